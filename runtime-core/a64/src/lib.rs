@@ -1,0 +1,3 @@
+//! The AArch64 instruction encoder.
+
+#![no_std]

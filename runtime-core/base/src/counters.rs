@@ -1,0 +1,69 @@
+//! The runtime's counters, each declared once.
+
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+#[derive(Default)]
+pub struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Relaxed);
+    }
+
+    pub fn increment(&self) {
+        self.add(1);
+    }
+
+    /// Keeps the largest value seen.
+    pub fn raise_to(&self, value: u64) {
+        self.0.fetch_max(value, Relaxed);
+    }
+}
+
+macro_rules! counters {
+    ($($field:ident $name:literal $meaning:literal;)*) => {
+        #[derive(Default)]
+        pub struct Counters {
+            $(#[doc = $meaning] pub $field: Counter,)*
+        }
+
+        impl Counters {
+            /// Each counter's name and meaning.
+            pub const DESCRIPTIONS: &[(&str, &str)] = &[$(($name, $meaning)),*];
+
+            pub fn iter(&self) -> impl Iterator<Item = (&'static str, u64)> + use<> {
+                [$(($name, self.$field.get())),*].into_iter()
+            }
+        }
+    };
+}
+
+counters! {
+    run_elapsed_ns "run.elapsed_ns" "Nanoseconds from reset to the end of the program";
+    types_bytes "types.bytes" "Memory held by loaded types and lowered methods";
+    lower_methods "lower.methods" "Methods lowered from CIL";
+    interp_methods "interp.methods" "Methods entered in the interpreter";
+
+    jit_methods "jit.methods" "Compilations that produced code";
+    jit_osr_entries "jit.osr_entries" "Times that a running loop entered compiled code";
+    jit_code_bytes "jit.code_bytes" "Bytes of machine code produced";
+    jit_arena_peak_bytes "jit.arena_peak_bytes" "The most working memory that one compilation held";
+    jit_budget_stops "jit.budget_stops" "Compilations abandoned at their memory limit";
+
+    aot_methods "aot.methods" "Methods run from precompiled code";
+
+    deopt_frames_shared "deopt.frames_shared" "Frames whose return address was patched to the shared blob";
+    deopt_frames_own_stub "deopt.frames_own_stub" "Frames whose return address was patched to their method's stub";
+    deopt_methods_with_stub "deopt.methods_with_stub" "Compiled methods that carry a deoptimization stub";
+
+    supers_cache_writes "supers.cache_writes" "Stores to the line of a secondary-super cache, its counter included";
+
+    gc_collections "gc.collections" "Garbage collections";
+    gc_max_pause_ns "gc.max_pause_ns" "The longest collection";
+
+    threads_cores_used "threads.cores_used" "Cores that ran managed code";
+}

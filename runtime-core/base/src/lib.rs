@@ -1,0 +1,46 @@
+//! What every part of the runtime shares: the host interface, fallible memory, options, counters and the layouts
+//! that generated code depends on.
+
+#![no_std]
+
+#[cfg(any(test, feature = "std"))]
+extern crate std;
+
+mod arena;
+mod counters;
+mod entity;
+#[cfg(any(test, feature = "std"))]
+mod host_pages;
+pub mod layout;
+mod map;
+mod once;
+mod options;
+mod permanent;
+mod platform;
+mod vec;
+
+pub use arena::Arena;
+pub use counters::{Counter, Counters};
+pub use entity::{Entity, Table};
+#[cfg(any(test, feature = "std"))]
+pub use host_pages::HostPages;
+pub use map::{Map, hash_bytes, hash_of, mix};
+pub use once::OnceRef;
+pub use options::{Mode, OptionError, Options, Text, parse_size};
+pub use permanent::{Interner, Permanent};
+pub use platform::{CodeMemory, PAGE_SIZE, Pages, Platform, Stream};
+pub use vec::Vec;
+
+/// The host, or a budget, refused an allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct OutOfMemory;
+
+impl core::fmt::Display for OutOfMemory {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        f.write_str("out of memory")
+    }
+}
+
+impl core::error::Error for OutOfMemory {}
+
+pub type Fallible<T> = Result<T, OutOfMemory>;

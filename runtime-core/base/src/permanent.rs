@@ -1,0 +1,177 @@
+//! Memory that lasts as long as a runtime: types, methods and lowered code.
+//!
+//! Its references are typed `'static`, which spares every descriptor a lifetime parameter. The one owner of a
+//! [`Permanent`] makes that true by letting none of them outlive it.
+
+use crate::{Arena, Fallible, OutOfMemory, Pages};
+use core::alloc::Layout;
+use core::fmt;
+use core::ptr::NonNull;
+use spin::Mutex;
+
+struct SharedArena(Arena<'static>);
+
+// SAFETY: the arena's page source is `Sync`, and its own state moves with it.
+unsafe impl Send for SharedArena {}
+
+pub struct Permanent {
+    pages: &'static (dyn Pages + Sync),
+    arena: Mutex<SharedArena>,
+}
+
+impl Permanent {
+    /// # Safety
+    /// No reference that this hands out is used after it is dropped.
+    pub unsafe fn new(pages: &'static (dyn Pages + Sync)) -> Self {
+        Self { pages, arena: Mutex::new(SharedArena(Arena::new(pages))) }
+    }
+
+    /// One that is never dropped, for tools and tests.
+    #[cfg(any(test, feature = "std"))]
+    pub fn leaked() -> &'static Self {
+        static PAGES: crate::HostPages = crate::HostPages::new();
+        // SAFETY: it is never dropped.
+        std::boxed::Box::leak(std::boxed::Box::new(unsafe { Self::new(&PAGES) }))
+    }
+
+    /// An arena for short-lived work, on the same page source.
+    pub fn scratch(&self) -> Arena<'static> {
+        Arena::new(self.pages)
+    }
+
+    pub fn held_bytes(&self) -> usize {
+        self.arena.lock().0.held_bytes()
+    }
+
+    fn allocate(&self, layout: Layout) -> Fallible<NonNull<u8>> {
+        self.arena.lock().0.allocate(layout)
+    }
+
+    pub fn alloc<T>(&self, value: T) -> Fallible<&'static mut T> {
+        let place = self.allocate(Layout::new::<T>())?.cast::<T>();
+        // SAFETY: the place is fresh and fits a `T`; `new`'s contract covers the lifetime.
+        unsafe {
+            place.write(value);
+            Ok(&mut *place.as_ptr())
+        }
+    }
+
+    pub fn try_slice_with<T, E: From<OutOfMemory>>(
+        &self,
+        len: usize,
+        mut element: impl FnMut(usize) -> Result<T, E>,
+    ) -> Result<&'static mut [T], E> {
+        if len == 0 {
+            return Ok(&mut []);
+        }
+        let start = self.allocate(Layout::array::<T>(len).map_err(|_| OutOfMemory)?)?.cast::<T>();
+        for index in 0..len {
+            let value = element(index)?;
+            // SAFETY: the block fits `len` elements.
+            unsafe { start.add(index).write(value) };
+        }
+        // SAFETY: every element was written; `new`'s contract covers the lifetime.
+        Ok(unsafe { core::slice::from_raw_parts_mut(start.as_ptr(), len) })
+    }
+
+    pub fn slice_with<T>(&self, len: usize, mut element: impl FnMut(usize) -> T) -> Fallible<&'static mut [T]> {
+        self.try_slice_with(len, |index| Ok(element(index)))
+    }
+
+    pub fn copy<T: Copy>(&self, items: &[T]) -> Fallible<&'static mut [T]> {
+        self.slice_with(items.len(), |index| items[index])
+    }
+
+    /// Places a copy of `tail` directly after the value that `head` makes from that copy.
+    pub fn alloc_with_tail<H, T: Copy + 'static>(
+        &self,
+        tail: &[T],
+        head: impl FnOnce(&'static [T]) -> H,
+    ) -> Fallible<&'static H> {
+        let (layout, offset) = Layout::new::<H>().extend(Layout::for_value(tail)).map_err(|_| OutOfMemory)?;
+        let block = self.allocate(layout)?;
+        // SAFETY: the block fits the head and, at `offset`, the tail; both are written before they are borrowed.
+        unsafe {
+            let copy = block.add(offset).cast::<T>().as_ptr();
+            copy.copy_from_nonoverlapping(tail.as_ptr(), tail.len());
+            block.cast::<H>().write(head(core::slice::from_raw_parts(copy, tail.len())));
+            Ok(block.cast::<H>().as_ref())
+        }
+    }
+
+    pub fn format(&self, text: fmt::Arguments<'_>) -> Fallible<&'static str> {
+        let scratch = self.scratch();
+        let bytes = self.copy(scratch.format(text)?.as_bytes())?;
+        // SAFETY: the bytes are a copy of a string.
+        Ok(unsafe { core::str::from_utf8_unchecked(bytes) })
+    }
+}
+
+/// A set that keeps one permanent value for each key, so that equal values have equal addresses.
+pub struct Interner<T: 'static> {
+    table: Mutex<Slots<T>>,
+}
+
+struct Slots<T: 'static> {
+    slots: &'static mut [Option<(u32, &'static T)>],
+    len: usize,
+}
+
+impl<T> Slots<T> {
+    fn probe(&self, hash: u32, matches: impl Fn(&T) -> bool) -> Result<&'static T, usize> {
+        let mask = self.slots.len().checked_sub(1).ok_or(0_usize)?;
+        let mut index = (hash ^ hash >> 15) as usize & mask;
+        while let Some((other, value)) = self.slots[index] {
+            if other == hash && matches(value) {
+                return Ok(value);
+            }
+            index = (index + 1) & mask;
+        }
+        Err(index)
+    }
+
+    fn place(&mut self, hash: u32, value: &'static T) {
+        if let Err(free) = self.probe(hash, |_| false) {
+            self.slots[free] = Some((hash, value));
+        }
+    }
+}
+
+impl<T> Default for Interner<T> {
+    fn default() -> Self {
+        Self { table: Mutex::new(Slots { slots: &mut [], len: 0 }) }
+    }
+}
+
+impl<T> Interner<T> {
+    pub fn find(&self, hash: u32, matches: impl Fn(&T) -> bool) -> Option<&'static T> {
+        self.table.lock().probe(hash, matches).ok()
+    }
+
+    /// `create` runs outside the lock, so it may intern other values.
+    pub fn intern<E: From<OutOfMemory>>(
+        &self,
+        memory: &Permanent,
+        hash: u32,
+        matches: impl Fn(&T) -> bool,
+        create: impl FnOnce() -> Result<T, E>,
+    ) -> Result<&'static T, E> {
+        if let Some(found) = self.find(hash, &matches) {
+            return Ok(found);
+        }
+        let value = &*memory.alloc(create()?)?;
+        let mut table = self.table.lock();
+        if let Ok(winner) = table.probe(hash, &matches) {
+            return Ok(winner);
+        }
+        if (table.len + 1) * 2 > table.slots.len() {
+            let larger = memory.slice_with((table.slots.len() * 2).max(64), |_| None)?;
+            for &(hash, value) in core::mem::replace(&mut table.slots, larger).iter().flatten() {
+                table.place(hash, value);
+            }
+        }
+        table.place(hash, value);
+        table.len += 1;
+        Ok(value)
+    }
+}

@@ -1,0 +1,83 @@
+//! What the runtime asks of its host.
+
+use core::alloc::Layout;
+use core::ops::Range;
+use core::ptr::NonNull;
+
+/// The unit in which the runtime takes memory.
+pub const PAGE_SIZE: usize = 4096;
+
+/// A source of memory.
+///
+/// # Safety
+/// A block that `allocate` returns is readable, writable, aligned as asked and used by nothing else until released.
+pub unsafe trait Pages {
+    /// Takes a block with unspecified contents. Size and alignment are multiples of [`PAGE_SIZE`].
+    fn allocate(&self, layout: Layout) -> Option<NonNull<u8>>;
+
+    /// Gives a whole block back.
+    ///
+    /// # Safety
+    /// `block` came from `allocate` with this `layout`, and is not used again.
+    unsafe fn release(&self, block: NonNull<u8>, layout: Layout);
+}
+
+/// One of the program's two outputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+/// The machine that a runtime runs on.
+///
+/// # Safety
+/// `stack_bounds` covers the calling thread's whole usable stack.
+pub unsafe trait Platform: Pages + Sync {
+    /// About how many bytes [`Pages`] can give in all. Default limits derive from it.
+    fn memory_size(&self) -> usize;
+
+    /// The addresses of the calling thread's stack.
+    fn stack_bounds(&self) -> Range<usize>;
+
+    /// Nanoseconds since a fixed moment, such as reset.
+    fn monotonic_ns(&self) -> u64;
+
+    /// Nanoseconds since 1970 began in UTC, if the machine knows the date.
+    fn utc_ns(&self) -> Option<u64> {
+        None
+    }
+
+    fn write(&self, stream: Stream, bytes: &[u8]);
+
+    /// Waits for console input and returns how many bytes it stored; 0 means that the input has ended.
+    fn read(&self, _buffer: &mut [u8]) -> usize {
+        0
+    }
+
+    fn fill_random(&self, buffer: &mut [u8]);
+
+    /// Executable memory. Without it the runtime only interprets.
+    fn code_memory(&self) -> Option<&dyn CodeMemory> {
+        None
+    }
+}
+
+/// Memory that can be executed, and written only through [`CodeMemory::publish`].
+///
+/// # Safety
+/// A reserved range is readable and executable, and used by nothing else until released.
+pub unsafe trait CodeMemory: Sync {
+    /// Reserves `size` bytes, a multiple of [`PAGE_SIZE`], and returns their address.
+    fn reserve(&self, size: usize) -> Option<usize>;
+
+    /// # Safety
+    /// The range is one whole reservation, and no core runs its code again.
+    unsafe fn release(&self, address: usize, size: usize);
+
+    /// Writes instructions, each with one aligned store, and makes them visible to instruction fetch.
+    ///
+    /// # Safety
+    /// The words lie inside a reservation, and it is sound for any core that reaches them to run them.
+    unsafe fn publish(&self, address: usize, words: &[u32]);
+}

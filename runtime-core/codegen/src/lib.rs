@@ -1,0 +1,3 @@
+//! The back end: instruction selection, register allocation and frames.
+
+#![no_std]

@@ -1,0 +1,3 @@
+//! The managed heap and its collector.
+
+#![no_std]

@@ -1,0 +1,3 @@
+//! The optimizer: SSA from register code, and the passes over it.
+
+#![no_std]

@@ -1,0 +1,3 @@
+//! Assemblies and program images, read in place.
+
+#![no_std]

@@ -1,0 +1,3 @@
+//! A .NET runtime for kernels and firmware.
+
+#![no_std]

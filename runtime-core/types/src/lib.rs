@@ -1,0 +1,3 @@
+//! Types and methods: loading, layout, casts and dispatch.
+
+#![no_std]
