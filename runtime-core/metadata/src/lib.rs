@@ -1,3 +1,5 @@
 //! Assemblies and program images, read in place.
 
 #![no_std]
+
+pub mod image;
