@@ -1,0 +1,85 @@
+namespace Cilica;
+
+/// <summary>The exceptions that the runtime raises itself, in the runtime's order.</summary>
+enum Fault
+{
+    NullReference, IndexOutOfRange, DivideByZero, Overflow, Arithmetic, InvalidCast, ArrayTypeMismatch, OutOfMemory,
+    InvalidProgram, TypeLoad, MissingMethod, MissingField, BadImageFormat, FileNotFound, PlatformNotSupported,
+    EntryPointNotFound, AmbiguousImplementation, Argument,
+}
+
+/// <summary>What the runtime and lowered code call, by name. Descriptors of types, methods and fields cross as <c>nint</c>.</summary>
+static unsafe class Hooks
+{
+    const int TakesArguments = 1, ReturnsStatus = 2;
+
+    public static int RunMain(nint method, int shape, string[] args)
+    {
+        Process.Arguments = args;
+        try
+        {
+            switch (shape)
+            {
+                case 0: ((delegate*<void>)method)(); break;
+                case TakesArguments: ((delegate*<string[], void>)method)(args); break;
+                case ReturnsStatus: Process.ExitCode = ((delegate*<int>)method)(); break;
+                default: Process.ExitCode = ((delegate*<string[], int>)method)(args); break;
+            }
+            return Process.Finish();
+        }
+        // A filter, so that the program ends before any finally clause runs, as it does on .NET.
+        catch (Exception error) when (Process.AbortUnhandled(error))
+        {
+            throw;
+        }
+    }
+
+    /// <summary>A null <paramref name="detail"/> gives the exception's default message.</summary>
+    public static Exception CreateFault(int kind, string? detail) => (Fault)kind switch
+    {
+        Fault.NullReference => new NullReferenceException(detail),
+        Fault.IndexOutOfRange => new IndexOutOfRangeException(detail),
+        Fault.DivideByZero => new DivideByZeroException(detail),
+        Fault.Overflow => new OverflowException(detail),
+        Fault.Arithmetic => new ArithmeticException(detail),
+        Fault.InvalidCast => new InvalidCastException(detail),
+        Fault.ArrayTypeMismatch => new ArrayTypeMismatchException(detail),
+        Fault.OutOfMemory => new OutOfMemoryException(detail ?? "Exception of type 'System.OutOfMemoryException' was thrown."),
+        _ => CreateRareFault((Fault)kind, detail),
+    };
+
+    // Apart from the common ones, so that a program loads these classes only if it meets one of them.
+    static Exception CreateRareFault(Fault kind, string? detail) => kind switch
+    {
+        Fault.InvalidProgram => new InvalidProgramException(detail),
+        Fault.TypeLoad => new TypeLoadException(detail),
+        Fault.MissingMethod => new MissingMethodException(detail),
+        Fault.MissingField => new MissingFieldException(detail),
+        Fault.BadImageFormat => new BadImageFormatException(detail),
+        Fault.FileNotFound => new System.IO.FileNotFoundException(detail),
+        Fault.PlatformNotSupported => new PlatformNotSupportedException(detail),
+        Fault.EntryPointNotFound => new EntryPointNotFoundException(detail),
+        Fault.AmbiguousImplementation => new System.Runtime.AmbiguousImplementationException(detail),
+        Fault.Argument => new ArgumentException(detail),
+        _ => new System.Diagnostics.UnreachableException($"The runtime raised the unknown fault {(int)kind}."),
+    };
+
+    public static Exception WrapTypeInitializer(string typeName, Exception inner) => new TypeInitializationException(typeName, inner);
+
+    /// <summary>What catch clauses see when IL throws an object that is no exception.</summary>
+    public static object WrapThrown(object thrown) => thrown as Exception ?? new RuntimeWrappedException(thrown);
+
+    public static object? BoxNullable<T>(T? value) where T : struct => value.hasValue ? (object)value.value : null;
+
+    public static T? UnboxNullable<T>(object? boxed) where T : struct => boxed is null ? default(T?) : new T?((T)boxed);
+
+    /// <summary>The constructor of an array class. Its arguments are lengths, or pairs of lower bound and length.</summary>
+    public static Array NewArray(RuntimeType arrayType, int count, int* arguments) => Arrays.Construct(arrayType, new(arguments, count));
+
+    /// <summary>The constructor of a delegate class.</summary>
+    public static void BindDelegate(Delegate self, object? target, nint method) => Delegates.Bind(self, target, method);
+
+    public static RuntimeMethodHandle MethodHandle(nint method) => new(new RuntimeMethodInfoStub(new RuntimeMethodHandleInternal(method), null!));
+
+    public static RuntimeFieldHandle FieldHandle(nint field) => new(new RuntimeFieldInfoStub(new RuntimeFieldHandleInternal(field), null!));
+}

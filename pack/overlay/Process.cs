@@ -1,0 +1,48 @@
+// How a program starts and ends.
+
+namespace Cilica;
+
+static class Process
+{
+    const int AbortStatus = 134;
+
+    public static string[]? Arguments;
+    public static int ExitCode;
+    static bool finishing;
+
+    /// <summary>Raises the exit event, once, and gives the status to end with.</summary>
+    public static int Finish()
+    {
+        if (!finishing && AppDomain.s_domain is not null)
+        {
+            finishing = true;
+            AppDomain.OnProcessExit();
+        }
+        return ExitCode;
+    }
+
+    public static bool AbortUnhandled(Exception error)
+    {
+        AppContext.OnUnhandledException(error);
+        Abort("Unhandled exception. " + Describe(error));
+        return false;
+    }
+
+    public static void Abort(string report)
+    {
+        Native.WriteText(1, ref report.GetRawStringData(), report.Length, true);
+        Native.Exit(AbortStatus);
+    }
+
+    static string Describe(Exception error)
+    {
+        try
+        {
+            return error.ToString();
+        }
+        catch (Exception)
+        {
+            return "Cannot print exception string because Exception.ToString() failed.";
+        }
+    }
+}
