@@ -1,5 +1,44 @@
 //! Assemblies and program images, read in place.
+//!
+//! Nothing here allocates, and only the headers are read up front. Every other access checks its own bounds, so
+//! damaged bytes give an [`Error`] where they are first used.
+//!
+//! ```
+//! # use cilica_metadata::{Assembly, Result, TypeDef};
+//! fn count_methods(file: &[u8], name: &str) -> Result<usize> {
+//!     let assembly = Assembly::parse(file)?;
+//!     let mut count = 0;
+//!     for method in assembly.methods_of(TypeDef(2))? {
+//!         count += usize::from(assembly.row(method)?.name()? == name);
+//!     }
+//!     Ok(count)
+//! }
+//! ```
 
 #![no_std]
+#![forbid(unsafe_code)]
 
+mod assembly;
+mod body;
+pub mod cil;
+mod error;
+pub mod flags;
+mod heaps;
 pub mod image;
+mod pe;
+mod queries;
+mod reader;
+mod rows;
+mod schema;
+mod signature;
+
+pub use assembly::{Assembly, Identity};
+pub use body::{Body, Clause, ClauseKind};
+pub use error::{Error, Part, Result};
+pub use heaps::UserString;
+pub use pe::{Pe, Section};
+pub use queries::TypeName;
+pub use reader::Reader;
+pub use rows::{Column, Row, RowId, Rows, Token};
+pub use schema::*;
+pub use signature::{ArrayShape, Element, MAX_SIGNATURE_DEPTH, MethodHeader, Primitive, Signature};

@@ -1,0 +1,188 @@
+//! The relations between tables: lists, owners, and the rows that point at a given one.
+
+use crate::*;
+
+/// A nested type has an empty namespace, and the name does not include its enclosing type's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TypeName<'a> {
+    pub namespace: &'a str,
+    pub name: &'a str,
+}
+
+impl core::fmt::Display for TypeName<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "{}{}{}", self.namespace, if self.namespace.is_empty() { "" } else { "." }, self.name)
+    }
+}
+
+impl<'a> Assembly<'a> {
+    /// The first row whose cell is at least `key`, or one past the end.
+    fn lower_bound<R: RowId>(&self, column: Column<R>, key: u32) -> u32 {
+        let (mut low, mut high) = (1, self.row_count(R::TABLE) + 1);
+        while low < high {
+            let middle = (low + high) / 2;
+            if self.row(R::new(middle)).is_ok_and(|row| row.cell(column) < key) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        low
+    }
+
+    /// The rows whose `column` points at `target`, by binary search if the file says that the table is sorted.
+    /// The column must be the table's key.
+    pub fn rows_for<R: RowId>(&self, column: Column<R>, target: Token) -> impl Iterator<Item = Row<'_, 'a, R>> + Clone {
+        let (key, is_sorted) = (column.encode(target), self.tables.is_sorted(R::TABLE));
+        let first = key.filter(|_| is_sorted).map_or(1, |key| self.lower_bound(column, key));
+        (first..)
+            .map_while(|number| self.row(R::new(number)).ok())
+            .take_while(move |row| !is_sorted || Some(row.cell(column)) == key)
+            .filter(move |row| is_sorted || Some(row.cell(column)) == key)
+    }
+
+    /// A list runs from its owner's cell to the next row's.
+    fn list<R: RowId, M: RowId>(&self, owner: R, column: Column<R>) -> Result<Rows<M>> {
+        let limit = self.row_count(M::TABLE) + 1;
+        let start = self.row(owner)?.cell(column);
+        let end = self.row(R::new(owner.number() + 1)).map_or(limit, |next| next.cell(column));
+        if start <= end && end <= limit && (start != 0 || end == 0) {
+            Ok(Rows::new(start..end))
+        } else {
+            Err(Error::Malformed(Part::Tables))
+        }
+    }
+
+    fn list_owner<R: RowId, M: RowId>(&self, member: M, column: Column<R>) -> Result<R> {
+        self.row(member)?;
+        Ok(self.row(R::new(self.lower_bound(column, member.number() + 1) - 1))?.id)
+    }
+
+    pub fn fields_of(&self, ty: TypeDef) -> Result<Rows<FieldDef>> {
+        self.list(ty, TypeDef::first_field)
+    }
+
+    pub fn methods_of(&self, ty: TypeDef) -> Result<Rows<MethodDef>> {
+        self.list(ty, TypeDef::first_method)
+    }
+
+    pub fn params_of(&self, method: MethodDef) -> Result<Rows<Param>> {
+        self.list(method, MethodDef::first_param)
+    }
+
+    pub fn properties_of(&self, ty: TypeDef) -> Result<Rows<Property>> {
+        let map = self.rows::<PropertyMap>().find(|map| map.parent() == ty);
+        map.map_or(Ok(Rows::new(0..0)), |map| self.list(map.id, PropertyMap::first_property))
+    }
+
+    pub fn events_of(&self, ty: TypeDef) -> Result<Rows<Event>> {
+        let map = self.rows::<EventMap>().find(|map| map.parent() == ty);
+        map.map_or(Ok(Rows::new(0..0)), |map| self.list(map.id, EventMap::first_event))
+    }
+
+    pub fn field_owner(&self, field: FieldDef) -> Result<TypeDef> {
+        self.list_owner(field, TypeDef::first_field)
+    }
+
+    pub fn method_owner(&self, method: MethodDef) -> Result<TypeDef> {
+        self.list_owner(method, TypeDef::first_method)
+    }
+
+    pub fn enclosing_type(&self, ty: TypeDef) -> Option<TypeDef> {
+        self.rows_for(NestedClass::nested, ty.token()).next().map(|row| row.enclosing())
+    }
+
+    /// Scans the whole NestedClass table, which is sorted the other way.
+    pub fn nested_types(&self, ty: TypeDef) -> impl Iterator<Item = TypeDef> {
+        self.rows::<NestedClass>().filter(move |row| row.enclosing() == ty).map(|row| row.nested())
+    }
+
+    pub fn interfaces_of(&self, ty: TypeDef) -> impl Iterator<Item = Row<'_, 'a, InterfaceImpl>> + Clone {
+        self.rows_for(InterfaceImpl::class, ty.token())
+    }
+
+    pub fn method_impls_of(&self, ty: TypeDef) -> impl Iterator<Item = Row<'_, 'a, MethodImpl>> + Clone {
+        self.rows_for(MethodImpl::class, ty.token())
+    }
+
+    pub fn generic_params_of(&self, owner: Token) -> impl Iterator<Item = Row<'_, 'a, GenericParam>> + Clone {
+        self.rows_for(GenericParam::owner, owner)
+    }
+
+    pub fn constraints_of(&self, param: GenericParam) -> impl Iterator<Item = Row<'_, 'a, GenericParamConstraint>> {
+        self.rows_for(GenericParamConstraint::owner, param.token())
+    }
+
+    /// The accessors of a property or an event.
+    pub fn accessors_of(&self, member: Token) -> impl Iterator<Item = Row<'_, 'a, MethodSemantics>> + Clone {
+        self.rows_for(MethodSemantics::association, member)
+    }
+
+    pub fn attributes_of(&self, parent: Token) -> impl Iterator<Item = Row<'_, 'a, CustomAttribute>> + Clone {
+        self.rows_for(CustomAttribute::parent, parent)
+    }
+
+    pub fn constant_of(&self, parent: Token) -> Option<Row<'_, 'a, Constant>> {
+        self.rows_for(Constant::parent, parent).next()
+    }
+
+    pub fn class_layout(&self, ty: TypeDef) -> Option<Row<'_, 'a, ClassLayout>> {
+        self.rows_for(ClassLayout::parent, ty.token()).next()
+    }
+
+    pub fn field_offset(&self, field: FieldDef) -> Option<u32> {
+        self.rows_for(FieldLayout::field, field.token()).next().map(|row| row.offset())
+    }
+
+    /// The address of a field's initial data, for [`Pe::bytes_at`].
+    pub fn field_rva(&self, field: FieldDef) -> Option<u32> {
+        self.rows_for(FieldRva::field, field.token()).next().map(|row| row.rva())
+    }
+
+    pub fn import_of(&self, method: MethodDef) -> Option<Row<'_, 'a, ImplMap>> {
+        self.rows_for(ImplMap::member, method.token()).next()
+    }
+
+    /// The heap offsets of the namespace and name of a definition, a reference or an instance's generic type.
+    fn name_offsets(&self, mut ty: Token) -> Result<(u32, u32)> {
+        if let Some(spec) = ty.to::<TypeSpec>()
+            && let Element::Instance { definition, .. } = self.row(spec)?.signature()?.element()?
+        {
+            ty = definition;
+        }
+        match ty.handle() {
+            Handle::TypeDef(id) => self.row(id).map(|row| (row.cell(TypeDef::namespace), row.cell(TypeDef::name))),
+            Handle::TypeRef(id) => self.row(id).map(|row| (row.cell(TypeRef::namespace), row.cell(TypeRef::name))),
+            _ => Err(Error::Malformed(Part::CodedIndex)),
+        }
+    }
+
+    /// The name of a definition, a reference or an instance's generic type.
+    pub fn type_name(&self, ty: Token) -> Result<TypeName<'a>> {
+        let (namespace, name) = self.name_offsets(ty)?;
+        Ok(TypeName { namespace: self.string(namespace)?, name: self.string(name)? })
+    }
+
+    pub fn type_is(&self, ty: Token, namespace: &str, name: &str) -> bool {
+        self.name_offsets(ty).is_ok_and(|at| self.string_is(at.1, name) && self.string_is(at.0, namespace))
+    }
+
+    /// The type whose constructor an attribute calls.
+    pub fn attribute_type(&self, attribute: CustomAttribute) -> Result<Token> {
+        match self.row(attribute)?.constructor()?.handle() {
+            Handle::MethodDef(constructor) => self.method_owner(constructor).map(Token::from),
+            Handle::MemberRef(constructor) => self.row(constructor)?.parent(),
+            _ => Err(Error::Malformed(Part::CodedIndex)),
+        }
+    }
+
+    /// The arguments of the first attribute of the named type, after their prolog.
+    pub fn find_attribute(&self, parent: Token, namespace: &str, name: &str) -> Result<Option<Reader<'a>>> {
+        for attribute in self.attributes_of(parent) {
+            if self.type_is(self.attribute_type(attribute.id)?, namespace, name) {
+                return Ok(Some(Reader::new(attribute.value()?.get(2..).unwrap_or_default(), Part::Blob)));
+            }
+        }
+        Ok(None)
+    }
+}
