@@ -17,6 +17,10 @@ impl<T: Sync> OnceRef<T> {
         Self(AtomicPtr::new(core::ptr::null_mut()))
     }
 
+    pub const fn holding(value: &'static T) -> Self {
+        Self(AtomicPtr::new(core::ptr::from_ref(value).cast_mut()))
+    }
+
     #[inline]
     pub fn get(&self) -> Option<&'static T> {
         // SAFETY: only `&'static T` is ever stored.

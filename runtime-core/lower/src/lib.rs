@@ -1,3 +1,13 @@
 //! Lowering of CIL to the register code that both tiers start from.
 
 #![no_std]
+#![forbid(unsafe_code)]
+
+pub mod abi;
+mod code;
+mod operators;
+mod profile;
+
+pub use code::*;
+pub use operators::*;
+pub use profile::{Count, Seen, Tally};
