@@ -181,90 +181,260 @@ pub struct Call {
 /// The types of the operands of arithmetic are those of their registers.
 #[derive(Clone, Copy, Debug)]
 pub enum Op {
-    Const { to: Reg, bits: u64 },
-    Symbol { to: Reg, symbol: Symbol },
-    Move { to: Reg, from: Reg },
-    Unary { op: UnaryOp, kind: Kind, to: Reg, value: Reg },
-    Binary { op: BinaryOp, kind: Kind, to: Reg, left: Reg, right: Reg },
+    Const {
+        to: Reg,
+        bits: u64,
+    },
+    Symbol {
+        to: Reg,
+        symbol: Symbol,
+    },
+    Move {
+        to: Reg,
+        from: Reg,
+    },
+    Unary {
+        op: UnaryOp,
+        kind: Kind,
+        to: Reg,
+        value: Reg,
+    },
+    Binary {
+        op: BinaryOp,
+        kind: Kind,
+        to: Reg,
+        left: Reg,
+        right: Reg,
+    },
     /// `left * right + addend` on floats, rounded once.
-    FusedMultiplyAdd { kind: Kind, to: Reg, left: Reg, right: Reg, addend: Reg },
+    FusedMultiplyAdd {
+        kind: Kind,
+        to: Reg,
+        left: Reg,
+        right: Reg,
+        addend: Reg,
+    },
     /// Gives an `I32` 0 or 1.
-    Compare { condition: Condition, kind: Kind, to: Reg, left: Reg, right: Reg },
-    Convert { conversion: Conversion, to: Reg, value: Reg },
+    Compare {
+        condition: Condition,
+        kind: Kind,
+        to: Reg,
+        left: Reg,
+        right: Reg,
+    },
+    Convert {
+        conversion: Conversion,
+        to: Reg,
+        value: Reg,
+    },
     /// `base + offset`.
-    AddOffset { to: Reg, base: Reg, offset: u32 },
+    AddOffset {
+        to: Reg,
+        base: Reg,
+        offset: u32,
+    },
     /// `base + index * scale`, with the index extended as `index_type` says.
-    AddScaled { to: Reg, base: Reg, index: Reg, index_type: Scalar, scale: u32 },
+    AddScaled {
+        to: Reg,
+        base: Reg,
+        index: Reg,
+        index_type: Scalar,
+        scale: u32,
+    },
 
-    Load { to: Reg, address: Reg, offset: u32, access: Access },
-    Store { address: Reg, offset: u32, value: Reg, access: Access },
+    Load {
+        to: Reg,
+        address: Reg,
+        offset: u32,
+        access: Access,
+    },
+    Store {
+        address: Reg,
+        offset: u32,
+        value: Reg,
+        access: Access,
+    },
     /// Copies a struct between places that are the same or disjoint. It checks neither for null.
-    Copy { destination: Reg, source: Reg, layout: &'static Layout },
-    Zero { destination: Reg, size: u32 },
+    Copy {
+        destination: Reg,
+        source: Reg,
+        layout: &'static Layout,
+    },
+    Zero {
+        destination: Reg,
+        size: u32,
+    },
     /// Moves an `I64` number of bytes, which may overlap and are not references in the heap.
-    MoveBytes { destination: Reg, source: Reg, size: Reg },
-    FillBytes { destination: Reg, value: Reg, size: Reg },
+    MoveBytes {
+        destination: Reg,
+        source: Reg,
+        size: Reg,
+    },
+    FillBytes {
+        destination: Reg,
+        value: Reg,
+        size: Reg,
+    },
     /// Gives the old value, with a full fence. Only `CompareExchange` reads `expected`. The address is not null.
-    Atomic { op: AtomicOp, scalar: Scalar, to: Reg, address: Reg, value: Reg, expected: Reg },
+    Atomic {
+        op: AtomicOp,
+        scalar: Scalar,
+        to: Reg,
+        address: Reg,
+        value: Reg,
+        expected: Reg,
+    },
     Fence(Fence),
     /// Takes an `I64` number of bytes from the frame, 16-aligned.
-    Localloc { to: Reg, size: Reg, zeroed: bool },
-    KeepAlive { value: Reg },
+    Localloc {
+        to: Reg,
+        size: Reg,
+        zeroed: bool,
+    },
+    KeepAlive {
+        value: Reg,
+    },
 
-    NullCheck { value: Reg },
+    NullCheck {
+        value: Reg,
+    },
     /// Throws `fault` unless the condition holds.
-    Check { condition: Condition, kind: Kind, left: Reg, right: Reg, fault: Fault },
+    Check {
+        condition: Condition,
+        kind: Kind,
+        left: Reg,
+        right: Reg,
+        fault: Fault,
+    },
 
     /// The `I32` length of an array or a string, which is checked for null.
-    Length { to: Reg, object: Reg },
+    Length {
+        to: Reg,
+        object: Reg,
+    },
     /// The address of an element of a vector or string, after null and bounds checks. Elements begin at offset `first`.
-    ElementAddress { to: Reg, array: Reg, index: Reg, index_kind: Kind, first: u8, size: u32 },
+    ElementAddress {
+        to: Reg,
+        array: Reg,
+        index: Reg,
+        index_kind: Kind,
+        first: u8,
+        size: u32,
+    },
     /// Throws ArrayTypeMismatchException unless `value` is null or fits the elements of `array`, which is not null.
-    CheckStore { array: Reg, value: Reg },
+    CheckStore {
+        array: Reg,
+        value: Reg,
+    },
 
     /// A zeroed instance or, for a value type, a zeroed box.
-    New { to: Reg, ty: Ty },
+    New {
+        to: Reg,
+        ty: Ty,
+    },
     /// A zeroed vector of type `ty`, or a string, of an `I64` length. A negative one throws OverflowException.
-    NewArray { to: Reg, ty: Ty, length: Reg },
+    NewArray {
+        to: Reg,
+        ty: Ty,
+        length: Reg,
+    },
     /// The header word, after a null check.
-    ClassOf { to: Reg, object: Reg },
+    ClassOf {
+        to: Reg,
+        object: Reg,
+    },
     /// `Object.GetType`, after a null check.
-    TypeObjectOf { to: Reg, object: Reg },
+    TypeObjectOf {
+        to: Reg,
+        object: Reg,
+    },
     /// The object if it is an instance of `ty`, and otherwise null. `ty` is never a `Nullable<T>`, here or in the next two.
-    IsInstance { to: Reg, object: Reg, ty: Ty },
+    IsInstance {
+        to: Reg,
+        object: Reg,
+        ty: Ty,
+    },
     /// Throws InvalidCastException unless the object is null or an instance of `ty`.
-    CheckCast { object: Reg, ty: Ty },
+    CheckCast {
+        object: Reg,
+        ty: Ty,
+    },
     /// The address of the value in a box of `ty`, or of a type with the same underlying primitive. Anything else throws.
-    Unbox { to: Reg, object: Reg, ty: Ty },
+    Unbox {
+        to: Reg,
+        object: Reg,
+        ty: Ty,
+    },
     /// The method that a virtual call on the object would reach, after a null check.
-    FindMethod { to: Reg, object: Reg, dispatch: &'static Dispatch },
+    FindMethod {
+        to: Reg,
+        object: Reg,
+        dispatch: &'static Dispatch,
+    },
 
     /// Runs the static constructor unless it has run or this thread is running it.
-    InitClass { ty: Ty },
+    InitClass {
+        ty: Ty,
+    },
     /// The start of this thread's copy of the type's thread-static fields.
-    ThreadStatics { to: Reg, ty: Ty },
+    ThreadStatics {
+        to: Reg,
+        ty: Ty,
+    },
 
     Call(&'static Call),
-    Return { value: Option<Reg> },
+    Return {
+        value: Option<Reg>,
+    },
 
     /// A poll, and a place where compiled code can take over. `count` counts arrivals.
-    LoopHead { count: CountId },
-    Jump { target: Label },
+    LoopHead {
+        count: CountId,
+    },
+    Jump {
+        target: Label,
+    },
     /// `count` counts the times taken, and the next counter the times not taken.
-    Branch { condition: Condition, kind: Kind, left: Reg, right: Reg, target: Label, count: CountId },
+    Branch {
+        condition: Condition,
+        kind: Kind,
+        left: Reg,
+        right: Reg,
+        target: Label,
+        count: CountId,
+    },
     /// Branches if an integer or reference is zero or, with `when_zero` false, if it is not. It counts as `Branch` does.
-    BranchZero { when_zero: bool, kind: Kind, value: Reg, target: Label, count: CountId },
+    BranchZero {
+        when_zero: bool,
+        kind: Kind,
+        value: Reg,
+        target: Label,
+        count: CountId,
+    },
     /// Goes on with the next operation if the `I32` value, taken as unsigned, is past the table.
-    Switch { value: Reg, targets: &'static [Label] },
+    Switch {
+        value: Reg,
+        targets: &'static [Label],
+    },
 
     /// Starts a new trace. A null exception throws NullReferenceException.
-    Throw { exception: Reg },
+    Throw {
+        exception: Reg,
+    },
     /// Throws again, and adds to the trace.
-    Rethrow { exception: Reg },
+    Rethrow {
+        exception: Reg,
+    },
     /// The first operation of a handler, reached by no jump: takes the exception and the `I64` count of declines.
-    Caught { exception: Reg, declined: Reg },
+    Caught {
+        exception: Reg,
+        declined: Reg,
+    },
     /// Goes on with the second pass.
-    Resume { exception: Reg, declined: Reg },
+    Resume {
+        exception: Reg,
+        declined: Reg,
+    },
     /// Throws what lowering met here.
     Fail(LoadError),
 }

@@ -50,7 +50,9 @@ impl Op {
             Op::Copy { destination, source, .. } => all(&[destination, source]),
             Op::MoveBytes { destination, source, size } => all(&[destination, source, size]),
             Op::FillBytes { destination, value, size } => all(&[destination, value, size]),
-            Op::Atomic { op: AtomicOp::CompareExchange, address, value, expected, .. } => all(&[address, value, expected]),
+            Op::Atomic { op: AtomicOp::CompareExchange, address, value, expected, .. } => {
+                all(&[address, value, expected])
+            }
             Op::Atomic { address, value, .. } => all(&[address, value]),
             Op::Resume { exception, declined } => all(&[exception, declined]),
             Op::Return { value } => all(value.as_slice()),
@@ -151,7 +153,12 @@ impl Op {
     pub fn falls_through(&self) -> bool {
         !matches!(
             self,
-            Op::Return { .. } | Op::Jump { .. } | Op::Throw { .. } | Op::Rethrow { .. } | Op::Resume { .. } | Op::Fail(_)
+            Op::Return { .. }
+                | Op::Jump { .. }
+                | Op::Throw { .. }
+                | Op::Rethrow { .. }
+                | Op::Resume { .. }
+                | Op::Fail(_)
         )
     }
 

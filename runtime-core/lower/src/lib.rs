@@ -5,9 +5,13 @@
 
 pub mod abi;
 mod code;
+pub mod evaluate;
+mod flow;
+mod liveness;
 mod operators;
 mod profile;
 
 pub use code::*;
+pub use liveness::*;
 pub use operators::*;
 pub use profile::{Count, Seen, Tally};

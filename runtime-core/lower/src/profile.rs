@@ -37,7 +37,8 @@ impl<T: Sync> Default for Tally<T> {
 impl<T: Sync> Tally<T> {
     #[inline]
     pub fn note(&self, value: &'static T) {
-        let row = self.values.iter().find(|(cell, _)| core::ptr::eq(cell.get().unwrap_or_else(|| cell.set(value)), value));
+        let row =
+            self.values.iter().find(|(cell, _)| core::ptr::eq(cell.get().unwrap_or_else(|| cell.set(value)), value));
         row.map_or(&self.others, |(_, count)| count).bump();
     }
 

@@ -66,11 +66,15 @@ impl TypeData {
             return Ok(false);
         }
         match (self.form, target.form) {
-            (Form::Vector(from), Form::Vector(to) | Form::Array { element: to, rank: 1 }) => from.element_fits(to, depth),
+            (Form::Vector(from), Form::Vector(to) | Form::Array { element: to, rank: 1 }) => {
+                from.element_fits(to, depth)
+            }
             (Form::Array { element: from, rank }, Form::Array { element: to, rank: other }) if rank == other => {
                 from.element_fits(to, depth)
             }
-            (Form::Pointer(from), Form::Pointer(to)) | (Form::ByRef(from), Form::ByRef(to)) => from.element_fits(to, depth),
+            (Form::Pointer(from), Form::Pointer(to)) | (Form::ByRef(from), Form::ByRef(to)) => {
+                from.element_fits(to, depth)
+            }
             (Form::Vector(from), Form::Named { arguments: &[to], .. }) if target.is_vector_interface() => {
                 from.element_fits(to, depth)
             }

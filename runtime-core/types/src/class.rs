@@ -103,7 +103,12 @@ impl TypeData {
             if storage.has_interior_pointers() || element.is(Known::Void) {
                 return Err(self.load_error("the heap cannot hold its elements"));
             }
-            Ok(Shape { base_size, element_size: storage.size(), references: &[], element_references: storage.references() })
+            Ok(Shape {
+                base_size,
+                element_size: storage.size(),
+                references: &[],
+                element_references: storage.references(),
+            })
         };
         match self.form {
             Form::Vector(element) => array(element, ELEMENTS_OFFSET),
@@ -113,7 +118,8 @@ impl TypeData {
             _ if self.is_value_type() => {
                 let storage: Storage = self.storage()?;
                 let offsets = storage.references();
-                let references = self.universe.memory.slice_with(offsets.len(), |index| FIELDS_OFFSET + offsets[index])?;
+                let references =
+                    self.universe.memory.slice_with(offsets.len(), |index| FIELDS_OFFSET + offsets[index])?;
                 Ok(fixed(FIELDS_OFFSET + storage.size(), references))
             }
             _ if self.is_reference_type() => self.layout().map(|layout| fixed(layout.size, layout.references)),

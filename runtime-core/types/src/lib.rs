@@ -1,3 +1,80 @@
 //! Types and methods: loading, layout, casts and dispatch.
+//!
+//! A [`Universe`] holds one descriptor for each module, type, method and field that a program has mentioned. Making a
+//! descriptor reads almost nothing; its layout, interfaces, vtable and class are worked out when first asked for, without
+//! a lock, and from metadata alone. So generic types may recur without end as long as the program does not.
 
 #![no_std]
+#![forbid(unsafe_code)]
+
+/// Makes a descriptor compare by address, hash by its stable hash, and debug-print by name.
+macro_rules! identity {
+    ($descriptor:ty, |$this:ident| $hash:expr) => {
+        impl PartialEq for $descriptor {
+            #[inline]
+            fn eq(&self, other: &Self) -> bool {
+                core::ptr::eq(self, other)
+            }
+        }
+
+        impl Eq for $descriptor {}
+
+        impl core::hash::Hash for $descriptor {
+            fn hash<H: core::hash::Hasher>(&self, state: &mut H) {
+                let $this = self;
+                state.write_u32($hash);
+            }
+        }
+
+        impl core::fmt::Debug for $descriptor {
+            fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+                core::fmt::Display::fmt(self, f)
+            }
+        }
+    };
+}
+
+mod casts;
+mod class;
+mod definition;
+mod dispatch;
+mod error;
+mod field;
+mod hierarchy;
+mod known;
+mod layout;
+mod members;
+mod method;
+mod module;
+mod names;
+mod signatures;
+mod storage;
+mod supers;
+mod ty;
+mod universe;
+mod vtable;
+
+pub use casts::TypeTest;
+pub use class::{Class, DispatchEntry};
+pub use definition::{Category, Definition, Variance};
+pub use dispatch::Dispatch;
+pub use error::{Fault, LoadError, Loaded};
+pub use field::{Field, FieldData, FieldPlace, Statics};
+pub use known::Known;
+pub use layout::MAX_TYPE_SIZE;
+pub use method::{Accessor, Method, MethodData, Role};
+pub use module::{Module, ModuleData};
+pub use signatures::Context;
+pub use storage::{Kind, Layout, Scalar, Signature, Storage, Typed};
+pub use supers::{SecondarySupers, SuperCache};
+pub use ty::{Form, Ty, TypeData, TypeState};
+pub use universe::{Literal, LiteralData, MAX_TYPE_NESTING, Universe};
+
+/// Folds one more part into a stable hash.
+fn combine(hash: u32, part: u32) -> u32 {
+    ((u64::from(hash) << 32 | u64::from(part)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 29) as u32 ^ hash.rotate_left(7)
+}
+
+fn hash_name(name: &[u8]) -> u32 {
+    name.iter().fold(0x811C_9DC5, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}

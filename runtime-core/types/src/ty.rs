@@ -1,7 +1,8 @@
 //! Types. There is one descriptor for each, so types compare by address.
 
 use crate::{
-    Category, Class, Context, Definition, Known, Layout, Loaded, Method, Module, Scalar, Statics, Storage, Typed, Universe,
+    Category, Class, Context, Definition, Known, Layout, Loaded, Method, Module, Scalar, Statics, Storage, Typed,
+    Universe,
 };
 use cilica_base::OnceRef;
 use core::sync::atomic::AtomicUsize;
@@ -11,16 +12,28 @@ pub type Ty = &'static TypeData;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
     /// A generic definition by itself is the definition applied to its own parameters.
-    Named { definition: &'static Definition, arguments: &'static [Ty] },
+    Named {
+        definition: &'static Definition,
+        arguments: &'static [Ty],
+    },
     /// An array of one dimension that starts at 0.
     Vector(Ty),
-    Array { element: Ty, rank: u8 },
+    Array {
+        element: Ty,
+        rank: u8,
+    },
     Pointer(Ty),
     ByRef(Ty),
     /// The result, then the parameters.
-    FunctionPointer { signature: &'static [Ty], unmanaged: bool },
+    FunctionPointer {
+        signature: &'static [Ty],
+        unmanaged: bool,
+    },
     /// A row of a module's GenericParam table.
-    Parameter { module: Module, row: u32 },
+    Parameter {
+        module: Module,
+        row: u32,
+    },
 }
 
 pub struct TypeData {

@@ -1,0 +1,203 @@
+//! Which method a virtual or interface call reaches (ECMA-335 II.12.2, and its additions for default and static methods).
+
+use crate::{Class, DispatchEntry, Fault, Form, Known, Loaded, Method, MethodData, Ty, TypeData};
+use cilica_base::Vec;
+use cilica_metadata::{Handle, MemberRef, MethodDef};
+
+/// How a call finds its target from its receiver's class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Dispatch {
+    pub method: Method,
+    /// The vtable slot. Without one, the method is the key to the class's buckets.
+    pub slot: Option<u32>,
+}
+
+impl MethodData {
+    /// How `callvirt` finds this method's target, or `None` if it is always the method itself.
+    pub fn dispatch(&'static self) -> Loaded<Option<Dispatch>> {
+        let is_fixed = !self.owner.is_interface() && (self.is_final() || self.owner.is_sealed());
+        if !self.is_virtual() || self.is_static() || is_fixed && !self.owner.is_value_type() {
+            return Ok(None);
+        }
+        Ok(Some(Dispatch { method: self, slot: if self.arity == 0 { self.slot()? } else { None } }))
+    }
+}
+
+impl Class {
+    /// What to call, with the object itself as `this`.
+    #[inline]
+    pub fn target(&'static self, dispatch: Dispatch) -> Loaded<Method> {
+        if let Some(&method) = dispatch.slot.and_then(|slot| self.vtable.get(slot as usize)) {
+            return Ok(method);
+        }
+        let mut entry = self.buckets[Self::bucket_of(dispatch.method)].get();
+        while let Some(&DispatchEntry { key, target: Some(target), next }) = entry {
+            if key == Some(dispatch.method) {
+                return Ok(target);
+            }
+            entry = next;
+        }
+        self.add_target(dispatch.method)
+    }
+
+    /// Threads that race here may drop each other's entry, which is then added again.
+    #[cold]
+    fn add_target(&'static self, key: Method) -> Loaded<Method> {
+        let target = self.ty.implementation(key)?.for_boxed_receiver()?;
+        let bucket = &self.buckets[Self::bucket_of(key)];
+        let entry = DispatchEntry { key: Some(key), target: Some(target), next: bucket.get() };
+        bucket.replace(self.ty.universe.memory.alloc(entry)?);
+        Ok(target)
+    }
+}
+
+/// Whether an interface may stand for the one that a call names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fit {
+    Exact,
+    Variant,
+}
+
+impl Fit {
+    fn allows(self, interface: Ty, wanted: Ty) -> Loaded<bool> {
+        Ok(match self {
+            Self::Exact => interface == wanted,
+            Self::Variant => interface != wanted && interface.varies_to(wanted, 0)?,
+        })
+    }
+}
+
+impl TypeData {
+    /// The method that a call of `method` reaches in exactly this type, static virtual methods included. A struct's own
+    /// takes `this` by reference.
+    pub fn implementation(&'static self, method: Method) -> Loaded<Method> {
+        if !method.is_virtual() {
+            return Ok(method);
+        }
+        let declared = method.uninstantiated()?;
+        let found = match self.form {
+            _ if !method.owner.is_interface() => declared,
+            Form::Vector(_) if method.owner.is_vector_interface() => {
+                let helper = self.universe.known(Known::ArrayHelper)?;
+                return helper.find_method(method.name, None)?.instantiate(method.owner.arguments());
+            }
+            _ => match self.class_implementation(declared)? {
+                Some(found) => found,
+                None => self.default_implementation(declared)?,
+            },
+        };
+        let target = match found.slot()? {
+            Some(slot) => self.vtable()?.get(slot as usize).copied(),
+            None => Some(found),
+        };
+        match target {
+            Some(target) if !target.is_abstract() => target.instantiate(method.arguments),
+            _ => Err(self.unimplemented(method)),
+        }
+    }
+
+    fn unimplemented(&self, method: Method) -> crate::LoadError {
+        self.universe.error(Fault::EntryPointNotFound, format_args!("Type '{self}' does not implement '{method}'."))
+    }
+
+    fn class_implementation(&'static self, wanted: Method) -> Loaded<Option<Method>> {
+        let fits: &[Fit] =
+            if wanted.owner.arguments().is_empty() { &[Fit::Exact] } else { &[Fit::Exact, Fit::Variant] };
+        for &class in self.ancestors()?.iter().rev().filter(|class| !class.is_interface()) {
+            for &fit in fits {
+                if let Some(found) = class.explicit_implementation(wanted, fit)? {
+                    return Ok(Some(found));
+                }
+                if !wanted.is_static()
+                    && let Some(found) = class.implicit_implementation(wanted, fit)?
+                {
+                    return Ok(Some(found));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The body of this type's own `.override` of an interface's method.
+    fn explicit_implementation(&'static self, wanted: Method, fit: Fit) -> Loaded<Option<Method>> {
+        let Some(definition) = self.definition() else { return Ok(None) };
+        let assembly = &definition.module.assembly;
+        for row in assembly.method_impls_of(definition.row) {
+            let token = row.declaration()?;
+            let name = match token.handle() {
+                Handle::MethodDef(id) => assembly.row(id)?.cell(MethodDef::name),
+                _ => assembly.row(MemberRef(token.row()))?.cell(MemberRef::name),
+            };
+            if assembly.string_is(name, wanted.name) {
+                let declaration = definition.module.resolve_method(token, self.context())?;
+                if declaration.row == wanted.row && fit.allows(declaration.owner, wanted.owner)? {
+                    return self.override_body(row.body()?).map(Some);
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    /// The public method with the right name and signature, if this class's own declaration lists the interface.
+    /// Signatures are compared before instantiation, which could make two of them alike.
+    fn implicit_implementation(&'static self, wanted: Method, fit: Fit) -> Loaded<Option<Method>> {
+        let Some(definition) = self.definition() else { return Ok(None) };
+        let typical = definition.ty()?;
+        let mut found = None;
+        typical.each_declared_interface(|declared| {
+            for &interface in [declared].iter().chain(declared.interfaces()?) {
+                if found.is_some()
+                    || interface.definition() != wanted.owner.definition()
+                    || !fit.allows(interface.substitute(typical, self)?, wanted.owner)?
+                {
+                    continue;
+                }
+                let like = interface.method(wanted.row)?;
+                found = typical.own_virtual(like, true)?;
+                if let (None, Some(parent)) = (found, typical.parent()?) {
+                    let inherited = || self.parent()?.map_or(Ok(None), |parent| parent.class_implementation(wanted));
+                    if !parent.interfaces()?.contains(&interface) || inherited()?.is_none() {
+                        found = parent.find_virtual(like, true)?;
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        found.map(|method| method.owner.substitute(typical, self)?.method(method.row)).transpose()
+    }
+
+    /// The one that an interface supplies and that no more derived interface replaces.
+    fn default_implementation(&'static self, wanted: Method) -> Loaded<Method> {
+        let scratch = self.universe.memory.scratch();
+        let mut candidates: Vec<(Ty, Method)> = Vec::new(&scratch);
+        for fit in [Fit::Exact, Fit::Variant] {
+            for &interface in self.interfaces()?.iter().chain(self.is_interface().then_some(&self)) {
+                let supplied = match fit.allows(interface, wanted.owner)? {
+                    true => Some(interface.method(wanted.row)?).filter(|method| !method.is_abstract()),
+                    false => interface.explicit_implementation(wanted, fit)?,
+                };
+                candidates.extend(supplied.map(|method| (interface, method)))?;
+            }
+            let mut best = None;
+            for &(interface, method) in candidates.iter() {
+                let mut is_replaced = false;
+                for (other, _) in candidates.iter() {
+                    is_replaced |= other.interfaces()?.contains(&interface);
+                }
+                if is_replaced {
+                    continue;
+                }
+                if best.is_some() && fit == Fit::Exact {
+                    let message =
+                        format_args!("Type '{self}' has more than one most specific implementation of '{wanted}'.");
+                    return Err(self.universe.error(Fault::AmbiguousImplementation, message));
+                }
+                best = best.or(Some(method));
+            }
+            if let Some(method) = best {
+                return Ok(method);
+            }
+        }
+        Err(self.unimplemented(wanted))
+    }
+}

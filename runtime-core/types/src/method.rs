@@ -1,0 +1,247 @@
+//! Methods. There is one descriptor for each instantiation, and its address is the method's function pointer.
+
+use crate::signatures::Spelling;
+use crate::{Context, Fault, Form, Known, LoadError, Loaded, Module, Signature, Ty, TypeData, Typed, combine};
+use cilica_base::OnceRef;
+use cilica_metadata::flags::method;
+use cilica_metadata::{MethodDef, RowId};
+use core::sync::atomic::{AtomicPtr, AtomicUsize};
+
+pub type Method = &'static MethodData;
+
+#[repr(C)]
+pub struct MethodData {
+    /// The machine code that a call goes to.
+    pub entry: AtomicUsize,
+    /// It starts as null, and the runtime gives it its meaning.
+    pub state: AtomicPtr<()>,
+    /// The type that declares it.
+    pub owner: Ty,
+    pub module: Module,
+    /// Nil for an array's accessors.
+    pub row: MethodDef,
+    /// Empty for a generic method that is not instantiated.
+    pub arguments: &'static [Ty],
+    pub role: Role,
+    pub name: &'static str,
+    pub flags: u16,
+    pub impl_flags: u16,
+    /// How many generic parameters it has.
+    pub arity: u16,
+    /// It is the same on every run.
+    pub hash: u32,
+    signature: OnceRef<Signature>,
+}
+
+/// Which method a descriptor is among those that lowering makes from one declaration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Declared,
+    Accessor(Accessor),
+    /// Takes a box in place of a struct's `this`.
+    Unbox,
+    /// Takes an object that it ignores, and then the declared method's arguments: what a static or open delegate calls.
+    DropTarget,
+    /// From a delegate's `Invoke`: calls each delegate of the invocation list.
+    Multicast,
+    /// From a delegate's `Invoke`: calls the method in `_methodPtrAux` with the arguments after the delegate.
+    OpenInvoke,
+    /// As `OpenInvoke`, choosing the override by the first of those arguments.
+    OpenVirtualInvoke,
+    /// The body of a synchronized method, without its lock.
+    Unsynchronized,
+    /// The filter of the exception clause with this index.
+    Filter(u16),
+}
+
+/// The methods that an array type has without metadata.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Accessor {
+    Get,
+    Set,
+    Address,
+    Constructor { parameters: u8 },
+}
+
+identity!(MethodData, |method| method.hash);
+
+impl Role {
+    fn code(self) -> u32 {
+        match self {
+            Self::Declared => 0,
+            Self::Unbox => 1,
+            Self::DropTarget => 2,
+            Self::Multicast => 3,
+            Self::OpenInvoke => 4,
+            Self::OpenVirtualInvoke => 5,
+            Self::Unsynchronized => 6,
+            Self::Accessor(_) => 7,
+            Self::Filter(clause) => 8 + u32::from(clause),
+        }
+    }
+}
+
+impl TypeData {
+    /// A method that this type's definition declares.
+    pub fn method(&'static self, row: MethodDef) -> Loaded<Method> {
+        MethodData::intern(self, row, &[], Role::Declared)
+    }
+
+    pub fn accessor(&'static self, accessor: Accessor) -> Loaded<Method> {
+        MethodData::intern(self, MethodDef(0), &[], Role::Accessor(accessor))
+    }
+}
+
+impl MethodData {
+    fn intern(owner: Ty, row: MethodDef, arguments: &[Ty], role: Role) -> Loaded<Method> {
+        let universe = owner.universe;
+        let seed = combine(owner.hash, row.number() ^ role.code() << 24);
+        let hash = arguments.iter().fold(seed, |hash, argument| combine(hash, argument.hash));
+        let matches = |other: &Self| {
+            other.owner == owner && other.row == row && other.role == role && other.arguments == arguments
+        };
+        universe.methods.intern(universe.memory, hash, matches, || {
+            let module =
+                owner.definition().map_or_else(|| universe.core_library(), |definition| Ok(definition.module))?;
+            let (name, flags, impl_flags, arity) = match role {
+                Role::Accessor(Accessor::Get) => ("Get", method::PUBLIC, 0, 0),
+                Role::Accessor(Accessor::Set) => ("Set", method::PUBLIC, 0, 0),
+                Role::Accessor(Accessor::Address) => ("Address", method::PUBLIC, 0, 0),
+                Role::Accessor(Accessor::Constructor { .. }) => (".ctor", method::PUBLIC, 0, 0),
+                _ => {
+                    let row = module.assembly.row(row)?;
+                    let arity = row.signature()?.method_header()?.generic_arity;
+                    (row.name()?, row.flags(), row.impl_flags(), u16::try_from(arity).unwrap_or(u16::MAX))
+                }
+            };
+            Ok(Self {
+                entry: AtomicUsize::new(universe.first_entry),
+                state: AtomicPtr::default(),
+                owner,
+                module,
+                row,
+                arguments: universe.memory.copy(arguments)?,
+                role,
+                name,
+                flags,
+                impl_flags,
+                arity,
+                hash,
+                signature: OnceRef::new(),
+            })
+        })
+    }
+
+    /// Constraints are not checked.
+    pub fn instantiate(&'static self, arguments: &[Ty]) -> Loaded<Method> {
+        if arguments == self.arguments {
+            return Ok(self);
+        }
+        if arguments.len() != self.arity.into() {
+            let message = format_args!("'{self}' takes {} generic arguments, not {}.", self.arity, arguments.len());
+            return Err(self.owner.universe.error(Fault::BadImageFormat, message));
+        }
+        Self::intern(self.owner, self.row, arguments, self.role)
+    }
+
+    /// The method without its own generic arguments.
+    pub fn uninstantiated(&'static self) -> Loaded<Method> {
+        if self.arguments.is_empty() { Ok(self) } else { Self::intern(self.owner, self.row, &[], self.role) }
+    }
+
+    /// The method of the same declaration and arguments that has this role.
+    pub fn in_role(&'static self, role: Role) -> Loaded<Method> {
+        if role == self.role { Ok(self) } else { Self::intern(self.owner, self.row, self.arguments, role) }
+    }
+
+    /// What to call when `this` is an object, and so, for a struct's method, a box.
+    pub fn for_boxed_receiver(&'static self) -> Loaded<Method> {
+        if self.owner.is_value_type() && !self.is_static() { self.in_role(Role::Unbox) } else { Ok(self) }
+    }
+
+    pub fn context(&self) -> Context<'static> {
+        Context { types: self.owner.arguments(), methods: self.arguments }
+    }
+
+    /// It lacks generic arguments or mentions parameters, and so cannot be called.
+    pub fn is_open(&self) -> bool {
+        self.owner.is_open || self.arguments.len() != self.arity.into() || self.arguments.iter().any(|ty| ty.is_open)
+    }
+
+    pub fn is_static(&self) -> bool {
+        self.flags & method::STATIC != 0
+    }
+
+    pub fn is_virtual(&self) -> bool {
+        self.flags & method::VIRTUAL != 0
+    }
+
+    pub fn is_abstract(&self) -> bool {
+        self.flags & method::ABSTRACT != 0
+    }
+
+    pub fn is_final(&self) -> bool {
+        self.flags & method::FINAL != 0
+    }
+
+    /// Where the CIL is: in the overlay, if that overrides the method. It reads in this method's context either way.
+    pub fn source(&self) -> Loaded<(Module, MethodDef)> {
+        match self.module.packed.override_of(self.row.number()) {
+            Some(row) => Ok((self.module.universe.overlay()?, MethodDef(row))),
+            None => Ok((self.module, self.row)),
+        }
+    }
+
+    pub(crate) fn spelling(&self) -> Loaded<Spelling> {
+        let blob = self.module.assembly.row(self.row)?.signature()?;
+        Ok(Spelling { module: self.module, blob, types: self.owner.arguments() })
+    }
+
+    #[inline]
+    pub fn signature(&'static self) -> Loaded<&'static Signature> {
+        self.signature.get_or_try(|| self.build_signature())
+    }
+
+    #[inline(never)]
+    fn build_signature(&'static self) -> Loaded<&'static Signature> {
+        let universe = self.owner.universe;
+        let known = |known| universe.known(known)?.typed();
+        let build = |first: Typed, count: usize, nth: &dyn Fn(usize) -> Typed, result, has_this| {
+            let parameters = universe.memory.slice_with(count + 1, |index| index.checked_sub(1).map_or(first, nth))?;
+            Ok(&*universe.memory.alloc(Signature { parameters, result, has_this })?)
+        };
+        match self.role {
+            Role::Declared => {
+                let this =
+                    if self.owner.is_value_type() && !self.is_static() { self.owner.by_ref()? } else { self.owner };
+                self.module.read_signature(self.spelling()?.blob, self.context(), this)
+            }
+            Role::Multicast | Role::OpenInvoke | Role::OpenVirtualInvoke | Role::Unsynchronized => {
+                self.in_role(Role::Declared)?.signature()
+            }
+            Role::Unbox | Role::DropTarget => {
+                let declared = self.in_role(Role::Declared)?.signature()?;
+                let rest = declared.parameters.get(usize::from(self.role == Role::Unbox)..).unwrap_or_default();
+                build(known(Known::Object)?, rest.len(), &|index| rest[index], declared.result, true)
+            }
+            Role::Filter(_) => {
+                let exception = known(Known::Object)?;
+                build(known(Known::IntPtr)?, 1, &|_| exception, Some(known(Known::Int32)?), false)
+            }
+            Role::Accessor(accessor) => {
+                let (element, rank) = match self.owner.form {
+                    Form::Vector(element) => (element, 1),
+                    Form::Array { element, rank } => (element, usize::from(rank)),
+                    _ => return Err(LoadError::Plain(Fault::MissingMethod)),
+                };
+                let (this, index, value) = (self.owner.typed()?, known(Known::Int32)?, element.typed()?);
+                match accessor {
+                    Accessor::Get => build(this, rank, &|_| index, Some(value), true),
+                    Accessor::Address => build(this, rank, &|_| index, Some(element.by_ref()?.typed()?), true),
+                    Accessor::Set => build(this, rank + 1, &|nth| if nth < rank { index } else { value }, None, true),
+                    Accessor::Constructor { parameters } => build(this, parameters.into(), &|_| index, None, true),
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! The set of everything that one runtime has loaded.
+
+use crate::{
+    Fault, FieldData, Form, Known, LoadError, Loaded, MethodData, Module, ModuleData, Ty, TypeData, combine, hash_name,
+};
+use cilica_base::{Interner, OnceRef, Permanent};
+use cilica_metadata::UserString;
+use cilica_metadata::image::Image;
+use core::fmt;
+use core::sync::atomic::AtomicUsize;
+
+/// How deeply types may nest in each other's arguments and elements.
+pub const MAX_TYPE_NESTING: u16 = 1024;
+
+pub struct Universe {
+    pub memory: &'static Permanent,
+    pub image: Image<'static>,
+    /// What a new method's entry points at.
+    pub(crate) first_entry: usize,
+    modules: &'static [OnceRef<ModuleData>],
+    known: [OnceRef<TypeData>; Known::COUNT],
+    types: Interner<TypeData>,
+    pub(crate) methods: Interner<MethodData>,
+    pub(crate) fields: Interner<FieldData>,
+    literals: Interner<LiteralData>,
+}
+
+pub type Literal = &'static LiteralData;
+
+/// The text of a string literal. Equal texts share one, whichever modules they are in.
+pub struct LiteralData {
+    pub text: UserString<'static>,
+    /// The string object, or zero until the runtime makes it.
+    pub object: AtomicUsize,
+    hash: u32,
+}
+
+identity!(LiteralData, |literal| literal.hash);
+
+impl fmt::Display for LiteralData {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("\"")?;
+        for character in char::decode_utf16(self.text.units()) {
+            write!(f, "{}", character.unwrap_or(char::REPLACEMENT_CHARACTER).escape_debug())?;
+        }
+        f.write_str("\"")
+    }
+}
+
+impl Universe {
+    pub fn new(memory: &'static Permanent, image: Image<'static>, first_entry: usize) -> Loaded<&'static Self> {
+        let modules = memory.slice_with(image.assembly_count() as usize, |_| OnceRef::new())?;
+        Ok(memory.alloc(Self {
+            memory,
+            image,
+            first_entry,
+            modules,
+            known: [const { OnceRef::new() }; Known::COUNT],
+            types: Interner::default(),
+            methods: Interner::default(),
+            fields: Interner::default(),
+            literals: Interner::default(),
+        })?)
+    }
+
+    #[cold]
+    pub fn error(&self, fault: Fault, message: fmt::Arguments<'_>) -> LoadError {
+        match self.memory.format(message).and_then(|text| self.memory.alloc(text)) {
+            Ok(text) => LoadError::Described(fault, text),
+            Err(error) => error.into(),
+        }
+    }
+
+    /// The module at this index of the image.
+    pub fn module(&'static self, index: u32) -> Loaded<Module> {
+        let packed =
+            || self.image.assembly(index).map_err(|error| self.error(Fault::BadImageFormat, format_args!("{error}")));
+        match self.modules.get(index as usize) {
+            Some(cell) => cell.get_or_try(|| ModuleData::load(self, index, packed()?)),
+            None => Err(LoadError::Plain(Fault::BadImageFormat)),
+        }
+    }
+
+    pub fn core_library(&'static self) -> Loaded<Module> {
+        self.module(Image::CORE_LIBRARY)
+    }
+
+    pub fn overlay(&'static self) -> Loaded<Module> {
+        self.module(Image::OVERLAY)
+    }
+
+    pub fn find_module(&'static self, name: &str) -> Loaded<Module> {
+        let index = self.image.find_assembly(name).ok_or_else(|| {
+            let cause = "The program image does not hold it.";
+            self.error(Fault::FileNotFound, format_args!("Could not load file or assembly '{name}'. {cause}"))
+        })?;
+        self.module(index)
+    }
+
+    /// A generic one is applied to its own parameters.
+    #[inline]
+    pub fn known(&'static self, known: Known) -> Loaded<Ty> {
+        self.known[known as usize].get_or_try(|| {
+            let (namespace, name) = known.path();
+            self.core_library()?.find_definition(namespace, name)?.ty()
+        })
+    }
+
+    /// A known generic type with its one argument.
+    pub fn known_of(&'static self, known: Known, argument: Ty) -> Loaded<Ty> {
+        self.known(known)?.definition().ok_or(LoadError::Plain(Fault::TypeLoad))?.instantiate(&[argument])
+    }
+
+    pub fn function_pointer(&'static self, signature: &[Ty], unmanaged: bool) -> Loaded<Ty> {
+        self.intern_list(signature, |signature| Form::FunctionPointer { signature, unmanaged })
+    }
+
+    pub fn literal(&self, text: UserString<'static>) -> Loaded<Literal> {
+        let hash = hash_name(text.0.as_flattened());
+        let create = || Ok(LiteralData { text, object: AtomicUsize::new(0), hash });
+        self.literals.intern(self.memory, hash, |literal| literal.text == text, create)
+    }
+
+    pub(crate) fn intern(&'static self, form: Form) -> Loaded<Ty> {
+        self.intern_list(&[], |_| form)
+    }
+
+    /// Interns the form that `build` makes from a list, which is copied only if the type is new.
+    pub(crate) fn intern_list(&'static self, list: &[Ty], build: impl Fn(&'static [Ty]) -> Form) -> Loaded<Ty> {
+        let head = build(&[]);
+        let (seed, element) = match head {
+            Form::Named { definition, .. } => (definition.hash, None),
+            Form::Vector(element) => (1, Some(element)),
+            Form::Pointer(element) => (2, Some(element)),
+            Form::ByRef(element) => (3, Some(element)),
+            Form::FunctionPointer { unmanaged, .. } => (4 + u32::from(unmanaged), None),
+            Form::Array { element, rank } => (8 + u32::from(rank), Some(element)),
+            Form::Parameter { module, row } => (combine(module.hash, row), None),
+        };
+        let parts = || list.iter().copied().chain(element);
+        let hash = parts().fold(seed, |hash, part| combine(hash, part.hash));
+        let matches = |ty: &TypeData| match ty.form {
+            Form::Named { arguments: held, .. } | Form::FunctionPointer { signature: held, .. } => {
+                held == list && build(held) == ty.form
+            }
+            form => form == head,
+        };
+        self.types.intern(self.memory, hash, matches, || {
+            let nesting = parts().map(|part| part.nesting + 1).max().unwrap_or(0);
+            if nesting > MAX_TYPE_NESTING {
+                let message = format_args!("Could not load a type that nests more than {MAX_TYPE_NESTING} deep.");
+                return Err(self.error(Fault::TypeLoad, message));
+            }
+            let is_open = matches!(head, Form::Parameter { .. }) || parts().any(|part| part.is_open);
+            Ok(TypeData::new(self, build(self.memory.copy(list)?), hash, nesting, is_open))
+        })
+    }
+
+    /// Lends `finish` a list of `count` types, without keeping memory for it.
+    pub fn with_types<T>(
+        &self,
+        count: usize,
+        mut each: impl FnMut(usize) -> Loaded<Ty>,
+        finish: impl FnOnce(&[Ty]) -> Loaded<T>,
+    ) -> Loaded<T> {
+        if count == 0 {
+            return finish(&[]);
+        }
+        let first = each(0)?;
+        let (mut inline, scratch) = ([first; 6], self.memory.scratch());
+        let list = match inline.get_mut(..count) {
+            Some(list) => list,
+            None => scratch.filled(count, first)?,
+        };
+        for (index, ty) in list.iter_mut().enumerate().skip(1) {
+            *ty = each(index)?;
+        }
+        finish(list)
+    }
+}
