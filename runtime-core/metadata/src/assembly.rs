@@ -90,24 +90,30 @@ impl<'a> Assembly<'a> {
 
 /// The heaps and the table stream.
 fn parse_streams(metadata: &[u8]) -> Result<(Heaps<'_>, &[u8])> {
+    let (mut heaps, mut tables) = (Heaps::default(), None);
+    streams(metadata, |name, stream| match name {
+        b"#~" | b"#-" => tables = Some(stream),
+        b"#Strings" => heaps.strings = stream,
+        b"#US" => heaps.user_strings = stream,
+        b"#Blob" => heaps.blobs = stream,
+        b"#GUID" => heaps.guids = stream,
+        _ => {}
+    })?;
+    Ok((heaps, tables.ok_or(Error::Malformed(Part::MetadataRoot))?))
+}
+
+/// Visits the name and contents of each stream under a metadata root.
+pub(crate) fn streams<'a>(metadata: &'a [u8], mut visit: impl FnMut(&[u8], &'a [u8])) -> Result<()> {
     let mut root = Reader::new(metadata, Part::MetadataRoot);
     if root.array()? != METADATA_MAGIC {
         return Err(Error::Malformed(Part::MetadataRoot));
     }
     let version_size = root.skip(8)?.u32()?;
-    let (mut heaps, mut tables) = (Heaps::default(), None);
     for _ in 0..root.skip(version_size as usize)?.skip(2)?.u16()? {
         let stream = Reader::at(metadata, root.u32()? as usize, Part::MetadataRoot)?.bytes(root.u32()? as usize)?;
         let name = root.terminated()?;
         root.skip(3 - name.len() % 4)?;
-        match name {
-            b"#~" | b"#-" => tables = Some(stream),
-            b"#Strings" => heaps.strings = stream,
-            b"#US" => heaps.user_strings = stream,
-            b"#Blob" => heaps.blobs = stream,
-            b"#GUID" => heaps.guids = stream,
-            _ => {}
-        }
+        visit(name, stream);
     }
-    Ok((heaps, tables.ok_or(Error::Malformed(Part::MetadataRoot))?))
+    Ok(())
 }

@@ -31,6 +31,8 @@ mod reader;
 mod rows;
 mod schema;
 mod signature;
+mod symbols;
+mod validate;
 
 pub use assembly::{Assembly, Identity};
 pub use body::{Body, Clause, ClauseKind};
@@ -42,3 +44,4 @@ pub use reader::Reader;
 pub use rows::{Column, Row, RowId, Rows, Token};
 pub use schema::*;
 pub use signature::{ArrayShape, Element, MAX_SIGNATURE_DEPTH, MethodHeader, Primitive, Signature};
+pub use symbols::{FileName, SourceLine, Symbols};

@@ -264,6 +264,15 @@ impl<'a> Assembly<'a> {
         self.tables.layouts[table as usize].count
     }
 
+    /// The number that any cell holds, not decoded. Columns count from 0.
+    pub fn raw_cell(&self, table: Table, row: u32, column: usize) -> Option<u32> {
+        let layout = &self.tables.layouts[table as usize];
+        let index = row.checked_sub(1).filter(|&index| index < layout.count && column < table.columns().len())?;
+        let bytes = self.tables.bytes.get(layout.start as usize + index as usize * usize::from(layout.row_size)..)?;
+        let cell = bytes.get(layout.offsets[column].into()..layout.offsets[column + 1].into())?;
+        Some(cell.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte)))
+    }
+
     /// The ids of a whole table.
     pub fn ids<R: RowId>(&self) -> Rows<R> {
         Rows::new(1..self.row_count(R::TABLE) + 1)

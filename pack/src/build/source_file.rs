@@ -1,0 +1,142 @@
+//! Programs of one file: C#, F# or IL.
+//!
+//! The compiler works on a copy in the cache, so that it reads the very bytes that were hashed, and no path of the
+//! user's is ever parsed as an option or recorded in the output.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::{CSharpCompiler, Target, path_map_key};
+use crate::cache::{self, Key};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::tools::{self, Outcome, Sdk};
+
+/// What `dotnet new console` gives a project.
+const IMPLICIT_USINGS: &str = "global using System; global using System.Collections.Generic; global using System.IO; \
+    global using System.Linq; global using System.Net.Http; global using System.Threading; \
+    global using System.Threading.Tasks;";
+const SYMBOLS: [&str; 11] = [
+    "TRACE",
+    "RELEASE",
+    "NET",
+    "NETCOREAPP",
+    "NET10_0",
+    "NET10_0_OR_GREATER",
+    "NET9_0_OR_GREATER",
+    "NET8_0_OR_GREATER",
+    "NET7_0_OR_GREATER",
+    "NET6_0_OR_GREATER",
+    "NET5_0_OR_GREATER",
+];
+
+/// The SDK's source generators, each loaded only for a file that mentions its attribute: they are slow to start.
+const GENERATORS: [(&str, &[&str]); 3] = [
+    ("GeneratedRegex", &["System.Text.RegularExpressions.Generator"]),
+    ("JsonSerializable", &["System.Text.Json.SourceGeneration"]),
+    ("LibraryImport", &["Microsoft.Interop.LibraryImportGenerator", "Microsoft.Interop.SourceGeneration"]),
+];
+
+#[derive(Clone, Copy)]
+pub enum Language<'a> {
+    CSharp(CSharpCompiler<'a>),
+    FSharp(&'a Sdk),
+    Il { ilasm: &'a Path },
+}
+
+pub struct SourceFile<'a> {
+    path: &'a Path,
+    bytes: Vec<u8>,
+    /// The assembly's name: the file's, less whatever a compiler would take for syntax.
+    name: String,
+}
+
+impl<'a> SourceFile<'a> {
+    pub fn read(path: &'a Path) -> Result<Self> {
+        let stem = files::stem(path);
+        let plain = |(index, c): (usize, char)| c.is_alphanumeric() || index > 0 && "-.".contains(c);
+        let name = stem.char_indices().map(|entry| if plain(entry) { entry.1 } else { '_' }).collect();
+        Ok(Self { path, bytes: files::read_input(path)?, name })
+    }
+
+    /// Whether the file has `#:package` lines or their kin, which make it a project of its own.
+    pub fn has_project_directives(&self) -> bool {
+        let text = String::from_utf8_lossy(&self.bytes);
+        let lines = text.trim_start_matches('\u{feff}').lines().map(str::trim);
+        let mut preamble = lines.take_while(|line| line.is_empty() || line.starts_with(['#', '/', '*']));
+        preamble.any(|line| line.starts_with("#:"))
+    }
+
+    /// Returns the assembly, which has what it needs beside it.
+    pub fn compile(&self, language: Language<'_>, target: Target) -> Result<PathBuf> {
+        let source = format!("{}.{}", self.name, files::extension(self.path));
+        let output = format!("{}.dll", self.name);
+        let kind = if target == Target::Library { "library" } else { "exe" };
+        let compiler = match language {
+            Language::CSharp(CSharpCompiler { sdk, .. }) | Language::FSharp(sdk) => sdk.identity(),
+            Language::Il { ilasm } => ilasm.display().to_string(),
+        };
+        let recipe = [include_str!("source_file.rs"), include_str!("csharp.rs"), &compiler, &source, kind];
+        let key = recipe.into_iter().fold(Key::default(), Key::with).with(&self.bytes);
+        let entry = cache::COMPILED.entry(&key, |folder| {
+            files::write(&folder.join(&source), &self.bytes)?;
+            let outcome = match language {
+                Language::CSharp(compiler) => self.run_csc(compiler, folder, kind, &source, &output),
+                Language::FSharp(sdk) => run_fsc(sdk, folder, kind, &source, &output),
+                Language::Il { ilasm } => run_ilasm(ilasm, folder, target, &source, &output),
+            }?;
+            if outcome.succeeded && folder.join(&output).is_file() {
+                return Ok(());
+            }
+            let log = outcome.log.replace(&format!("{}/", folder.display()), "");
+            let log = log.replace(&source, &self.path.to_string_lossy());
+            Err(Error::refused(self.path, format!("does not compile:\n{log}")))
+        })?;
+        Ok(entry.join(output))
+    }
+
+    fn run_csc(
+        &self,
+        csc: CSharpCompiler<'_>,
+        folder: &Path,
+        kind: &str,
+        source: &str,
+        output: &str,
+    ) -> Result<Outcome> {
+        const USINGS_FILE: &str = "implicit usings.cs";
+        files::write(&folder.join(USINGS_FILE), IMPLICIT_USINGS)?;
+        let mut arguments = vec![
+            format!("-target:{kind} -out:{output} {source} \"{USINGS_FILE}\""),
+            format!("-debug:portable -nullable:annotations -features:FileBasedProgram -define:{}", SYMBOLS.join(";")),
+        ];
+        arguments.extend(csc.sdk.reference_assemblies().iter().map(|path| format!("-r:\"{}\"", path.display())));
+        // Without its zeros, UTF-16 spells these names as UTF-8 does.
+        let text = String::from_utf8_lossy(&self.bytes).replace('\0', "");
+        for generator in GENERATORS.iter().filter(|(attribute, _)| text.contains(attribute)).flat_map(|entry| entry.1) {
+            let path = csc.sdk.targeting_pack.join(format!("analyzers/dotnet/cs/{generator}.dll"));
+            arguments.push(format!("-analyzer:\"{}\"", path.display()));
+        }
+        csc.run(folder, &arguments)
+    }
+}
+
+fn run_fsc(sdk: &Sdk, folder: &Path, kind: &str, source: &str, output: &str) -> Result<Outcome> {
+    const CORE: &str = "FSharp.Core.dll";
+    files::write(&folder.join(CORE), files::read(&sdk.folder.join("FSharp").join(CORE))?)?;
+    let mut command = sdk.tool("FSharp/fsc.dll");
+    command.args(["--nologo", "--noframework", "--targetprofile:netcore", "--nowin32manifest", "--nocopyfsharpcore"]);
+    command.args(["--optimize+", "--tailcalls+", "--deterministic+", "--debug:portable", "--utf8output"]);
+    command.arg(format!("--pathmap:{}=.", path_map_key(folder)));
+    command.args(SYMBOLS.map(|symbol| format!("--define:{symbol}")));
+    command.args(sdk.reference_assemblies().iter().map(|path| format!("-r:{}", path.display())));
+    command.args([format!("-r:{CORE}"), format!("--target:{kind}"), format!("--out:{output}")]);
+    tools::run(command.arg(source).current_dir(folder))
+}
+
+fn run_ilasm(ilasm: &Path, folder: &Path, target: Target, source: &str, output: &str) -> Result<Outcome> {
+    let kind = if target == Target::Library { "-dll" } else { "-exe" };
+    let mut command = Command::new(ilasm);
+    // Mono decodes its arguments by the locale.
+    command.env("LC_ALL", "C.UTF-8").args(["-quiet", kind, &format!("-output:{output}"), source]);
+    tools::run(command.current_dir(folder))
+}

@@ -1,0 +1,104 @@
+//! Which assemblies an image needs: those that referenced types land in, and the facades on the way.
+//!
+//! The overlay's references are not followed. It reaches another assembly only from overrides of that assembly.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use cilica_metadata::image::format::assembly::USER;
+use cilica_metadata::image::{PackedAssembly, TypeEntry};
+use cilica_metadata::{Assembly, AssemblyRef, ExportedType};
+
+use super::section::assembly_section;
+use crate::error::{About, Result};
+use crate::files;
+use crate::library::{CORE_LIBRARY, ClassLibrary};
+use crate::overlay::Overlay;
+use crate::user::UserProgram;
+use crate::user::references::{TypeReference, named_in_text, type_references};
+
+/// Longer chains of forwarders are cycles, which the runtime reports when it meets the type.
+const MAX_FORWARDS: usize = 16;
+
+type Section = Rc<[u8]>;
+
+struct Closure<'a> {
+    library: &'a ClassLibrary,
+    overlay: &'a Overlay,
+    /// Every assembly so far, by its name in lower case.
+    sections: HashMap<String, Section>,
+    /// The library's assemblies among them, in order of arrival.
+    from_library: Vec<Section>,
+}
+
+fn open(section: &[u8]) -> PackedAssembly<'_> {
+    PackedAssembly::parse(section).expect("the section was just written")
+}
+
+/// The sections of CoreLib, the overlay, the library's other assemblies by name, and last the user's.
+pub fn needed_assemblies(program: &UserProgram, library: &ClassLibrary, overlay: &Overlay) -> Result<Vec<Section>> {
+    let mut closure = Closure { library, overlay, sections: HashMap::new(), from_library: Vec::new() };
+    closure.include(CORE_LIBRARY)?;
+    let mut from_user = Vec::new();
+    for user in &program.assemblies {
+        let section = Section::from(assembly_section(&user.file, USER, &[]).map_err(|cause| user.damage(cause))?);
+        closure.sections.insert(user.name.to_lowercase(), section.clone());
+        from_user.push(section);
+    }
+    for user in &program.assemblies {
+        let assembly = user.open()?;
+        let mut references = type_references(&assembly).map_err(|cause| user.damage(cause))?;
+        references.extend(named_in_text(&assembly));
+        references.iter().try_for_each(|reference| closure.follow(reference))?;
+    }
+    let mut scanned = 0;
+    while let Some(section) = closure.from_library.get(scanned).cloned() {
+        let packed = open(&section);
+        let references = Assembly::parse(packed.bytes()).and_then(|assembly| type_references(&assembly));
+        references.at(&library.stripped(packed.name()))?.iter().try_for_each(|reference| closure.follow(reference))?;
+        scanned += 1;
+    }
+
+    let mut sections = closure.from_library;
+    sections[1..].sort_by_cached_key(|section| open(section).name().to_owned());
+    let path = overlay.assembly();
+    sections.insert(1, assembly_section(&files::read(&path)?, 0, &[]).at(&path)?.into());
+    sections.extend(from_user);
+    Ok(sections)
+}
+
+impl Closure<'_> {
+    /// Gives nothing for an assembly that does not exist, such as the Windows-only ones that facades forward to.
+    fn include(&mut self, name: &str) -> Result<Option<Section>> {
+        let key = name.to_lowercase();
+        if let Some(section) = self.sections.get(&key) {
+            return Ok(Some(section.clone()));
+        }
+        let Some(name) = self.library.find(name) else { return Ok(None) };
+        let path = self.library.stripped(name);
+        let section =
+            Section::from(assembly_section(&files::read(&path)?, 0, &self.overlay.bindings(name)?).at(&path)?);
+        self.sections.insert(key, section.clone());
+        self.from_library.push(section.clone());
+        Ok(Some(section))
+    }
+
+    fn follow(&mut self, reference: &TypeReference) -> Result<()> {
+        let mut home = reference.assembly.clone();
+        for _ in 0..MAX_FORWARDS {
+            match self.include(&home)?.and_then(|section| forwarded_to(&section, reference)) {
+                Some(next) => home = next,
+                None => break,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn forwarded_to(section: &[u8], reference: &TypeReference) -> Option<String> {
+    let packed = open(section);
+    let TypeEntry::Forwarded(row) = packed.find_type(&reference.namespace, &reference.name)? else { return None };
+    let assembly = Assembly::parse(packed.bytes()).ok()?;
+    let target: AssemblyRef = assembly.row(ExportedType(row)).ok()?.implementation().ok()?.to()?;
+    Some(assembly.row(target).ok()?.name().ok()?.to_owned())
+}

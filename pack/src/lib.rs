@@ -1,0 +1,29 @@
+//! Builds .NET programs into images for the Cilica runtime, with the stock .NET 10 SDK.
+//!
+//! ```no_run
+//! use cilica_pack::{Install, Toolchain};
+//!
+//! let image = Toolchain::new(Install::Allowed).pack("hello.cs")?;
+//! std::fs::copy(image, "hello.img")?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![forbid(unsafe_code)]
+
+mod build;
+mod cache;
+mod error;
+mod files;
+mod image;
+mod library;
+mod names;
+mod overlay;
+mod toolchain;
+mod tools;
+mod user;
+
+pub use cache::cache_dir;
+pub use error::Error;
+pub use image::is_image;
+pub use toolchain::Toolchain;
+pub use tools::Install;

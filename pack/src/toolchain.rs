@@ -1,0 +1,174 @@
+//! From whatever the user names to an image.
+
+use std::fs::File;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
+
+use cilica_metadata::image::ImageError;
+
+use crate::build::{self, CSharpCompiler, CompilerServer, Language, SourceFile, Target};
+use crate::error::{About, Error, Result};
+use crate::library::ClassLibrary;
+use crate::overlay::Overlay;
+use crate::tools::{self, Install, Sdk};
+use crate::user::UserProgram;
+use crate::{cache, files, image};
+
+/// The .NET SDK, the class library and the overlay, each found or built when it is first needed.
+///
+/// A *program* is a `.cs`, `.fs` or `.il` file, a project file or its folder, a built `.dll` with the assemblies
+/// that it needs beside it, or a program image. Results are cached by content under [`cache_dir`](crate::cache_dir),
+/// which threads and processes may share. A returned path stays valid for at least an hour: copy what you keep.
+pub struct Toolchain {
+    install: Install,
+    sdk: OnceLock<Result<Sdk>>,
+    ilasm: OnceLock<Result<PathBuf>>,
+    library: OnceLock<Result<ClassLibrary>>,
+    overlay: OnceLock<Result<Overlay>>,
+}
+
+fn once<T>(cell: &OnceLock<Result<T>>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
+    cell.get_or_init(find).as_ref().map_err(Error::clone)
+}
+
+/// An assembly with those that it needs beside it.
+struct Built {
+    assembly: PathBuf,
+    _lock: Option<File>,
+}
+
+impl Toolchain {
+    pub fn new(install: Install) -> Self {
+        Self {
+            install,
+            sdk: OnceLock::new(),
+            ilasm: OnceLock::new(),
+            library: OnceLock::new(),
+            overlay: OnceLock::new(),
+        }
+    }
+
+    /// The path of the program's image. An image is verified, and stands for itself.
+    pub fn pack(&self, program: impl AsRef<Path>) -> Result<PathBuf> {
+        self.pack_as(program.as_ref(), Target::Program, None)
+    }
+
+    /// Like [`pack`](Self::pack), for code with no entry point whose methods a host calls.
+    pub fn pack_library(&self, program: impl AsRef<Path>) -> Result<PathBuf> {
+        self.pack_as(program.as_ref(), Target::Library, None)
+    }
+
+    /// Packs many programs, in much less time than one by one. The results are in the same order.
+    pub fn pack_all(&self, programs: &[PathBuf]) -> Vec<Result<PathBuf>> {
+        let (server, next) = (CompilerServer::default(), AtomicUsize::new(0));
+        let results: Vec<_> = programs.iter().map(|_| OnceLock::new()).collect();
+        let work = || {
+            let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            for index in turns.take_while(|&index| index < programs.len()) {
+                results[index].get_or_init(|| self.pack_as(&programs[index], Target::Program, Some(&server)));
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 0..thread::available_parallelism().map_or(1, NonZero::get) {
+                scope.spawn(work);
+            }
+        });
+        results.into_iter().map(|result| result.into_inner().expect("each program had its turn")).collect()
+    }
+
+    /// The path of an image for this release, made from the user's assemblies in an image of any release.
+    pub fn repack(&self, image: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = image.as_ref();
+        let bytes = files::read_input(path)?;
+        self.image_of(&UserProgram::from_image(&image::verify(&bytes).in_input(path)?, path)?)
+    }
+
+    /// A command that runs the program on stock .NET with the invariant culture. Add the program's arguments to it.
+    pub fn stock_command(&self, program: impl AsRef<Path>) -> Result<Command> {
+        let program = program.as_ref();
+        let built = self.build(program, Target::Program, None)?;
+        let mut command = self.sdk()?.dotnet();
+        command.args(["exec", "--runtimeconfig"]).arg(build::runtime_configuration()?);
+        command.arg(std::path::absolute(built.assembly).in_input(program)?);
+        Ok(command)
+    }
+
+    /// Compiles the overlay, with warnings as errors, and checks that each of its overrides has a target.
+    pub fn check_overlay(&self) -> Result<()> {
+        self.overlay().map(drop)
+    }
+
+    fn sdk(&self) -> Result<&Sdk> {
+        once(&self.sdk, || Sdk::find(self.install))
+    }
+
+    pub(crate) fn library(&self) -> Result<&ClassLibrary> {
+        once(&self.library, || ClassLibrary::prepare(&tools::find_class_library(self.sdk()?, self.install)?))
+    }
+
+    pub(crate) fn compiler<'a>(&'a self, server: Option<&'a CompilerServer>) -> Result<CSharpCompiler<'a>> {
+        Ok(CSharpCompiler { sdk: self.sdk()?, server })
+    }
+
+    pub(crate) fn overlay(&self) -> Result<&Overlay> {
+        once(&self.overlay, || Overlay::build(self.compiler(None)?, self.library()?))
+    }
+
+    fn pack_as(&self, path: &Path, target: Target, server: Option<&CompilerServer>) -> Result<PathBuf> {
+        let is_image = image::is_image(path) || files::extension(path) == "img";
+        let program = if is_image {
+            let bytes = files::read_input(path)?;
+            let image = image::verify(&bytes).in_input(path)?;
+            if !image.matches_runtime() {
+                return Err(Error::refused(path, ImageError::Interface));
+            }
+            UserProgram::from_image(&image, path)?
+        } else {
+            let built = self.build(path, target, server)?;
+            UserProgram::gather(&built.assembly, path, self.library()?)?
+        };
+        if target == Target::Program {
+            program.require_entry_point()?;
+        }
+        if is_image { Ok(path.to_owned()) } else { self.image_of(&program) }
+    }
+
+    fn build(&self, path: &Path, target: Target, server: Option<&CompilerServer>) -> Result<Built> {
+        let unlocked = |assembly| Built { assembly, _lock: None };
+        let project = |project: &Path| {
+            build::build_project(self.sdk()?, project).map(|(assembly, lock)| Built { assembly, _lock: Some(lock) })
+        };
+        if path.metadata().in_input(path)?.is_dir() {
+            return project(&build::project_in(path)?);
+        }
+        let language = match &*files::extension(path) {
+            "dll" | "exe" => return Ok(unlocked(path.to_owned())),
+            "csproj" | "fsproj" | "vbproj" => return project(path),
+            "cs" if SourceFile::read(path)?.has_project_directives() => return project(path),
+            "cs" => Language::CSharp(self.compiler(server)?),
+            "fs" => Language::FSharp(self.sdk()?),
+            "il" => Language::Il { ilasm: once(&self.ilasm, || tools::find_ilasm(self.install))? },
+            _ if image::is_image(path) => return Err(Error::refused(path, "stock .NET cannot run a program image")),
+            _ => {
+                let kinds = "a .cs, .fs or .il file, a project or its folder, a .dll or a program image";
+                return Err(Error::refused(path, format!("not a program: expected {kinds}")));
+            }
+        };
+        SourceFile::read(path)?.compile(language, target).map(unlocked)
+    }
+
+    fn image_of(&self, program: &UserProgram) -> Result<PathBuf> {
+        const NAME: &str = "program.img";
+        let (library, overlay) = (self.library()?, self.overlay()?);
+        let key = program.add_to(overlay.key.clone()).with(cilica_metadata::image::format::INTERFACE.to_le_bytes());
+        let entry = cache::IMAGES.entry(&key, |folder| {
+            program.validate(library)?;
+            files::write(&folder.join(NAME), image::assemble(program, library, overlay)?)
+        })?;
+        Ok(entry.join(NAME))
+    }
+}

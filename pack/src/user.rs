@@ -1,0 +1,162 @@
+//! The user's assemblies: the one that they named, and those beside it that it needs.
+
+pub mod references;
+mod symbols;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use cilica_metadata::image::{Image, SectionKind};
+use cilica_metadata::{Assembly, AssemblyRef};
+
+use crate::cache::Key;
+use crate::error::{About, Error, Result};
+use crate::files;
+use crate::library::ClassLibrary;
+use crate::overlay::OVERLAY;
+
+const DOTNET_VERSION: u16 = 10;
+
+pub struct UserAssembly {
+    /// The file to name in messages.
+    origin: PathBuf,
+    pub name: String,
+    pub file: Vec<u8>,
+    /// Its portable PDB.
+    pub symbols: Option<Vec<u8>>,
+}
+
+/// The main assembly comes first.
+pub struct UserProgram {
+    pub assemblies: Vec<UserAssembly>,
+}
+
+impl UserAssembly {
+    fn read(path: &Path, origin: &Path) -> Result<Self> {
+        let file = files::read_input(path)?;
+        let mut user = Self { origin: origin.to_owned(), name: String::new(), file, symbols: None };
+        let assembly = user.open()?;
+        (user.name, user.symbols) =
+            (assembly.name().map_err(|cause| user.damage(cause))?.to_owned(), symbols::find(&assembly, path));
+        Ok(user)
+    }
+
+    pub fn open(&self) -> Result<Assembly<'_>> {
+        Assembly::parse(&self.file).map_err(|cause| self.damage(cause))
+    }
+
+    pub fn refusal(&self, cause: impl Display) -> Error {
+        Error::refused(&self.origin, cause)
+    }
+
+    pub fn damage(&self, cause: cilica_metadata::Error) -> Error {
+        use cilica_metadata::Error::{NotManaged, NotPe, Unoptimized};
+        match cause {
+            NotPe | NotManaged | Unoptimized => self.refusal(cause),
+            _ => self.refusal(format!("the assembly is damaged: {cause}")),
+        }
+    }
+
+    /// The name and major version of each assembly that this one refers to.
+    fn references(&self) -> Result<Vec<(String, u16)>> {
+        let assembly = self.open()?;
+        let references = assembly.rows::<AssemblyRef>().map(|row| Ok((row.name()?.to_owned(), row.major())));
+        references.collect::<std::result::Result<_, _>>().map_err(|cause| self.damage(cause))
+    }
+
+    fn validate(&self, library: &ClassLibrary, present: &HashSet<String>) -> Result<()> {
+        let assembly = self.open()?;
+        assembly.validate().map_err(|cause| self.damage(cause))?;
+        if library.find(&self.name).is_some() || self.name.eq_ignore_ascii_case(OVERLAY) {
+            return Err(
+                self.refusal(format!("the class library has an assembly named `{}`; rename this one", self.name))
+            );
+        }
+        let is_too_new = |(name, major): &(String, u16)| name == "System.Runtime" && *major > DOTNET_VERSION;
+        if let Some((_, major)) = self.references()?.into_iter().find(is_too_new) {
+            return Err(self.refusal(format!("it was built for .NET {major}, and Cilica runs .NET {DOTNET_VERSION}")));
+        }
+        for reference in references::type_references(&assembly).map_err(|cause| self.damage(cause))? {
+            let name = reference.assembly;
+            if library.find(&name).is_none() && !present.contains(&name.to_lowercase()) {
+                return Err(self.refusal(format!(
+                    "missing reference: it needs the assembly `{name}`, and there is no {name}.dll beside it or in \
+                     the class library"
+                )));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl UserProgram {
+    /// `origin` is the file that the user named: `main`, or what it was built from.
+    pub fn gather(main: &Path, origin: &Path, library: &ClassLibrary) -> Result<Self> {
+        let mut assemblies = vec![UserAssembly::read(main, origin)?];
+        let folder = main.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        let paths = files::dlls_in(folder).into_iter();
+        let mut beside: BTreeMap<_, _> = paths.map(|path| (files::stem(&path).to_lowercase(), path)).collect();
+        // The overlay fits one build of the class library, so a copy beside the program is passed over.
+        beside.retain(|name, _| library.find(name).is_none() && *name != assemblies[0].name.to_lowercase());
+
+        let mut scanned = 0;
+        while let Some(user) = assemblies.get(scanned) {
+            let mut found = Vec::new();
+            for (name, _) in user.references()? {
+                let Some(path) = beside.remove(&name.to_lowercase()) else { continue };
+                let neighbour = UserAssembly::read(&path, &path)?;
+                if neighbour.name.to_lowercase() != name.to_lowercase() {
+                    return Err(neighbour.refusal(format!("it holds the assembly `{}`, not `{name}`", neighbour.name)));
+                }
+                found.push(neighbour);
+            }
+            if !beside.is_empty() {
+                for name in references::named_in_text(&user.open()?).iter().map(|named| named.assembly.to_lowercase()) {
+                    // The text may only happen to match a file's name, so a file that is not that assembly is no fault.
+                    let neighbour = beside.get(&name).and_then(|path| UserAssembly::read(path, path).ok());
+                    if let Some(neighbour) = neighbour.filter(|neighbour| neighbour.name.to_lowercase() == name) {
+                        beside.remove(&name);
+                        found.push(neighbour);
+                    }
+                }
+            }
+            assemblies.append(&mut found);
+            scanned += 1;
+        }
+        Ok(Self { assemblies })
+    }
+
+    pub fn from_image(image: &Image<'_>, origin: &Path) -> Result<Self> {
+        let mut assemblies = Vec::new();
+        for index in [image.main()].into_iter().chain((0..image.assembly_count()).filter(|&it| it != image.main())) {
+            let packed = image.assembly(index).in_input(origin)?;
+            if packed.is_user() || index == image.main() {
+                let symbols = image.find_section(SectionKind::SYMBOLS, index).map(<[u8]>::to_vec);
+                let (name, file) = (packed.name().to_owned(), packed.bytes().to_vec());
+                assemblies.push(UserAssembly { origin: origin.to_owned(), name, file, symbols });
+            }
+        }
+        Ok(Self { assemblies })
+    }
+
+    pub fn main(&self) -> &UserAssembly {
+        &self.assemblies[0]
+    }
+
+    pub fn require_entry_point(&self) -> Result<()> {
+        match self.main().open()?.entry_point() {
+            Some(_) => Ok(()),
+            None => Err(self.main().refusal("it is a library, with no entry point to run")),
+        }
+    }
+
+    pub fn validate(&self, library: &ClassLibrary) -> Result<()> {
+        let present = self.assemblies.iter().map(|user| user.name.to_lowercase()).collect();
+        self.assemblies.iter().try_for_each(|user| user.validate(library, &present))
+    }
+
+    pub fn add_to(&self, key: Key) -> Key {
+        self.assemblies.iter().fold(key, |key, user| key.with(&user.file).with(user.symbols.as_deref().unwrap_or(&[])))
+    }
+}

@@ -1,0 +1,132 @@
+//! Portable PDBs: from a method and an IL offset to a file and a line.
+
+use core::fmt;
+
+use crate::assembly::streams;
+use crate::{Error, MethodDef, Part, Reader, Result};
+
+const DOCUMENT_TABLE: u32 = 0x30;
+const METHOD_TABLE: u32 = 0x31;
+
+#[derive(Clone, Copy)]
+pub struct Symbols<'a> {
+    id: &'a [u8; 16],
+    blobs: &'a [u8],
+    documents: Rows<'a>,
+    methods: Rows<'a>,
+    blob_width: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    bytes: &'a [u8],
+    size: usize,
+}
+
+/// Where a statement starts.
+#[derive(Clone, Copy)]
+pub struct SourceLine<'a> {
+    pub file: FileName<'a>,
+    pub line: u32,
+}
+
+/// A path, which the PDB stores in parts. It prints as the compiler saw it.
+#[derive(Clone, Copy)]
+pub struct FileName<'a> {
+    blobs: &'a [u8],
+    /// A separator, then each part's offset among the blobs.
+    encoded: &'a [u8],
+}
+
+fn blob(blobs: &[u8], offset: u32) -> Option<&[u8]> {
+    Reader::at(blobs, offset as usize, Part::Blob).ok()?.blob().ok()
+}
+
+impl Rows<'_> {
+    fn cell(&self, row: u32, offset: usize, width: usize) -> Option<u32> {
+        let cell = self.bytes.chunks_exact(self.size).nth(row.checked_sub(1)? as usize)?.get(offset..offset + width)?;
+        Some(cell.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte)))
+    }
+}
+
+impl<'a> Symbols<'a> {
+    pub fn parse(pdb: &'a [u8]) -> Result<Self> {
+        let (mut id, mut blobs, mut tables) = (None, &[][..], &[][..]);
+        streams(pdb, |name, stream| match name {
+            b"#Pdb" => id = stream.first_chunk(),
+            b"#Blob" => blobs = stream,
+            b"#~" => tables = stream,
+            _ => {}
+        })?;
+        let mut reader = Reader::new(tables, Part::Tables);
+        let heap_sizes = reader.skip(6)?.u8()?;
+        let present = reader.skip(1)?.u64()?;
+        reader.skip(8)?;
+        // The two tables that we read are the first that a PDB may have.
+        let id = id.filter(|_| present.trailing_zeros() >= DOCUMENT_TABLE).ok_or(Error::Malformed(Part::Tables))?;
+        let mut count = |table: u32| if present >> table & 1 == 0 { Ok(0) } else { reader.u32().map(|n| n as usize) };
+        let (document_count, method_count) = (count(DOCUMENT_TABLE)?, count(METHOD_TABLE)?);
+        reader.skip((present >> (METHOD_TABLE + 1)).count_ones() as usize * 4)?;
+
+        let width = |is_wide| if is_wide { 4 } else { 2 };
+        let (guid_width, blob_width) = (width(heap_sizes & 2 != 0), width(heap_sizes & 4 != 0));
+        let mut rows = |count: usize, size| reader.bytes(count * size).map(|bytes| Rows { bytes, size });
+        let documents = rows(document_count, 2 * (blob_width + guid_width))?;
+        let methods = rows(method_count, width(document_count > 0xFFFF) + blob_width)?;
+        Ok(Self { id, blobs, documents, methods, blob_width })
+    }
+
+    /// The GUID that the assembly's debug directory repeats.
+    pub fn id(&self) -> &'a [u8; 16] {
+        self.id
+    }
+
+    /// The last statement that starts at or before `il_offset`, passing over hidden ones as .NET does.
+    pub fn locate(&self, method: MethodDef, il_offset: u32) -> Option<SourceLine<'a>> {
+        let document_width = self.methods.size - self.blob_width;
+        let mut document = self.methods.cell(method.0, 0, document_width)?;
+        let points = blob(self.blobs, self.methods.cell(method.0, document_width, self.blob_width)?)?;
+        let mut points = Reader::new(points, Part::Blob);
+        let _locals = points.compressed().ok()?;
+        if document == 0 {
+            document = points.compressed().ok()?;
+        }
+        let (mut offset, mut found) = (None::<u32>, None::<(u32, u32)>);
+        while let Ok(step) = points.compressed() {
+            if step == 0 && offset.is_some() {
+                document = points.compressed().ok()?;
+                continue;
+            }
+            if *offset.insert(offset.unwrap_or(0).checked_add(step)?) > il_offset {
+                break;
+            }
+            let (lines, columns) = (points.compressed().ok()?, points.compressed().ok()?);
+            if (lines, columns) != (0, 0) {
+                let line = match found {
+                    None => points.compressed().ok()?,
+                    Some((_, line)) => line.checked_add_signed(points.compressed_signed().ok()?)?,
+                };
+                let _column = points.compressed().ok()?;
+                found = Some((document, line));
+            }
+        }
+        let (document, line) = found?;
+        let encoded = blob(self.blobs, self.documents.cell(document, 0, self.blob_width)?)?;
+        Some(SourceLine { file: FileName { blobs: self.blobs, encoded }, line })
+    }
+}
+
+impl fmt::Display for FileName<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some((&separator, parts)) = self.encoded.split_first() else { return Ok(()) };
+        let mut reader = Reader::new(parts, Part::Blob);
+        let parts = core::iter::from_fn(|| blob(self.blobs, reader.compressed().ok()?));
+        for (index, part) in parts.enumerate() {
+            if index != 0 && separator != 0 {
+                write!(f, "{}", char::from(separator))?;
+            }
+            f.write_str(str::from_utf8(part).unwrap_or("\u{fffd}"))?;
+        }
+        Ok(())
+    }
+}
