@@ -4,7 +4,7 @@
 //! own IL fixes the other offsets.
 
 use core::cell::Cell;
-use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 
 /// Objects start at multiples of this, and their sizes round up to it.
 pub const OBJECT_ALIGNMENT: usize = 8;
@@ -43,6 +43,63 @@ impl Shape {
 pub struct Region {
     pub cursor: Cell<usize>,
     pub limit: Cell<usize>,
+    /// The bytes that the heap has given this thread, up to `limit`. Only the heap writes it.
+    pub granted: Cell<u64>,
+}
+
+impl Region {
+    /// The bytes that the thread has allocated since it started.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.granted.get() - self.unused_bytes() as u64
+    }
+
+    pub fn unused_bytes(&self) -> usize {
+        self.limit.get() - self.cursor.get()
+    }
+}
+
+/// A card is `1 << CARD_SHIFT` bytes of the address space.
+pub const CARD_SHIFT: u32 = 9;
+
+/// Where the write barrier records stores of references: it zeroes the byte at `base + (slot >> CARD_SHIFT & mask)`.
+///
+/// Every address has a card, so a store through a `ref` need not know whether it reaches the heap.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct CardTable {
+    pub base: usize,
+    pub mask: usize,
+}
+
+impl CardTable {
+    #[inline]
+    pub fn card_of(self, address: usize) -> usize {
+        self.base + (address >> CARD_SHIFT & self.mask)
+    }
+
+    /// The barrier for a reference stored at `slot`. No poll may come between the store and this.
+    ///
+    /// # Safety
+    /// The table is that of a heap which still exists.
+    #[inline]
+    pub unsafe fn mark(self, slot: usize) {
+        // SAFETY: the mask keeps the card inside the heap's table.
+        unsafe { AtomicU8::from_ptr(self.card_of(slot) as *mut u8) }.store(0, Relaxed);
+    }
+
+    /// The barrier for a copy of `bytes` bytes to `start` that may hold references.
+    ///
+    /// # Safety
+    /// As for [`CardTable::mark`].
+    #[inline]
+    pub unsafe fn mark_range(self, start: usize, bytes: usize) {
+        let mut slot = start;
+        while slot < start + bytes {
+            // SAFETY: the caller's promise.
+            unsafe { self.mark(slot) };
+            slot = (slot | ((1 << CARD_SHIFT) - 1)) + 1;
+        }
+    }
 }
 
 /// The start of a thread's record, to which generated code keeps a register pointing.
@@ -58,4 +115,6 @@ pub struct ThreadHeader {
     pub exception: Cell<usize>,
     /// How many more catch clauses that exception passes before the one that takes it.
     pub declined: Cell<usize>,
+    /// A copy of the heap's, for the write barrier.
+    pub cards: Cell<CardTable>,
 }

@@ -1,0 +1,8 @@
+//! The collector, driven as the runtime drives it.
+
+mod allocation;
+mod lifetimes;
+mod model;
+mod stress;
+mod threads;
+mod world;
