@@ -1,0 +1,163 @@
+//! Which accesses may touch the same bytes, and which loads are known without reading memory.
+
+use crate::ir::{Access, Alias, Callee, Graph, Op, Value};
+
+/// Enough for the fields that a stretch of code works on, and few enough to search.
+const REMEMBERED: usize = 16;
+
+fn access_of(graph: &Graph<'_>, inst: Value) -> Option<(Value, Access)> {
+    match graph.op(inst) {
+        Op::Load(access) | Op::Store(access) | Op::StoreRef(access) => Some((graph.arg(inst, 0), access)),
+        _ => None,
+    }
+}
+
+fn may_overlap(graph: &Graph<'_>, (base, access): (Value, Access), (other_base, other): (Value, Access)) -> bool {
+    let end = |access: Access| i64::from(access.offset) + i64::from(access.width.size());
+    let offsets_meet = i64::from(access.offset) < end(other) && i64::from(other.offset) < end(access);
+    if base == other_base {
+        return offsets_meet;
+    }
+    let is_distinct = |base| matches!(graph.op(base), Op::Slot(..) | Op::Allocate { .. } | Op::Address(_));
+    match (access.alias, other.alias) {
+        _ if is_distinct(base) && is_distinct(other_base) && access.alias != Alias::Field => false,
+        (Alias::Field, Alias::Field) => offsets_meet,
+        (Alias::Runtime, _) | (_, Alias::Runtime) => false,
+        (Alias::Unknown, _) | (_, Alias::Unknown) => true,
+        (alias, other) => alias == other,
+    }
+}
+
+/// Whether an instruction other than a plain store may change any memory, or let another thread's changes show.
+fn clobbers_all(graph: &Graph<'_>, op: Op) -> bool {
+    match op {
+        Op::Load(access) => access.ordered && access.alias != Alias::Runtime,
+        Op::Store(access) | Op::StoreRef(access) => access.ordered,
+        Op::Copy { .. } | Op::Zero { .. } | Op::Atomic(..) | Op::Fence(_) => true,
+        Op::SlowCall(helper) => helper.writes_memory(),
+        Op::Call(id) => match graph.calls[id].callee {
+            Callee::Managed => true,
+            Callee::Helper(helper) => helper.writes_memory(),
+        },
+        _ => false,
+    }
+}
+
+/// The latest loads and stores whose bytes have not changed since.
+#[derive(Clone, Copy)]
+pub(crate) struct Available {
+    insts: [Value; REMEMBERED],
+    len: usize,
+}
+
+impl Available {
+    pub const NOTHING: Self = Self { insts: [Value::NONE; REMEMBERED], len: 0 };
+
+    pub fn from_slice(insts: &[Value]) -> Self {
+        let mut available = Self { len: insts.len(), ..Self::NOTHING };
+        available.insts[..insts.len()].copy_from_slice(insts);
+        available
+    }
+
+    pub fn as_slice(&self) -> &[Value] {
+        &self.insts[..self.len]
+    }
+
+    pub fn clear(&mut self) {
+        self.len = 0;
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(Value) -> bool) {
+        let mut kept = 0;
+        for index in 0..self.len {
+            self.insts[kept] = self.insts[index];
+            kept += usize::from(keep(self.insts[index]));
+        }
+        self.len = kept;
+    }
+
+    /// What a load would give, before the extension that a narrow one applies.
+    pub fn find(&self, graph: &Graph<'_>, base: Value, wanted: Access) -> Option<Value> {
+        if wanted.ordered {
+            return None;
+        }
+        self.as_slice().iter().rev().find_map(|&inst| {
+            let args = graph.args(inst);
+            let (_, access) = (args[0] == base).then(|| access_of(graph, inst))??;
+            let same = access.offset == wanted.offset
+                && access.width.size() == wanted.width.size()
+                && access.width.ty() == wanted.width.ty();
+            same.then(|| args.get(1).copied().unwrap_or(inst))
+        })
+    }
+
+    /// Takes in what an instruction does.
+    #[inline]
+    pub fn note(&mut self, graph: &Graph<'_>, inst: Value) {
+        let op = graph.op(inst);
+        if clobbers_all(graph, op) {
+            self.clear();
+        } else if let Some(touched) = access_of(graph, inst).filter(|(_, access)| access.alias != Alias::Runtime) {
+            if !matches!(op, Op::Load(_)) {
+                self.retain(|other| !may_change(graph, touched, other));
+            }
+            if self.len == REMEMBERED {
+                self.insts.copy_within(1.., 0);
+                self.len -= 1;
+            }
+            self.insts[self.len] = inst;
+            self.len += 1;
+        }
+    }
+}
+
+fn may_change(graph: &Graph<'_>, store: (Value, Access), inst: Value) -> bool {
+    access_of(graph, inst).is_none_or(|read| !read.1.alias.is_invariant() && may_overlap(graph, store, read))
+}
+
+/// What a loop may write.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Effects {
+    /// A bit for each alias class.
+    classes: u8,
+    /// A bit for each 4 bytes of fields, wrapping round.
+    fields: u64,
+}
+
+impl Effects {
+    fn of_access(access: Access) -> Self {
+        let words = (access.offset.rem_euclid(4) as u32 + access.width.size()).div_ceil(4);
+        match access.alias {
+            Alias::Field => Self { classes: 0, fields: ((1u64 << words) - 1).rotate_left((access.offset >> 2) as u32) },
+            Alias::Unknown => Self::EVERYTHING,
+            Alias::Runtime | Alias::Invariant | Alias::Length => Self::default(),
+            alias => Self { classes: 1 << alias as u8, fields: 0 },
+        }
+    }
+
+    pub const EVERYTHING: Self = Self { classes: u8::MAX, fields: u64::MAX };
+
+    pub fn of(graph: &Graph<'_>, inst: Value) -> Self {
+        match graph.op(inst) {
+            op if clobbers_all(graph, op) => Self::EVERYTHING,
+            Op::Store(access) | Op::StoreRef(access) => Self::of_access(access),
+            _ => Self::default(),
+        }
+    }
+
+    pub fn add(&mut self, other: Self) {
+        self.classes |= other.classes;
+        self.fields |= other.fields;
+    }
+
+    /// Whether the bytes that a load or store touches may change.
+    pub fn reach(self, graph: &Graph<'_>, inst: Value) -> bool {
+        access_of(graph, inst).is_none_or(|(_, access)| {
+            let read = Self::of_access(access);
+            access.ordered
+                || access.alias == Alias::Runtime
+                || self.classes & read.classes != 0
+                || self.fields & read.fields != 0
+        })
+    }
+}
