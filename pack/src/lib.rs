@@ -12,6 +12,7 @@
 
 mod build;
 mod cache;
+mod check;
 mod error;
 mod files;
 mod image;
@@ -23,6 +24,7 @@ mod tools;
 mod user;
 
 pub use cache::cache_dir;
+pub use check::Unsupported;
 pub use error::Error;
 pub use image::is_image;
 pub use toolchain::Toolchain;

@@ -22,12 +22,12 @@ pub fn full_name(assembly: &Assembly<'_>, mut ty: Token) -> Result<String> {
     Err(Error::SignatureTooDeep)
 }
 
-/// Reads one type, less its modifiers. `!N` stands for `arguments[N]` where there is one.
-pub fn read_type(assembly: &Assembly<'_>, signature: &mut Signature<'_>, arguments: &[String]) -> Result<String> {
+/// Reads one type, less its modifiers.
+fn read_type(assembly: &Assembly<'_>, signature: &mut Signature<'_>) -> Result<String> {
     // This bounds the recursion below.
     { *signature }.skip_type()?;
     let element = signature.plain_element()?;
-    let mut next = || read_type(assembly, signature, arguments);
+    let mut next = || read_type(assembly, signature);
     let mut list = |count: u32| (0..count).map(|_| next()).collect::<Result<Vec<_>>>().map(|types| types.join(", "));
     Ok(match element {
         Element::Primitive(primitive) => format!("System.{}", primitive.name()),
@@ -35,7 +35,7 @@ pub fn read_type(assembly: &Assembly<'_>, signature: &mut Signature<'_>, argumen
         Element::Instance { definition, arity, .. } => {
             format!("{}<{}>", full_name(assembly, definition)?, list(arity)?)
         }
-        Element::TypeParameter(index) => arguments.get(index as usize).cloned().unwrap_or(format!("!{index}")),
+        Element::TypeParameter(index) => format!("!{index}"),
         Element::MethodParameter(index) => format!("!!{index}"),
         Element::Pointer => list(1)? + "*",
         Element::ByRef => list(1)? + "&",
@@ -54,15 +54,15 @@ pub struct MethodType {
 }
 
 impl MethodType {
-    pub fn read(assembly: &Assembly<'_>, mut signature: Signature<'_>, arguments: &[String]) -> Result<Self> {
+    pub fn read(assembly: &Assembly<'_>, mut signature: Signature<'_>) -> Result<Self> {
         let header = signature.method_header()?;
-        let mut next = || read_type(assembly, &mut signature, arguments);
+        let mut next = || read_type(assembly, &mut signature);
         let result = next()?;
         Ok(Self { header, result, parameters: (0..header.param_count).map(|_| next()).collect::<Result<_>>()? })
     }
 
     pub fn of(assembly: &Assembly<'_>, method: MethodDef) -> Result<Self> {
-        Self::read(assembly, assembly.row(method)?.signature()?, &[])
+        Self::read(assembly, assembly.row(method)?.signature()?)
     }
 }
 

@@ -11,6 +11,7 @@ use std::thread;
 use cilica_metadata::image::ImageError;
 
 use crate::build::{self, CSharpCompiler, CompilerServer, Language, SourceFile, Target};
+use crate::check::{self, Unsupported};
 use crate::error::{About, Error, Result};
 use crate::library::ClassLibrary;
 use crate::overlay::Overlay;
@@ -85,6 +86,12 @@ impl Toolchain {
         let path = image.as_ref();
         let bytes = files::read_input(path)?;
         self.image_of(&UserProgram::from_image(&image::verify(&bytes).in_input(path)?, path)?)
+    }
+
+    /// The unsupported APIs that an image's program can reach: from its entry point, or else its public methods.
+    pub fn check(&self, image: impl AsRef<Path>) -> Result<Vec<Unsupported>> {
+        let path = image.as_ref();
+        check::check(&image::verify(&files::read_input(path)?).in_input(path)?).in_input(path)
     }
 
     /// A command that runs the program on stock .NET with the invariant culture. Add the program's arguments to it.

@@ -1,0 +1,129 @@
+//! The instructions of a method that can run, once feature switches are folded as the runtime folds them.
+
+use std::collections::{BTreeMap, HashSet};
+
+use cilica_metadata::cil::{Instruction, Opcode};
+use cilica_metadata::{Body, ClauseKind};
+
+use super::world::{In, Method, World};
+
+/// How many getters may stand between a test and its constant.
+const MAX_GETTER_DEPTH: u32 = 4;
+/// A longer body is no constant getter, and is not worth decoding to find that out.
+const MAX_GETTER_SIZE: usize = 64;
+
+#[derive(Default)]
+pub struct LiveCode {
+    /// The assembly whose tokens the instructions hold.
+    pub assembly: u32,
+    /// By offset.
+    pub instructions: BTreeMap<u32, Instruction>,
+    pub folded_a_branch: bool,
+    pub has_open_branch: bool,
+    /// What each `ret` returns, if that is a constant.
+    results: Vec<Option<i64>>,
+    relied_on_constants: HashSet<u32>,
+}
+
+fn body_of<'a>(world: &World<'a>, method: Method) -> Option<(u32, Body<'a>)> {
+    let In(assembly, method) = world.implementation(method);
+    Some((assembly, world.assembly(assembly).body(method).ok()??))
+}
+
+impl LiveCode {
+    pub fn of(world: &World<'_>, method: Method) -> Option<Self> {
+        body_of(world, method).map(|(assembly, body)| Self::explore(world, assembly, body, MAX_GETTER_DEPTH))
+    }
+
+    fn explore(world: &World<'_>, assembly: u32, body: Body<'_>, depth: u32) -> Self {
+        let mut live = Self { assembly, ..Self::default() };
+        let mut pending = vec![0];
+        let mut handlers: Vec<_> = body.clauses().flatten().collect();
+        while !pending.is_empty() {
+            while let Some(start) = pending.pop() {
+                live.run_from(world, body.code, start, depth, &mut pending);
+            }
+            for clause in
+                handlers.extract_if(.., |clause| live.instructions.range(clause.protected.clone()).next().is_some())
+            {
+                pending.push(clause.handler.start);
+                pending.extend(if let ClauseKind::Filter(start) = clause.kind { Some(start) } else { None });
+            }
+        }
+        live
+    }
+
+    /// Follows one path, and keeps track of the constants that are on top of the stack.
+    fn run_from(&mut self, world: &World<'_>, code: &[u8], mut offset: u32, depth: u32, pending: &mut Vec<u32>) {
+        let mut constants = Vec::new();
+        while let Ok(instruction) = Instruction::decode(code, offset) {
+            if self.instructions.insert(offset, instruction).is_none() {
+                self.relied_on_constants.extend((!constants.is_empty()).then_some(offset));
+            } else if self.relied_on_constants.remove(&offset) {
+                // A second path may bring other values, so the code is followed again without the constants.
+                constants.clear();
+            } else {
+                return;
+            }
+            let target = instruction.operand as u32;
+            offset = instruction.next;
+            let top = constants.pop();
+            match (instruction.opcode, top) {
+                (Opcode::LdcI4, _) => {
+                    constants.extend(top.into_iter().chain([instruction.operand]));
+                    continue;
+                }
+                (Opcode::Ceq, Some(right)) if let Some(left) = constants.last_mut() => {
+                    *left = i64::from(*left == right);
+                    continue;
+                }
+                (Opcode::Call | Opcode::Callvirt, _) => {
+                    let callee = world.resolve_method(In(self.assembly, instruction.token()));
+                    constants = callee.and_then(|callee| constant_of(world, callee, depth)).into_iter().collect();
+                    continue;
+                }
+                (Opcode::Brtrue | Opcode::Brfalse, Some(value)) => {
+                    self.folded_a_branch = true;
+                    if (value != 0) == (instruction.opcode == Opcode::Brtrue) {
+                        offset = target;
+                    }
+                }
+                (Opcode::Br | Opcode::Leave, _) => offset = target,
+                (Opcode::Ret, _) => return self.results.push(top),
+                (Opcode::Throw | Opcode::Rethrow | Opcode::Jmp | Opcode::Endfinally | Opcode::Endfilter, _) => return,
+                (Opcode::Switch, _) => {
+                    self.has_open_branch = true;
+                    pending.extend(instruction.switch_targets(code).map(|target| target as u32));
+                }
+                _ if instruction.is_jump => {
+                    self.has_open_branch = true;
+                    pending.push(target);
+                }
+                _ => {}
+            }
+            constants.clear();
+        }
+    }
+}
+
+/// The number that a method always returns.
+fn constant_of(world: &World<'_>, method: Method, depth: u32) -> Option<i64> {
+    let row = world.row(method)?;
+    if matches!(row.name().ok()?, "get_IsSupported" | "get_IsHardwareAccelerated") && is_simd(world, method) {
+        return Some(0);
+    }
+    if row.flags() & cilica_metadata::flags::method::VIRTUAL != 0 {
+        return None;
+    }
+    let (assembly, body) = body_of(world, method).filter(|(_, body)| body.code.len() <= MAX_GETTER_SIZE)?;
+    let results = LiveCode::explore(world, assembly, body, depth.checked_sub(1)?).results;
+    let first = (*results.first()?)?;
+    results.iter().all(|&result| result == Some(first)).then_some(first)
+}
+
+/// The vector types' own `IsSupported` asks about an element type, and is not one of these.
+fn is_simd(world: &World<'_>, method: Method) -> bool {
+    let name = world.name(method);
+    (name.starts_with("System.Runtime.Intrinsics.") || name.starts_with("System.Numerics.Vector."))
+        && !name.contains('`')
+}
