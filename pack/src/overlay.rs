@@ -1,6 +1,8 @@
 //! The overlay: the C# that replaces the parts of the class library which are tied to CoreCLR or to an OS.
 
 mod bind;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

@@ -7,6 +7,8 @@ use crate::{Error, MethodDef, Part, Reader, Result};
 
 const DOCUMENT_TABLE: u32 = 0x30;
 const METHOD_TABLE: u32 = 0x31;
+/// Parts may repeat, so a small damaged file could otherwise spell a huge name.
+const MAX_PATH: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub struct Symbols<'a> {
@@ -121,11 +123,14 @@ impl fmt::Display for FileName<'_> {
         let Some((&separator, parts)) = self.encoded.split_first() else { return Ok(()) };
         let mut reader = Reader::new(parts, Part::Blob);
         let parts = core::iter::from_fn(|| blob(self.blobs, reader.compressed().ok()?));
+        let mut room = MAX_PATH;
         for (index, part) in parts.enumerate() {
+            let Some(left) = room.checked_sub(part.len() + 1) else { break };
+            room = left;
             if index != 0 && separator != 0 {
                 write!(f, "{}", char::from(separator))?;
             }
-            f.write_str(str::from_utf8(part).unwrap_or("\u{fffd}"))?;
+            f.write_str(str::from_utf8(part).unwrap_or("?"))?;
         }
         Ok(())
     }

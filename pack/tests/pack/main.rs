@@ -1,0 +1,10 @@
+//! Tests of the `cilica` command and the library, as their users meet them.
+
+mod bad_input;
+mod check;
+mod images;
+mod mutation;
+mod projects;
+mod sources;
+mod support;
+mod tools;
