@@ -1,0 +1,120 @@
+//! The `cilica` command.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{fs, io};
+
+use cilica_pack::{Install, Toolchain};
+use clap::{Parser, Subcommand};
+
+/// Packs .NET programs into images for the Cilica runtime.
+///
+/// A PROGRAM is a .cs, .fs or .il file, a project file or its folder, a built .dll, or a program image.
+#[derive(Parser)]
+#[command(name = "cilica", version)]
+struct Arguments {
+    #[command(subcommand)]
+    job: Job,
+    /// Print the command that would install a missing tool, and stop
+    #[arg(long, global = true)]
+    no_install: bool,
+}
+
+#[derive(Subcommand)]
+enum Job {
+    /// Build a program's image, or update an image from another release
+    Pack {
+        program: PathBuf,
+        /// The image to write [default: the program's name with .img; an image is updated in place]
+        #[arg(short, long, value_name = "IMAGE")]
+        output: Option<PathBuf>,
+        /// Need no entry point: a host will call the program's methods
+        #[arg(long)]
+        library: bool,
+    },
+    /// List the unsupported APIs that a program can reach; the status is 1 if there are any
+    Check {
+        program: PathBuf,
+        /// Need no entry point, and start from every public method
+        #[arg(long)]
+        library: bool,
+    },
+    /// Compile the overlay and bind it to the class library
+    Overlay,
+}
+
+/// The exit status for input that was refused.
+const REFUSED: u8 = 2;
+
+struct Failure {
+    message: String,
+    status: u8,
+}
+
+impl Failure {
+    fn about(file: &Path, cause: impl std::fmt::Display) -> Self {
+        Self { message: format!("{}: {cause}", file.display()), status: REFUSED }
+    }
+}
+
+impl From<cilica_pack::Error> for Failure {
+    fn from(error: cilica_pack::Error) -> Self {
+        Self { message: error.to_string(), status: if error.is_refused_input() { REFUSED } else { 1 } }
+    }
+}
+
+fn main() -> ExitCode {
+    let Arguments { job, no_install } = Arguments::parse();
+    let toolchain = Toolchain::new(if no_install { Install::Never } else { Install::Allowed });
+    let outcome = match job {
+        Job::Pack { program, output, library } => pack(&toolchain, &program, output, library),
+        Job::Check { program, library } => check(&toolchain, &program, library),
+        Job::Overlay => toolchain.check_overlay().map(|()| ExitCode::SUCCESS).map_err(Failure::from),
+    };
+    outcome.unwrap_or_else(|Failure { message, status }| {
+        eprintln!("error: {message}");
+        status.into()
+    })
+}
+
+fn pack(toolchain: &Toolchain, program: &Path, output: Option<PathBuf>, library: bool) -> Result<ExitCode, Failure> {
+    let is_image = cilica_pack::is_image(program);
+    let image = match (is_image, library) {
+        (true, _) => toolchain.repack(program),
+        (false, true) => toolchain.pack_library(program),
+        (false, false) => toolchain.pack(program),
+    }?;
+    let source = program.canonicalize().map_err(|cause| Failure::about(program, cause))?;
+    let output = output.unwrap_or_else(|| match source.file_name().map(Path::new) {
+        _ if is_image => program.to_owned(),
+        Some(name) if source.is_file() => name.with_extension("img"),
+        folder => folder.unwrap_or(Path::new("program")).with_added_extension("img"),
+    });
+    if !is_image && output.canonicalize().is_ok_and(|output| output == source) {
+        return Err(Failure::about(&output, "the image would overwrite the program"));
+    }
+    replace(&output, &image).map_err(|cause| Failure::about(&output, cause))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn check(toolchain: &Toolchain, program: &Path, library: bool) -> Result<ExitCode, Failure> {
+    let image = if library { toolchain.pack_library(program) } else { toolchain.pack(program) }?;
+    let findings = toolchain.check(image)?;
+    for finding in &findings {
+        // A reader that has gone, such as `head`, is no failure.
+        let _ = writeln!(io::stdout(), "{finding}\n");
+    }
+    Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Leaves a regular file either as it was or wholly replaced.
+fn replace(output: &Path, image: &Path) -> io::Result<()> {
+    let output = output.canonicalize().or_else(|_| std::path::absolute(output))?;
+    let Some(folder) = output.parent().filter(|_| output.is_file() || !output.exists()) else {
+        return fs::write(&output, fs::read(image)?);
+    };
+    let scratch = tempfile::NamedTempFile::new_in(folder)?;
+    fs::copy(image, &scratch)?;
+    Ok(scratch.persist(&output).map(drop)?)
+}
