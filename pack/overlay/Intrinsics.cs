@@ -14,4 +14,7 @@ static class Intrinsics
 
     /// <summary>In an override, the type whose method it replaces.</summary>
     [MethodImpl(MethodImplOptions.InternalCall)] public static extern RuntimeType TargetType();
+
+    /// <summary>Throws, and adds to the exception's trace instead of starting a new one.</summary>
+    [MethodImpl(MethodImplOptions.InternalCall)] public static extern void Rethrow(Exception exception);
 }

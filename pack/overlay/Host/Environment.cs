@@ -1,0 +1,80 @@
+// What a program can ask about its surroundings: variables, clocks, entropy and the machine.
+
+using System.Collections;
+using System.Runtime.InteropServices;
+
+namespace Cilica;
+
+[Overrides(typeof(Environment))]
+static class EnvironmentOverrides
+{
+    /// <summary>A program starts with none.</summary>
+    static Hashtable? variables;
+
+    public static string? GetEnvironmentVariableCore(string name) => variables is null ? null : (string?)variables[name];
+
+    public static string? GetEnvironmentVariableCore_NoArrayPool(string name) => GetEnvironmentVariableCore(name);
+
+    public static IDictionary GetEnvironmentVariables() => variables is null ? new Hashtable() : new Hashtable(variables);
+
+    public static void SetEnvironmentVariableCore(string name, string? value)
+    {
+        System.Threading.Interlocked.CompareExchange(ref variables, Hashtable.Synchronized(new()), null);
+        if (value is null) variables.Remove(name); else variables[name] = value;
+    }
+
+    public static string[] GetCommandLineArgs() => [Modules.Get(Native.MainModule()).ScopeName, .. Process.Arguments ?? []];
+
+    public static int get_ExitCode() => Process.ExitCode;
+
+    public static void set_ExitCode(int value) => Process.ExitCode = value;
+
+    public static void Exit(int status)
+    {
+        Process.ExitCode = status;
+        Native.Exit(Process.Finish());
+    }
+
+    public static void FailFast(ref System.Threading.StackCrawlMark caller, string? message, Exception? error, string? source) =>
+        Process.Abort($"Process terminated. {source}\n{message}\n{Traces.Format(Native.CurrentTrace())}{(error is null ? "" : $"\n{error}")}");
+
+    public static string get_StackTrace() => Traces.Format(Native.CurrentTrace());
+
+    public static int GetProcessId() => 1;
+
+    public static string? GetProcessPath() => null;
+
+    public static int GetSystemPageSize() => 4096;
+
+    public static long get_WorkingSet() => Native.HeapFigure(HeapFigure.Committed);
+
+    public static OperatingSystem GetOSVersion() => new(PlatformID.Other, new Version(0, 0, 0, 0));
+}
+
+[Overrides(typeof(RuntimeInformation))]
+static class RuntimeInformationOverrides
+{
+    public static Architecture get_ProcessArchitecture() => Architecture.Arm64;
+    public static Architecture get_OSArchitecture() => Architecture.Arm64;
+    public static string get_OSDescription() => "Cilica";
+}
+
+[Overrides(typeof(Interop.Sys))]
+static unsafe class ClockAndEntropyOverrides
+{
+    public static long GetTimestamp() => Native.MonotonicNanoseconds();
+
+    public static long GetLowResolutionTimestamp() => Native.MonotonicNanoseconds() / 1_000_000;
+
+    /// <summary>A machine with no calendar starts at 1970, as Linux does on one.</summary>
+    public static long GetSystemTimeAsTicks() => (Native.UtcNanoseconds() is >= 0 and var now ? now : Native.MonotonicNanoseconds()) / 100;
+
+    public static void GetNonCryptographicallySecureRandomBytes(byte* buffer, int length) => Native.FillRandom(buffer, length);
+
+    /// <summary>In the core library only <see cref="Guid"/> asks for these.</summary>
+    public static int GetCryptographicallySecureRandomBytes(byte* buffer, int length)
+    {
+        Native.FillRandom(buffer, length);
+        return 0;
+    }
+}

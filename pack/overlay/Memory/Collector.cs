@@ -1,0 +1,67 @@
+// System.GC over a collector that never moves an object. Its young objects are generation 0, and its old ones generation 2.
+
+using System.Runtime;
+
+namespace Cilica;
+
+enum HeapFigure { Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit }
+
+[Overrides(typeof(GC))]
+static class GCOverrides
+{
+    const int Oldest = 2;
+
+    public static void _Collect(int generation, int mode, bool lowMemory) => Native.Collect();
+    public static int _CollectionCount(int generation, int special) => (int)Native.HeapFigure(generation < Oldest ? HeapFigure.Collections : HeapFigure.FullCollections);
+    public static int GetMaxGeneration() => Oldest;
+    public static int GetGenerationInternal(object value) => Native.IsOld(value) ? Oldest : 0;
+    public static long GetTotalMemory() => Native.HeapFigure(HeapFigure.InUse);
+    public static long GetTotalAllocatedBytes(bool precise) => Native.HeapFigure(HeapFigure.Allocated);
+    public static long GetAllocatedBytesForCurrentThread() => Native.HeapFigure(HeapFigure.AllocatedByThread);
+
+    // Native memory comes from this heap, which therefore feels the pressure by itself.
+    public static void _AddMemoryPressure(ulong bytes) { }
+    public static void _RemoveMemoryPressure(ulong bytes) { }
+
+    public static T[] AllocateArray<T>(int length, bool pinned) => new T[length];
+    public static T[] AllocateUninitializedArray<T>(int length, bool pinned) => new T[length];
+
+    public static void GetMemoryInfo(GCMemoryInfoData data, int kind)
+    {
+        data._index = Native.HeapFigure(HeapFigure.Collections);
+        data._totalAvailableMemoryBytes = data._highMemoryLoadThresholdBytes = Native.HeapFigure(HeapFigure.Limit);
+        data._memoryLoadBytes = data._totalCommittedBytes = Native.HeapFigure(HeapFigure.Committed);
+        data._heapSizeBytes = Native.HeapFigure(HeapFigure.InUse);
+    }
+
+    public static void SuppressFinalize(object obj)
+    {
+        ArgumentNullException.ThrowIfNull(obj);
+        if (Intrinsics.TypeOf(obj).Has(Trait.Finalizer)) Native.SetFinalizable(obj, false);
+    }
+
+    public static void ReRegisterForFinalize(object obj)
+    {
+        ArgumentNullException.ThrowIfNull(obj);
+        if (Intrinsics.TypeOf(obj).Has(Trait.Finalizer)) Native.SetFinalizable(obj, true);
+    }
+}
+
+[Overrides(typeof(GCSettings))]
+static class GCSettingsOverrides
+{
+    // Both are hints, which this collector has no use for.
+    static GCLatencyMode latencyMode = GCLatencyMode.Batch;
+    static GCLargeObjectHeapCompactionMode compactionMode = GCLargeObjectHeapCompactionMode.Default;
+
+    public static bool get_IsServerGC() => false;
+    public static GCLatencyMode GetGCLatencyMode() => latencyMode;
+    public static GCLargeObjectHeapCompactionMode GetLOHCompactionMode() => compactionMode;
+    public static void SetLOHCompactionMode(GCLargeObjectHeapCompactionMode mode) => compactionMode = mode;
+
+    public static GCSettings.SetLatencyModeStatus SetGCLatencyMode(GCLatencyMode mode)
+    {
+        latencyMode = mode;
+        return GCSettings.SetLatencyModeStatus.Succeeded;
+    }
+}

@@ -1,0 +1,15 @@
+// Stack traces. A trace is an array of pairs: a method and an IL offset.
+
+using static System.Runtime.CompilerServices.MethodImplOptions;
+
+namespace Cilica;
+
+static partial class Native
+{
+    /// <summary><c>Type.Method(parameters)</c>, as a stack trace shows it.</summary>
+    [MethodImpl(InternalCall)] public static extern string DescribeFrame(nint method, int ilOffset);
+    /// <summary>The calling thread's frames, innermost first.</summary>
+    [MethodImpl(InternalCall)] public static extern nint[] CurrentTrace();
+    /// <summary>How many bytes of the calling thread's stack are free.</summary>
+    [MethodImpl(InternalCall)] public static extern nint StackRoom();
+}

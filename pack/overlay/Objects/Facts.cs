@@ -1,0 +1,54 @@
+namespace Cilica;
+
+/// <summary>The bits of <see cref="Facts"/> that answer yes or no, in the runtime's order.</summary>
+[Flags]
+enum Trait
+{
+    ValueType = 1, Enum = 2, Interface = 4, Delegate = 8, Nullable = 16, ByRefLike = 32, Generic = 64, GenericDefinition = 128,
+    /// <summary>It mentions a generic parameter.</summary>
+    Open = 256,
+    /// <summary>An instance, a box or an array of this type holds references.</summary>
+    References = 512,
+    Finalizer = 1024,
+    UnmanagedCall = 2048,
+}
+
+/// <summary>What the library asks most about a type, in one word, so that a question costs a load and no call.</summary>
+readonly struct Facts(nint bits)
+{
+    /// <summary>How a signature would start the type, except that strings and instances of generics are plain classes or structs.</summary>
+    public CorElementType Form => (CorElementType)(bits & 0x1F);
+
+    /// <summary>The same as <see cref="Form"/>, but for an enum that of its integer.</summary>
+    public CorElementType Primitive => (CorElementType)(bits >> 5 & 0x1F);
+
+    /// <summary>0 unless it is an array.</summary>
+    public int Rank => (int)bits >> 10 & 0x3F;
+
+    public Trait Traits => (Trait)((uint)bits >> 16);
+
+    /// <summary>The size of a variable.</summary>
+    public int Size => (int)(bits >> 32);
+}
+
+static class TypeFacts
+{
+    // CoreCLR keeps a handle in this field. Here it is free.
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static Facts Facts(this RuntimeType type) => new(type.m_cache != 0 ? type.m_cache : Load(type));
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static bool Has(this RuntimeType type, Trait any) => (type.Facts().Traits & any) != 0;
+
+    public static RuntimeType Part(this RuntimeType type, int index = 0) => Native.TypePart(type.m_handle, index)!;
+
+    public static bool IsAssignable(this RuntimeType from, RuntimeType to) =>
+        (object)from == to || Native.IsAssignable(from.m_handle, to.m_handle);
+
+    /// <summary>Its values are object references.</summary>
+    public static bool IsReference(this RuntimeType type) =>
+        type.Facts().Form is CorElementType.ELEMENT_TYPE_CLASS or CorElementType.ELEMENT_TYPE_SZARRAY or CorElementType.ELEMENT_TYPE_ARRAY;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static nint Load(RuntimeType type) => type.m_cache = Native.TypeFacts(type.m_handle);
+}

@@ -1,0 +1,188 @@
+// Methods and fields. The library's own classes describe them, over handles that are the runtime's descriptors.
+
+namespace Cilica;
+
+static class Members
+{
+    public static Row MethodRow(nint method) => new(Native.TypeModule(Native.MethodOwner(method).m_handle), Native.MethodToken(method));
+
+    public static Row FieldRow(nint field) => new(Native.TypeModule(Native.FieldOwner(field).m_handle), Native.FieldToken(field));
+
+    public static MethodAttributes Flags(nint method) => (MethodAttributes)MethodRow(method)[Column.MethodFlags];
+
+    public static bool IsPublic(nint method) => (Flags(method) & MethodAttributes.MemberAccessMask) == MethodAttributes.Public;
+
+    public static IRuntimeMethodInfo Info(nint method) => Hooks.MethodHandle(method).m_value;
+
+    public static MethodBase Reflect(nint method) => RuntimeType.GetMethodBase(null, new RuntimeMethodHandleInternal(method))!;
+
+    /// <summary>The method as it is declared, with no generic arguments for it or its type.</summary>
+    public static nint Typical(nint method) => Native.MemberOf(Native.MethodOwner(method).Typical().m_handle, Native.MethodToken(method));
+
+    public static Rows Parameters(nint method) => MethodRow(method).Referrers(Table.GenericParam, Column.GenericOwner);
+
+    /// <summary>The method's generic arguments or, if it is a definition, its parameters.</summary>
+    public static RuntimeType[] Arguments(nint method) =>
+        Parameters(method).Select(row => Native.MethodArgument(method, row[Column.GenericPosition]) ?? row.ToType());
+
+    /// <summary>The methods that a type declares.</summary>
+    public static Rows Methods(RuntimeType type) => type.Definition() is { Table: Table.TypeDef, IsNil: false } row ? row.List(Column.TypeMethods) : default;
+
+    /// <summary>The first of them with this name, or 0.</summary>
+    public static nint Named(RuntimeType type, string name)
+    {
+        foreach (Row method in Methods(type))
+            if (method.Holds(Column.MethodName, name)) return Native.MemberOf(type.m_handle, method.Token);
+        return 0;
+    }
+
+    /// <summary>The constructor with no parameters, or 0.</summary>
+    public static nint DefaultConstructor(RuntimeType type)
+    {
+        foreach (Row method in Methods(type))
+            if (method.Holds(Column.MethodName, ".ctor") && new SignatureReader(method.Module, method.Blob(Column.MethodSignature), null, null).Header(out _) == 0)
+                return Native.MemberOf(type.m_handle, method.Token);
+        return 0;
+    }
+}
+
+[Overrides(typeof(RuntimeTypeHandle))]
+static class MemberListOverrides
+{
+    public static RuntimeMethodHandleInternal GetFirstIntroducedMethod(RuntimeType type)
+    {
+        Rows methods = Members.Methods(type);
+        return new(methods.MoveNext() ? Native.MemberOf(type.m_handle, methods.Current.Token) : 0);
+    }
+
+    public static void GetNextIntroducedMethod(ref RuntimeMethodHandleInternal method)
+    {
+        RuntimeType type = Native.MethodOwner(method.m_handle);
+        int next = Native.MethodToken(method.m_handle) + 1;
+        method = new(Members.Methods(type).RunHolds(next) ? Native.MemberOf(type.m_handle, next) : 0);
+    }
+
+    /// <summary>Instance fields and then static ones, but no constants. If the buffer is too short, only counts them.</summary>
+    public static bool GetFields(RuntimeType type, Span<nint> buffer, out int count)
+    {
+        count = 0;
+        if (type.Definition() is not { Table: Table.TypeDef, IsNil: false } definition) return true;
+        foreach (FieldAttributes kind in (ReadOnlySpan<FieldAttributes>)[0, FieldAttributes.Static])
+            foreach (Row field in definition.List(Column.TypeFields))
+                if (((FieldAttributes)field[Column.FieldFlags] & (FieldAttributes.Static | FieldAttributes.Literal)) == kind && count++ < buffer.Length)
+                    buffer[count - 1] = Native.MemberOf(type.m_handle, field.Token);
+        return count <= buffer.Length;
+    }
+
+    public static bool CompareCanonicalHandles(RuntimeType left, RuntimeType right) => (object)left == right;
+}
+
+[Overrides(typeof(RuntimeMethodHandle))]
+static unsafe class MethodHandleOverrides
+{
+    public static nint GetFunctionPointer(RuntimeMethodHandleInternal method) =>
+        Members.Reflect(method.m_handle).ContainsGenericParameters ? throw new InvalidOperationException(SR.Arg_UnboundGenParam) : method.m_handle;
+
+    public static MethodAttributes GetAttributes(RuntimeMethodHandleInternal method) => Members.Flags(method.m_handle);
+    public static MethodImplAttributes GetImplAttributes(IRuntimeMethodInfo method) => (MethodImplAttributes)Members.MethodRow(method.Value.m_handle)[Column.MethodImplFlags];
+    public static RuntimeType GetDeclaringType(RuntimeMethodHandleInternal method) => Native.MethodOwner(method.m_handle);
+    public static int GetMethodDef(RuntimeMethodHandleInternal method) => Native.MethodToken(method.m_handle);
+    public static void* GetUtf8NameInternal(RuntimeMethodHandleInternal method) => Members.MethodRow(method.m_handle).Utf8(Column.MethodName);
+    public static int GetGenericParameterCount(RuntimeMethodHandleInternal method) => Members.Parameters(method.m_handle).Count();
+    public static bool HasMethodInstantiation(RuntimeMethodHandleInternal method) => GetGenericParameterCount(method) > 0;
+    public static bool IsGenericMethodDefinition(RuntimeMethodHandleInternal method) => HasMethodInstantiation(method) && Native.MethodArgument(method.m_handle, 0) is null;
+    public static IRuntimeMethodInfo GetTypicalMethodDefinition(IRuntimeMethodInfo method) => Members.Info(Members.Typical(method.Value.m_handle));
+    public static IRuntimeMethodInfo StripMethodInstantiation(IRuntimeMethodInfo method) => Members.Info(GetMethodFromCanonical(method.Value, GetDeclaringType(method.Value)).m_handle);
+    public static RuntimeType[]? GetMethodInstantiationInternal(RuntimeMethodHandleInternal method) => HasMethodInstantiation(method) ? Members.Arguments(method.m_handle) : null;
+    public static RuntimeType[]? GetMethodInstantiationInternal(IRuntimeMethodInfo method) => GetMethodInstantiationInternal(method.Value);
+    public static Type[]? GetMethodInstantiationPublic(IRuntimeMethodInfo method) => GetMethodInstantiationInternal(method.Value)?.Widen();
+    public static bool IsDynamicMethod(RuntimeMethodHandleInternal method) => false;
+    public static Interop.BOOL GetIsCollectible(RuntimeMethodHandleInternal method) => Interop.BOOL.FALSE;
+    public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeMethodHandleInternal method) => null;
+
+    public static bool IsConstructor(RuntimeMethodHandleInternal method) => (GetAttributes(method) & MethodAttributes.RTSpecialName) != 0;
+
+    public static string ConstructInstantiation(IRuntimeMethodInfo method, TypeNameFormatFlags format) => TypeNames.List(Members.Arguments(method.Value.m_handle), format);
+
+    public static RuntimeMethodHandleInternal GetMethodFromCanonical(RuntimeMethodHandleInternal method, RuntimeType owner) =>
+        new(Native.MemberOf(owner.m_handle, Native.MethodToken(method.m_handle)));
+
+    /// <summary>No code is shared among instantiations, so this has only to apply the method's own arguments.</summary>
+    public static RuntimeMethodHandleInternal GetStubIfNeeded(RuntimeMethodHandleInternal method, RuntimeType owner, RuntimeType[]? arguments)
+    {
+        if (arguments is null) return method;
+        RuntimeType[] parameters = Members.Parameters(method.m_handle).Select(Types.ToType);
+        if (parameters.AsSpan().SequenceEqual(arguments)) return method;
+        Constraints.Check(Members.Reflect(method.m_handle), parameters, arguments, owner.Arguments(), arguments);
+        return new(Native.InstantiateMethod(method.m_handle, arguments));
+    }
+}
+
+[Overrides(typeof(RuntimeFieldHandle))]
+static unsafe class FieldHandleOverrides
+{
+    public static void* GetUtf8NameInternal(RuntimeFieldHandleInternal field) => Members.FieldRow(field.m_handle).Utf8(Column.FieldName);
+    public static FieldAttributes GetAttributes(RuntimeFieldHandleInternal field) => (FieldAttributes)Members.FieldRow(field.m_handle)[Column.FieldFlags];
+    public static RuntimeType GetApproxDeclaringType(RuntimeFieldHandleInternal field) => Native.FieldOwner(field.m_handle);
+    public static int GetToken(nint field) => Native.FieldToken(field);
+    public static int GetInstanceFieldOffset(RtFieldInfo field) => Native.FieldOffset(field.m_fieldHandle);
+    public static RuntimeFieldHandleInternal GetStaticFieldForGenericType(RuntimeFieldHandleInternal field, RuntimeType owner) => field;
+    public static bool AcquiresContextFromThis(RuntimeFieldHandleInternal field) => false;
+    public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeFieldHandleInternal field) => null;
+
+    public static ref byte GetFieldDataReference(object target, RuntimeFieldInfo field) => ref Locate((RtFieldInfo)field, target);
+
+    // The library's fast path boxes by CoreCLR's tables. Its other path comes here.
+    public static bool IsFastPathSupported(RtFieldInfo field) => false;
+
+    public static object? GetValue(RtFieldInfo field, object? target, RuntimeType type, RuntimeType? owner, ref bool isInitialized)
+    {
+        isInitialized = true;
+        return Values.Read(type, ref Locate(field, target));
+    }
+
+    public static void SetValue(RtFieldInfo field, object? target, object? value, RuntimeType type, RuntimeType? owner, ref bool isInitialized)
+    {
+        isInitialized = true;
+        ref byte variable = ref Locate(field, target);
+        if (field.IsStatic && field.IsInitOnly) FieldAccessor.ThrowHelperFieldAccessException(field);
+        Values.Write(type, ref variable, value);
+    }
+
+    public static object? GetValueDirect(RtFieldInfo field, RuntimeType type, TypedReference target, RuntimeType? owner) =>
+        Values.Read(type, ref Locate(field, Native.TypeObject(target._type), ref target._value));
+
+    public static void SetValueDirect(RtFieldInfo field, RuntimeType type, TypedReference target, object? value, RuntimeType? owner)
+    {
+        if (value is not null || type.IsValueType) type.CheckValue(ref value);
+        Values.Write(type, ref Locate(field, Native.TypeObject(target._type), ref target._value), value);
+    }
+
+    static ref byte Locate(RtFieldInfo field, RuntimeType holder, ref byte variable)
+    {
+        if (!field.IsStatic && !field.m_declaringType.IsAssignableFrom(holder))
+            throw new ArgumentException(SR.Format(SR.Arg_FieldDeclTarget, field.Name, field.DeclaringType, holder));
+        if (field.IsStatic || holder.IsReference()) return ref Locate(field, field.IsStatic ? null : Unsafe.As<byte, object>(ref variable));
+        return ref Unsafe.Add(ref variable, Native.FieldOffset(field.m_fieldHandle));
+    }
+
+    static ref byte Locate(RtFieldInfo field, object? target)
+    {
+        if (!field.IsStatic) return ref Unsafe.Add(ref target!.GetRawData(), Native.FieldOffset(field.m_fieldHandle));
+        try
+        {
+            Native.InitializeType(field.m_declaringType.m_handle);
+        }
+        catch (TypeInitializationException error)
+        {
+            throw new TargetInvocationException(error);
+        }
+        return ref *Native.StaticAddress(field.m_fieldHandle);
+    }
+}
+
+[Overrides(typeof(MethodBase))]
+static class CurrentMethodOverrides
+{
+    public static MethodBase? GetCurrentMethod() => Traces.Caller(0) is not 0 and var method ? Members.Reflect(Members.Typical(method)) : null;
+}
