@@ -1,21 +1,32 @@
 //! A fallible bump allocator that returns everything at once.
 
-use crate::{Fallible, OutOfMemory, PAGE_SIZE, Pages};
+use crate::budget::Grant;
+use crate::{ArenaKind, Budget, Fallible, OutOfMemory, PAGE_SIZE, Pages};
 use core::alloc::Layout;
 use core::cell::Cell;
 use core::fmt::{self, Write};
+use core::ops::Range;
 use core::ptr::NonNull;
 
+const FIRST_CHUNK: usize = 512;
 const LARGEST_CHUNK_STEP: usize = 64 * 1024;
 
 struct Chunk {
     previous: Option<NonNull<Chunk>>,
-    layout: Layout,
+    size: usize,
+    /// The phase that a budget charged it to.
+    phase: u8,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'p> {
+    Pages(&'p dyn Pages),
+    Budget(&'p Budget<'p>, ArenaKind),
 }
 
 /// Values placed here are never dropped.
 pub struct Arena<'p> {
-    pages: &'p dyn Pages,
+    source: Source<'p>,
     cursor: Cell<usize>,
     end: Cell<usize>,
     newest: Cell<Option<NonNull<Chunk>>>,
@@ -25,10 +36,42 @@ pub struct Arena<'p> {
 #[expect(clippy::mut_from_ref, reason = "each call hands out fresh memory")]
 impl<'p> Arena<'p> {
     pub fn new(pages: &'p dyn Pages) -> Self {
-        Self { pages, cursor: Cell::new(1), end: Cell::new(0), newest: Cell::new(None), held: Cell::new(0) }
+        Self::on(Source::Pages(pages))
     }
 
-    /// The bytes taken from the page source.
+    pub(crate) fn charged_to(budget: &'p Budget<'p>, kind: ArenaKind) -> Self {
+        Self::on(Source::Budget(budget, kind))
+    }
+
+    fn on(source: Source<'p>) -> Self {
+        Self { source, cursor: Cell::new(1), end: Cell::new(0), newest: Cell::new(None), held: Cell::new(0) }
+    }
+
+    pub fn budget(&self) -> Option<&'p Budget<'p>> {
+        match self.source {
+            Source::Pages(_) => None,
+            Source::Budget(budget, _) => Some(budget),
+        }
+    }
+
+    /// A new arena on the same budget, or on the same pages if there is none.
+    pub fn sibling(&self, kind: ArenaKind) -> Self {
+        self.budget().map_or_else(|| Self::on(self.source), |budget| Self::charged_to(budget, kind))
+    }
+
+    /// [`Budget::enter_phase`], if there is a budget.
+    pub fn enter_phase(&self, name: &'static str) {
+        if let Some(budget) = self.budget() {
+            budget.enter_phase(name);
+        }
+    }
+
+    /// [`Budget::remaining`], or `usize::MAX` if there is no budget.
+    pub fn remaining(&self) -> usize {
+        self.budget().map_or(usize::MAX, Budget::remaining)
+    }
+
+    /// The bytes taken from the pages or the budget.
     pub fn held_bytes(&self) -> usize {
         self.held.get()
     }
@@ -85,23 +128,41 @@ impl<'p> Arena<'p> {
         fits
     }
 
+    /// Allocates from `range` next, if it is longer than what is left of the current chunk.
+    ///
+    /// # Safety
+    /// The range is part of this arena, and nothing else uses it again.
+    pub(crate) unsafe fn recycle(&self, range: Range<usize>) {
+        let counted = self.budget().is_some_and(Budget::counts_each_allocation);
+        if range.len() > self.end.get().saturating_sub(self.cursor.get()) && !counted {
+            self.cursor.set(range.start);
+            self.end.set(range.end);
+        }
+    }
+
     #[cold]
     fn allocate_in_new_chunk(&self, layout: Layout) -> Fallible<NonNull<u8>> {
-        let needed = size_of::<Chunk>() + layout.align() + layout.size();
-        // Growing by a quarter keeps both the waste and the number of chunks small.
-        let size = needed.max((self.held.get() / 4).min(LARGEST_CHUNK_STEP)).next_multiple_of(PAGE_SIZE);
-        let chunk_layout = Layout::from_size_align(size, PAGE_SIZE).map_err(|_| OutOfMemory)?;
-        let chunk = self.pages.allocate(chunk_layout).ok_or(OutOfMemory)?.cast::<Chunk>();
-        // SAFETY: the block is ours, and larger than its header.
-        unsafe { chunk.write(Chunk { previous: self.newest.replace(Some(chunk)), layout: chunk_layout }) };
-        self.held.set(self.held.get() + size);
-
+        let needed = size_of::<Chunk>() + layout.align().saturating_sub(align_of::<Chunk>()) + layout.size();
+        // Doubling up to a page, then growing by a quarter, keeps both the waste and the number of chunks small.
+        let held = self.held.get();
+        let wanted = held.clamp(FIRST_CHUNK, PAGE_SIZE).max((held / 4).min(LARGEST_CHUNK_STEP));
+        let Grant { start: chunk, size, phase } = match self.source {
+            Source::Budget(budget, kind) => {
+                budget.take(kind, needed, if budget.counts_each_allocation() { 0 } else { wanted })?
+            }
+            Source::Pages(pages) => {
+                let layout =
+                    Layout::from_size_align(needed.max(wanted), PAGE_SIZE).or(Err(OutOfMemory))?.pad_to_align();
+                Grant { start: pages.allocate(layout).ok_or(OutOfMemory)?, size: layout.size(), phase: 0 }
+            }
+        };
         let base = chunk.as_ptr() as usize;
         let start = (base + size_of::<Chunk>()).next_multiple_of(layout.align());
-        let cursor = start + layout.size();
-        if base + size - cursor >= self.end.get().saturating_sub(self.cursor.get()) {
-            self.cursor.set(cursor);
-            self.end.set(base + size);
+        self.held.set(held + size);
+        // SAFETY: the block is ours, and fits its header, the allocation and the rest that is left over.
+        unsafe {
+            chunk.cast().write(Chunk { previous: self.newest.replace(Some(chunk.cast())), size, phase });
+            self.recycle(start + layout.size()..base + size);
         }
         NonNull::new(start as *mut u8).ok_or(OutOfMemory)
     }
@@ -112,9 +173,14 @@ impl Drop for Arena<'_> {
         while let Some(chunk) = self.newest.get() {
             // SAFETY: each chunk starts with its header, and nothing borrows from an arena that is being dropped.
             unsafe {
-                let Chunk { previous, layout } = chunk.read();
+                let Chunk { previous, size, phase } = chunk.read();
                 self.newest.set(previous);
-                self.pages.release(chunk.cast(), layout);
+                match self.source {
+                    Source::Pages(pages) => {
+                        pages.release(chunk.cast(), Layout::from_size_align_unchecked(size, PAGE_SIZE))
+                    }
+                    Source::Budget(budget, kind) => budget.give_back(kind, Grant { start: chunk.cast(), size, phase }),
+                }
             }
         }
     }

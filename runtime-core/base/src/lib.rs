@@ -7,6 +7,8 @@
 extern crate std;
 
 mod arena;
+mod budget;
+mod commands;
 mod counters;
 mod entity;
 #[cfg(any(test, feature = "std"))]
@@ -20,13 +22,18 @@ mod platform;
 mod vec;
 
 pub use arena::Arena;
+pub use budget::{ArenaKind, Budget, Cause, Refusal, Usage};
+pub use commands::{
+    AtLimit, CommandError, Compilation, CompileCommands, CrashReport, Directive, MemStat, MemStatRow, MemStatTable,
+    Outcome,
+};
 pub use counters::{Counter, Counters};
 pub use entity::{Entity, Table};
 #[cfg(any(test, feature = "std"))]
 pub use host_pages::HostPages;
 pub use map::{Map, hash_bytes, hash_of, mix};
 pub use once::OnceRef;
-pub use options::{Mode, OptionError, Options, Text, parse_size};
+pub use options::{MethodFilter, Mode, OptionError, Options, Text, parse_size};
 pub use permanent::{Interner, Permanent};
 pub use platform::{CodeMemory, PAGE_SIZE, Pages, Platform, Stream};
 pub use vec::Vec;

@@ -1,5 +1,6 @@
 //! The runtime's options, each declared once, and their `KEY=VALUE` text.
 
+use crate::commands::{CommandError, CompileCommands, MethodPattern};
 use core::fmt;
 
 /// Which tiers run the program.
@@ -25,6 +26,32 @@ impl Text {
 
     pub fn as_str(&self) -> &str {
         core::str::from_utf8(&self.bytes[..self.len.into()]).expect("the bytes were copied from a string")
+    }
+
+    /// `class::method`, with the end of either cut off if it must be.
+    pub(crate) fn shortened(class: &str, method: &str) -> Self {
+        fn cut(name: &str, room: usize) -> [&str; 2] {
+            if name.len() <= room { [name, ""] } else { [&name[..name.floor_char_boundary(room - 3)], "..."] }
+        }
+        let method = cut(method, Self::CAPACITY / 2);
+        let class = cut(class, Self::CAPACITY - 2 - method[0].len() - method[1].len());
+        let mut text = Self { bytes: [0; Self::CAPACITY], len: 0 };
+        for part in [class[0], class[1], "::", method[0], method[1]] {
+            text.bytes[text.len.into()..][..part.len()].copy_from_slice(part.as_bytes());
+            text.len += part.len() as u8;
+        }
+        text
+    }
+}
+
+/// A pattern as the compile commands take, or a method's name alone.
+#[derive(Clone, Copy)]
+pub struct MethodFilter(Text);
+
+impl MethodFilter {
+    /// `class` is written as reflection writes it.
+    pub fn matches(&self, class: &str, method: &str) -> bool {
+        MethodPattern::parse_leniently(self.0.as_str()).is_some_and(|pattern| pattern.matches(class, method))
     }
 }
 
@@ -90,6 +117,13 @@ impl Value for Text {
     }
 }
 
+impl Value for MethodFilter {
+    const EXPECTED: &str = "a pattern such as Main, Type::Method or Name.Space.*::*, of at most 255 bytes";
+    fn parse(text: &str) -> Option<Self> {
+        MethodPattern::parse_leniently(text).and(Text::parse(text)).map(Self)
+    }
+}
+
 impl<T: Value> Value for Option<T> {
     const EXPECTED: &str = T::EXPECTED;
     fn parse(text: &str) -> Option<Self> {
@@ -104,6 +138,7 @@ pub enum OptionError<'t> {
     NoValue { text: &'t str },
     UnknownKey { key: &'t str },
     BadValue { key: &'t str, value: &'t str, expected: &'static str },
+    BadCommand(CommandError<'t>),
 }
 
 impl fmt::Display for OptionError<'_> {
@@ -112,6 +147,7 @@ impl fmt::Display for OptionError<'_> {
             Self::NoValue { text } => write!(f, "option `{text}` is not of the form KEY=VALUE"),
             Self::UnknownKey { key } => write!(f, "unknown option `{key}`"),
             Self::BadValue { key, value, expected } => write!(f, "option `{key}` takes {expected}, not `{value}`"),
+            Self::BadCommand(error) => error.fmt(f),
         }
     }
 }
@@ -125,17 +161,26 @@ macro_rules! options {
         #[non_exhaustive]
         pub struct Options {
             $(#[doc(hidden)] pub $field: $type,)*
+            #[doc(hidden)]
+            pub compile_commands: CompileCommands,
         }
 
         impl Default for Options {
             fn default() -> Self {
-                Self { $($field: $default,)* }
+                Self { $($field: $default,)* compile_commands: CompileCommands::default() }
             }
         }
 
         impl Options {
             /// Each option's key, the values that it takes, and its meaning.
-            pub const DESCRIPTIONS: &[(&str, &str, &str)] = &[$(($key, <$type>::EXPECTED, $meaning)),*];
+            pub const DESCRIPTIONS: &[(&str, &str, &str)] = &[
+                $(($key, <$type>::EXPECTED, $meaning),)*
+                (
+                    "compile_command",
+                    "MemLimit,PATTERN,SIZE[~stop|~crash] or MemStat,PATTERN[,collect|print]",
+                    "Limit or report the memory of compilations; each use adds a command",
+                ),
+            ];
 
             /// Applies one `KEY=VALUE` text.
             pub fn set<'t>(&mut self, text: &'t str) -> Result<(), OptionError<'t>> {
@@ -143,6 +188,7 @@ macro_rules! options {
                 let bad_value = |expected| OptionError::BadValue { key, value, expected };
                 match key {
                     $($key => self.$field = <$type as Value>::parse(value).ok_or(bad_value(<$type>::EXPECTED))?,)*
+                    "compile_command" => self.compile_commands.add(value).map_err(OptionError::BadCommand)?,
                     _ => return Err(OptionError::UnknownKey { key }),
                 }
                 Ok(())
@@ -159,11 +205,20 @@ options! {
     gc_generational "gc.generational": bool = false, "Collect young objects on their own, with the write barrier's help";
     gc_stress "gc.stress": bool = false, "Collect at seeded allocations, poison freed memory and verify the heap";
 
-    lower_dump "lower.dump": Option<Text> = None, "Print the register code of the methods that match a pattern";
+    lower_dump "lower.dump": Option<MethodFilter> = None, "Print the register code of the methods that match a pattern";
 
-    jit_dump "jit.dump": Option<Text> = None, "Print the IR and machine code of the methods that match a pattern";
+    jit_dump "jit.dump": Option<MethodFilter> = None, "Print the IR and machine code of the methods that match a pattern";
+    jit_budget "jit.budget": Option<usize> = None, "The memory limit of a compilation that no command gives one; 0 for none";
     jit_call_threshold "jit.call_threshold": u32 = 200, "Calls after which a method is compiled";
     jit_loop_threshold "jit.loop_threshold": u32 = 2000, "Loop iterations after which a running method is compiled";
+}
+
+impl Options {
+    /// The limit of a compilation that no `MemLimit` matches, on a machine with `memory_size` bytes.
+    #[doc(hidden)]
+    pub fn default_compile_limit(&self, memory_size: usize) -> Option<usize> {
+        Some(self.jit_budget.unwrap_or((memory_size / 16).clamp(256 << 10, 64 << 20))).filter(|&limit| limit != 0)
+    }
 }
 
 #[cfg(test)]

@@ -49,8 +49,12 @@ impl<'a, T> Vec<'a, T> {
         let end = self.start.as_ptr() as usize + old * size_of::<T>();
         if old == 0 || !self.arena.extend_in_place(end, (wanted - old) * size_of::<T>()) {
             let start = self.arena.allocate(layout)?.cast::<T>();
-            // SAFETY: the new block is fresh and larger than the `len` elements that move into it.
-            unsafe { start.copy_from_nonoverlapping(self.start, self.len as usize) };
+            // SAFETY: the new block is fresh and larger than the `len` elements that move into it, and nothing
+            // borrows from the old one.
+            unsafe {
+                start.copy_from_nonoverlapping(self.start, self.len as usize);
+                self.arena.recycle(self.start.as_ptr() as usize..end);
+            }
             self.start = start;
         }
         self.capacity = capacity;
