@@ -1,0 +1,64 @@
+//! The overlay's methods that the runtime calls.
+
+use crate::exceptions::Outcome;
+use crate::thread::Thread;
+use cilica_base::OnceRef;
+use cilica_types::MethodData;
+use core::sync::atomic::AtomicUsize;
+
+macro_rules! hooks {
+    ($($(#[$doc:meta])* $name:ident,)*) => {
+        /// Each is the static method of `Cilica.Hooks` with its name.
+        #[derive(Clone, Copy)]
+        pub(crate) enum Hook {
+            $($(#[$doc])* $name,)*
+        }
+
+        const NAMES: &[&str] = &[$(stringify!($name)),*];
+    };
+}
+
+hooks! {
+    /// (entry point, shape, arguments) -> status
+    RunMain,
+    /// (fault, detail) -> exception
+    CreateFault,
+    /// (type name, inner exception) -> exception
+    WrapTypeInitializer,
+    /// (object) -> exception
+    WrapThrown,
+}
+
+/// What has been found by name so far.
+pub(crate) struct Hooks {
+    methods: [OnceRef<MethodData>; NAMES.len()],
+    /// Of `Exception._stackTrace`.
+    pub trace_offset: AtomicUsize,
+    /// Of `RuntimeType.m_handle`.
+    pub handle_offset: AtomicUsize,
+}
+
+impl Default for Hooks {
+    fn default() -> Self {
+        Self {
+            methods: [const { OnceRef::new() }; NAMES.len()],
+            trace_offset: AtomicUsize::new(0),
+            handle_offset: AtomicUsize::new(0),
+        }
+    }
+}
+
+impl Thread {
+    pub(crate) fn call_hook(&self, hook: Hook, arguments: &[u64]) -> Outcome<u64> {
+        let method = self.vm.hooks.methods[hook as usize].get_or_try(|| {
+            self.vm
+                .universe
+                .overlay()?
+                .find_definition("Cilica", "Hooks")?
+                .ty()?
+                .find_method(NAMES[hook as usize], None)
+        })?;
+        // SAFETY: each hook's callers pass what its declaration above lists, and none returns a struct.
+        unsafe { self.invoke(method, arguments, core::ptr::null_mut()) }
+    }
+}

@@ -1,0 +1,102 @@
+//! A platform on the build machine's operating system, where the runtime interprets.
+
+use cilica_base::{HostPages, Pages, Platform, Stream};
+use core::alloc::Layout;
+use core::cell::Cell;
+use core::hash::BuildHasher;
+use core::ops::Range;
+use core::ptr::NonNull;
+use std::io::{self, Read, Write};
+use std::time::{Instant, SystemTime};
+
+/// The stack that a thread is assumed to have left where it first enters the runtime, unless it came by [`HostPlatform::on_stack`].
+const ASSUMED_STACK: usize = 512 << 10;
+/// What the thread's start and the system's guard take from a stack.
+const STACK_OVERHEAD: usize = 64 << 10;
+const MEMORY_SIZE: usize = 2 << 30;
+
+std::thread_local! {
+    static STACK: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
+}
+
+/// The process's allocator, clocks and standard streams.
+pub struct HostPlatform {
+    pages: HostPages,
+    start: Instant,
+}
+
+impl Default for HostPlatform {
+    fn default() -> Self {
+        Self { pages: HostPages::new(), start: Instant::now() }
+    }
+}
+
+impl HostPlatform {
+    /// Runs `work` on a new thread with `size` bytes of stack for the runtime. Other threads are assumed to have 512 KiB.
+    pub fn on_stack<T: Send>(size: usize, work: impl FnOnce() -> T + Send) -> io::Result<T> {
+        std::thread::scope(|scope| {
+            let thread = std::thread::Builder::new().stack_size(size + STACK_OVERHEAD).spawn_scoped(scope, || {
+                bounds_or(size);
+                work()
+            })?;
+            Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    }
+}
+
+fn bounds_or(size: usize) -> Range<usize> {
+    let here = crate::stack::stack_pointer();
+    let (start, end) = STACK.get().unwrap_or((here - size, here));
+    STACK.set(Some((start, end)));
+    start..end.max(here)
+}
+
+// SAFETY: it passes every request on.
+unsafe impl Pages for HostPlatform {
+    fn allocate(&self, layout: Layout) -> Option<NonNull<u8>> {
+        self.pages.allocate(layout)
+    }
+
+    unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { self.pages.release(block, layout) }
+    }
+}
+
+// SAFETY: the bounds lie inside the thread's stack, or end at its guard page.
+unsafe impl Platform for HostPlatform {
+    fn memory_size(&self) -> usize {
+        MEMORY_SIZE
+    }
+
+    fn stack_bounds(&self) -> Range<usize> {
+        bounds_or(ASSUMED_STACK)
+    }
+
+    fn monotonic_ns(&self) -> u64 {
+        self.start.elapsed().as_nanos() as u64
+    }
+
+    fn utc_ns(&self) -> Option<u64> {
+        Some(SystemTime::UNIX_EPOCH.elapsed().ok()?.as_nanos() as u64)
+    }
+
+    fn write(&self, stream: Stream, bytes: &[u8]) {
+        // As on .NET, a console that has gone away is no error to the program.
+        let _ = match stream {
+            Stream::Output => io::stdout().write_all(bytes).and_then(|()| io::stdout().flush()),
+            Stream::Error => io::stderr().write_all(bytes),
+        };
+    }
+
+    fn read(&self, buffer: &mut [u8]) -> usize {
+        io::stdin().read(buffer).unwrap_or(0)
+    }
+
+    fn fill_random(&self, buffer: &mut [u8]) {
+        let keys = std::hash::RandomState::new();
+        for (index, chunk) in buffer.chunks_mut(8).enumerate() {
+            chunk.copy_from_slice(&keys.hash_one(index).to_le_bytes()[..chunk.len()]);
+        }
+    }
+}

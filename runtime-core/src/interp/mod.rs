@@ -1,0 +1,65 @@
+//! The interpreter of register code. It starts every method, gathers the profile, and takes over from compiled code
+//! whose speculation fails.
+//!
+//! Lowering has checked the code, so registers and labels are in range and operands have their kinds. Guests are trusted
+//! with addresses, as CIL has pointers.
+
+mod frame;
+mod memory;
+mod run;
+mod space;
+mod tail_call;
+
+pub(crate) use frame::Frame;
+pub(crate) use tail_call::TailCall;
+
+use crate::arguments::Arguments;
+use crate::exceptions::Unwind;
+use crate::stack::Activation;
+use crate::thread::Thread;
+use cilica_lower::{Code, Label, Reg};
+use cilica_types::Storage;
+
+/// How an interpreted activation ended.
+#[derive(Clone, Copy)]
+pub(crate) enum Completion {
+    /// With the result, unless that is a struct.
+    Return(u64),
+    Unwind(Unwind),
+    /// Its caller makes the call that [`Thread::tail_call`] holds, with the same place for the result.
+    TailCall,
+}
+
+/// # Safety
+/// `arguments` fit the code's signature and, if it returns a struct, `result` has room for that.
+#[inline]
+pub(crate) unsafe fn interpret(
+    thread: &Thread,
+    code: &'static Code,
+    arguments: Arguments<'_>,
+    result: *mut u8,
+) -> Completion {
+    let registers_size = (code.registers.len() * 8).next_multiple_of(16);
+    space::with_stack_space(thread, registers_size + code.homes_size as usize, &mut |space| {
+        // SAFETY: the space fits the registers and then the homes, and the caller vouches for the arguments.
+        let frame = unsafe {
+            let homes = space.add(registers_size);
+            // What earlier frames left in the homes would retain garbage.
+            space::zero(homes, code.homes_size as usize);
+            let frame = Frame::new(code, space.cast(), homes..homes.add(code.homes_size as usize), result);
+            for home in code.homes {
+                frame.set(home.register, homes.add(home.offset as usize) as u64);
+            }
+            for (index, parameter) in code.signature.parameters.iter().enumerate() {
+                let (register, value) = (Reg(index as u16), arguments.get(index));
+                match parameter.storage {
+                    Storage::Scalar(_) => frame.set(register, value),
+                    Storage::Struct(layout) => memory::copy_plain(frame.get(register), value, layout.size),
+                }
+            }
+            frame
+        };
+        // SAFETY: the parameters and the homes' registers are all that is live at the first operation.
+        thread.with_activation(Activation::Interpreted(&frame), || unsafe { run::run(thread, &frame, Label(0)) })
+    })
+}

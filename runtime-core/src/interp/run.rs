@@ -1,0 +1,312 @@
+//! The interpreter's loop.
+
+use super::{Completion, Frame, memory, space};
+use crate::arguments::{Arguments, FromBits, ToBits};
+use crate::exceptions::{Abrupt, Outcome, Unwind};
+use crate::objects::ObjectExt;
+use crate::thread::Thread;
+use cilica_base::layout::{FIELDS_OFFSET, LENGTH_OFFSET};
+use cilica_heap::Object;
+use cilica_lower::{Call, CountId, Label, Op, Reg, Target, evaluate};
+use cilica_types::{Fault, Kind, Method, Scalar, Storage};
+
+/// Runs the frame from `start` until it ends.
+///
+/// # Safety
+/// The frame is the thread's innermost, and its registers that are live at `start` hold their values.
+pub(super) unsafe fn run(thread: &Thread, frame: &Frame, mut start: Label) -> Completion {
+    loop {
+        // SAFETY: the caller's promise, and then a handler's entry reads only what was live where the exception arose.
+        match unsafe { run_to_exception(thread, frame, start) } {
+            Completion::Unwind(Unwind::Exception) => match frame.code.positions[frame.at().0 as usize].handler {
+                Some(handler) => start = frame.code.handlers[handler.0 as usize].entry,
+                None => return Completion::Unwind(Unwind::Exception),
+            },
+            completion => return completion,
+        }
+    }
+}
+
+/// # Safety
+/// As for [`run`].
+#[inline(always)]
+unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Completion {
+    let (code, registers, vm) = (frame.code, frame.registers, thread.vm);
+    macro_rules! attempt {
+        ($outcome:expr) => {
+            match $outcome {
+                Ok(value) => value,
+                Err(error) => return Completion::Unwind(raise(thread, error)),
+            }
+        };
+    }
+    macro_rules! propagate {
+        ($result:expr) => {
+            match $result {
+                Ok(value) => value,
+                Err(unwind) => return Completion::Unwind(unwind),
+            }
+        };
+    }
+
+    // SAFETY: lowering has checked registers, labels, counters and the kinds of operands; the guest vouches for addresses.
+    unsafe {
+        let get = |register: Reg| registers.add(register.0.into()).read();
+        let set = |register: Reg, value: u64| registers.add(register.0.into()).write(value);
+        let nullable = |register: Reg| Option::<Object>::from_bits(get(register));
+        let object = |register: Reg| nullable(register).ok_or(Fault::NullReference);
+        let length = |object: Object| object.field::<u32>(LENGTH_OFFSET as usize).read();
+        let op_at = |label: Label| code.ops.as_ptr().add(label.0 as usize);
+        let count = |id: CountId, nth: bool| code.counts.get_unchecked(id.0 as usize + usize::from(nth)).bump();
+
+        let mut next = op_at(start);
+        frame.op.set(next);
+        if start == Label(0) && space::is_asked_to_poll(thread) {
+            propagate!(thread.poll());
+        }
+        loop {
+            let op = &*next;
+            frame.op.set(next);
+            next = next.add(1);
+            match *op {
+                Op::Const { to, bits } => set(to, bits),
+                Op::Symbol { to, symbol } => set(to, attempt!(vm.address_of(symbol)) as u64),
+                Op::Move { to, from } => set(to, get(from)),
+                Op::Unary { op, kind, to, value } => set(to, evaluate::unary(op, kind, get(value))),
+                Op::Binary { op, kind, to, left, right } => {
+                    set(to, attempt!(evaluate::binary(op, kind, get(left), get(right))))
+                }
+                Op::FusedMultiplyAdd { kind, to, left, right, addend } => {
+                    set(to, evaluate::fused_multiply_add(kind, get(left), get(right), get(addend)));
+                }
+                Op::Compare { condition, kind, to, left, right } => {
+                    set(to, evaluate::compare(condition, kind, get(left), get(right)).into());
+                }
+                Op::Convert { conversion, to, value } => set(to, attempt!(evaluate::convert(conversion, get(value)))),
+                Op::AddOffset { to, base, offset } => set(to, get(base).wrapping_add(offset.into())),
+                Op::AddScaled { to, base, index, index_type, scale } => {
+                    set(to, get(base).wrapping_add(extend(get(index), index_type).wrapping_mul(scale.into())));
+                }
+
+                Op::Load { address, access, .. } | Op::Store { address, access, .. }
+                    if access.null_check && get(address) == 0 =>
+                {
+                    attempt!(Err(Fault::NullReference));
+                }
+                Op::Load { to, address, offset, access } => {
+                    set(to, memory::load(get(address).wrapping_add(offset.into()), access))
+                }
+                Op::Store { address, offset, value, access } => {
+                    memory::store(thread, get(address).wrapping_add(offset.into()), get(value), access);
+                }
+                Op::Copy { destination, source, layout } => memory::copy(thread, get(destination), get(source), layout),
+                Op::Zero { destination, size } => memory::zero(get(destination), size),
+                Op::MoveBytes { destination, source, size } => {
+                    (get(destination) as *mut u8).copy_from(get(source) as *const u8, get(size) as usize);
+                }
+                Op::FillBytes { destination, value, size } => {
+                    (get(destination) as *mut u8).write_bytes(get(value) as u8, get(size) as usize);
+                }
+                Op::Atomic { op, scalar, to, address, value, expected } => {
+                    let expected = if op == cilica_lower::AtomicOp::CompareExchange { get(expected) } else { 0 };
+                    set(to, memory::atomic(thread, op, scalar, get(address), get(value), expected));
+                }
+                Op::Fence(kind) => memory::order(kind),
+                Op::Localloc { to, size, zeroed } => return localloc(thread, frame, to, get(size) as usize, zeroed),
+                Op::KeepAlive { .. } => {}
+
+                Op::NullCheck { value } => _ = attempt!(object(value)),
+                Op::Check { condition, kind, left, right, fault } => {
+                    attempt!(evaluate::compare(condition, kind, get(left), get(right)).then_some(()).ok_or(fault));
+                }
+
+                Op::Length { to, object: array } => set(to, length(attempt!(object(array))).into()),
+                Op::ElementAddress { to, array, index, index_kind, first, size } => {
+                    let array = attempt!(object(array));
+                    let index = if index_kind == Kind::I32 { (get(index) as u32).into() } else { get(index) };
+                    attempt!((index < length(array).into()).then_some(()).ok_or(Fault::IndexOutOfRange));
+                    set(to, array.to_bits() + u64::from(first) + index * u64::from(size));
+                }
+                Op::CheckStore { array, value } => {
+                    if let (Some(array), Some(value)) = (nullable(array), nullable(value)) {
+                        attempt!(thread.check_store(array, value));
+                    }
+                }
+
+                Op::New { .. }
+                | Op::NewArray { .. }
+                | Op::ClassOf { .. }
+                | Op::TypeObjectOf { .. }
+                | Op::IsInstance { .. }
+                | Op::CheckCast { .. }
+                | Op::Unbox { .. }
+                | Op::FindMethod { .. }
+                | Op::ThreadStatics { .. } => attempt!(object_operation(thread, frame, op)),
+                Op::InitClass { ty } => attempt!(thread.initialize(ty)),
+
+                Op::Call(call) => {
+                    let method = match call.target {
+                        Target::Direct(method) => method,
+                        _ => attempt!(choose_target(frame, call)),
+                    };
+                    if call.frame != cilica_lower::Frame::Keep {
+                        attempt!(thread.tail_call.prepare(frame, call, method));
+                        return Completion::TailCall;
+                    }
+                    let arguments = Arguments::from_registers(registers, call.arguments);
+                    match (call.result, call.signature.result.map(|result| result.storage)) {
+                        (Some(place), Some(Storage::Struct(_))) => {
+                            _ = propagate!(call_method(thread, method, arguments, get(place)))
+                        }
+                        (result, _) => {
+                            let value = propagate!(call_method(thread, method, arguments, 0));
+                            result.inspect(|&to| set(to, value));
+                        }
+                    }
+                }
+                Op::Return { value } => {
+                    let value = value.map_or(0, get);
+                    if let Some(Storage::Struct(layout)) = code.signature.result.map(|result| result.storage) {
+                        memory::copy_plain(frame.result as u64, value, layout.size);
+                    }
+                    return Completion::Return(value);
+                }
+
+                Op::LoopHead { count: id } => {
+                    count(id, false);
+                    if space::is_asked_to_poll(thread) {
+                        propagate!(thread.poll());
+                    }
+                }
+                Op::Jump { target } => next = op_at(target),
+                Op::Branch { condition, kind, left, right, target, count: id } => {
+                    let taken = evaluate::compare(condition, kind, get(left), get(right));
+                    count(id, !taken);
+                    next = if taken { op_at(target) } else { next };
+                }
+                Op::BranchZero { when_zero, kind, value, target, count: id } => {
+                    let taken = when_zero == if kind == Kind::I32 { get(value) as u32 == 0 } else { get(value) == 0 };
+                    count(id, !taken);
+                    next = if taken { op_at(target) } else { next };
+                }
+                Op::Switch { value, targets } => {
+                    next = targets.get(get(value) as u32 as usize).map_or(next, |&target| op_at(target))
+                }
+
+                Op::Throw { exception } => attempt!(Err(Abrupt::Throw(attempt!(object(exception))))),
+                Op::Rethrow { exception } => attempt!(Err(Abrupt::Rethrow(attempt!(object(exception))))),
+                Op::Caught { exception, declined } => {
+                    set(exception, thread.take_exception().to_bits());
+                    set(declined, thread.header.declined.get() as u64);
+                }
+                Op::Resume { exception, declined } => {
+                    return Completion::Unwind(
+                        thread.resume(Object::from_bits(get(exception)), get(declined) as usize),
+                    );
+                }
+                Op::Fail(error) => attempt!(Err(error)),
+            }
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn raise(thread: &Thread, error: impl Into<Abrupt>) -> Unwind {
+    thread.raise(error.into())
+}
+
+#[inline]
+fn extend(index: u64, scalar: Scalar) -> u64 {
+    match scalar.kind() {
+        Kind::I32 if scalar.is_signed() => index as i32 as u64,
+        Kind::I32 => (index as u32).into(),
+        _ => index,
+    }
+}
+
+/// # Safety
+/// As for [`Thread::call`].
+#[inline(never)]
+unsafe fn call_method(thread: &Thread, method: Method, arguments: Arguments<'_>, result: u64) -> Result<u64, Unwind> {
+    // SAFETY: the caller's promise.
+    unsafe { thread.call(method, arguments, result as *mut u8) }
+}
+
+/// Finds what a virtual or indirect call reaches, and notes that in its profile.
+///
+/// # Safety
+/// The frame is at this call.
+#[inline(never)]
+unsafe fn choose_target(frame: &Frame, call: &Call) -> Outcome<Method> {
+    match call.target {
+        Target::Direct(method) => Ok(method),
+        Target::Virtual(dispatch) => {
+            // SAFETY: the first argument of a virtual call is a reference.
+            let receiver = unsafe { Option::<Object>::from_bits(frame.get(call.arguments[0])) };
+            let class = receiver.ok_or(Fault::NullReference)?.class();
+            call.seen.receivers.note(class.ty);
+            Ok(class.target(dispatch)?)
+        }
+        Target::Indirect(register) => {
+            // SAFETY: a function pointer is a method's descriptor.
+            let method = unsafe { Option::<Method>::from_bits(frame.get(register)) }.ok_or(Fault::NullReference)?;
+            call.seen.targets.note(method);
+            Ok(method)
+        }
+    }
+}
+
+/// The operations that ask the runtime. Out of the loop, they keep its frame small.
+///
+/// # Safety
+/// The frame is at this operation.
+#[inline(never)]
+unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<()> {
+    // SAFETY: lowering has checked the registers and their kinds.
+    unsafe {
+        let nullable = |register: Reg| Option::<Object>::from_bits(frame.get(register));
+        let object_in = |register: Reg| nullable(register).ok_or(Fault::NullReference);
+        let (to, value) = match *op {
+            Op::New { to, ty } => (to, thread.new_object(ty.class()?)?.to_bits()),
+            Op::NewArray { to, ty, length } => (to, thread.new_array(ty.class()?, frame.get(length) as i64)?.to_bits()),
+            Op::ClassOf { to, object } => (to, object_in(object)?.class().to_bits()),
+            Op::TypeObjectOf { to, object } => (to, thread.vm.type_object(object_in(object)?.class().ty)?.to_bits()),
+            Op::IsInstance { to, object, ty } => match nullable(object) {
+                Some(object) if thread.is_instance(object.class(), ty)? => (to, object.to_bits()),
+                _ => (to, 0),
+            },
+            Op::CheckCast { object, ty } => {
+                return nullable(object).map_or(Ok(()), |object| thread.check_cast(object, ty));
+            }
+            Op::Unbox { to, object, ty } => {
+                thread.check_unbox(object_in(object)?, ty)?;
+                (to, frame.get(object) + u64::from(FIELDS_OFFSET))
+            }
+            Op::FindMethod { to, object, dispatch } => (to, object_in(object)?.class().target(*dispatch)?.to_bits()),
+            Op::ThreadStatics { to, ty } => (to, thread.thread_statics(ty)?.to_bits()),
+            _ => unreachable!("the loop handles {op:?}"),
+        };
+        frame.set(to, value);
+    }
+    Ok(())
+}
+
+/// Runs the rest of the activation on top of the new block. An exception that leaves the method from there has met all its
+/// handlers, and so finds none on the way back.
+///
+/// # Safety
+/// The frame is at the operation that assigns `to`.
+#[inline(never)]
+unsafe fn localloc(thread: &Thread, frame: &Frame, to: Reg, size: usize, zeroed: bool) -> Completion {
+    space::with_stack_space(thread, size, &mut |block| {
+        // SAFETY: the block has that size, and the next operation finds its registers as this one left them.
+        unsafe {
+            if zeroed {
+                space::zero(block, size.next_multiple_of(16));
+            }
+            frame.set(to, if size == 0 { 0 } else { block as u64 });
+            run(thread, frame, Label(frame.at().0 + 1))
+        }
+    })
+}

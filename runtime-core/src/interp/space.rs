@@ -1,0 +1,81 @@
+//! Memory of a size known only at run time, on the machine stack.
+
+use super::Completion;
+use crate::stack::stack_pointer;
+use crate::thread::Thread;
+use core::mem::MaybeUninit;
+use core::sync::atomic::Ordering::Relaxed;
+
+#[repr(align(16))]
+struct Aligned<const SIZE: usize>([u8; SIZE]);
+
+type Work<'a> = &'a mut dyn FnMut(*mut u8) -> Completion;
+
+#[inline(never)]
+fn with_space<const SIZE: usize>(work: Work<'_>) -> Completion {
+    work(MaybeUninit::<Aligned<SIZE>>::uninit().as_mut_ptr().cast())
+}
+
+const SMALLEST_SHIFT: u32 = 6;
+
+struct Size {
+    bytes: usize,
+    lend: fn(Work<'_>) -> Completion,
+}
+
+const fn size<const BYTES: usize>() -> Size {
+    Size { bytes: BYTES, lend: with_space::<BYTES> }
+}
+
+macro_rules! sizes {
+    ($($shift:literal)*) => { &[$(size::<{ 2 << $shift }>(), size::<{ 3 << $shift }>()),*] };
+}
+
+/// Stable Rust has no frames of variable size, so there is one function for each size: 64, 96, 128, 192 and so on.
+static SIZES: &[Size] = sizes!(5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25);
+
+#[inline]
+fn smallest_for(bytes: usize) -> Option<&'static Size> {
+    let below = bytes.max(1 << SMALLEST_SHIFT) - 1;
+    let shift = below.ilog2();
+    SIZES.get(2 * (shift + 1 - SMALLEST_SHIFT) as usize + (below >> (shift - 1) & 1) - 1)
+}
+
+/// Lends `work` at least `size` bytes, 16-aligned, unless the stack overflows.
+///
+/// A request to poll waits for the first operation, when the frame exists and holds its arguments.
+#[inline]
+pub(super) fn with_stack_space(thread: &Thread, size: usize, work: Work<'_>) -> Completion {
+    match smallest_for(size) {
+        Some(size) if stack_pointer() > thread.stack.start + size.bytes => (size.lend)(work),
+        _ => Completion::Unwind(thread.stack_overflow()),
+    }
+}
+
+#[inline]
+pub(super) fn is_asked_to_poll(thread: &Thread) -> bool {
+    thread.header.poll.load(Relaxed) != 0
+}
+
+/// # Safety
+/// `start` is 16-aligned, and `size` bytes, a multiple of 16, are writable there.
+#[inline]
+pub(super) unsafe fn zero(start: *mut u8, size: usize) {
+    for pair in 0..size / 16 {
+        // SAFETY: the caller's promise. Volatile keeps a few stores from becoming a call.
+        unsafe { start.cast::<u128>().add(pair).write_volatile(0) };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn each_size_gets_the_smallest_space_that_fits() {
+        let space = |size| super::smallest_for(size).map(|size| size.bytes);
+        for (size, expected) in [(0, 64), (64, 64), (65, 96), (96, 96), (97, 128), (129, 192), (3 << 25, 3 << 25)] {
+            assert_eq!(space(size), Some(expected), "{size}");
+        }
+        assert_eq!(space((3 << 25) + 1), None);
+        assert_eq!(space(usize::MAX), None);
+    }
+}

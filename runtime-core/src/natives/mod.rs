@@ -1,0 +1,61 @@
+//! The Rust side of the overlay's `Cilica.Native`, one file a topic.
+//!
+//! A native takes and returns scalars only. It trusts the overlay to pass what its declaration says.
+
+use crate::arguments::Arguments;
+use crate::exceptions::Outcome;
+use crate::thread::Thread;
+
+pub(crate) struct Native {
+    name: &'static str,
+    parameters: usize,
+    pub call: unsafe fn(&Thread, Arguments<'_>) -> Outcome<u64>,
+    /// A leaf's `extern "C"` function, which compiled code calls directly.
+    #[allow(dead_code)]
+    pub leaf: Option<LeafAddress>,
+}
+
+#[derive(Clone, Copy)]
+#[allow(dead_code)]
+pub(crate) struct LeafAddress(pub *const ());
+
+// SAFETY: it points at a function.
+unsafe impl Sync for LeafAddress {}
+
+/// Declares a file's `NATIVES`.
+///
+/// `"Name" => function(a, b)` binds `fn function(&Thread, A, B) -> Outcome<R>`, with the types of
+/// [`crate::arguments::FromBits`]. `"Name" => leaf function(a, b)` binds an `extern "C" fn(A, B) -> R` that neither
+/// throws, allocates nor blocks, and whose result has at least 32 bits.
+macro_rules! natives {
+    ($($name:literal => $($word:ident)+ ($($parameter:ident),*),)*) => {
+        pub(super) static NATIVES: &[$crate::natives::Native] = &[$($crate::natives::Native {
+            name: $name,
+            parameters: <[&str]>::len(&[$(stringify!($parameter)),*]),
+            call: |_thread, _arguments| {
+                let mut _next = 0..;
+                // SAFETY: the native is bound only to a declaration with this many parameters, whose types are these.
+                $(let $parameter = unsafe {
+                    $crate::arguments::FromBits::from_bits(_arguments.get(_next.next().unwrap_or(0)))
+                };)*
+                #[allow(unused_unsafe)]
+                // SAFETY: the overlay keeps each native's contract.
+                let result = unsafe { natives!(@call _thread $($word)+ ($($parameter),*)) };
+                result.map($crate::arguments::ToBits::to_bits)
+            },
+            leaf: natives!(@leaf $($word)+),
+        }),*];
+    };
+    (@call $thread:ident leaf $function:ident ($($parameter:ident),*)) => { Ok($function($($parameter),*)) };
+    (@call $thread:ident $function:ident ($($parameter:ident),*)) => { $function($thread $(, $parameter)*) };
+    (@leaf leaf $function:ident) => { Some($crate::natives::LeafAddress($function as *const ())) };
+    (@leaf $function:ident) => { None };
+}
+
+mod stack;
+
+static TOPICS: &[&[Native]] = &[stack::NATIVES];
+
+pub(crate) fn find(name: &str, parameters: usize) -> Option<&'static Native> {
+    TOPICS.iter().copied().flatten().find(|native| native.parameters == parameters && native.name == name)
+}

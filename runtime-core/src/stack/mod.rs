@@ -1,0 +1,105 @@
+//! A thread's stack, as the collector, exceptions and traces see it.
+//!
+//! Rust frames, interpreted frames and compiled frames share one machine stack. Wherever one kind calls another, the
+//! code that does so links an [`Activation`] into the thread, in its own frame, and unlinks it before it returns. So the
+//! records are in the stack's order, each lies below everything that its caller owns, and no unwinding ever skips one.
+
+mod names;
+mod overflow;
+mod registers;
+mod scan;
+
+pub(crate) use names::FrameName;
+pub(crate) use registers::SavedRegisters;
+
+use crate::interp;
+use crate::thread::Thread;
+use cilica_lower::{Code, Label, Position};
+use core::ops::ControlFlow;
+
+#[derive(Clone, Copy)]
+pub(crate) enum Activation {
+    Interpreted(*const interp::Frame),
+    /// Rust code has called managed code, and takes any exception that comes out of it.
+    Boundary(*const SavedRegisters),
+    /// The thread is stopped for the collector, and nothing below the record matters to that.
+    Stopped(*const SavedRegisters),
+    /// The interpreter has called a native method.
+    Native,
+}
+
+pub(crate) struct Link {
+    activation: Activation,
+    outer: *const Link,
+}
+
+/// One method's activation, whichever tier runs it and whether or not it was inlined.
+#[derive(Clone, Copy)]
+pub(crate) struct ManagedFrame {
+    pub code: &'static Code,
+    /// The operation that it is in.
+    pub at: Label,
+    /// The address of [`Code::environment`], if the method has one.
+    pub environment: usize,
+}
+
+impl ManagedFrame {
+    pub fn position(&self) -> Position {
+        self.code.positions[self.at.0 as usize]
+    }
+}
+
+/// How far a walk goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    ToBoundary,
+    WholeStack,
+}
+
+impl Thread {
+    #[inline(always)]
+    pub(crate) fn with_activation<T>(&self, activation: Activation, work: impl FnOnce() -> T) -> T {
+        let link = Link { activation, outer: self.top.get() };
+        self.top.set(&link);
+        let result = work();
+        self.top.set(link.outer);
+        result
+    }
+
+    /// The records from the innermost out.
+    fn links(&self) -> impl Iterator<Item = &Link> {
+        // SAFETY: a record stays linked, and in place, until the frame that holds it returns.
+        unsafe { core::iter::successors(self.top.get().as_ref(), |link| link.outer.as_ref()) }
+    }
+
+    /// Visits managed frames from the innermost out. `visit` may run managed code.
+    pub(crate) fn walk<B>(
+        &self,
+        reach: Reach,
+        mut visit: impl FnMut(ManagedFrame) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        for link in self.links() {
+            match link.activation {
+                // SAFETY: the frame outlives its record.
+                Activation::Interpreted(frame) => visit(unsafe { &*frame }.describe())?,
+                Activation::Boundary(_) if reach == Reach::ToBoundary => break,
+                Activation::Boundary(_) | Activation::Stopped(_) | Activation::Native => {}
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    pub(crate) fn each_frame(&self, reach: Reach, mut visit: impl FnMut(ManagedFrame)) {
+        let _ = self.walk(reach, |frame| {
+            visit(frame);
+            ControlFlow::<()>::Continue(())
+        });
+    }
+}
+
+/// An address in the caller's frame.
+#[inline(always)]
+pub(crate) fn stack_pointer() -> usize {
+    let marker = core::mem::MaybeUninit::<u8>::uninit();
+    core::hint::black_box(marker.as_ptr() as usize)
+}

@@ -1,0 +1,70 @@
+//! Everything that one runtime owns, and all its threads share.
+
+use crate::Error;
+use crate::hooks::Hooks;
+use cilica_base::{Counters, Mode, Options, OutOfMemory, Permanent, Platform, Stream};
+use cilica_heap::{Config, Heap};
+use cilica_metadata::image::Image;
+use cilica_types::Universe;
+use core::fmt::{self, Write};
+use core::sync::atomic::{AtomicI32, AtomicUsize};
+
+/// The status of a program that an unhandled exception or a fatal error ends.
+pub(crate) const ABORT_STATUS: i32 = 134;
+
+pub(crate) struct Vm {
+    pub platform: &'static dyn Platform,
+    pub options: Options,
+    pub counters: Counters,
+    pub memory: &'static Permanent,
+    pub universe: &'static Universe,
+    pub heap: Heap<'static>,
+    pub hooks: Hooks,
+    /// How many types have been given an index among each thread's statics.
+    pub thread_static_types: AtomicUsize,
+    /// Set before the threads unwind for the last time.
+    pub exit_status: AtomicI32,
+}
+
+impl Vm {
+    pub fn new(
+        platform: &'static dyn Platform,
+        memory: &'static Permanent,
+        options: Options,
+        image: Image<'static>,
+    ) -> Result<Self, Error> {
+        if options.mode == Mode::Jit {
+            return Err(Error::unsupported("mode `jit` needs a platform with AArch64 code memory"));
+        }
+        Ok(Self {
+            platform,
+            counters: Counters::default(),
+            memory,
+            universe: Universe::new(memory, image, 0).map_err(|_| OutOfMemory)?,
+            heap: Heap::new(platform, Config::new(platform.memory_size(), &options))?,
+            hooks: Hooks::default(),
+            thread_static_types: AtomicUsize::new(0),
+            exit_status: AtomicI32::new(0),
+            options,
+        })
+    }
+
+    /// Standard error, for reports and dumps.
+    pub fn error_stream(&self) -> impl Write + use<> {
+        ErrorStream(self.platform)
+    }
+
+    pub fn report(&self, text: fmt::Arguments<'_>) {
+        // Only a `Display` that fails could stop it, and a report has nowhere else to go.
+        let _ = self.error_stream().write_fmt(text);
+    }
+}
+
+struct ErrorStream(&'static dyn Platform);
+
+impl Write for ErrorStream {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.write(Stream::Error, text.as_bytes());
+        Ok(())
+    }
+}
