@@ -111,7 +111,7 @@ impl Policy {
     /// A few objects at first, so that a short program is collected hundreds of times. Later the interval grows with
     /// the work done and with the live heap, so that a long one pays a bounded price for each byte.
     fn stress_interval(&mut self, live: usize, allocated: u64) -> usize {
-        let mean = if live > 512 * KIB { live / 2 } else { (allocated / 64).min(256 * KIB as u64) as usize + 64 };
+        let mean = if live > 256 * KIB { live } else { (allocated / 64).min(256 * KIB as u64) as usize + 64 };
         1 + self.draw(2 * mean)
     }
 

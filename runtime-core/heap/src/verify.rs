@@ -45,7 +45,7 @@ impl core::error::Error for Corruption {}
 impl State<'_> {
     pub fn verify(&self) -> Result<(), Corruption> {
         let (blocks, large) = (self.space.small.blocks(), self.space.large.all());
-        // References are resolved through their targets' sizes, so all of those are checked first.
+        // The first walk also records where each young object starts, which the check of references needs.
         for &block in blocks {
             let mut marked_bytes = 0;
             block.walk(|object| {
@@ -93,11 +93,17 @@ impl State<'_> {
 
     fn check_reference(&self, owner: usize, slot: usize, reference: usize, old: bool) -> Result<(), Corruption> {
         let offset = slot - owner;
-        let starts_object = self.space.object_covering(reference).is_some_and(|it| it.address() == reference);
-        if !starts_object && (reference as u64 == POISON || self.space.contains(reference)) {
+        let (sound, young) = if let Some(block) = self.space.small.block_at(reference) {
+            (block.has_object_at(reference), !block.is_marked(reference))
+        } else if let Some(large) = self.space.large.at(reference) {
+            (large.object().address() == reference, !large.marked.get())
+        } else {
+            (reference as u64 != POISON, false)
+        };
+        if !sound {
             return Err(Corruption::BadReference { owner, offset, reference });
         }
-        if old && self.policy.config.generational && self.space.is_unmarked(reference) && !self.cards.is_dirty(slot) {
+        if old && young && self.policy.config.generational && !self.cards.is_dirty(slot) {
             return Err(Corruption::MissedBarrier { owner, offset, reference });
         }
         Ok(())

@@ -179,6 +179,12 @@ impl Block {
         Ok(())
     }
 
+    /// Whether an object starts at `address`. Young ones are known only after [`Block::walk`].
+    pub fn has_object_at(self, address: usize) -> bool {
+        // SAFETY: it is read only if it is a known start.
+        address.is_multiple_of(8) && self.starts.get(address) && unsafe { Self::object_or_gap(address) }.is_some()
+    }
+
     /// Whether no other object or region is known to start inside `object`.
     pub fn stands_alone(self, object: Object) -> bool {
         let offset = object.address() - self.address();
