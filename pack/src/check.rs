@@ -88,6 +88,15 @@ pub fn check(image: &Image<'_>) -> Result<Vec<Unsupported>, Box<dyn std::error::
             let methods: Vec<_> = path_from(callee, &towards_cause).filter_map(Node::method).collect();
             let (api, last) = (methods[0], methods[methods.len() - 1]);
             let subject = if api == last { String::new() } else { format!("can reach {}, which ", world.name(last)) };
+            let between = path_from(callee, &towards_cause).skip_while(|node| node.method() != Some(api)).skip(1);
+            let mut callees: Vec<_> = between
+                .take_while(|node| node.method() != Some(last))
+                .map(|node| match node {
+                    Node::Method(method) => world.name(method),
+                    Node::Created(ty) => format!("an instance of {}", world.type_name(ty)),
+                })
+                .collect();
+            callees.dedup();
             let mut callers = Vec::new();
             let mut next = callee;
             for node in path_from(caller, &towards_root) {
@@ -99,7 +108,7 @@ pub fn check(image: &Image<'_>) -> Result<Vec<Unsupported>, Box<dyn std::error::
                 api: world.name(api),
                 cause: subject + &graph.causes[&last].to_string(),
                 callers,
-                callees: methods[1..].iter().rev().skip(1).rev().map(|&method| world.name(method)).collect(),
+                callees,
             });
         }
     }

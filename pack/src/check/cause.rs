@@ -51,12 +51,10 @@ pub fn cause_of(world: &World<'_>, method: Method, live: Option<&LiveCode>) -> O
             library => Cause::NativeLibrary(library.to_owned()),
         });
     }
-    let is_intrinsic =
-        assembly.find_attribute(method.1.into(), "System.Runtime.CompilerServices", "IntrinsicAttribute");
     // Lowering redirects these to their managed twins.
     let is_string_constructor = world.name(method) == "System.String..ctor";
     let is_native = row.impl_flags() & method_impl::INTERNAL_CALL != 0;
-    (is_native && is_intrinsic.ok()?.is_none() && !is_string_constructor).then_some(Cause::CoreClr)
+    (is_native && !world.is_intrinsic(method) && !is_string_constructor).then_some(Cause::CoreClr)
 }
 
 /// Whether the one path through the code makes the exception, itself or through `depth` throw helpers.

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use cilica_metadata::cil::{Instruction, Opcode};
+use cilica_metadata::image::Image;
 use cilica_metadata::{Body, ClauseKind};
 
-use super::world::{In, Method, World};
+use super::world::{In, Method, Type, World};
 
 /// How many getters may stand between a test and its constant.
 const MAX_GETTER_DEPTH: u32 = 4;
@@ -26,8 +27,17 @@ pub struct LiveCode {
 }
 
 fn body_of<'a>(world: &World<'a>, method: Method) -> Option<(u32, Body<'a>)> {
-    let In(assembly, method) = world.implementation(method);
-    Some((assembly, world.assembly(assembly).body(method).ok()??))
+    let In(assembly, implementation) = world.implementation(method);
+    let body = world.assembly(assembly).body(implementation).ok()??;
+    (!is_expanded(world, method)).then_some((assembly, body))
+}
+
+/// Whether lowering puts instructions in place of a body that would only throw or call CoreCLR.
+fn is_expanded(world: &World<'_>, method: Method) -> bool {
+    const CLASSES: [(&str, &str); 2] =
+        [("System.Runtime.CompilerServices", "Unsafe"), ("System.Threading", "Interlocked")];
+    let is_in = |In(home, ty): Type| CLASSES.iter().any(|it| world.assembly(home).type_is(ty.into(), it.0, it.1));
+    method.0 == Image::CORE_LIBRARY && world.owner(method).is_some_and(is_in) && world.is_intrinsic(method)
 }
 
 impl LiveCode {

@@ -80,6 +80,11 @@ impl<'a> World<'a> {
         self.packed[method.0 as usize].override_of(method.1.0).map_or(method, |row| In(Image::OVERLAY, MethodDef(row)))
     }
 
+    pub fn is_intrinsic(&self, In(assembly, method): Method) -> bool {
+        let namespace = "System.Runtime.CompilerServices";
+        matches!(self.assembly(assembly).find_attribute(method.into(), namespace, "IntrinsicAttribute"), Ok(Some(_)))
+    }
+
     /// The type, then its base classes.
     pub fn lineage(&self, ty: Type) -> impl Iterator<Item = Type> {
         std::iter::successors(Some(ty), |&ty| self.resolve_type(In(ty.0, self.row(ty)?.extends().ok()?)))
@@ -174,9 +179,12 @@ impl<'a> World<'a> {
 
     /// Such as `System.IO.File.Open`.
     pub fn name(&self, method: Method) -> String {
-        let owner = self.owner(method).and_then(|In(assembly, ty)| full_name(self.assembly(assembly), ty.into()).ok());
-        let name = self.row(method).and_then(|row| row.name().ok());
-        format!("{}.{}", owner.as_deref().unwrap_or("?"), name.unwrap_or("?"))
+        let owner = self.owner(method).map_or("?".to_owned(), |owner| self.type_name(owner));
+        format!("{owner}.{}", self.row(method).and_then(|row| row.name().ok()).unwrap_or("?"))
+    }
+
+    pub fn type_name(&self, In(assembly, ty): Type) -> String {
+        full_name(self.assembly(assembly), ty.into()).unwrap_or("?".to_owned())
     }
 
     /// The name, with the file and line of an instruction if the image has symbols for it.
