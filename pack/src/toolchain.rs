@@ -15,7 +15,7 @@ use crate::check::{self, Unsupported};
 use crate::error::{About, Error, Result};
 use crate::library::ClassLibrary;
 use crate::overlay::Overlay;
-use crate::tools::{self, Install, Sdk};
+use crate::tools::{self, Ilasm, Install, Sdk};
 use crate::user::UserProgram;
 use crate::{cache, files, image};
 
@@ -27,7 +27,7 @@ use crate::{cache, files, image};
 pub struct Toolchain {
     install: Install,
     sdk: OnceLock<Result<Sdk>>,
-    ilasm: OnceLock<Result<PathBuf>>,
+    ilasm: OnceLock<Result<Ilasm>>,
     library: OnceLock<Result<ClassLibrary>>,
     overlay: OnceLock<Result<Overlay>>,
 }
@@ -158,7 +158,7 @@ impl Toolchain {
             "cs" if SourceFile::read(path)?.has_project_directives() => return project(path),
             "cs" => Language::CSharp(self.compiler(server)?),
             "fs" => Language::FSharp(self.sdk()?),
-            "il" => Language::Il { ilasm: once(&self.ilasm, || tools::find_ilasm(self.install))? },
+            "il" => Language::Il(once(&self.ilasm, || Ilasm::find(self.install))?),
             _ if image::is_image(path) => return Err(Error::refused(path, "stock .NET cannot run a program image")),
             _ => {
                 let kinds = "a .cs, .fs or .il file, a project or its folder, a .dll or a program image";

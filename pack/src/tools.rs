@@ -8,7 +8,7 @@ mod sdk;
 use std::process::{Command, Stdio};
 
 pub use class_library::find_class_library;
-pub use ilasm::find_ilasm;
+pub use ilasm::Ilasm;
 pub use install::Install;
 pub use sdk::Sdk;
 

@@ -5,7 +5,6 @@ use std::process::Command;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use super::path_map_key;
 use crate::error::Result;
 use crate::files;
 use crate::tools::{self, Outcome, Sdk};
@@ -59,4 +58,10 @@ impl CSharpCompiler<'_> {
         command.args(self.server.iter().flat_map(|server| server.client_options(self.sdk)));
         tools::run(command.args(["-noconfig", "@csc.rsp"]).current_dir(folder))
     }
+}
+
+/// One side of the compiler's path map, in which a separator is escaped by doubling it.
+fn path_map_key(folder: &Path) -> String {
+    let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
+    folder.to_string_lossy().replace(',', ",,").replace('=', "==")
 }

@@ -22,6 +22,11 @@ const PROPERTIES: [&str; 7] = [
 /// NuGet's codes for a package that no source has, or not in the version that was asked for.
 const MISSING_PACKAGE: [&str; 5] = ["NU1100", "NU1101", "NU1102", "NU1103", "NU1603"];
 
+/// MSBuild would split the value at a comma or a semicolon.
+fn path_property(name: &str, path: &Path) -> String {
+    format!("-p:{name}={}", path.to_string_lossy().replace('%', "%25").replace(',', "%2C").replace(';', "%3B"))
+}
+
 fn projects_in(folder: &Path) -> Vec<PathBuf> {
     let is_project = |path: &PathBuf| matches!(&*files::extension(path), "csproj" | "fsproj" | "vbproj");
     files::list(folder).into_iter().filter(is_project).collect()
@@ -58,12 +63,12 @@ pub fn build_project(sdk: &Sdk, project: &Path) -> Result<(PathBuf, File)> {
         let mut command = sdk.dotnet();
         command.current_dir(absolute.parent().expect("a file is in a folder")).arg("build").arg(&absolute);
         command.args(["-c", "Release", "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
-        tools::run(command.arg("--artifacts-path").arg(&artifacts).args(PROPERTIES).args(options))
+        tools::run(command.arg(path_property("ArtifactsPath", &artifacts)).args(PROPERTIES).args(options))
     };
 
     // The user's feeds may be out of reach, so they are asked only for what the machine does not have.
-    let offline = no_packages.to_string_lossy();
-    let mut options = vec!["--source", &offline];
+    let offline = path_property("RestoreSources", &no_packages);
+    let mut options = vec![offline.as_str()];
     let mut outcome = build(&options)?;
     if MISSING_PACKAGE.iter().any(|code| outcome.log.contains(code)) {
         options.clear();

@@ -4,13 +4,12 @@
 //! user's is ever parsed as an option or recorded in the output.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
-use super::{CSharpCompiler, Target, path_map_key};
+use super::{CSharpCompiler, Target};
 use crate::cache::{self, Key};
 use crate::error::{Error, Result};
 use crate::files;
-use crate::tools::{self, Outcome, Sdk};
+use crate::tools::{self, Ilasm, Outcome, Sdk};
 
 /// What `dotnet new console` gives a project.
 const IMPLICIT_USINGS: &str = "global using System; global using System.Collections.Generic; global using System.IO; \
@@ -41,7 +40,7 @@ const GENERATORS: [(&str, &[&str]); 3] = [
 pub enum Language<'a> {
     CSharp(CSharpCompiler<'a>),
     FSharp(&'a Sdk),
-    Il { ilasm: &'a Path },
+    Il(&'a Ilasm),
 }
 
 pub struct SourceFile<'a> {
@@ -74,7 +73,7 @@ impl<'a> SourceFile<'a> {
         let kind = if target == Target::Library { "library" } else { "exe" };
         let compiler = match language {
             Language::CSharp(CSharpCompiler { sdk, .. }) | Language::FSharp(sdk) => sdk.identity(),
-            Language::Il { ilasm } => ilasm.display().to_string(),
+            Language::Il(ilasm) => format!("{ilasm:?}"),
         };
         let recipe = [include_str!("source_file.rs"), include_str!("csharp.rs"), &compiler, &source, kind];
         let key = recipe.into_iter().fold(Key::default(), Key::with).with(&self.bytes);
@@ -83,7 +82,7 @@ impl<'a> SourceFile<'a> {
             let outcome = match language {
                 Language::CSharp(compiler) => self.run_csc(compiler, folder, kind, &source, &output),
                 Language::FSharp(sdk) => run_fsc(sdk, folder, kind, &source, &output),
-                Language::Il { ilasm } => run_ilasm(ilasm, folder, target, &source, &output),
+                Language::Il(ilasm) => run_ilasm(ilasm, folder, target, &source, &output),
             }?;
             if outcome.succeeded && folder.join(&output).is_file() {
                 return Ok(());
@@ -126,17 +125,14 @@ fn run_fsc(sdk: &Sdk, folder: &Path, kind: &str, source: &str, output: &str) -> 
     let mut command = sdk.tool("FSharp/fsc.dll");
     command.args(["--nologo", "--noframework", "--targetprofile:netcore", "--nowin32manifest", "--nocopyfsharpcore"]);
     command.args(["--optimize+", "--tailcalls+", "--deterministic+", "--debug:portable", "--utf8output"]);
-    command.arg(format!("--pathmap:{}=.", path_map_key(folder)));
+    command.arg("--pathmap:.=.");
     command.args(SYMBOLS.map(|symbol| format!("--define:{symbol}")));
     command.args(sdk.reference_assemblies().iter().map(|path| format!("-r:{}", path.display())));
     command.args([format!("-r:{CORE}"), format!("--target:{kind}"), format!("--out:{output}")]);
     tools::run(command.arg(source).current_dir(folder))
 }
 
-fn run_ilasm(ilasm: &Path, folder: &Path, target: Target, source: &str, output: &str) -> Result<Outcome> {
+fn run_ilasm(ilasm: &Ilasm, folder: &Path, target: Target, source: &str, output: &str) -> Result<Outcome> {
     let kind = if target == Target::Library { "-dll" } else { "-exe" };
-    let mut command = Command::new(ilasm);
-    // Mono decodes its arguments by the locale.
-    command.env("LC_ALL", "C.UTF-8").args(["-quiet", kind, &format!("-output:{output}"), source]);
-    tools::run(command.current_dir(folder))
+    tools::run(ilasm.command().args(["-quiet", kind, &format!("-output:{output}"), source]).current_dir(folder))
 }

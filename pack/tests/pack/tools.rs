@@ -37,8 +37,8 @@ fn no_install_only_prints_the_command() {
 
 #[test]
 fn an_interrupted_installation_is_redone_and_a_finished_one_is_kept() {
-    const INSTALL: &str = r#"mkdir -p "$6/bin"; printf '#!/bin/sh\necho private ilasm; exit 1' > "$6/bin/ilasm"
-        chmod +x "$6/bin/ilasm"; echo run >> runs"#;
+    const INSTALL: &str = r#"mkdir -p "$6/bin"; printf '#!/bin/sh\necho private ilasm; exit 1' > "$6/bin/mono"
+        chmod +x "$6/bin/mono"; echo run >> runs"#;
     let folder = Folder::new();
     add_micromamba(&folder, &format!("{INSTALL}; echo disk full; exit 1"));
     assert_fails(pack_il(&folder, &[]), 1, &["Installing ilasm", "disk full"]);
