@@ -13,12 +13,15 @@ mod counters;
 mod entity;
 #[cfg(any(test, feature = "std"))]
 mod host_pages;
+#[cfg(any(test, feature = "std"))]
+mod host_threads;
 pub mod layout;
 mod map;
 mod once;
 mod options;
 mod permanent;
 mod platform;
+mod threads;
 mod vec;
 
 pub use arena::Arena;
@@ -31,11 +34,14 @@ pub use counters::{Counter, Counters};
 pub use entity::{Entity, Table};
 #[cfg(any(test, feature = "std"))]
 pub use host_pages::HostPages;
+#[cfg(any(test, feature = "std"))]
+pub use host_threads::HostThreads;
 pub use map::{Map, hash_bytes, hash_of, mix};
 pub use once::OnceRef;
 pub use options::{MethodFilter, Mode, OptionError, Options, Text, parse_size};
 pub use permanent::{Interner, Permanent};
 pub use platform::{CodeMemory, PAGE_SIZE, Pages, Platform, Stream};
+pub use threads::{Priority, ThreadId, Threads};
 pub use vec::Vec;
 
 /// The host, or a budget, refused an allocation.

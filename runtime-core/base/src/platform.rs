@@ -1,5 +1,6 @@
 //! What the runtime asks of its host.
 
+use crate::Threads;
 use core::alloc::Layout;
 use core::ops::Range;
 use core::ptr::NonNull;
@@ -59,6 +60,11 @@ pub unsafe trait Platform: Pages + Sync {
 
     /// Executable memory. Without it the runtime only interprets.
     fn code_memory(&self) -> Option<&dyn CodeMemory> {
+        None
+    }
+
+    /// Threads. Without them a program has only the one that called the runtime.
+    fn threads(&self) -> Option<&dyn Threads> {
         None
     }
 }
