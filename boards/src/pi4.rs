@@ -1,0 +1,100 @@
+//! The Raspberry Pi 4, as its stock firmware leaves it: in non-secure EL2, with no PSCI.
+
+use crate::{Board, Facilities, Gic, Pl011, registers::Registers};
+use aarch64_cpu::asm::{barrier, sev};
+use core::{arch::asm, ops::Range};
+
+const fn device(base: usize) -> Registers {
+    assert!(Pi4::DEVICES.start <= base && base < Pi4::DEVICES.end);
+    // SAFETY: the kernel maps `DEVICES` before it uses the board.
+    unsafe { Registers::at(base) }
+}
+
+const GPIO: Registers = device(0xFE20_0000);
+const GPIO_PULLS: usize = 0xE4;
+const INPUT: u32 = 0b000;
+const ALTERNATE_0: u32 = 0b100;
+const PULL_UP: u32 = 0b01;
+const HEADER_UART_PINS: [usize; 2] = [14, 15];
+const BLUETOOTH_UART_PINS: Range<usize> = 30..34;
+
+const POWER: Registers = device(0xFE10_0000);
+const POWER_PASSWORD: u32 = 0x5A << 24;
+const RESET_CONTROL: usize = 0x1C;
+const RESET_STATUS: usize = 0x20;
+const WATCHDOG: usize = 0x24;
+/// Partition 63, spread over the even bits, tells the firmware not to boot.
+const HALT_PARTITION: u32 = 0x555;
+
+const RNG: Registers = device(0xFE10_4000);
+const RNG_CONTROL: usize = 0x00;
+const RNG_DATA: usize = 0x20;
+const RNG_COUNT: usize = 0x24;
+/// Bounds the wait for each random word, so that a dead generator cannot stop the boot.
+const RNG_POLLS: usize = 1_000_000;
+
+pub struct Pi4;
+
+impl Board for Pi4 {
+    const NAME: &str = "pi4";
+    const DEVICES: Range<usize> = 0xFC00_0000..0x1_0000_0000;
+    const UART: Pl011 = Pl011 { registers: device(0xFE20_1000), clock_hz: 48_000_000 };
+    const UART_INTERRUPT: u32 = 153;
+    const GIC: Gic = Gic { distributor: device(0xFF84_1000), cpu_interface: device(0xFF84_2000) };
+    const DEFAULT_CORES: usize = 4;
+    const SPIN_TABLE: Option<Range<usize>> = Some(0xD8..0xF8);
+
+    fn start_uart() {
+        BLUETOOTH_UART_PINS.for_each(|pin| select_function(pin, INPUT));
+        for pin in HEADER_UART_PINS {
+            select_function(pin, ALTERNATE_0);
+            // A receive line with no cable must rest high, or it reads noise.
+            GPIO.modify(GPIO_PULLS, 0b11 << (2 * pin), PULL_UP << (2 * pin));
+        }
+        Self::UART.enable();
+    }
+
+    unsafe fn start_core(_facilities: Facilities, core: usize, entry: usize, spin_table: usize) -> bool {
+        if core >= Self::DEFAULT_CORES {
+            return false;
+        }
+        let word = (spin_table as *mut usize).wrapping_add(core);
+        barrier::dsb(barrier::SY);
+        // SAFETY: the caller mapped the table. The waiting core has no cache, so the word is cleaned to memory.
+        unsafe {
+            word.write_volatile(entry);
+            asm!("dc civac, {}", in(reg) word, options(nostack));
+        }
+        barrier::dsb(barrier::SY);
+        sev();
+        true
+    }
+
+    fn add_entropy(facilities: Facilities, seed: &mut [u8; 32]) {
+        if !facilities.has_rng200 {
+            return;
+        }
+        RNG.modify(RNG_CONTROL, 1, 1);
+        for word in seed.as_chunks_mut().0 {
+            if !(0..RNG_POLLS).any(|_| RNG.read(RNG_COUNT) & 0xFF != 0) {
+                return;
+            }
+            *word = (u32::from_ne_bytes(*word) ^ RNG.read(RNG_DATA)).to_ne_bytes();
+        }
+    }
+
+    fn reset(_facilities: Facilities) {
+        POWER.write(WATCHDOG, POWER_PASSWORD | 10);
+        POWER.modify(RESET_CONTROL, 0xFF << 24 | 0b11 << 4, POWER_PASSWORD | 0b10 << 4);
+    }
+
+    fn halt(facilities: Facilities) {
+        POWER.modify(RESET_STATUS, 0xFF << 24, POWER_PASSWORD | HALT_PARTITION);
+        Self::reset(facilities);
+    }
+}
+
+fn select_function(pin: usize, function: u32) {
+    let shift = pin % 10 * 3;
+    GPIO.modify(pin / 10 * 4, 0b111 << shift, function << shift);
+}

@@ -1,0 +1,78 @@
+//! The processor: its entry points, a thread's registers, and interrupt masking.
+
+pub mod cache;
+pub mod clock;
+mod context;
+mod lock;
+
+use crate::memory::page_table::{self, Access};
+use crate::{boot, traps};
+use aarch64_cpu::registers::{MPIDR_EL1, Readable};
+use core::arch::{asm, global_asm};
+use core::mem::offset_of;
+
+pub use context::{Context, callers};
+pub use lock::{
+    InterruptState, Lock, are_interrupts_masked, mask_interrupts, relax, restore_interrupts, without_interrupts,
+};
+
+/// The MMU, both caches, the stack alignment check, and execute-never for whatever is writable.
+const SCTLR: u64 = 0x30D0_0800 | 1 | 1 << 2 | 1 << 3 | 1 << 12 | 1 << 19;
+
+global_asm!(
+    include_str!("boot.s"),
+    include_str!("vectors.s"),
+    include_str!("bytes.s"),
+    SCTLR = const SCTLR,
+    MAIR = const page_table::MAIR,
+    TCR = const page_table::TCR,
+    TABLE = const page_table::TABLE_OR_PAGE,
+    CODE_PAGE = const Access::Code.page_bits(),
+    READ_ONLY_PAGE = const Access::ReadOnly.page_bits(),
+    DATA_PAGE = const Access::Data.page_bits(),
+    PC = const offset_of!(Context, pc),
+    LOCAL = const offset_of!(Context, local),
+    VECTORS = const offset_of!(Context, vectors),
+    EXCEPTION_STACKS = sym boot::EXCEPTION_STACKS,
+    other_core_main = sym boot::other_core_main,
+    on_synchronous = sym traps::on_synchronous,
+    on_interrupt = sym traps::on_interrupt,
+    on_kernel_fault = sym traps::on_kernel_fault,
+);
+
+/// The address of a symbol that the linker script or the assembly files define.
+macro_rules! symbol {
+    ($name:ident) => {{
+        unsafe extern "C" {
+            static $name: u8;
+        }
+        &raw const $name as usize
+    }};
+}
+pub(crate) use symbol;
+
+/// The addresses of the kernel's own machine code.
+pub fn kernel_code() -> core::ops::Range<usize> {
+    symbol!(__text_start)..symbol!(__rodata_start)
+}
+
+pub fn core_index() -> usize {
+    MPIDR_EL1.get() as usize & 0xFF
+}
+
+/// Leaves start-up behind: runs `context`, and handles exceptions on the stack that ends at `exception_stack`.
+///
+/// # Safety
+/// Both stay in place, and no other core uses them.
+pub unsafe fn enter(context: *const Context, exception_stack: usize) -> ! {
+    // SAFETY: nothing on the present stack is used again.
+    unsafe { asm!("mov sp, {}", "b resume_context", in(reg) exception_stack, in("x0") context, options(noreturn)) }
+}
+
+/// Stops the calling core for good.
+pub fn stop_core() -> ! {
+    mask_interrupts();
+    loop {
+        aarch64_cpu::asm::wfi();
+    }
+}

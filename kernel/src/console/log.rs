@@ -1,0 +1,60 @@
+//! Sends defmt's logs to the host, one message each. A terminal never sees them.
+
+use crate::arch::{self, InterruptState, Lock, clock};
+use crate::console;
+use cilica_boards::MAX_CORES;
+use cilica_wire::{LogLevel, Message};
+use core::sync::atomic::{AtomicU16, Ordering::Relaxed};
+
+/// A longer log is cut, and the host reports it as malformed.
+const MAX_LOG: usize = 1024;
+
+/// The linker numbers log statements in order of severity.
+static FIRST_WANTED: AtomicU16 = AtomicU16::new(u16::MAX);
+
+struct Draft {
+    interrupts: Option<InterruptState>,
+    bytes: heapless::Vec<u8, MAX_LOG>,
+}
+
+static DRAFTS: [Lock<Draft>; MAX_CORES] =
+    [const { Lock::new(Draft { interrupts: None, bytes: heapless::Vec::new() }) }; MAX_CORES];
+
+pub fn set_level(level: LogLevel) {
+    let ids = defmt::IdRanges::get();
+    let firsts = [ids.debug.start, ids.info.start, ids.warn.start, ids.error.start, u16::MAX];
+    FIRST_WANTED.store(firsts[level as usize], Relaxed);
+}
+
+defmt::timestamp!("{=u64:us}", clock::now() / 1000);
+
+#[defmt::global_logger]
+struct Logger;
+
+// SAFETY: each core has a draft of its own, and runs nothing else from `acquire` to `release`.
+unsafe impl defmt::Logger for Logger {
+    fn acquire() {
+        let state = arch::mask_interrupts();
+        let earlier = DRAFTS[arch::core_index()].with(|draft| draft.interrupts.replace(state));
+        assert!(earlier.is_none(), "a log was begun inside another");
+    }
+
+    unsafe fn write(bytes: &[u8]) {
+        DRAFTS[arch::core_index()].with(|draft| _ = draft.bytes.extend_from_slice(bytes));
+    }
+
+    unsafe fn flush() {}
+
+    unsafe fn release() {
+        let state = DRAFTS[arch::core_index()].with(|draft| {
+            if draft.bytes.first_chunk().is_some_and(|&id| u16::from_le_bytes(id) >= FIRST_WANTED.load(Relaxed)) {
+                console::send(Message::Log { bytes: &draft.bytes });
+            }
+            draft.bytes.clear();
+            draft.interrupts.take()
+        });
+        if let Some(state) = state {
+            arch::restore_interrupts(state);
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! Physical memory, and where it appears.
+//!
+//! RAM and devices are mapped at their physical addresses, and nothing below the kernel is: that is the null page.
+//! Three windows above them show a page at an address computed from its physical one, so they need no allocator.
+//!
+//! | Window | Address | Holds |
+//! |---|---|---|
+//! | code | `CODE_WINDOW + p` | the read-only, executable view of generated code |
+//! | firmware | `FIRMWARE_WINDOW + p` | the device tree and the spin table, during start-up |
+//! | stacks | `STACK_WINDOW + 2p` | each stack, above an unmapped guard of its own size |
+
+mod heap;
+pub mod page_table;
+mod setup;
+
+use crate::arch::{Lock, cache::ThisCore};
+use crate::bitmap::Bitmap;
+use core::ops::Range;
+use page_table::{Access, Mapping};
+use runtime_core::PAGE_SIZE;
+
+pub use setup::{FirmwareView, map_devices, take_over};
+
+const WINDOW_SIZE: usize = 1 << 36;
+const CODE_WINDOW: usize = WINDOW_SIZE;
+const FIRMWARE_WINDOW: usize = 2 * WINDOW_SIZE;
+const STACK_WINDOW: usize = 4 * WINDOW_SIZE;
+
+static MEMORY: Lock<Option<Memory>> = Lock::new(None);
+
+#[derive(Default)]
+struct Memory {
+    /// The address of the page that the bitmaps number 0.
+    base: usize,
+    free: Bitmap<'static>,
+    free_bytes: usize,
+    /// What the running program holds, all of which returns when it ends.
+    lent: Bitmap<'static>,
+    /// Pages inside the kernel's image, for the tables that map RAM.
+    spare_tables: Range<usize>,
+}
+
+impl Memory {
+    fn with<R>(action: impl FnOnce(&mut Self) -> R) -> R {
+        MEMORY.with(|memory| action(memory.get_or_insert_with(Self::default)))
+    }
+
+    fn pages(&self, block: &Range<usize>) -> Range<usize> {
+        (block.start - self.base) / PAGE_SIZE..(block.end - self.base) / PAGE_SIZE
+    }
+
+    fn take(&mut self, size: usize, alignment: usize) -> Option<Range<usize>> {
+        let pages = size.div_ceil(PAGE_SIZE).max(1);
+        let start = self.base + PAGE_SIZE * self.free.take(pages, alignment.div_ceil(PAGE_SIZE))?;
+        self.free_bytes -= pages * PAGE_SIZE;
+        Some(start..start + pages * PAGE_SIZE)
+    }
+
+    fn give(&mut self, block: &Range<usize>) {
+        self.free.insert(self.pages(block));
+        self.free_bytes += block.len();
+    }
+
+    fn lend(&mut self, size: usize, alignment: usize) -> Option<Range<usize>> {
+        self.take(size, alignment).inspect(|block| self.lent.insert(self.pages(block)))
+    }
+
+    fn take_back(&mut self, block: &Range<usize>) {
+        self.lent.remove(self.pages(block));
+        self.give(block);
+    }
+
+    /// Maps addresses that are not mapped. On failure they stay so, unless the mapping is permanent.
+    fn map(&mut self, mapping: Mapping) -> Option<()> {
+        let mut new_table = || {
+            let spare = self.spare_tables.clone().next().inspect(|_| self.spare_tables.start += PAGE_SIZE);
+            spare.or_else(|| Some(self.take(PAGE_SIZE, PAGE_SIZE)?.start))
+        };
+        // SAFETY: `self` proves the lock, and each address follows from physical memory that the caller holds.
+        let result = unsafe { page_table::map(&mapping, &mut new_table) };
+        if result.is_none() && !mapping.is_permanent {
+            // SAFETY: as above, and nothing has seen the addresses.
+            unsafe { page_table::unmap(mapping.addresses) };
+        }
+        result
+    }
+}
+
+fn moved(block: &Range<usize>, window: usize) -> Range<usize> {
+    window + block.start..window + block.end
+}
+
+pub fn free_bytes() -> usize {
+    Memory::with(|memory| memory.free_bytes)
+}
+
+/// Gives the program memory with unspecified contents.
+pub fn lend(size: usize, alignment: usize) -> Option<usize> {
+    Some(Memory::with(|memory| memory.lend(size, alignment))?.start)
+}
+
+/// # Safety
+/// The block came from [`lend`], and is not used again.
+pub unsafe fn take_back(address: usize, size: usize) {
+    Memory::with(|memory| memory.take_back(&(address..address + size.next_multiple_of(PAGE_SIZE))));
+}
+
+/// Gives the program memory that it can execute but not write.
+pub fn lend_code(size: usize) -> Option<usize> {
+    Memory::with(|memory| {
+        let block = memory.lend(size, PAGE_SIZE)?;
+        let addresses = moved(&block, CODE_WINDOW);
+        let mapped =
+            memory.map(Mapping { addresses, physical: block.start, access: Access::Code, is_permanent: false });
+        if mapped.is_none() {
+            memory.take_back(&block);
+        }
+        mapped.map(|()| CODE_WINDOW + block.start)
+    })
+}
+
+/// # Safety
+/// The block came from [`lend_code`], and is not used again.
+pub unsafe fn take_back_code(address: usize, size: usize) {
+    Memory::with(|memory| {
+        // SAFETY: the lock is held, and the caller gives up the addresses.
+        unsafe { page_table::unmap(address..address + size) };
+        memory.take_back(&(address - CODE_WINDOW..address - CODE_WINDOW + size));
+    });
+}
+
+/// # Safety
+/// The words lie in a block from [`lend_code`], and it is sound for any core to run them.
+pub unsafe fn publish(address: usize, words: &[u32]) {
+    // SAFETY: the block is mapped at both addresses.
+    crate::publish::publish(&mut unsafe { ThisCore::new() }, address - CODE_WINDOW, address, words);
+}
+
+pub fn is_generated_code(address: usize) -> bool {
+    (CODE_WINDOW..CODE_WINDOW + WINDOW_SIZE).contains(&address)
+}
+
+/// # Safety
+/// Nothing that was lent is used again.
+pub unsafe fn take_back_everything() {
+    Memory::with(|memory| {
+        while let Some(pages) = memory.lent.take_first_run() {
+            let block = memory.base + pages.start * PAGE_SIZE..memory.base + pages.end * PAGE_SIZE;
+            // SAFETY: the lock is held, and the caller gives up the addresses.
+            unsafe { page_table::unmap(moved(&block, CODE_WINDOW)) };
+            memory.give(&block);
+        }
+    });
+}
+
+/// Bytes in pages of the kernel's own, with unspecified contents at first.
+#[derive(Default)]
+pub struct Block {
+    pages: Range<usize>,
+    bytes: Range<usize>,
+}
+
+impl Block {
+    pub fn new(length: usize) -> Option<Self> {
+        let pages = Memory::with(|memory| memory.take(length, PAGE_SIZE))?;
+        Some(Self { bytes: pages.start..pages.start + length, pages })
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: the block owns its pages, and RAM always holds some value.
+        unsafe { core::slice::from_raw_parts(self.bytes.start.max(1) as *const u8, self.bytes.len()) }
+    }
+
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as in `bytes`.
+        unsafe { core::slice::from_raw_parts_mut(self.bytes.start.max(1) as *mut u8, self.bytes.len()) }
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        if !self.pages.is_empty() {
+            Memory::with(|memory| memory.give(&self.pages));
+        }
+    }
+}
+
+/// A stack with a guard beneath it.
+pub struct Stack(Block);
+
+impl Stack {
+    pub fn new(size: usize) -> Option<Self> {
+        let stack = Self(Block::new(size)?);
+        let (addresses, physical) = (stack.bounds(), stack.0.pages.start);
+        Memory::with(|memory| memory.map(Mapping { addresses, physical, access: Access::Data, is_permanent: false }))?;
+        Some(stack)
+    }
+
+    pub fn bounds(&self) -> Range<usize> {
+        let end = STACK_WINDOW + 2 * self.0.pages.end;
+        end - self.0.pages.len()..end
+    }
+}
+
+impl Drop for Stack {
+    fn drop(&mut self) {
+        // SAFETY: the lock is held, and the addresses belong to this stack.
+        Memory::with(|_| unsafe { page_table::unmap(self.bounds()) });
+    }
+}

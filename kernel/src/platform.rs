@@ -1,0 +1,139 @@
+//! The kernel, as the runtime sees it.
+
+use crate::arch::{self, clock};
+use crate::{Machine, boot, console, memory, random, threads};
+use aarch64_cpu::registers::{Readable, TPIDR_EL0, Writeable};
+use cilica_boards::Board;
+use core::alloc::Layout;
+use core::ops::Range;
+use core::ptr::NonNull;
+use runtime_core::{CodeMemory, Pages, Platform, Priority, Stream, ThreadId, Threads};
+
+pub struct Kernel {
+    memory_size: usize,
+    /// The date at reset, in nanoseconds. The board's clock gives whole seconds, and the timer the rest.
+    epoch: Option<u64>,
+}
+
+impl Default for Kernel {
+    fn default() -> Self {
+        let epoch = Machine::utc_seconds().map(|seconds| (seconds * clock::SECOND).saturating_sub(clock::now()));
+        Self { memory_size: memory::free_bytes(), epoch }
+    }
+}
+
+// SAFETY: lent pages are writable, and belong to the program until it returns them or ends.
+unsafe impl Pages for Kernel {
+    fn allocate(&self, layout: Layout) -> Option<NonNull<u8>> {
+        NonNull::new(memory::lend(layout.size(), layout.align())? as *mut u8)
+    }
+
+    unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
+        // SAFETY: the caller returns a whole block.
+        unsafe { memory::take_back(block.as_ptr() as usize, layout.size()) }
+    }
+}
+
+// SAFETY: every thread has one stack, which its record describes.
+unsafe impl Platform for Kernel {
+    fn memory_size(&self) -> usize {
+        self.memory_size
+    }
+
+    fn stack_bounds(&self) -> Range<usize> {
+        threads::stack_bounds()
+    }
+
+    fn monotonic_ns(&self) -> u64 {
+        clock::now()
+    }
+
+    fn utc_ns(&self) -> Option<u64> {
+        Some(self.epoch? + clock::now())
+    }
+
+    fn write(&self, stream: Stream, bytes: &[u8]) {
+        console::write(stream, bytes);
+    }
+
+    fn read(&self, buffer: &mut [u8]) -> usize {
+        console::input::read(buffer)
+    }
+
+    fn fill_random(&self, buffer: &mut [u8]) {
+        random::fill(buffer);
+    }
+
+    fn code_memory(&self) -> Option<&dyn CodeMemory> {
+        Some(self)
+    }
+
+    fn threads(&self) -> Option<&dyn Threads> {
+        Some(self)
+    }
+}
+
+// SAFETY: lent code is executable, and belongs to the program until it returns it or ends.
+unsafe impl CodeMemory for Kernel {
+    fn reserve(&self, size: usize) -> Option<usize> {
+        memory::lend_code(size)
+    }
+
+    unsafe fn release(&self, address: usize, size: usize) {
+        // SAFETY: the caller returns a whole reservation.
+        unsafe { memory::take_back_code(address, size) }
+    }
+
+    unsafe fn publish(&self, address: usize, words: &[u32]) {
+        // SAFETY: the caller's promise is the same.
+        unsafe { memory::publish(address, words) }
+    }
+}
+
+// SAFETY: the scheduler preempts, starves no thread, and frees a stack only when its thread is gone.
+unsafe impl Threads for Kernel {
+    unsafe fn spawn(&self, stack: usize, priority: Priority, entry: unsafe fn(usize), word: usize) -> Option<ThreadId> {
+        // SAFETY: the caller's promise is the same.
+        unsafe { threads::spawn(stack, priority, entry, word) }
+    }
+
+    fn current(&self) -> ThreadId {
+        threads::current()
+    }
+
+    fn local(&self) -> usize {
+        TPIDR_EL0.get() as usize
+    }
+
+    fn set_local(&self, word: usize) {
+        TPIDR_EL0.set(word as u64);
+    }
+
+    fn park(&self, timeout_ns: Option<u64>) {
+        threads::park(timeout_ns);
+    }
+
+    fn unpark(&self, thread: ThreadId) {
+        threads::unpark(thread);
+    }
+
+    fn yield_now(&self) {
+        threads::yield_now();
+    }
+
+    fn set_priority(&self, thread: ThreadId, priority: Priority) {
+        threads::set_priority(thread, priority);
+    }
+
+    fn core_count(&self) -> usize {
+        boot::core_count()
+    }
+
+    fn current_core(&self) -> usize {
+        arch::core_index()
+    }
+
+    fn synchronize_cores(&self) {
+        threads::synchronize_cores();
+    }
+}

@@ -1,0 +1,27 @@
+//! What the machine does once its program has ended.
+
+use crate::Machine;
+use cilica_boards::{Board, Facilities};
+use cilica_wire::OnExit;
+use qemu_exit::QEMUExit;
+use spin::Once;
+
+/// Readable without a lock, for the sake of panics.
+static PLAN: Once<(OnExit, Facilities)> = Once::new();
+
+pub fn plan(on_exit: OnExit, facilities: Facilities) {
+    PLAN.call_once(|| (on_exit, facilities));
+}
+
+/// Returns only if the machine is to wait for another program.
+pub fn act_on_exit(status: i32) {
+    let Some(&(on_exit, facilities)) = PLAN.get() else { return };
+    Machine::UART.drain();
+    match on_exit {
+        OnExit::Wait => return,
+        OnExit::Halt => Machine::halt(facilities),
+        OnExit::Reset => Machine::reset(facilities),
+        OnExit::Semihosting => qemu_exit::AArch64::new().exit(status as u32),
+    }
+    crate::arch::stop_core()
+}

@@ -1,0 +1,177 @@
+//! The thread that starts programs, listens to the host, and clears up after a program however it ends.
+
+use super::transfer::Images;
+use super::{ENDING, Ending, INSPECTOR, Launch, Main, SUPERVISOR, report};
+use crate::console::{self, Writer, input, log, receive};
+use crate::memory::{self, Block};
+use crate::settings::Settings;
+use crate::{interrupts, power, threads};
+use alloc::{boxed::Box, vec::Vec};
+use cilica_wire::{Decoder, FATAL, LogLevel, Message, REFUSED, Received, TIMED_OUT};
+use core::{fmt::Write, ptr};
+use runtime_core::{Options, Priority, Stream};
+
+const PROGRAM_STACK: usize = 8 << 20;
+/// On a small machine the program's stack takes no more than this part of free memory.
+const STACK_SHARE: usize = 4;
+
+struct Supervisor {
+    main: Main,
+    images: Images,
+    settings: Settings,
+    start: Option<Start>,
+    is_running: bool,
+    /// The last request that started a program, which the host repeats if it missed the reply.
+    started_by: Option<u32>,
+}
+
+/// What a program's first thread borrows. The supervisor owns it, since that thread may never get to free anything.
+struct Start {
+    main: Main,
+    image: *const [u8],
+    options: *const Options,
+    arguments: Vec<*const str>,
+}
+
+impl Start {
+    /// # Safety
+    /// `start` is the address of a `Start` whose pointers outlive this thread.
+    unsafe fn run(start: usize) {
+        // SAFETY: the caller's promise; a reference has the layout of a pointer.
+        let status = unsafe {
+            let start = &*(start as *const Self);
+            let arguments = &*(ptr::from_ref(start.arguments.as_slice()) as *const [&str]);
+            (start.main)(Launch { image: &*start.image, options: &*start.options, arguments })
+        };
+        super::exit(status)
+    }
+}
+
+pub fn start_supervisor(main: Main, image: Block, settings: Settings) {
+    unsafe fn entry(supervisor: usize) {
+        // SAFETY: the box was leaked for this thread alone.
+        unsafe { Box::from_raw(supervisor as *mut Supervisor) }.run()
+    }
+    let images = Images::new(image);
+    let supervisor = Box::new(Supervisor { main, images, settings, start: None, is_running: false, started_by: None });
+    // SAFETY: `entry` gets what it expects.
+    unsafe { threads::spawn(0, Priority::Highest, entry, Box::into_raw(supervisor) as usize) }
+        .expect("there is no memory for the first thread");
+}
+
+impl Supervisor {
+    fn run(&mut self) -> ! {
+        SUPERVISOR.call_once(threads::current);
+        let mut decoder = Decoder::default();
+        self.start_program();
+        loop {
+            while let Some(byte) = receive::next() {
+                match decoder.push(byte) {
+                    Some(Received::Text(key)) if !console::is_framed() => input::type_key(key),
+                    Some(Received::Message(message)) => self.handle(message),
+                    _ => {}
+                }
+            }
+            match ENDING.with(|ending| *ending) {
+                Some(ending) => self.conclude(ending),
+                None => threads::park(None),
+            }
+        }
+    }
+
+    fn start_program(&mut self) {
+        self.is_running = true;
+        if let Some(complaint) = &self.settings.complaint {
+            return refuse(complaint);
+        }
+        let image = self.images.present();
+        defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
+        let stack = PROGRAM_STACK.min(memory::free_bytes() / STACK_SHARE);
+        let arguments = self.settings.arguments.iter().map(|argument| ptr::from_ref(argument.as_str())).collect();
+        let start = self.start.insert(Start { main: self.main, image, options: &self.settings.runtime, arguments });
+        // SAFETY: the start, and what it points at, do not change until `discard_program` has ended the thread.
+        if unsafe { threads::spawn(stack, Priority::Normal, Start::run, ptr::from_ref(start) as usize) }.is_none() {
+            refuse("there is no memory for the program's stack");
+        }
+    }
+
+    fn conclude(&mut self, ending: Ending) {
+        threads::stop_others();
+        let status = match ending {
+            Ending::Exit(status) => status,
+            Ending::Crash { .. } => FATAL,
+            Ending::TimeOut => TIMED_OUT,
+        };
+        if let Some(inspector) = INSPECTOR.with(|inspector| *inspector).filter(|_| console::is_framed()) {
+            inspector.0.counters(&mut |name, value| console::send(Message::Counter { value, name: name.as_bytes() }));
+        }
+        report::explain(ending);
+        defmt::info!("the program ended with status {=i32}", status);
+        console::send(Message::Exit { status });
+        power::act_on_exit(status);
+        if !console::is_framed() {
+            _ = writeln!(Writer(Stream::Error), "[the program ended with status {status}]");
+        }
+        self.discard_program();
+    }
+
+    /// Stops the program wherever it is, and takes back all that it held.
+    fn discard_program(&mut self) {
+        threads::stop_others();
+        INSPECTOR.with(|inspector| *inspector = None);
+        ENDING.with(|ending| *ending = None);
+        // SAFETY: the threads that used this memory will never run again, and the inspector is forgotten.
+        unsafe {
+            threads::drop_stopped();
+            memory::take_back_everything();
+        }
+        interrupts::cancel_waits();
+        input::reset();
+        self.is_running = false;
+        defmt::debug!("{=u64} bytes are free", memory::free_bytes() as u64);
+    }
+
+    fn handle(&mut self, message: Message) {
+        let done = |()| &[][..];
+        let (id, result) = match message {
+            Message::Input { bytes } => return input::deliver(bytes),
+            Message::TimeOut {} if self.is_running => return super::end(Ending::TimeOut),
+            Message::Attach { id, log_level } => {
+                console::start_framing();
+                log::set_level(LogLevel::from_byte(log_level));
+                console::send(Message::Done { id, bytes: &[self.is_running.into()] });
+                return input::ask_again();
+            }
+            Message::Begin { id, length } => {
+                self.discard_program();
+                (id, self.images.begin(length).map(done))
+            }
+            Message::Read { id, offset, length } => (id, Ok(self.images.read(offset, length))),
+            Message::Copy { id, from, to, length, checksum } => {
+                (id, self.images.copy(from, to, length, checksum).map(done))
+            }
+            Message::Write { id, to, bytes } => (id, self.images.write(to, bytes).map(done)),
+            Message::Start { id, .. } if self.started_by == Some(id) => (id, Ok(done(()))),
+            // A transfer is open only while no program runs, so nothing borrows the image or the settings.
+            Message::Start { id, checksum, command_line } => match self.images.commit(checksum) {
+                Ok(()) => {
+                    console::send(Message::Done { id, bytes: &[] });
+                    self.started_by = Some(id);
+                    self.settings = Settings::read(command_line);
+                    return self.start_program();
+                }
+                Err(reason) => (id, Err(reason)),
+            },
+            _ => return,
+        };
+        console::send(match result {
+            Ok(bytes) => Message::Done { id, bytes },
+            Err(reason) => Message::Failed { id, reason: reason.as_bytes() },
+        });
+    }
+}
+
+fn refuse(complaint: &str) {
+    _ = writeln!(Writer(Stream::Error), "error: {complaint}");
+    super::end(Ending::Exit(REFUSED));
+}

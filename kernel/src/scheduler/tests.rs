@@ -1,0 +1,87 @@
+use super::*;
+
+fn with_cores(count: usize) -> Scheduler<char> {
+    let mut scheduler = Scheduler::new();
+    (0..count).for_each(|core| assert!(scheduler.switch(core, Reason::Interrupt, 0).run.is_none()));
+    scheduler
+}
+
+impl Scheduler<char> {
+    fn named(&mut self, name: char, priority: Priority) -> ThreadId {
+        self.add(priority, 0, |_| Some(name)).unwrap()
+    }
+
+    fn next(&mut self, core: usize, reason: Reason, now: u64) -> Option<char> {
+        self.switch(core, reason, now).run.copied()
+    }
+}
+
+#[test]
+fn each_new_thread_summons_another_idle_core() {
+    let mut scheduler = with_cores(2);
+    for (name, summons) in [('a', 0b01), ('b', 0b10), ('c', 0)] {
+        scheduler.named(name, Priority::Normal);
+        assert_eq!(scheduler.take_summons(), summons);
+    }
+}
+
+#[test]
+fn higher_priorities_get_more_slices_and_none_starves() {
+    let mut scheduler = with_cores(1);
+    scheduler.named('l', Priority::Lowest);
+    scheduler.named('n', Priority::Normal);
+    scheduler.named('h', Priority::Highest);
+    let turns: Vec<_> = (0..200).filter_map(|slice| scheduler.next(0, Reason::Interrupt, slice * SLICE_NS)).collect();
+    let [low, normal, high] = ['l', 'n', 'h'].map(|name| turns.iter().filter(|&&turn| turn == name).count());
+    assert!(low > 5 && normal > 2 * low && high > 2 * normal, "{low} {normal} {high}");
+}
+
+#[test]
+fn a_waking_thread_takes_the_core_of_a_lower_one() {
+    let mut scheduler = with_cores(1);
+    let high = scheduler.named('h', Priority::Highest);
+    scheduler.named('n', Priority::Normal);
+    assert_eq!(scheduler.next(0, Reason::Interrupt, 0), Some('h'));
+    assert_eq!(scheduler.next(0, Reason::Park { until: None }, 1), Some('n'));
+    scheduler.unpark(high, 2);
+    assert_eq!(scheduler.take_summons(), 1);
+    assert_eq!(scheduler.next(0, Reason::Interrupt, 3), Some('h'));
+}
+
+#[test]
+fn an_early_unpark_cancels_one_park_and_a_sleeper_sets_the_alarm() {
+    let mut scheduler = with_cores(1);
+    let id = scheduler.named('a', Priority::Normal);
+    scheduler.next(0, Reason::Interrupt, 0);
+    scheduler.unpark(id, 0);
+    assert_eq!(scheduler.next(0, Reason::Park { until: Some(50) }, 1), Some('a'));
+    let decision = scheduler.switch(0, Reason::Park { until: Some(50) }, 2);
+    assert_eq!((decision.run, decision.alarm), (None, Some(50)));
+    assert_eq!(scheduler.next(0, Reason::Interrupt, 49), None);
+    assert_eq!(scheduler.next(0, Reason::Interrupt, 50), Some('a'));
+}
+
+#[test]
+fn the_id_of_an_ended_thread_does_not_wake_its_successor() {
+    let mut scheduler = with_cores(1);
+    let ended = scheduler.named('a', Priority::Normal);
+    scheduler.next(0, Reason::Interrupt, 0);
+    assert_eq!(scheduler.switch(0, Reason::Exit, 0).exited, Some('a'));
+    scheduler.named('b', Priority::Normal);
+    scheduler.next(0, Reason::Interrupt, 0);
+    scheduler.unpark(ended, 0);
+    assert_eq!(scheduler.next(0, Reason::Park { until: None }, 0), None);
+}
+
+#[test]
+fn stopping_waits_for_running_threads() {
+    let mut scheduler = with_cores(2);
+    let survivor = scheduler.named('s', Priority::Normal);
+    ['a', 'b'].into_iter().for_each(|name| _ = scheduler.named(name, Priority::Normal));
+    assert_eq!([0, 1].map(|core| scheduler.next(core, Reason::Interrupt, 0)), [Some('s'), Some('a')]);
+    assert!(!scheduler.stop_all_but(survivor));
+    assert_eq!(scheduler.take_summons(), 0b10);
+    assert_eq!(scheduler.next(1, Reason::Interrupt, 1), None);
+    assert!(scheduler.stop_all_but(survivor));
+    assert_eq!(scheduler.stopped().collect::<Vec<_>>(), [&'a', &'b']);
+}

@@ -1,0 +1,68 @@
+//! Sorts the words of the command line between the kernel and the runtime.
+
+use alloc::{string::String, string::ToString, vec::Vec};
+use cilica_wire::KernelOptions;
+use cilica_wire::command_line::CommandLine;
+use runtime_core::{OptionError, Options};
+
+#[derive(Default)]
+pub struct Settings {
+    pub kernel: KernelOptions,
+    pub runtime: Options,
+    pub arguments: Vec<String>,
+    /// The first thing wrong. The other words still apply, so that the complaint reaches the host that asked.
+    pub complaint: Option<String>,
+}
+
+impl Settings {
+    pub fn read(text: &[u8]) -> Self {
+        let mut settings = Self::default();
+        match CommandLine::parse(text) {
+            Ok(line) => {
+                for option in &line.options {
+                    let complaint = settings.apply(option).err();
+                    settings.complaint = settings.complaint.or(complaint);
+                }
+                settings.arguments = line.arguments;
+            }
+            Err(error) => settings.complaint = Some(error.to_string()),
+        }
+        settings
+    }
+
+    fn apply(&mut self, option: &str) -> Result<(), String> {
+        if KernelOptions::claims(option) {
+            return self.kernel.set(option);
+        }
+        match self.runtime.set(option) {
+            Err(OptionError::UnknownKey { key } | OptionError::NoValue { text: key }) if is_foreign(key) => Ok(()),
+            result => result.map_err(|error| error.to_string()),
+        }
+    }
+}
+
+/// A Pi's firmware adds options for Linux. Only a key in one of the runtime's own groups can be a misspelling.
+fn is_foreign(key: &str) -> bool {
+    let group = |key| str::split(key, '.').next();
+    Options::DESCRIPTIONS.iter().all(|&(known, ..)| group(known) != group(key))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_firmware_s_options_are_ignored() {
+        let settings = Settings::read(b"coherent_pool=1M 8250.nr_uarts=1 rootwait gc.stress=true kernel.cores=2 -- x");
+        assert_eq!(settings.complaint, None);
+        assert!(settings.runtime.gc_stress);
+        assert_eq!((settings.kernel.cores, settings.arguments), (Some(2), ["x".into()].into()));
+    }
+
+    #[test]
+    fn a_misspelt_option_is_refused_and_the_rest_apply() {
+        let settings = Settings::read(b"gc.strss=true mode=fast kernel.framed=true");
+        assert_eq!(settings.complaint.as_deref(), Some("unknown option `gc.strss`"));
+        assert!(settings.kernel.framed);
+    }
+}

@@ -1,0 +1,156 @@
+//! Threads: the scheduler's decisions, carried out on the cores.
+
+use crate::arch::{self, Context, Lock, clock, symbol};
+use crate::interrupts;
+use crate::memory::Stack;
+use crate::scheduler::{Reason, Scheduler};
+use aarch64_cpu::registers::{Readable, TPIDR_EL1};
+use alloc::{boxed::Box, vec::Vec};
+use cilica_boards::MAX_CORES;
+use core::arch::asm;
+use core::cell::UnsafeCell;
+use core::ops::Range;
+use runtime_core::{Priority, ThreadId};
+
+const SMALLEST_STACK: usize = 64 * 1024;
+
+#[repr(C)]
+struct Record {
+    /// First, because `TPIDR_EL1` serves as a pointer to both.
+    context: UnsafeCell<Context>,
+    id: ThreadId,
+    stack: Stack,
+}
+
+static SCHEDULER: Lock<Scheduler<Box<[Record]>>> = Lock::new(Scheduler::new());
+
+/// Where each core saves the registers of its idle loop, which are never read again.
+static IDLE: Lock<[Context; MAX_CORES]> = Lock::new([const { Context::new(0, 0) }; MAX_CORES]);
+
+/// The numbers of the `svc` instructions with which a thread enters the scheduler.
+pub mod call {
+    pub const YIELD: u16 = 0;
+    /// `x0` is the deadline, or all ones for none.
+    pub const PARK: u16 = 1;
+    pub const EXIT: u16 = 2;
+    pub const PANIC: u16 = 3;
+}
+
+fn schedule<R>(action: impl FnOnce(&mut Scheduler<Box<[Record]>>) -> R) -> R {
+    SCHEDULER.with(|scheduler| {
+        let result = action(scheduler);
+        interrupts::summon(scheduler.take_summons());
+        result
+    })
+}
+
+/// Chooses the registers that this core resumes. Only exception handlers and start-up call it.
+pub fn switch(reason: Reason) -> *const Context {
+    let core = arch::core_index();
+    let (context, exited) = schedule(|scheduler| {
+        let decision = scheduler.switch(core, reason, clock::now());
+        clock::set_alarm(decision.alarm);
+        (decision.run.map(|record| record[0].context.get().cast_const()), decision.exited)
+    });
+    drop(exited);
+    context.unwrap_or_else(|| {
+        IDLE.with(|contexts| {
+            contexts[core].pc = symbol!(idle_loop);
+            &raw const contexts[core]
+        })
+    })
+}
+
+/// # Safety
+/// It is sound to call `entry(argument)` on another thread.
+pub unsafe fn spawn(stack: usize, priority: Priority, entry: unsafe fn(usize), argument: usize) -> Option<ThreadId> {
+    extern "C" fn start(entry: *const (), argument: usize) -> ! {
+        // SAFETY: `spawn` stored this function, and its caller vouches for the call.
+        unsafe { core::mem::transmute::<*const (), unsafe fn(usize)>(entry)(argument) };
+        // SAFETY: the handler frees the stack, from another one.
+        unsafe { asm!("svc {}", const call::EXIT, options(noreturn)) }
+    }
+
+    // A caller that was stopped halfway would leak the stack.
+    arch::without_interrupts(|| {
+        let stack = Stack::new(stack.max(SMALLEST_STACK))?;
+        let mut context = Context::new(start as *const () as usize, stack.bounds().end);
+        context.general[..2].copy_from_slice(&[entry as usize, argument]);
+        // A vector is the one box that stable Rust can allocate fallibly.
+        let mut record = Vec::new();
+        record.try_reserve_exact(1).ok()?;
+        schedule(|scheduler| {
+            scheduler.add(priority, clock::now(), |id| {
+                record.push(Record { context: UnsafeCell::new(context), id, stack });
+                Some(record.into_boxed_slice())
+            })
+        })
+    })
+}
+
+fn with_current<R>(read: impl FnOnce(&Record) -> R) -> R {
+    // SAFETY: the register points at the caller's own record, which lives until the caller ends.
+    read(unsafe { &*(TPIDR_EL1.get() as *const Record) })
+}
+
+pub fn current() -> ThreadId {
+    with_current(|record| record.id)
+}
+
+pub fn stack_bounds() -> Range<usize> {
+    with_current(|record| record.stack.bounds())
+}
+
+pub fn park(timeout_ns: Option<u64>) {
+    let deadline = timeout_ns.map_or(u64::MAX, |timeout| clock::now().saturating_add(timeout));
+    // SAFETY: the handler restores every register.
+    unsafe { asm!("svc {}", const call::PARK, in("x0") deadline, options(nostack)) }
+}
+
+pub fn yield_now() {
+    // SAFETY: the handler restores every register.
+    unsafe { asm!("svc {}", const call::YIELD, options(nostack)) }
+}
+
+pub fn unpark(thread: ThreadId) {
+    schedule(|scheduler| scheduler.unpark(thread, clock::now()));
+}
+
+pub fn set_priority(thread: ThreadId, priority: Priority) {
+    schedule(|scheduler| scheduler.set_priority(thread, priority));
+}
+
+/// Has every core that runs a thread take an exception. An idle core takes one before it runs anything.
+pub fn synchronize_cores() {
+    interrupts::interrupt_and_wait(schedule(|scheduler| scheduler.busy_cores()));
+}
+
+/// Stops every other thread where it is. None is then inside the kernel's locks, as those mask interrupts.
+pub fn stop_others() {
+    let survivor = current();
+    while !schedule(|scheduler| scheduler.stop_all_but(survivor)) {
+        arch::relax();
+    }
+}
+
+/// A copy of where a stopped thread was. Its stack stays readable until [`drop_stopped`].
+pub struct Stopped {
+    pub id: ThreadId,
+    pub context: Context,
+    pub stack: Range<usize>,
+}
+
+pub fn stopped(index: usize) -> Option<Stopped> {
+    schedule(|scheduler| {
+        let record = &scheduler.stopped().nth(index)?[0];
+        // SAFETY: only the core that runs a thread writes its context.
+        let context = unsafe { (*record.context.get()).clone() };
+        Some(Stopped { id: record.id, context, stack: record.stack.bounds() })
+    })
+}
+
+/// # Safety
+/// Nothing on the stacks of stopped threads is used again.
+pub unsafe fn drop_stopped() {
+    schedule(Scheduler::drop_stopped);
+}

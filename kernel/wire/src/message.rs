@@ -1,0 +1,75 @@
+//! The messages, each declared once: a kind byte, little-endian numbers, then any bytes.
+
+macro_rules! messages {
+    ($($(#[$doc:meta])* $kind:literal $name:ident { $($field:ident: $type:ty),* $(; $tail:ident)? })*) => {
+        /// A request carries an `id`, which its reply repeats. A request that is sent again has no further effect.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Message<'a> {
+            $($(#[$doc])* $name { $($field: $type,)* $($tail: &'a [u8])? },)*
+        }
+
+        impl<'a> Message<'a> {
+            pub(crate) fn write(&self, put: &mut impl FnMut(&[u8])) {
+                match *self {
+                    $(Self::$name { $($field,)* $($tail)? } => {
+                        put(&[$kind]);
+                        $(put(&$field.to_le_bytes());)*
+                        $(put($tail);)?
+                    })*
+                }
+            }
+
+            pub(crate) fn read(mut rest: &'a [u8]) -> Option<Self> {
+                match take(&mut rest)? {
+                    $([$kind] => Some(Self::$name {
+                        $($field: <$type>::from_le_bytes(take(&mut rest)?),)*
+                        $($tail: rest)?
+                    }),)*
+                    _ => None,
+                }
+            }
+        }
+    };
+}
+
+fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
+    let (first, rest) = bytes.split_first_chunk()?;
+    *bytes = rest;
+    Some(*first)
+}
+
+messages! {
+    /// From the board: part of the program's standard output.
+    0x01 Output { ; bytes }
+    /// From the board: part of the program's standard error, or of the kernel's own reports.
+    0x02 Error { ; bytes }
+    /// From the board: one defmt frame.
+    0x03 Log { ; bytes }
+    /// From the board: a line of a backtrace that lies in the kernel, whose symbols only the host has.
+    0x04 KernelFrame { address: u64 }
+    0x05 Counter { value: u64; name }
+    /// From the board: the program waits for one [`Message::Input`].
+    0x06 WantInput {}
+    0x07 Exit { status: i32 }
+    /// From the board: the request succeeded, with this result.
+    0x08 Done { id: u32; bytes }
+    /// From the board: the request failed, for this reason.
+    0x09 Failed { id: u32; reason }
+
+    /// From the host: standard input, or its end if there are no bytes.
+    0x41 Input { ; bytes }
+    /// From the host: report where each thread is, and end the program.
+    0x42 TimeOut {}
+    /// Request: frame all output from now on, with logs from this level up.
+    0x43 Attach { id: u32, log_level: u8 }
+    /// Request: stop the program, and make room for an image of `length` bytes beside the present one.
+    0x44 Begin { id: u32, length: u32 }
+    /// Request: bytes of the present image. The result is short where the image ends.
+    0x45 Read { id: u32, offset: u32, length: u32 }
+    /// Request: copy from the present image to the new one, if those bytes have this checksum.
+    0x46 Copy { id: u32, from: u32, to: u32, length: u32, checksum: u32 }
+    /// Request: store bytes in the new image.
+    0x47 Write { id: u32, to: u32; bytes }
+    /// Request: if the new image has this checksum, run it in place of the present one.
+    0x48 Start { id: u32, checksum: u32; command_line }
+}

@@ -1,0 +1,92 @@
+//! The options of the command line that are the kernel's own, all of which start with `kernel.`.
+
+use alloc::{format, string::String};
+use core::str::FromStr;
+
+/// The least severe logs that are sent.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum LogLevel {
+    Debug,
+    Info,
+    Warn,
+    Error,
+    #[default]
+    Off,
+}
+
+impl LogLevel {
+    pub const NAMES: [(&str, Self); 5] = [
+        ("debug", Self::Debug),
+        ("info", Self::Info),
+        ("warn", Self::Warn),
+        ("error", Self::Error),
+        ("off", Self::Off),
+    ];
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES[self as usize].0
+    }
+
+    pub fn from_byte(byte: u8) -> Self {
+        Self::NAMES.get(usize::from(byte)).map_or(Self::Off, |&(_, level)| level)
+    }
+}
+
+impl FromStr for LogLevel {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        choose(&Self::NAMES, text)
+    }
+}
+
+/// What the machine does when its program ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum OnExit {
+    /// Stay ready for the next program to arrive over the serial line.
+    #[default]
+    Wait,
+    Halt,
+    Reset,
+    /// End the emulator with the program's status. On hardware this is an undefined instruction.
+    Semihosting,
+}
+
+impl OnExit {
+    const NAMES: [(&str, Self); 4] =
+        [("wait", Self::Wait), ("halt", Self::Halt), ("reset", Self::Reset), ("semihosting", Self::Semihosting)];
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KernelOptions {
+    /// Send frames from the start, without waiting for a host to attach.
+    pub framed: bool,
+    pub log: LogLevel,
+    pub on_exit: OnExit,
+    /// Use no more cores than this.
+    pub cores: Option<usize>,
+}
+
+impl KernelOptions {
+    pub fn claims(option: &str) -> bool {
+        option.starts_with("kernel.")
+    }
+
+    pub fn set(&mut self, option: &str) -> Result<(), String> {
+        let (key, value) = option.split_once('=').unwrap_or((option, ""));
+        let count = || value.parse().ok().filter(|&count| count > 0).ok_or(format!("takes a count, not `{value}`"));
+        match key {
+            "kernel.framed" => choose(&[("true", true), ("false", false)], value).map(|framed| self.framed = framed),
+            "kernel.log" => value.parse().map(|level| self.log = level),
+            "kernel.on_exit" => choose(&OnExit::NAMES, value).map(|on_exit| self.on_exit = on_exit),
+            "kernel.cores" => count().map(|count| self.cores = Some(count)),
+            _ => return Err(format!("unknown option `{key}`")),
+        }
+        .map_err(|complaint| format!("option `{key}` {complaint}"))
+    }
+}
+
+fn choose<T: Copy, const N: usize>(names: &[(&str, T); N], text: &str) -> Result<T, String> {
+    let found = names.iter().find(|(name, _)| *name == text).map(|&(_, value)| value);
+    found.ok_or_else(|| format!("takes one of {}, not `{text}`", names.map(|(name, _)| name).join(", ")))
+}

@@ -1,0 +1,102 @@
+//! Builds the kernel, and turns it into the raw image that firmware loads.
+
+use crate::options::Board;
+use crate::setup;
+use crate::workspace::{At, Workspace, lock};
+use anyhow::{Context, Result, ensure};
+use object::elf::PT_LOAD;
+use object::read::elf::{ElfFile64, ProgramHeader};
+use object::{LittleEndian, Object, ObjectSymbol, SymbolKind};
+use std::fs;
+use std::io::{self, BufRead, BufReader, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub const TARGET: &str = "aarch64-unknown-none";
+/// The kernel that users run.
+pub const WITH_RUNTIME: &str = "cilica-kernel";
+/// The kernel that checks itself.
+pub const WITH_CHECKS: &str = "kernel-checks";
+
+#[derive(Clone)]
+pub struct Kernel {
+    pub elf: PathBuf,
+    pub image: PathBuf,
+}
+
+impl Kernel {
+    pub fn build(workspace: &Workspace, binary: &str, board: Board) -> Result<Self> {
+        setup::rust_target(workspace)?;
+        let folder = workspace.target().join("kernels");
+        let path = |extension| folder.join(format!("{binary}-{board}.{extension}"));
+        let kernel = Self { elf: path("elf"), image: path("img") };
+
+        // Cargo gives both boards' kernels one path.
+        let _lock = lock(&folder)?;
+        let mut cargo = workspace.cargo(&["build", "--package=cilica-kernel", "--profile=kernel", "--target", TARGET]);
+        build(cargo.args(["--bin", binary, "--features", &board.to_string()])).context("the kernel did not build")?;
+
+        let built = workspace.target().join(TARGET).join("kernel").join(binary);
+        let stamp = format!("{:?}", fs::metadata(&built).and_then(|file| file.modified()).at(&built)?);
+        if fs::read_to_string(path("stamp")).ok().as_ref() != Some(&stamp) {
+            let elf = fs::read(&built).at(&built)?;
+            for (bytes, destination) in [(&flatten(&elf).at(&built)?, &kernel.image), (&elf, &kernel.elf)] {
+                // A run that is starting meanwhile sees a whole file.
+                fs::write(path("new"), bytes).and_then(|()| fs::rename(path("new"), destination)).at(destination)?;
+            }
+            fs::write(path("stamp"), stamp).at(&folder)?;
+        }
+        Ok(kernel)
+    }
+}
+
+/// Runs Cargo, showing its progress and diagnostics, and nothing if it had nothing to do.
+pub fn build(cargo: &mut Command) -> Result<()> {
+    if io::stderr().is_terminal() {
+        cargo.arg("--color=always");
+    }
+    let mut child = cargo.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().context("Cargo did not start")?;
+    for line in BufReader::new(child.stderr.take().expect("it was piped")).lines() {
+        let line = line?;
+        if !(line.contains("Finished") && line.contains("target(s)")) {
+            eprintln!("{line}");
+        }
+    }
+    ensure!(child.wait()?.success(), "Cargo failed");
+    Ok(())
+}
+
+fn flatten(elf: &[u8]) -> Result<Vec<u8>> {
+    let file = ElfFile64::<LittleEndian>::parse(elf)?;
+    let mut image = Vec::new();
+    for segment in file.elf_program_headers().iter().filter(|segment| segment.p_type(LittleEndian) == PT_LOAD) {
+        let bytes = segment.data(LittleEndian, elf).ok().context("a segment lies outside the file")?;
+        if !bytes.is_empty() {
+            let offset = segment.p_paddr(LittleEndian).checked_sub(file.entry()).context("the header is not first")?;
+            image.resize(offset as usize, 0);
+            image.extend(bytes);
+        }
+    }
+    Ok(image)
+}
+
+/// The kernel's functions, by address.
+pub struct Symbols(Vec<(u64, String)>);
+
+impl Symbols {
+    pub fn read(elf: &Path) -> Result<Self> {
+        let bytes = fs::read(elf).at(elf)?;
+        let file = ElfFile64::<LittleEndian>::parse(&*bytes).at(elf)?;
+        // Labels in assembly have no kind, and those that start with `$` only mark where code and data begin.
+        let code = file.symbols().filter(|symbol| matches!(symbol.kind(), SymbolKind::Text | SymbolKind::Unknown));
+        let named = code.filter_map(|symbol| Some((symbol.address(), symbol.name().ok()?.to_owned())));
+        let mut symbols: Vec<_> = named.filter(|(_, name)| !name.starts_with('$')).collect();
+        symbols.sort();
+        Ok(Self(symbols))
+    }
+
+    pub fn name(&self, address: u64) -> String {
+        let before = &self.0[..self.0.partition_point(|&(start, _)| start <= address)];
+        before.last().map_or("kernel code".into(), |(_, name)| format!("{:#}", rustc_demangle::demangle(name)))
+    }
+}

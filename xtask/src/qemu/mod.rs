@@ -1,0 +1,92 @@
+//! `cargo xtask qemu`: runs a program on an emulated board.
+
+mod machine;
+
+use crate::console::{Console, StatsFile};
+use crate::kernel::{self, Kernel};
+use crate::options::{self, RunOptions};
+use crate::workspace::Workspace;
+use anyhow::Result;
+use clap::{Args, Parser};
+use std::collections::BTreeMap;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use machine::{Emulator, Machine};
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A .cs, .fs or .il file, a project or its folder, a .dll or a program image [default: the tour]
+    program: Option<PathBuf>,
+    #[command(flatten)]
+    run: Run,
+    /// Write the counters to a file, as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+}
+
+/// One run, as the command line, the tests and the benchmarks describe it.
+#[derive(Parser, Clone)]
+#[command(no_binary_name = true, args_override_self = true)]
+pub struct Run {
+    #[command(flatten)]
+    pub machine: Machine,
+    /// Stop the program after this long, with status 124
+    #[arg(long, value_name = "SECONDS", value_parser = options::seconds)]
+    pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub options: RunOptions,
+}
+
+/// All that a run produced.
+pub struct Outcome {
+    pub status: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+    pub counters: BTreeMap<String, u64>,
+}
+
+pub fn run(workspace: &Workspace, Arguments { program, run, stats }: Arguments) -> Result<i32> {
+    run.machine.check(&run.options)?;
+    let image = workspace.image(program.as_deref())?;
+    let kernel = Kernel::build(workspace, kernel::WITH_RUNTIME, run.machine.board)?;
+    let stats = stats.as_deref().map(StatsFile::create).transpose()?;
+    let mut console = Console::inherited(workspace, &kernel, run.options.log)?;
+    let status = run.attend(workspace, &kernel, Some(&image), &mut console)?;
+    stats.map(|file| file.write(&console.counters)).transpose()?;
+    Ok(status)
+}
+
+impl Run {
+    pub fn from_words(words: &str) -> Result<Self> {
+        Ok(Self::try_parse_from(shell_words::split(words)?)?)
+    }
+
+    fn attend(
+        &self,
+        workspace: &Workspace,
+        kernel: &Kernel,
+        image: Option<&Path>,
+        console: &mut Console,
+    ) -> Result<i32> {
+        let (emulator, mut link) =
+            Emulator::with_pipes(self.machine.command(workspace, kernel, image, &self.options)?)?;
+        console.attend(&mut link, self.timeout)?.ok_or_else(|| emulator.failure())
+    }
+
+    pub fn capture(
+        &self,
+        workspace: &Workspace,
+        kernel: &Kernel,
+        image: Option<&Path>,
+        input: &[u8],
+    ) -> Result<Outcome> {
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let mut console = Console::new(kernel, Cursor::new(input.to_vec()), &mut stdout, &mut stderr);
+        let status = self.attend(workspace, kernel, image, &mut console)?;
+        let counters = console.counters.drain(..).collect();
+        drop(console);
+        Ok(Outcome { status, stdout, stderr: String::from_utf8_lossy(&stderr).into(), counters })
+    }
+}

@@ -1,0 +1,55 @@
+//! The checks that need no emulator: formatting, lints, the overlay's compilation and the unit tests.
+
+use super::runner::Tally;
+use crate::kernel::TARGET;
+use crate::setup;
+use crate::workspace::{Workspace, output_of};
+use anyhow::{Result, anyhow};
+use std::time::Instant;
+
+pub struct Step {
+    pub name: &'static str,
+    check: fn(&Workspace, &mut Tally) -> Result<()>,
+}
+
+pub fn steps() -> Vec<Step> {
+    vec![
+        Step { name: "lint/rustfmt", check: |workspace, _| lint(workspace, &["fmt", "--all", "--check"]) },
+        Step { name: "lint/clippy-host", check: |workspace, _| clippy(workspace, &["--workspace", "--all-targets"]) },
+        Step { name: "lint/clippy-virt", check: |workspace, _| clippy_on_board(workspace, "virt") },
+        Step { name: "lint/clippy-pi4", check: |workspace, _| clippy_on_board(workspace, "pi4") },
+        Step { name: "lint/overlay", check: |workspace, _| Ok(workspace.dotnet.check_overlay()?) },
+        Step { name: "unit-tests", check: unit_tests },
+    ]
+}
+
+impl Step {
+    pub fn run(&self, workspace: &Workspace, tally: &mut Tally) {
+        let start = Instant::now();
+        let result = (self.check)(workspace, tally);
+        tally.record(self.name, start.elapsed(), result);
+    }
+}
+
+fn lint(workspace: &Workspace, arguments: &[&str]) -> Result<()> {
+    setup::rust_checkers(workspace)?;
+    output_of(&mut workspace.cargo(arguments)).map(drop)
+}
+
+fn clippy(workspace: &Workspace, selection: &[&str]) -> Result<()> {
+    lint(workspace, &[&["clippy", "--quiet"], selection, &["--", "--deny", "warnings"]].concat())
+}
+
+fn clippy_on_board(workspace: &Workspace, board: &str) -> Result<()> {
+    setup::rust_target(workspace)?;
+    clippy(workspace, &["--package=cilica-kernel", "--profile=kernel", "--target", TARGET, "--features", board])
+}
+
+fn unit_tests(workspace: &Workspace, tally: &mut Tally) -> Result<()> {
+    let output = workspace.cargo(&["test", "--quiet", "--workspace", "--no-fail-fast"]).output()?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    for summary in stdout.lines().filter_map(|line| line.strip_prefix("test result: ")) {
+        tally.passed += summary.split(' ').nth(1).and_then(|count| count.parse().ok()).unwrap_or(0);
+    }
+    output.status.success().then_some(()).ok_or_else(|| anyhow!("{stdout}{stderr}"))
+}

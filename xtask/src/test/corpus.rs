@@ -1,0 +1,139 @@
+//! The programs of `tests/programs`, run in each mode and stress setting and compared with stock .NET's output.
+
+use super::Arguments;
+use super::declarations::{Assertion, Declarations};
+use super::runner::{Context, Test};
+use crate::kernel::WITH_RUNTIME;
+use crate::qemu::Run;
+use crate::workspace::{At, Workspace};
+use anyhow::{Result, ensure};
+use clap::builder::PossibleValuesParser;
+use std::fs;
+use std::io::{Seek, Write};
+use std::path::PathBuf;
+
+struct Setting {
+    name: &'static str,
+    options: &'static str,
+    /// What shows that the setting took effect.
+    counters: &'static str,
+    /// The quick run takes about one program in this many.
+    sample: u32,
+}
+
+#[rustfmt::skip]
+const SETTINGS: &[Setting] = &[
+    Setting { name: "tiered", sample: 1, options: "", counters: "interp.methods > 0" },
+    Setting { name: "interp", sample: 5, options: "--mode interp", counters: "jit.methods == 0" },
+    Setting { name: "jit", sample: 3, options: "--mode jit", counters: "interp.methods == 0, jit.methods > 0" },
+    Setting { name: "gc-stress", sample: 8, options: "-X gc.stress=true", counters: "gc.collections > 0" },
+    Setting { name: "jit-gc-stress", sample: 8, options: "--mode jit -X gc.stress=true", counters: "interp.methods == 0, gc.collections > 0" },
+    Setting { name: "one-core", sample: 12, options: "--cores 1", counters: "threads.cores_used <= 1" },
+    Setting { name: "pi4", sample: 12, options: "--board pi4", counters: "" },
+];
+
+/// Far above any program's need on a busy machine: it only keeps a hang from lasting.
+const TIMEOUT: &str = "--timeout 300";
+
+pub fn setting_names() -> PossibleValuesParser {
+    SETTINGS.iter().map(|setting| setting.name).collect::<Vec<_>>().into()
+}
+
+#[derive(Clone)]
+pub struct Program {
+    pub name: String,
+    path: PathBuf,
+    declared: Declarations,
+}
+
+/// Each source file in a folder of `tests/programs`, and each project folder there.
+pub fn programs(workspace: &Workspace) -> Result<Vec<Program>> {
+    let list =
+        |folder: &PathBuf| fs::read_dir(folder).at(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>();
+    let tests = workspace.root.join("tests");
+    let mut programs = Vec::new();
+    for group in list(&tests.join("programs"))?.iter().filter(|path| path.is_dir()) {
+        for path in list(group)? {
+            let is_source =
+                path.extension().is_some_and(|extension| ["cs", "fs", "il"].iter().any(|kind| extension == *kind));
+            if is_source || path.is_dir() {
+                let source = if is_source { fs::read_to_string(&path).at(&path)? } else { String::new() };
+                let is_setting = |name: &str| SETTINGS.iter().any(|setting| setting.name == name);
+                let declared = Declarations::read(&source, is_setting).at(&path)?;
+                let name = path.strip_prefix(&tests)?.with_extension("").display().to_string();
+                programs.push(Program { name, path, declared });
+            }
+        }
+    }
+    programs.sort_by(|first, second| first.name.cmp(&second.name));
+    Ok(programs)
+}
+
+pub fn tests(programs: &[Program], arguments: &Arguments) -> Vec<Test> {
+    let mut tests = Vec::new();
+    for program in programs {
+        let names = |list: &[String], setting: &Setting| list.iter().any(|name| name == setting.name);
+        // By name, so that a new program changes no other's sample.
+        let is_sampled = |setting: &Setting| {
+            cilica_wire::checksum(format!("{} {}", setting.name, program.name).as_bytes())
+                .is_multiple_of(setting.sample)
+        };
+        let is_chosen = |setting: &&Setting| match &arguments.mode[..] {
+            _ if names(&program.declared.skipped, setting) => false,
+            [] => arguments.full || is_sampled(setting) || names(&program.declared.always, setting),
+            chosen => names(chosen, setting),
+        };
+        for setting in SETTINGS.iter().filter(is_chosen) {
+            let counters = Assertion::list(setting.counters).expect("the table of settings is well formed");
+            tests.push(program.test(setting.name, setting.options, counters));
+        }
+        if arguments.mode.is_empty() {
+            tests.extend(
+                program
+                    .declared
+                    .runs
+                    .iter()
+                    .map(|(options, counters)| program.test(options, options, counters.clone())),
+            );
+        }
+    }
+    tests
+}
+
+impl Program {
+    fn test(&self, label: &str, options: &str, counters: Vec<Assertion>) -> Test {
+        let (program, words) = (self.clone(), format!("{TIMEOUT} {} {options}", self.declared.options));
+        let mut test =
+            Test::new(format!("{} [{label}]", self.name), move |context| program.check(context, &words, &counters));
+        test.program = Some(self.path.clone());
+        test
+    }
+
+    fn check(&self, context: &Context, options: &str, counters: &[Assertion]) -> Result<()> {
+        let Declarations { arguments, input, status, stderr, .. } = &self.declared;
+        let mut run = Run::from_words(options)?;
+        run.options.arguments = arguments.clone();
+        let (kernel, image) = (context.kernel(WITH_RUNTIME, run.machine.board)?, context.image(&self.path)?);
+        let outcome = run.capture(context.workspace, &kernel, Some(&image), input.as_bytes())?;
+
+        let expected = self.path.with_extension("expected");
+        outcome.expect_stdout(fs::read(&expected).at(&expected)?)?.expect_status(*status)?;
+        stderr.iter().try_for_each(|part| outcome.expect_stderr(part).map(drop))?;
+        counters.iter().try_for_each(|assertion| assertion.check(&outcome))
+    }
+
+    pub fn bless(&self, workspace: &Workspace) -> Result<()> {
+        let mut input = tempfile::tempfile()?;
+        input.write_all(self.declared.input.as_bytes())?;
+        input.rewind()?;
+        let output =
+            workspace.dotnet.stock_command(&self.path)?.args(&self.declared.arguments).stdin(input).output()?;
+        // Stock .NET aborts where we end with status 134.
+        let status = output.status.code().unwrap_or(cilica_wire::FATAL);
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        ensure!(status == self.declared.status, "{} ends with status {status} on stock .NET:\n{stderr}", self.name);
+        let expected = self.path.with_extension("expected");
+        println!("{}", expected.display());
+        fs::write(&expected, output.stdout).at(&expected)
+    }
+}

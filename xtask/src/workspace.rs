@@ -1,0 +1,87 @@
+//! The checkout, and the outside tools that the jobs share.
+
+use anyhow::{Context, Result, ensure};
+use cilica_pack::{Install, Toolchain};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::OnceLock;
+
+pub struct Workspace {
+    pub root: PathBuf,
+    pub may_install: bool,
+    pub dotnet: Toolchain,
+    pub(crate) qemu: OnceLock<crate::setup::Qemu>,
+}
+
+impl Workspace {
+    pub fn new(may_install: bool) -> Self {
+        // Cargo's word at run time comes first: the checkout may have moved since this was built.
+        let xtask = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+        let root = Path::new(&xtask).parent().expect("xtask is a folder of the checkout").to_owned();
+        let dotnet = Toolchain::new(if may_install { Install::Allowed } else { Install::Never });
+        Self { root, may_install, dotnet, qemu: OnceLock::new() }
+    }
+
+    /// Where Cargo builds, which is where this program is.
+    pub fn target(&self) -> PathBuf {
+        let program = std::env::current_exe().ok();
+        program.and_then(|program| Some(program.ancestors().nth(2)?.to_owned())).unwrap_or(self.root.join("target"))
+    }
+
+    pub fn cargo(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+        command.current_dir(&self.root).env("CARGO_TARGET_DIR", self.target()).args(arguments).stdin(Stdio::null());
+        // Build scripts watch these, and would run again each time that they came or went.
+        let describes_xtask = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+        for (name, _) in std::env::vars_os().filter(|(name, _)| describes_xtask(&name.to_string_lossy())) {
+            command.env_remove(name);
+        }
+        command
+    }
+
+    /// The image of the user's program, or of the tour.
+    pub fn image(&self, program: Option<&Path>) -> Result<PathBuf> {
+        Ok(self.dotnet.pack(program.unwrap_or(&self.root.join("examples/tour.cs")))?)
+    }
+}
+
+/// The command as a shell would read it.
+pub fn show(command: &Command) -> String {
+    shell_words::join([command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()))
+}
+
+/// Runs a command to its end, and gives its standard output. A failure holds both of its outputs.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let output = command.stdin(Stdio::null()).output().with_context(|| format!("`{}` did not start", show(command)))?;
+    let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    ensure!(output.status.success(), "`{}` failed:\n{stdout}{stderr}", show(command));
+    Ok(stdout.into_owned())
+}
+
+/// Waits for the exclusive use of a folder, which it makes if need be. The use lasts while the result does.
+pub fn lock(folder: &Path) -> Result<File> {
+    let take = || {
+        fs::create_dir_all(folder)?;
+        let file = File::create(folder.join(".lock"))?;
+        file.lock().map(|()| file)
+    };
+    take().at(folder)
+}
+
+pub trait At<T> {
+    /// Names the file that an error is about.
+    fn at(self, path: &Path) -> Result<T>;
+    /// The same, for a file that the user named.
+    fn refused_at(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: Into<anyhow::Error>> At<T> for Result<T, E> {
+    fn at(self, path: &Path) -> Result<T> {
+        self.map_err(|error| error.into().context(path.display().to_string()))
+    }
+
+    fn refused_at(self, path: &Path) -> Result<T> {
+        self.at(path).map_err(|error| crate::refusal(format!("{error:#}")))
+    }
+}
