@@ -7,7 +7,7 @@ namespace Cilica;
 
 /// <summary>
 /// An output of the console, in UTF-8. It has no buffer, so the two outputs stay in order and nothing is lost in a crash.
-/// Each call makes one write, which the runtime keeps whole among threads.
+/// Each call makes one write, so threads do not mix their lines.
 /// </summary>
 sealed class SerialWriter(int stream) : TextWriter
 {

@@ -16,7 +16,7 @@ static class Constraints
         {
             if (Allow(parameters[i], arguments[i], typeArguments, methodArguments)) continue;
             string message = SR.Format(SR.Argument_GenConstraintViolation, i, arguments[i], definition, parameters[i]);
-            throw new ArgumentException(message, new TypeLoadException(message));
+            throw new ArgumentException(message, definition is Type ? new TypeLoadException(message) : new System.Security.VerificationException(message));
         }
     }
 

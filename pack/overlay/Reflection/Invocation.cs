@@ -99,7 +99,9 @@ static unsafe class ActivatorOverrides
     {
         type.CreateInstanceCheckThis();
         nint constructor = Members.DefaultConstructor(type);
-        string? refusal = type.Has(Trait.Interface) ? "Cannot create an instance of an interface."
+        string? refusal = type == typeof(string) ? "Uninitialized Strings cannot be created."
+            : type.Definition() is { IsNil: true } ? "Type is not supported."
+            : type.Has(Trait.Interface) ? "Cannot create an instance of an interface."
             : type.IsAbstract ? "Cannot create an abstract class."
             : constructor == 0 && !type.Has(Trait.ValueType) ? "No parameterless constructor defined."
             : null;

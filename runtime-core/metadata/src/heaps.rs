@@ -51,9 +51,13 @@ impl<'a> Assembly<'a> {
 
     /// Indexes count from 1, and 0 is the nil GUID.
     pub fn guid(&self, index: u32) -> Result<[u8; 16]> {
+        Reader::new(self.guid_bytes(index)?, Part::Guid).array()
+    }
+
+    pub fn guid_bytes(&self, index: u32) -> Result<&'a [u8]> {
         match index.checked_sub(1) {
-            Some(index) => Reader::at(self.heaps.guids, index as usize * 16, Part::Guid)?.array(),
-            None => Ok([0; 16]),
+            Some(index) => Reader::at(self.heaps.guids, index as usize * 16, Part::Guid)?.bytes(16),
+            None => Ok(&[0; 16]),
         }
     }
 }

@@ -32,6 +32,7 @@ mod rows;
 mod schema;
 mod signature;
 mod symbols;
+mod untyped;
 mod validate;
 
 pub use assembly::{Assembly, Identity};

@@ -101,13 +101,20 @@ impl<R: RowId> Column<R> {
     /// The cell that points at `target`, if this column can.
     #[inline]
     pub(crate) fn encode(self, target: Token) -> Option<u32> {
-        match R::TABLE.columns()[self.0] {
-            Kind::Index(table) => (table as u8 == target.tag()).then_some(target.row()),
-            Kind::Coded(tables) => {
+        R::TABLE.columns()[self.0].encode(target)
+    }
+}
+
+impl Kind {
+    #[inline]
+    pub(crate) fn encode(self, target: Token) -> Option<u32> {
+        match self {
+            Self::Index(table) => (table as u8 == target.tag()).then_some(target.row()),
+            Self::Coded(tables) => {
                 let tag = tables.iter().position(|table| table.is_some_and(|table| table as u8 == target.tag()))?;
                 Some(target.row() << tag_bits(tables) | tag as u32)
             }
-            Kind::Fixed(_) | Kind::Heap(_) => None,
+            Self::Fixed(_) | Self::Heap(_) => None,
         }
     }
 }

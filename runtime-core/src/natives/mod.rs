@@ -52,9 +52,24 @@ macro_rules! natives {
     (@leaf $function:ident) => { None };
 }
 
+mod facts;
+mod host;
+mod math;
+mod members;
+mod memory;
+mod metadata;
 mod stack;
+mod types;
 
-static TOPICS: &[&[Native]] = &[stack::NATIVES];
+static TOPICS: &[&[Native]] = &[
+    host::NATIVES,
+    types::NATIVES,
+    memory::NATIVES,
+    metadata::NATIVES,
+    members::NATIVES,
+    math::NATIVES,
+    stack::NATIVES,
+];
 
 pub(crate) fn find(name: &str, parameters: usize) -> Option<&'static Native> {
     TOPICS.iter().copied().flatten().find(|native| native.parameters == parameters && native.name == name)

@@ -156,6 +156,10 @@ impl Universe {
         })
     }
 
+    pub fn find_literal(&self, text: UserString<'_>) -> Option<Literal> {
+        self.literals.find(hash_name(text.0.as_flattened()), |literal| literal.text == text)
+    }
+
     /// Lends `finish` a list of `count` types, without keeping memory for it.
     pub fn with_types<T>(
         &self,

@@ -1,0 +1,76 @@
+//! Rows by token and columns by number, for reflection, which learns both only as the program runs.
+
+use crate::rows::{Kind, decode_coded};
+use crate::{Assembly, Error, Part, Result, Table, Token};
+
+const NO_SUCH_CELL: Error = Error::Malformed(Part::Tables);
+
+impl Table {
+    pub fn from_tag(tag: u8) -> Option<Self> {
+        Self::ALL.get(usize::from(tag)).copied()
+    }
+
+    /// The column by which the table is sorted, if the file says that it is (ECMA-335 II.22).
+    fn key(self) -> Option<usize> {
+        use Table::*;
+        match self {
+            InterfaceImpl | CustomAttribute | FieldMarshal | MethodImpl | NestedClass | GenericParamConstraint => {
+                Some(0)
+            }
+            Constant | DeclSecurity | FieldLayout | ImplMap | FieldRva => Some(1),
+            ClassLayout | MethodSemantics | GenericParam => Some(2),
+            _ => None,
+        }
+    }
+}
+
+fn locate(row: Token, column: usize) -> Result<(Table, Kind)> {
+    let table = Table::from_tag(row.tag()).ok_or(NO_SUCH_CELL)?;
+    Ok((table, *table.columns().get(column).ok_or(NO_SUCH_CELL)?))
+}
+
+impl Assembly<'_> {
+    /// A token if the column points at rows, and otherwise the number or heap offset in the cell.
+    pub fn cell_at(&self, row: Token, column: usize) -> Result<u32> {
+        let (table, kind) = locate(row, column)?;
+        let cell = self.raw_cell(table, row.row(), column).ok_or(Error::NoSuchRow(table, row.row()))?;
+        Ok(match kind {
+            Kind::Index(target) => Token::new(target, cell).0,
+            Kind::Coded(tables) => decode_coded(tables, cell)?.0,
+            Kind::Fixed(_) | Kind::Heap(_) => cell,
+        })
+    }
+
+    /// The first row past `after`, which may be nil, whose cell points at `target`.
+    pub fn next_row_for(&self, after: Token, column: usize, target: Token) -> Result<Option<Token>> {
+        let (table, kind) = locate(after, column)?;
+        let Some(key) = kind.encode(target) else { return Ok(None) };
+        let (mut first, mut last) = (after.row() + 1, self.row_count(table));
+        if table.key() == Some(column) && self.tables.is_sorted(table) {
+            if after.is_nil() {
+                first = self.rows_below(table, column, key) + 1;
+            }
+            last = last.min(first);
+        }
+        Ok((first..=last).find(|&row| self.raw_cell(table, row, column) == Some(key)).map(|row| Token::new(table, row)))
+    }
+
+    /// The row of `table` whose list, which `column` starts, holds `member`.
+    pub fn list_owner_at(&self, table: Table, column: usize, member: Token) -> Token {
+        Token::new(table, self.rows_below(table, column, member.row() + 1))
+    }
+
+    /// How many cells of an ascending column are less than `key`.
+    fn rows_below(&self, table: Table, column: usize, key: u32) -> u32 {
+        let (mut low, mut high) = (0, self.row_count(table));
+        while low < high {
+            let middle = (low + high) / 2;
+            if self.raw_cell(table, middle + 1, column).is_some_and(|cell| cell < key) {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        low
+    }
+}

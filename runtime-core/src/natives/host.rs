@@ -1,0 +1,72 @@
+//! The console, clocks and entropy.
+
+use crate::exceptions::Outcome;
+use crate::thread::Thread;
+use cilica_base::Stream;
+use core::slice;
+
+natives! {
+    "WriteText" => write_text(stream, text, length, end_line),
+    "WriteBytes" => write_bytes(stream, bytes, length),
+    "ReadBytes" => read_bytes(buffer, length),
+    "MonotonicNanoseconds" => monotonic_nanoseconds(),
+    "UtcNanoseconds" => utc_nanoseconds(),
+    "FillRandom" => fill_random(buffer, length),
+}
+
+/// Text of up to this many bytes reaches the platform in one write, so threads do not mix their lines.
+const WHOLE_WRITE: usize = 1024;
+
+fn stream_numbered(number: i32) -> Stream {
+    if number == 0 { Stream::Output } else { Stream::Error }
+}
+
+/// A span's elements. An empty one may have a null reference.
+///
+/// # Safety
+/// `start` points at `length` elements, which nothing else uses meanwhile.
+pub(super) unsafe fn span<'a, T>(start: *mut T, length: u32) -> &'a mut [T] {
+    // SAFETY: the caller's promise.
+    if length == 0 { &mut [] } else { unsafe { slice::from_raw_parts_mut(start, length as usize) } }
+}
+
+unsafe fn write_text(thread: &Thread, stream: i32, text: *mut u16, length: u32, end_line: bool) -> Outcome<()> {
+    // SAFETY: they are a span's.
+    let units = unsafe { span(text, length) }.iter().copied();
+    let write = |bytes: &[u8]| thread.vm.platform.write(stream_numbered(stream), bytes);
+    let (mut buffer, mut used) = ([0; WHOLE_WRITE], 0);
+    let characters = char::decode_utf16(units).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER));
+    for character in characters.chain(end_line.then_some('\n')) {
+        if used + character.len_utf8() > WHOLE_WRITE {
+            write(&buffer[..core::mem::take(&mut used)]);
+        }
+        used += character.encode_utf8(&mut buffer[used..]).len();
+    }
+    write(&buffer[..used]);
+    Ok(())
+}
+
+unsafe fn write_bytes(thread: &Thread, stream: i32, bytes: *mut u8, length: u32) -> Outcome<()> {
+    // SAFETY: they are a span's.
+    thread.vm.platform.write(stream_numbered(stream), unsafe { span(bytes, length) });
+    Ok(())
+}
+
+unsafe fn read_bytes(thread: &Thread, buffer: *mut u8, length: u32) -> Outcome<u32> {
+    // SAFETY: they are a span's.
+    Ok(thread.vm.platform.read(unsafe { span(buffer, length) }) as u32)
+}
+
+fn monotonic_nanoseconds(thread: &Thread) -> Outcome<u64> {
+    Ok(thread.vm.platform.monotonic_ns())
+}
+
+fn utc_nanoseconds(thread: &Thread) -> Outcome<i64> {
+    Ok(thread.vm.platform.utc_ns().map_or(-1, u64::cast_signed))
+}
+
+unsafe fn fill_random(thread: &Thread, buffer: *mut u8, length: u32) -> Outcome<()> {
+    // SAFETY: they are a span's.
+    thread.vm.platform.fill_random(unsafe { span(buffer, length) });
+    Ok(())
+}

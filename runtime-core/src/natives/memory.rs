@@ -1,0 +1,162 @@
+//! Objects, bulk moves and the collector.
+
+use super::host::span;
+use crate::exceptions::Outcome;
+use crate::objects::{ObjectExt, publish};
+use crate::thread::Thread;
+use cilica_base::layout::{ELEMENTS_OFFSET, FIELDS_OFFSET};
+use cilica_heap::{Collection, Handle, HandleKind, Object};
+use cilica_metadata::UserString;
+use cilica_types::{Fault, Form, LoadError, Ty};
+
+natives! {
+    "NewObject" => new_object(ty),
+    "NewArray" => new_array(ty, lengths, lower_bounds),
+    "Clone" => clone(original),
+    "DecodeUtf8" => decode_utf8(text, length),
+    "Intern" => intern(text, add),
+    "MoveBytes" => leaf move_bytes(destination, source, size),
+    "ZeroBytes" => leaf zero_bytes(destination, size),
+    "MoveReferences" => move_references(destination, source, size),
+    "Collect" => collect(),
+    "IsOld" => is_old(object),
+    "HeapFigure" => heap_figure(which),
+    "NewHandle" => new_handle(kind, target, dependent),
+    "FreeHandle" => free_handle(handle),
+    "SetFinalizable" => set_finalizable(object, finalizable),
+    "NextToFinalize" => next_to_finalize(),
+}
+
+fn new_object(thread: &Thread, ty: Ty) -> Outcome<Object> {
+    thread.new_object(ty.class()?)
+}
+
+unsafe fn new_array(thread: &Thread, ty: Ty, lengths: *mut u32, lower_bounds: *const i32) -> Outcome<Object> {
+    let bounded_rank = if let Form::Array { rank, .. } = ty.form { u32::from(rank) } else { 0 };
+    // SAFETY: there is a length for each dimension.
+    let lengths = unsafe { span(lengths, bounded_rank.max(1)) };
+    let count = lengths.iter().try_fold(1i32, |count, &length| count.checked_mul(length.try_into().ok()?));
+    let too_many = LoadError::Described(Fault::OutOfMemory, &"Array dimensions exceeded supported range.");
+    let array = thread.new_array(ty.class()?, count.ok_or(too_many)?.into())?;
+    let (bounds, rank) = (array.field::<u32>(ELEMENTS_OFFSET as usize), bounded_rank as usize);
+    // SAFETY: the class leaves room for both lists, and there is a lower bound for each dimension if there are any.
+    unsafe {
+        bounds.copy_from(lengths.as_ptr(), rank);
+        if !lower_bounds.is_null() {
+            bounds.add(rank).copy_from(lower_bounds.cast(), rank);
+        }
+    }
+    Ok(array)
+}
+
+fn clone(thread: &Thread, original: Object) -> Outcome<Object> {
+    let class = original.class();
+    let copy = match class.shape.element_size {
+        0 => thread.new_object(class),
+        _ => thread.new_array(class, original.length().into()),
+    }?;
+    let start = FIELDS_OFFSET as usize;
+    let (to, from, size) = (copy.field(start), original.field(start), original.size() - start);
+    // SAFETY: both objects have this size, which is a whole number of words.
+    unsafe {
+        if class.shape.references.is_empty() && class.shape.element_references.is_empty() {
+            move_bytes(to, from, size);
+        } else {
+            thread.move_references(to, from, size);
+        }
+    }
+    Ok(copy)
+}
+
+unsafe fn decode_utf8(thread: &Thread, text: *mut u8, length: u32) -> Outcome<Object> {
+    // SAFETY: they are a span's.
+    thread.new_string(str::from_utf8(unsafe { span(text, length) }).map_err(|_| Fault::BadImageFormat)?)
+}
+
+unsafe fn intern(thread: &Thread, text: Object, add: bool) -> Outcome<Option<Object>> {
+    let vm = thread.vm;
+    // SAFETY: it is a string, which never changes.
+    let units: &[[u8; 2]] = unsafe { text.elements() };
+    let literal = match vm.universe.find_literal(UserString(units)) {
+        Some(literal) => literal,
+        None if add => vm.universe.literal(UserString(vm.memory.copy(units)?))?,
+        None => return Ok(None),
+    };
+    if add {
+        // The string becomes the literal's object, and a handle that is never freed makes it immortal.
+        publish(&literal.object, || Ok(vm.heap.new_handle(HandleKind::Strong, Some(text)).map(|_| text.address())?))?;
+    }
+    Ok(Some(vm.literal(literal)?))
+}
+
+unsafe extern "C" fn move_bytes(destination: *mut u8, source: *const u8, size: usize) {
+    // SAFETY: both ranges are the caller's to use.
+    unsafe { destination.copy_from(source, size) }
+}
+
+unsafe extern "C" fn zero_bytes(destination: *mut u8, size: usize) {
+    // SAFETY: the range is the caller's to use.
+    unsafe { destination.write_bytes(0, size) }
+}
+
+unsafe fn move_references(thread: &Thread, destination: *mut u8, source: *const u8, size: usize) -> Outcome<()> {
+    // SAFETY: both ranges are the caller's to use, and values with references are whole words.
+    unsafe { thread.move_references(destination, source, size) };
+    Ok(())
+}
+
+fn collect(thread: &Thread) -> Outcome<()> {
+    thread.vm.heap.collect(Collection::Full, thread);
+    Ok(())
+}
+
+fn is_old(thread: &Thread, object: Object) -> Outcome<bool> {
+    Ok(thread.vm.heap.is_old(object))
+}
+
+/// `which` is a `Cilica.HeapFigure`.
+fn heap_figure(thread: &Thread, which: u32) -> Outcome<u64> {
+    let (heap, region) = (thread.vm.heap.statistics(), &thread.header.region);
+    let figures = [
+        heap.collections,
+        heap.full_collections,
+        heap.used_bytes.saturating_sub(region.unused_bytes()) as u64,
+        heap.held_bytes as u64,
+        heap.allocated_bytes - region.unused_bytes() as u64,
+        region.allocated_bytes(),
+        heap.limit_bytes as u64,
+    ];
+    Ok(*figures.get(which as usize).ok_or(Fault::Argument)?)
+}
+
+/// `kind` is a `Cilica.HandleKind`.
+fn new_handle(thread: &Thread, kind: u32, target: Option<Object>, dependent: Option<Object>) -> Outcome<usize> {
+    use HandleKind::*;
+    let heap = &thread.vm.heap;
+    let handle = match [WeakShort, WeakLong, Strong, Pinned].get(kind as usize) {
+        Some(&kind) => heap.new_handle(kind, target),
+        None => heap.new_dependent_handle(target, dependent),
+    };
+    Ok(handle?.address())
+}
+
+unsafe fn free_handle(thread: &Thread, handle: usize) -> Outcome<()> {
+    // SAFETY: `new_handle` gave it.
+    if let Some(handle) = unsafe { Handle::from_address(handle) } {
+        thread.vm.heap.free_handle(handle);
+    }
+    Ok(())
+}
+
+fn set_finalizable(thread: &Thread, object: Object, finalizable: bool) -> Outcome<()> {
+    if finalizable {
+        thread.vm.heap.register_finalizer(object)?;
+    } else {
+        thread.vm.heap.suppress_finalizer(object);
+    }
+    Ok(())
+}
+
+fn next_to_finalize(thread: &Thread) -> Outcome<Option<Object>> {
+    Ok(thread.vm.heap.next_finalizable())
+}

@@ -1,0 +1,108 @@
+//! The tables and heaps of the image's modules.
+
+use super::types::type_object;
+use crate::exceptions::Outcome;
+use crate::objects::{ObjectExt, Utf16};
+use crate::thread::Thread;
+use cilica_base::{Arena, Fallible};
+use cilica_heap::Object;
+use cilica_metadata::{ManifestResource, MethodDef, RowId, Table, Token};
+use cilica_types::{Fault, Loaded, Module};
+
+natives! {
+    "ModuleCount" => module_count(),
+    "MainModule" => main_module(),
+    "FindModule" => find_module(name),
+    "FindType" => find_type(module, namespace, name),
+    "InitializeModule" => initialize_module(module),
+    "EntryPoint" => entry_point(module),
+    "RowCount" => row_count(module, table),
+    "Cell" => cell(module, token, column),
+    "FindRow" => find_row(module, after, column, target),
+    "ListOwner" => list_owner(module, table, column, member),
+    "ModuleBytes" => module_bytes(module, region, offset, length),
+}
+
+pub(super) fn module_numbered(thread: &Thread, index: u32) -> Loaded<Module> {
+    thread.vm.universe.module(index)
+}
+
+/// # Safety
+/// The object is a string.
+unsafe fn text<'a>(arena: &'a Arena<'_>, string: Object) -> Fallible<&'a str> {
+    // SAFETY: the caller's promise.
+    arena.format(format_args!("{}", Utf16(unsafe { string.elements() })))
+}
+
+fn module_count(thread: &Thread) -> Outcome<u32> {
+    Ok(thread.vm.universe.image.assembly_count())
+}
+
+fn main_module(thread: &Thread) -> Outcome<u32> {
+    Ok(thread.vm.universe.image.main())
+}
+
+unsafe fn find_module(thread: &Thread, name: Object) -> Outcome<i32> {
+    let scratch = thread.vm.memory.scratch();
+    // SAFETY: it is a string.
+    let name = unsafe { text(&scratch, name) }?;
+    Ok(thread.vm.universe.image.find_assembly(name).map_or(-1, u32::cast_signed))
+}
+
+/// A type that is forwarded to an assembly outside the image is not found either.
+unsafe fn find_type(thread: &Thread, module: u32, namespace: Object, name: Object) -> Outcome<Option<Object>> {
+    let (module, scratch) = (module_numbered(thread, module)?, thread.vm.memory.scratch());
+    // SAFETY: both are strings.
+    let (namespace, name) = unsafe { (text(&scratch, namespace)?, text(&scratch, name)?) };
+    // A search that fails keeps its message for good, so the usual miss is caught first.
+    if module.packed.find_type(namespace, name).is_none() {
+        return Ok(None);
+    }
+    match module.find_definition(namespace, name) {
+        Err(error) if error.fault() == Fault::FileNotFound => Ok(None),
+        found => type_object(thread, found?.ty()?).map(Some),
+    }
+}
+
+fn initialize_module(thread: &Thread, module: u32) -> Outcome<()> {
+    thread.initialize(module_numbered(thread, module)?.global_type()?)
+}
+
+fn entry_point(thread: &Thread, module: u32) -> Outcome<u32> {
+    Ok(module_numbered(thread, module)?.assembly.entry_point().map_or(0, |row| row.token().0))
+}
+
+fn row_count(thread: &Thread, module: u32, table: u8) -> Outcome<u32> {
+    let module = module_numbered(thread, module)?;
+    Ok(Table::from_tag(table).map_or(0, |table| module.assembly.row_count(table)))
+}
+
+fn cell(thread: &Thread, module: u32, token: u32, column: u32) -> Outcome<u32> {
+    Ok(module_numbered(thread, module)?.assembly.cell_at(Token(token), column as usize)?)
+}
+
+fn find_row(thread: &Thread, module: u32, after: u32, column: u32, target: u32) -> Outcome<u32> {
+    let assembly = &module_numbered(thread, module)?.assembly;
+    Ok(assembly.next_row_for(Token(after), column as usize, Token(target))?.unwrap_or(Token::NIL).0)
+}
+
+fn list_owner(thread: &Thread, module: u32, table: u8, column: u32, member: u32) -> Outcome<u32> {
+    let table = Table::from_tag(table).ok_or(Fault::Argument)?;
+    Ok(module_numbered(thread, module)?.assembly.list_owner_at(table, column as usize, Token(member)).0)
+}
+
+/// `region` is a `Cilica.Region`.
+unsafe fn module_bytes(thread: &Thread, module: u32, region: u32, offset: u32, length: *mut u32) -> Outcome<*const u8> {
+    let assembly = &module_numbered(thread, module)?.assembly;
+    let bytes = match region {
+        0 => assembly.string_bytes(offset)?,
+        1 => assembly.blob(offset)?,
+        2 => assembly.user_string(offset)?.0.as_flattened(),
+        3 => assembly.guid_bytes(offset)?,
+        4 => assembly.resource(ManifestResource(offset))?.ok_or(Fault::FileNotFound)?,
+        _ => assembly.body(MethodDef(offset))?.ok_or(Fault::BadImageFormat)?.bytes,
+    };
+    // SAFETY: it is an `out` argument.
+    unsafe { length.write(bytes.len() as u32) };
+    Ok(bytes.as_ptr())
+}

@@ -1,0 +1,154 @@
+//! Type descriptors, as reflection sees them.
+
+use super::facts::{self, form};
+use super::metadata::module_numbered;
+use crate::exceptions::Outcome;
+use crate::objects::ObjectExt;
+use crate::thread::Thread;
+use cilica_base::layout::ELEMENTS_OFFSET;
+use cilica_heap::Object;
+use cilica_metadata::{GenericParam, RowId, Token, TypeDef};
+use cilica_types::{Context, Fault, Form, LoadError, Loaded, Ty};
+
+natives! {
+    "TypeFacts" => type_facts(ty),
+    "TypeObject" => type_object(ty),
+    "TypeModule" => type_module(ty),
+    "TypeToken" => type_token(ty),
+    "BaseType" => base_type(ty),
+    "TypePart" => type_part(ty, index),
+    "TypeInterface" => type_interface(ty, index),
+    "IsAssignable" => is_assignable(from, to),
+    "ComposeType" => compose_type(form, detail, parts),
+    "InstantiateType" => instantiate_type(ty, arguments),
+    "ResolveType" => resolve_type(module, token, type_arguments, method_arguments),
+    "InitializeType" => initialize_type(ty),
+}
+
+pub(super) fn type_object(thread: &Thread, ty: Ty) -> Outcome<Object> {
+    Ok(thread.vm.type_object(ty)?)
+}
+
+pub(super) fn type_object_or_null(thread: &Thread, ty: Option<Ty>) -> Outcome<Option<Object>> {
+    ty.map(|ty| type_object(thread, ty)).transpose()
+}
+
+/// Lends `finish` the types of a `RuntimeType[]`. Null is an empty one.
+pub(super) unsafe fn with_types<T>(
+    thread: &Thread,
+    array: Option<Object>,
+    finish: impl FnOnce(&[Ty]) -> Loaded<T>,
+) -> Loaded<T> {
+    let nth = |index: usize| {
+        let element = array.and_then(|array| array.reference(ELEMENTS_OFFSET + 8 * index as u32));
+        // SAFETY: the elements are type objects.
+        unsafe { thread.vm.type_of_type_object(element.ok_or(LoadError::Plain(Fault::NullReference))?) }
+    };
+    thread.vm.universe.with_types(array.map_or(0, Object::length) as usize, nth, finish)
+}
+
+/// As [`with_types`], for the arguments of a type and of a method.
+pub(super) unsafe fn with_context<T>(
+    thread: &Thread,
+    [types, methods]: [Option<Object>; 2],
+    finish: impl FnOnce(Context<'_>) -> Loaded<T>,
+) -> Loaded<T> {
+    // SAFETY: both are arrays of type objects.
+    unsafe {
+        with_types(thread, types, |types| with_types(thread, methods, |methods| finish(Context { types, methods })))
+    }
+}
+
+fn type_facts(_: &Thread, ty: Ty) -> Outcome<u64> {
+    Ok(facts::of(ty)?)
+}
+
+fn type_module(_: &Thread, mut ty: Ty) -> Outcome<u32> {
+    loop {
+        ty = match ty.form {
+            Form::Named { definition, .. } => return Ok(definition.module.index),
+            Form::Parameter { module, .. } => return Ok(module.index),
+            Form::FunctionPointer { .. } => return Ok(ty.universe.core_library()?.index),
+            Form::Vector(element) | Form::Array { element, .. } | Form::Pointer(element) | Form::ByRef(element) => {
+                element
+            }
+        }
+    }
+}
+
+fn type_token(_: &Thread, ty: Ty) -> Outcome<u32> {
+    Ok(match ty.form {
+        Form::Named { definition, .. } => definition.row.token().0,
+        Form::Parameter { row, .. } => GenericParam(row).token().0,
+        _ => TypeDef(0).token().0,
+    })
+}
+
+/// Whether the type can have a base and interfaces.
+fn is_in_hierarchy(ty: Ty) -> bool {
+    ty.definition().is_some() || ty.is_array()
+}
+
+fn base_type(thread: &Thread, ty: Ty) -> Outcome<Option<Object>> {
+    type_object_or_null(thread, if is_in_hierarchy(ty) && !ty.is_interface() { ty.parent()? } else { None })
+}
+
+fn type_interface(thread: &Thread, ty: Ty, index: u32) -> Outcome<Option<Object>> {
+    let interfaces = if is_in_hierarchy(ty) { ty.interfaces()? } else { &[] };
+    type_object_or_null(thread, interfaces.get(index as usize).copied())
+}
+
+fn type_part(thread: &Thread, ty: Ty, index: u32) -> Outcome<Option<Object>> {
+    let parts = match &ty.form {
+        Form::Named { arguments: parts, .. } | Form::FunctionPointer { signature: parts, .. } => *parts,
+        Form::Vector(element) | Form::Array { element, .. } | Form::Pointer(element) | Form::ByRef(element) => {
+            core::slice::from_ref(element)
+        }
+        Form::Parameter { .. } => &[],
+    };
+    type_object_or_null(thread, parts.get(index as usize).copied())
+}
+
+fn is_assignable(_: &Thread, from: Ty, to: Ty) -> Outcome<bool> {
+    Ok(from.is_assignable_to(to)?)
+}
+
+/// `detail` is an array's rank, or whether a function pointer is unmanaged.
+unsafe fn compose_type(thread: &Thread, code: u8, detail: u8, parts: Option<Object>) -> Outcome<Object> {
+    let compose = |parts: &[Ty]| match (code, parts) {
+        (form::FUNCTION_POINTER, _) => thread.vm.universe.function_pointer(parts, detail != 0),
+        (form::VECTOR, [element]) => element.vector(),
+        (form::ARRAY, [element]) if detail > 0 => element.array(detail),
+        (form::POINTER, [element]) => element.pointer(),
+        (form::BY_REF, [element]) => element.by_ref(),
+        _ => Err(LoadError::Plain(Fault::BadImageFormat)),
+    };
+    // SAFETY: it is an array of type objects.
+    type_object(thread, unsafe { with_types(thread, parts, compose) }?)
+}
+
+unsafe fn instantiate_type(thread: &Thread, ty: Ty, arguments: Option<Object>) -> Outcome<Object> {
+    let definition = ty.definition().ok_or(Fault::BadImageFormat)?;
+    // SAFETY: it is an array of type objects.
+    type_object(thread, unsafe { with_types(thread, arguments, |list| definition.instantiate(list)) }?)
+}
+
+unsafe fn resolve_type(
+    thread: &Thread,
+    module: u32,
+    token: u32,
+    type_arguments: Option<Object>,
+    method_arguments: Option<Object>,
+) -> Outcome<Object> {
+    let (module, token) = (module_numbered(thread, module)?, Token(token));
+    let resolve = |context: Context<'_>| match token.to() {
+        Some(GenericParam(row)) => module.parameter(row),
+        None => module.resolve_type(token, context),
+    };
+    // SAFETY: both are arrays of type objects.
+    type_object(thread, unsafe { with_context(thread, [type_arguments, method_arguments], resolve) }?)
+}
+
+fn initialize_type(thread: &Thread, ty: Ty) -> Outcome<()> {
+    thread.initialize(ty)
+}
