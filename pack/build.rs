@@ -30,7 +30,7 @@ fn main() -> io::Result<()> {
     fs::write(output.join("overlay_sources.rs"), sources + "]")?;
 
     let mut hasher = DefaultHasher::new();
-    for path in files_under(Path::new("src"), "rs")? {
+    for path in files_under(Path::new("src"), "rs")?.iter().filter(|path| !path.starts_with("src/bin")) {
         fs::read(path)?.hash(&mut hasher);
     }
     println!("cargo::rustc-env=CILICA_PACKER_FINGERPRINT={:016x}", hasher.finish());

@@ -1,5 +1,7 @@
 //! The `cilica` command.
 
+mod run;
+
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -33,6 +35,8 @@ enum Job {
         #[arg(long)]
         library: bool,
     },
+    /// Run a program in the interpreter, on this machine
+    Run(run::Arguments),
     /// List the unsupported APIs that a program can reach; the status is 1 if there are any
     Check {
         program: PathBuf,
@@ -69,6 +73,7 @@ fn main() -> ExitCode {
     let toolchain = Toolchain::new(if no_install { Install::Never } else { Install::Allowed });
     let outcome = match job {
         Job::Pack { program, output, library } => pack(&toolchain, &program, output, library),
+        Job::Run(arguments) => run::run(&toolchain, arguments),
         Job::Check { program, library } => check(&toolchain, &program, library),
         Job::Overlay => toolchain.check_overlay().map(|()| ExitCode::SUCCESS).map_err(Failure::from),
     };
