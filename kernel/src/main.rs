@@ -3,9 +3,9 @@
 #![no_std]
 #![no_main]
 
-use cilica_kernel::{Launch, Writer};
-use core::fmt::Write;
-use runtime_core::Stream;
+use cilica_kernel::{Inspector, Kernel, Launch, Writer};
+use core::fmt::{self, Write};
+use runtime_core::{Runtime, Stream};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kernel_main(firmware_data: usize) -> ! {
@@ -14,6 +14,24 @@ unsafe extern "C" fn kernel_main(firmware_data: usize) -> ! {
 }
 
 fn run(launch: Launch) -> i32 {
-    _ = writeln!(Writer(Stream::Error), "error: this kernel has no runtime for its {} bytes", launch.image.len());
-    cilica_wire::FATAL
+    let kernel = Kernel::default();
+    match Runtime::new(&kernel, launch.options.clone(), launch.image) {
+        Ok(runtime) => cilica_kernel::run_inspected(&Running(&runtime), || runtime.run_main(launch.arguments)),
+        Err(error) => {
+            _ = writeln!(Writer(Stream::Error), "error: the initrd cannot be run: {error}");
+            cilica_wire::REFUSED
+        }
+    }
+}
+
+struct Running<'r>(&'r Runtime<'r>);
+
+impl Inspector for Running<'_> {
+    fn describe_code(&self, pc: usize, out: &mut dyn Write) -> Option<fmt::Result> {
+        self.0.describe_code(pc).map(|method| write!(out, "{method}"))
+    }
+
+    fn counters(&self, each: &mut dyn FnMut(&str, u64)) {
+        self.0.counters().iter().for_each(|(name, value)| each(name, value));
+    }
 }

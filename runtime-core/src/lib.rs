@@ -25,7 +25,9 @@ mod stack;
 mod thread;
 mod vm;
 
-pub use cilica_base::{CodeMemory, Counters, OptionError, Options, PAGE_SIZE, Pages, Platform, Stream};
+pub use cilica_base::{
+    CodeMemory, Counters, OptionError, Options, PAGE_SIZE, Pages, Platform, Priority, Stream, ThreadId, Threads,
+};
 pub use error::Error;
 #[cfg(feature = "std")]
 pub use host::HostPlatform;

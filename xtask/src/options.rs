@@ -53,7 +53,7 @@ impl RunOptions {
     /// The kernel's command line, with every option checked as the kernel will check it.
     pub fn command_line(&self) -> Result<CommandLine> {
         let mut options: Vec<_> = self.mode.iter().map(|mode| format!("mode={mode}")).collect();
-        options.extend(self.compile_command.iter().map(|command| format!("jit.command={command}")));
+        options.extend(self.compile_command.iter().map(|command| format!("compile_command={command}")));
         options.extend(self.runtime.iter().cloned());
 
         let (mut runtime, mut kernel) = (Options::default(), KernelOptions::default());
