@@ -65,3 +65,11 @@ static class GCSettingsOverrides
         return GCSettings.SetLatencyModeStatus.Succeeded;
     }
 }
+
+/// <summary>The collector scans whole stacks, so memory from <c>stackalloc</c> needs no registering.</summary>
+[Overrides(typeof(GCFrameRegistration))]
+static unsafe class GCFrameOverrides
+{
+    public static void RegisterForGCReporting(GCFrameRegistration* frame) { }
+    public static void UnregisterForGCReporting(GCFrameRegistration* frame) { }
+}

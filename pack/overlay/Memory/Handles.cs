@@ -25,7 +25,9 @@ static unsafe class GCHandleOverrides
 [Overrides(typeof(DependentHandle))]
 static class DependentHandleOverrides
 {
-    public static nint InternalAlloc(object? target, object? dependent) => Native.NewHandle(HandleKind.Dependent, target, dependent);
+    public static void Constructor(ref DependentHandle self, object? target, object? dependent) =>
+        self._handle = Native.NewHandle(HandleKind.Dependent, target, dependent);
+
     public static void InternalSetDependent(nint handle, object? dependent) => Dependent(handle) = dependent;
     public static void InternalSetTargetToNull(nint handle) => GCHandleOverrides.Target(handle) = null;
 
@@ -42,11 +44,7 @@ static class DependentHandleOverrides
         return target;
     }
 
-    public static bool InternalFree(nint handle)
-    {
-        Native.FreeHandle(handle);
-        return true;
-    }
+    public static void Dispose(ref DependentHandle self) => Native.FreeHandle(Interlocked.Exchange(ref self._handle, 0));
 
     static ref object? Dependent(nint handle) => ref GCHandleOverrides.Target(handle + nint.Size);
 }

@@ -86,13 +86,6 @@ static class ExceptionOverrides
     }
 
     public static Exception.DispatchState CaptureDispatchState(Exception self) => new(self._stackTrace, self._remoteStackTraceString, 0, null);
-
-    public static string GetMessageFromNativeResources(Exception.ExceptionMessageKind kind) => kind switch
-    {
-        Exception.ExceptionMessageKind.OutOfMemory => "Insufficient memory to continue the execution of the program.",
-        Exception.ExceptionMessageKind.ThreadInterrupted => "Thread was interrupted from a waiting state.",
-        _ => "Thread was being aborted.",
-    };
 }
 
 [Overrides(typeof(ExceptionDispatchInfo))]
@@ -129,13 +122,4 @@ static class StackFrameHelperOverrides
         }
         self.iFrameCount = count;
     }
-}
-
-[Overrides(typeof(System.IO.FileLoadException))]
-static class FileLoadExceptionOverrides
-{
-    internal const int NotFound = unchecked((int)0x80070002);
-
-    public static string FormatFileLoadExceptionMessage(string? fileName, int result) =>
-        $"Could not load file or assembly '{fileName}'.{(result == NotFound ? " The system cannot find the file specified.\n" : "")}";
 }

@@ -145,3 +145,10 @@ static class LoadContextOverrides
 
     public static bool IsTracingEnabled() => false;
 }
+
+[Overrides(typeof(TypeNameResolver))]
+static class TypeNameResolverOverrides
+{
+    // Only CoreCLR's own resolution of UnsafeAccessorType asks for a parameter by name.
+    public static nint ResolveGenericParamToTypeHandle(nint method, bool isMethodParameter, uint index) => 0;
+}

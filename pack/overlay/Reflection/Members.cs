@@ -1,4 +1,4 @@
-// Methods and fields. The library's own classes describe them, over handles that are the runtime's descriptors.
+// Members. The library's own classes describe them, over handles that are the runtime's descriptors.
 
 namespace Cilica;
 
@@ -115,69 +115,6 @@ static unsafe class MethodHandleOverrides
         if (parameters.AsSpan().SequenceEqual(arguments)) return method;
         Constraints.Check(Members.Reflect(method.m_handle), parameters, arguments, owner.Arguments(), arguments);
         return new(Native.InstantiateMethod(method.m_handle, arguments));
-    }
-}
-
-[Overrides(typeof(RuntimeFieldHandle))]
-static unsafe class FieldHandleOverrides
-{
-    public static void* GetUtf8NameInternal(RuntimeFieldHandleInternal field) => Members.FieldRow(field.m_handle).Utf8(Column.FieldName);
-    public static FieldAttributes GetAttributes(RuntimeFieldHandleInternal field) => (FieldAttributes)Members.FieldRow(field.m_handle)[Column.FieldFlags];
-    public static RuntimeType GetApproxDeclaringType(RuntimeFieldHandleInternal field) => Native.FieldOwner(field.m_handle);
-    public static int GetToken(nint field) => Native.FieldToken(field);
-    public static int GetInstanceFieldOffset(RtFieldInfo field) => Native.FieldOffset(field.m_fieldHandle);
-    public static RuntimeFieldHandleInternal GetStaticFieldForGenericType(RuntimeFieldHandleInternal field, RuntimeType owner) => field;
-    public static bool AcquiresContextFromThis(RuntimeFieldHandleInternal field) => false;
-    public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeFieldHandleInternal field) => null;
-
-    public static ref byte GetFieldDataReference(object target, RuntimeFieldInfo field) => ref Locate((RtFieldInfo)field, target);
-
-    // The library's fast path boxes by CoreCLR's tables. Its other path comes here.
-    public static bool IsFastPathSupported(RtFieldInfo field) => false;
-
-    public static object? GetValue(RtFieldInfo field, object? target, RuntimeType type, RuntimeType? owner, ref bool isInitialized)
-    {
-        isInitialized = true;
-        return Values.Read(type, ref Locate(field, target));
-    }
-
-    public static void SetValue(RtFieldInfo field, object? target, object? value, RuntimeType type, RuntimeType? owner, ref bool isInitialized)
-    {
-        isInitialized = true;
-        ref byte variable = ref Locate(field, target);
-        if (field.IsStatic && field.IsInitOnly) FieldAccessor.ThrowHelperFieldAccessException(field);
-        Values.Write(type, ref variable, value);
-    }
-
-    public static object? GetValueDirect(RtFieldInfo field, RuntimeType type, TypedReference target, RuntimeType? owner) =>
-        Values.Read(type, ref Locate(field, Native.TypeObject(target._type), ref target._value));
-
-    public static void SetValueDirect(RtFieldInfo field, RuntimeType type, TypedReference target, object? value, RuntimeType? owner)
-    {
-        if (value is not null || type.IsValueType) type.CheckValue(ref value);
-        Values.Write(type, ref Locate(field, Native.TypeObject(target._type), ref target._value), value);
-    }
-
-    static ref byte Locate(RtFieldInfo field, RuntimeType holder, ref byte variable)
-    {
-        if (!field.IsStatic && !field.m_declaringType.IsAssignableFrom(holder))
-            throw new ArgumentException(SR.Format(SR.Arg_FieldDeclTarget, field.Name, field.DeclaringType, holder));
-        if (field.IsStatic || holder.IsReference()) return ref Locate(field, field.IsStatic ? null : Unsafe.As<byte, object>(ref variable));
-        return ref Unsafe.Add(ref variable, Native.FieldOffset(field.m_fieldHandle));
-    }
-
-    static ref byte Locate(RtFieldInfo field, object? target)
-    {
-        if (!field.IsStatic) return ref Unsafe.Add(ref target!.GetRawData(), Native.FieldOffset(field.m_fieldHandle));
-        try
-        {
-            Native.InitializeType(field.m_declaringType.m_handle);
-        }
-        catch (TypeInitializationException error)
-        {
-            throw new TargetInvocationException(error);
-        }
-        return ref *Native.StaticAddress(field.m_fieldHandle);
     }
 }
 
