@@ -51,7 +51,9 @@ mod signatures;
 mod storage;
 mod supers;
 mod ty;
+mod type_names;
 mod universe;
+mod unsafe_accessor;
 mod vtable;
 
 pub use casts::TypeTest;
@@ -69,6 +71,7 @@ pub use storage::{Kind, Layout, Scalar, Signature, Storage, Typed};
 pub use supers::{SecondarySupers, SuperCache};
 pub use ty::{Form, Ty, TypeData, TypeState};
 pub use universe::{Literal, LiteralData, MAX_TYPE_NESTING, Universe};
+pub use unsafe_accessor::Accessed;
 
 /// Folds one more part into a stable hash.
 fn combine(hash: u32, part: u32) -> u32 {

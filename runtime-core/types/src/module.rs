@@ -143,12 +143,17 @@ impl ModuleData {
         if scope.to::<TypeRef>().is_none() {
             return self.scope(scope)?.find_definition(namespace, name);
         }
-        let enclosing = self.named(scope, depth + 1)?;
-        let module = enclosing.module;
+        self.named(scope, depth + 1)?.find_nested(namespace, name)
+    }
+}
+
+impl Definition {
+    pub(crate) fn find_nested(&self, namespace: &str, name: &str) -> Loaded<&'static Definition> {
+        let module = self.module;
         let is_it = |&nested: &TypeDef| module.assembly.type_is(nested.token(), namespace, name);
-        match module.assembly.nested_types(enclosing.row).find(is_it) {
+        match module.assembly.nested_types(self.row).find(is_it) {
             Some(nested) => module.definition(nested),
-            None => Err(module.missing_type(format_args!("{enclosing}+{name}"))),
+            None => Err(module.missing_type(format_args!("{self}+{name}"))),
         }
     }
 }
