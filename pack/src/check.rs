@@ -8,7 +8,7 @@ mod flow;
 mod graph;
 mod world;
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
 use cilica_metadata::image::Image;
@@ -20,7 +20,7 @@ use world::World;
 pub struct Unsupported {
     api: String,
     cause: String,
-    /// From the entry point to the API's caller.
+    /// From the API's caller back to the entry point.
     callers: Vec<String>,
     /// From the API's callee to the method that throws.
     callees: Vec<String>,
@@ -36,83 +36,94 @@ impl Unsupported {
 impl fmt::Display for Unsupported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.api, self.cause)?;
-        self.callers.iter().rev().try_for_each(|caller| write!(f, "\n   called by {caller}"))?;
+        self.callers.iter().try_for_each(|caller| write!(f, "\n   called by {caller}"))?;
         self.callees.iter().try_for_each(|callee| write!(f, "\n   through {callee}"))
     }
 }
 
-/// For each node that can be reached from `starts` along `edges`, the one before it on a shortest path.
-fn shortest_paths<Edges: IntoIterator<Item = Node>>(
-    starts: impl IntoIterator<Item = Node>,
-    mut edges: impl FnMut(Node) -> Edges,
-) -> (Vec<Node>, HashMap<Node, Option<Node>>) {
-    let mut queue: VecDeque<_> = starts.into_iter().collect();
-    let mut previous: HashMap<_, _> = queue.iter().map(|&start| (start, None)).collect();
-    let mut order = Vec::new();
-    while let Some(node) = queue.pop_front() {
-        order.push(node);
-        for next in edges(node) {
-            previous.entry(next).or_insert_with(|| {
-                queue.push_back(next);
-                Some(node)
-            });
-        }
-    }
-    (order, previous)
+/// For each node that a search reached, the one that it came from.
+struct Paths {
+    order: Vec<Node>,
+    previous: HashMap<Node, Option<Node>>,
 }
 
-fn path_from(node: Node, links: &HashMap<Node, Option<Node>>) -> impl Iterator<Item = Node> {
-    std::iter::successors(Some(node), |node| links[node])
+impl Paths {
+    fn starting_at(starts: impl IntoIterator<Item = Node>) -> Self {
+        let order: Vec<_> = starts.into_iter().collect();
+        Self { previous: order.iter().map(|&start| (start, None)).collect(), order }
+    }
+
+    /// Adds the shortest paths from the nodes so far.
+    fn extend<Edges: Iterator<Item = Node>>(mut self, edges: impl Fn(Node) -> Edges) -> Self {
+        let mut scanned = 0;
+        while let Some(&node) = self.order.get(scanned) {
+            for next in edges(node) {
+                self.previous.entry(next).or_insert_with(|| {
+                    self.order.push(next);
+                    Some(node)
+                });
+            }
+            scanned += 1;
+        }
+        self
+    }
+
+    fn back_from(&self, node: Node) -> impl Iterator<Item = Node> {
+        std::iter::successors(Some(node), |node| self.previous[node])
+    }
+}
+
+/// The paths by which the library's nodes reach a cause. One of plain calls is the most certain, so it is preferred.
+fn paths_to_causes(world: &World<'_>, graph: &Graph) -> Paths {
+    let mut callers = HashMap::<Node, Vec<Node>>::new();
+    for (&caller, edges) in graph.edges.iter().filter(|(caller, _)| !world.is_user(caller.assembly())) {
+        edges.keys().for_each(|&callee| callers.entry(callee).or_default().push(caller));
+    }
+    let callers_of = |node| callers.get(&node).into_iter().flatten().copied();
+    Paths::starting_at(graph.causes.keys().map(|&method| Node::Method(method)))
+        .extend(|node| callers_of(node).filter(|caller| caller.method().is_some()))
+        .extend(callers_of)
+}
+
+/// `to_root` leads from the user's calling method back to a root, and `to_cause` on from its callee.
+fn finding(world: &World<'_>, graph: &Graph, to_root: &[Node], to_cause: &[Node]) -> Unsupported {
+    let name = |node: &Node| match *node {
+        Node::Method(method) => world.name(method),
+        Node::Created(ty) => format!("an instance of {}", world.type_name(ty)),
+    };
+    let callees = [&to_cause[0]].into_iter().chain(to_root);
+    let sites = to_root
+        .iter()
+        .zip(callees)
+        .filter_map(|(caller, callee)| Some((caller.method()?, graph.edges[caller][callee])));
+    let mut names: Vec<_> = to_cause.iter().skip_while(|node| node.method().is_none()).map(name).collect();
+    names.dedup();
+    let (api, last) = (names.remove(0), names.pop());
+    let cause = &graph.causes[&to_cause.last().and_then(|node| node.method()).expect("a cause is a method")];
+    Unsupported {
+        api,
+        cause: last.map_or(cause.to_string(), |last| format!("can reach {last}, which {cause}")),
+        callers: sites.map(|(method, offset)| world.name_at(method, offset)).collect(),
+        callees: names,
+    }
 }
 
 /// One finding for each API, sorted by its name.
 pub fn check(image: &Image<'_>) -> Result<Vec<Unsupported>, Box<dyn std::error::Error>> {
     let world = World::open(image)?;
     let graph = Graph::explore(&world);
-    let is_user = |node: Node| world.is_user(node.assembly());
+    let callees_of = |node| graph.edges.get(&node).into_iter().flat_map(|edges| edges.keys().copied());
+    let from_roots = Paths::starting_at(graph.roots.iter().copied()).extend(callees_of);
+    let to_causes = paths_to_causes(&world, &graph);
 
-    let mut library_callers = HashMap::<Node, Vec<Node>>::new();
-    for (&caller, edges) in graph.edges.iter().filter(|(caller, _)| !is_user(**caller)) {
-        edges.keys().for_each(|&callee| library_callers.entry(callee).or_default().push(caller));
-    }
-    let causes = graph.causes.keys().map(|&method| Node::Method(method));
-    let (_, towards_cause) = shortest_paths(causes, |node| library_callers.get(&node).cloned().unwrap_or_default());
-    let (reached, towards_root) = shortest_paths(graph.roots.iter().copied(), |node| {
-        graph.edges.get(&node).into_iter().flat_map(|it| it.keys().copied())
-    });
-
-    let mut findings = Vec::new();
-    for caller in reached.into_iter().filter(|&node| is_user(node)) {
-        let callees = graph.edges.get(&caller).into_iter().flat_map(|edges| edges.keys());
-        for &callee in callees.filter(|callee| towards_cause.contains_key(callee)) {
-            let methods: Vec<_> = path_from(callee, &towards_cause).filter_map(Node::method).collect();
-            let (api, last) = (methods[0], methods[methods.len() - 1]);
-            let subject = if api == last { String::new() } else { format!("can reach {}, which ", world.name(last)) };
-            let between = path_from(callee, &towards_cause).skip_while(|node| node.method() != Some(api)).skip(1);
-            let mut callees: Vec<_> = between
-                .take_while(|node| node.method() != Some(last))
-                .map(|node| match node {
-                    Node::Method(method) => world.name(method),
-                    Node::Created(ty) => format!("an instance of {}", world.type_name(ty)),
-                })
-                .collect();
-            callees.dedup();
-            let mut callers = Vec::new();
-            let mut next = callee;
-            for node in path_from(caller, &towards_root) {
-                callers.extend(node.method().map(|method| world.name_at(method, graph.edges[&node][&next])));
-                next = node;
-            }
-            callers.reverse();
-            findings.push(Unsupported {
-                api: world.name(api),
-                cause: subject + &graph.causes[&last].to_string(),
-                callers,
-                callees,
-            });
+    let mut findings = BTreeMap::new();
+    for &caller in from_roots.order.iter().filter(|node| world.is_user(node.assembly())) {
+        for callee in callees_of(caller).filter(|callee| to_causes.previous.contains_key(callee)) {
+            let to_cause: Vec<_> = to_causes.back_from(callee).collect();
+            let api = to_cause.iter().find_map(|node| node.method()).map(|method| world.name(method));
+            let to_root = || from_roots.back_from(caller).collect::<Vec<_>>();
+            findings.entry(api).or_insert_with(|| finding(&world, &graph, &to_root(), &to_cause));
         }
     }
-    findings.sort_by(|a, b| a.api.cmp(&b.api));
-    findings.dedup_by(|a, b| a.api == b.api);
-    Ok(findings)
+    Ok(findings.into_values().collect())
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use cilica_metadata::cil::{Instruction, Opcode};
 use cilica_metadata::image::Image;
-use cilica_metadata::{Body, ClauseKind};
+use cilica_metadata::{Body, ClauseKind, flags};
 
 use super::world::{In, Method, Type, World};
 
@@ -122,7 +122,7 @@ fn constant_of(world: &World<'_>, method: Method, depth: u32) -> Option<i64> {
     if matches!(row.name().ok()?, "get_IsSupported" | "get_IsHardwareAccelerated") && is_simd(world, method) {
         return Some(0);
     }
-    if row.flags() & cilica_metadata::flags::method::VIRTUAL != 0 {
+    if row.flags() & flags::method::VIRTUAL != 0 {
         return None;
     }
     let (assembly, body) = body_of(world, method).filter(|(_, body)| body.code.len() <= MAX_GETTER_SIZE)?;
