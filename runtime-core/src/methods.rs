@@ -50,6 +50,11 @@ impl Vm {
             let code = cilica_lower::lower(method)?;
             self.counters.lower_methods.increment();
             log!(trace, "lowered {}", method);
+            if let Some(filter) = &self.options.lower_dump
+                && filter.matches(self.memory.scratch().format(format_args!("{}", method.owner))?, method.name)
+            {
+                self.report(format_args!("{code}"));
+            }
             Body::Code(code)
         };
         let state = self.memory.alloc(MethodState { body, calls: Count::default(), liveness: OnceRef::new() })?;

@@ -128,9 +128,7 @@ fn bind_delegate(thread: &Thread, delegate: Object, target: Option<Object>, meth
         }
         (target, method.for_boxed_receiver()?, None)
     } else {
-        let is_dispatched = !method.owner.is_value_type() && method.dispatch()?.is_some();
-        let role = if is_dispatched { Role::OpenVirtualInvoke } else { Role::OpenInvoke };
-        (Some(delegate), invoke.in_role(role)?, Some(method))
+        (Some(delegate), method.in_role(Role::DropTarget)?, Some(method))
     };
     let base = thread.vm.universe.known(Known::Delegate)?;
     let offset = |name| base.find_field(name)?.offset();

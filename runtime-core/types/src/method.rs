@@ -41,15 +41,10 @@ pub enum Role {
     /// Takes a box in place of a struct's `this`.
     Unbox,
     /// Takes an object that it ignores, and then the declared method's arguments: what a static or open delegate calls.
+    /// A virtual method is chosen by the first of those.
     DropTarget,
     /// From a delegate's `Invoke`: calls each delegate of the invocation list.
     Multicast,
-    /// From a delegate's `Invoke`: calls the method in `_methodPtrAux` with the arguments after the delegate.
-    OpenInvoke,
-    /// As `OpenInvoke`, choosing the override by the first of those arguments.
-    OpenVirtualInvoke,
-    /// The body of a synchronized method, without its lock.
-    Unsynchronized,
     /// The filter of the exception clause with this index.
     Filter(u16),
 }
@@ -72,11 +67,8 @@ impl Role {
             Self::Unbox => 1,
             Self::DropTarget => 2,
             Self::Multicast => 3,
-            Self::OpenInvoke => 4,
-            Self::OpenVirtualInvoke => 5,
-            Self::Unsynchronized => 6,
-            Self::Accessor(_) => 7,
-            Self::Filter(clause) => 8 + u32::from(clause),
+            Self::Accessor(_) => 4,
+            Self::Filter(clause) => 5 + u32::from(clause),
         }
     }
 }
@@ -216,9 +208,7 @@ impl MethodData {
                     if self.owner.is_value_type() && !self.is_static() { self.owner.by_ref()? } else { self.owner };
                 self.module.read_signature(self.spelling()?.blob, self.context(), this)
             }
-            Role::Multicast | Role::OpenInvoke | Role::OpenVirtualInvoke | Role::Unsynchronized => {
-                self.in_role(Role::Declared)?.signature()
-            }
+            Role::Multicast => self.in_role(Role::Declared)?.signature(),
             Role::Unbox | Role::DropTarget => {
                 let declared = self.in_role(Role::Declared)?.signature()?;
                 let rest = declared.parameters.get(usize::from(self.role == Role::Unbox)..).unwrap_or_default();

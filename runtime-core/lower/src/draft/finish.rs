@@ -1,0 +1,84 @@
+//! Lays a draft out, and moves it to permanent memory.
+
+use super::{Draft, DraftCall, Step};
+use crate::{Call, Code, Count, Handler, Label, Op, Position, Reg, Seen};
+use cilica_base::{Fallible, Permanent, Vec};
+use cilica_types::{Method, Signature};
+
+impl<'a> Draft<'a> {
+    pub fn finish(
+        mut self,
+        memory: &Permanent,
+        method: Method,
+        signature: &'static Signature,
+        environment: Option<Reg>,
+    ) -> Fallible<&'static Code> {
+        let places = self.steps.arena().filled(self.labels as usize, Label(u32::MAX))?;
+        let order = self.lay_out(places)?;
+        let place = |label: Label| places[label.0 as usize];
+        let step = |index: usize| &self.steps[order[index] as usize];
+
+        let ops = memory.try_slice_with(order.len(), |index| -> Fallible<Op> {
+            Ok(match step(index).0 {
+                Step::Op(mut op) => {
+                    if let Op::Jump { target } | Op::Branch { target, .. } | Op::BranchZero { target, .. } = &mut op {
+                        *target = place(*target);
+                    }
+                    op
+                }
+                Step::Call(&mut DraftCall { target, signature, arguments, result, frame }) => {
+                    let arguments = memory.copy(arguments)?;
+                    Op::Call(memory.alloc(Call {
+                        target,
+                        signature,
+                        arguments,
+                        result,
+                        frame,
+                        seen: Seen::default(),
+                    })?)
+                }
+                Step::Switch(value, table) => {
+                    Op::Switch { value, targets: memory.slice_with(table.len(), |case| place(table[case]))? }
+                }
+                Step::Label(_) => unreachable!("the layout holds no labels"),
+            })
+        })?;
+        let handler = |index: usize| Handler { entry: place(self.handlers[index].entry), ..self.handlers[index] };
+        let registers = &self.registers;
+        Ok(memory.alloc(Code {
+            method,
+            signature,
+            registers: memory.slice_with(registers.all.len(), |index| registers.all[index].kind)?,
+            homes: memory.copy(&registers.homes)?,
+            homes_size: registers.homes_size.next_multiple_of(16),
+            ops,
+            positions: memory.slice_with(order.len(), |index| -> Position { step(index).1 })?,
+            handlers: memory.slice_with(self.handlers.len(), handler)?,
+            environment,
+            counts: memory.slice_with(self.counts as usize, |_| Count::default())?,
+        })?)
+    }
+
+    /// Places the labels, and returns the steps that become operations. A jump to the next operation is left out.
+    fn lay_out(&mut self, places: &mut [Label]) -> Fallible<Vec<'a, u32>> {
+        self.end_chunk();
+        self.chunks.sort_unstable_by_key(|chunk| chunk.order);
+        let mut order = Vec::with_capacity(self.steps.arena(), self.steps.len())?;
+        let mut latest_jump = None;
+        for index in self.chunks.iter().flat_map(|chunk| chunk.start..chunk.end) {
+            match self.steps[index as usize].0 {
+                Step::Label(label) => {
+                    if latest_jump.take() == Some(label) {
+                        order.pop();
+                    }
+                    places[label.0 as usize] = Label(order.len() as u32);
+                    continue;
+                }
+                Step::Op(Op::Jump { target }) => latest_jump = Some(target),
+                _ => latest_jump = None,
+            }
+            order.push(index)?;
+        }
+        Ok(order)
+    }
+}

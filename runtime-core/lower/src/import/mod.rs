@@ -1,0 +1,207 @@
+//! The importer: it follows the reachable IL of one method instance, checks it, and writes its register code.
+//!
+//! Each block is imported once, lowest offset first. A branch whose outcome is known reaches only one side, so
+//! nothing that the other side names is ever loaded.
+
+mod arithmetic;
+mod arrays;
+mod blocks;
+mod branches;
+mod calls;
+mod delegates;
+mod fields;
+mod handlers;
+mod instructions;
+mod memory;
+mod objects;
+mod regions;
+mod scan;
+mod stack;
+mod trivial;
+mod value;
+mod variables;
+
+use crate::draft::Draft;
+use crate::stop::{Lowered, Stop, invalid};
+use crate::{Code, Op};
+use blocks::{Block, BlockId, Carrier, Progress, Rank};
+use cilica_base::{Arena, Map, Table, Vec};
+use cilica_metadata::cil::Instruction;
+use cilica_metadata::{Body, Token};
+use cilica_types::{Context, Fault, Kind, Known, Method, Module, Role, Signature, Ty, Universe};
+use handlers::Handlers;
+use regions::{RegionId, Regions};
+use variables::Variables;
+
+pub use branches::{Flow, Test};
+pub use memory::Location;
+pub use objects::is_byref_like;
+pub use stack::scalar_of;
+pub use value::{Fact, Pending, Source, Value};
+
+/// Each pass widens stack slots that the last one found too narrow. Real code needs two at most.
+const MAX_PASSES: usize = 16;
+
+/// The prefixes of the current instruction.
+#[derive(Clone, Copy, Default)]
+pub struct Prefixes {
+    pub constrained: Option<Token>,
+    pub is_readonly: bool,
+    pub is_tail: bool,
+    pub is_volatile: bool,
+}
+
+pub struct Importer<'a> {
+    pub arena: &'a Arena<'a>,
+    pub universe: &'static Universe,
+    pub method: Method,
+    pub signature: &'static Signature,
+    pub draft: Draft<'a>,
+    pub stack: Vec<'a, Value>,
+    pub prefixes: Prefixes,
+    /// Where the IL is, and so what its tokens mean.
+    module: Module,
+    context: Context<'static>,
+    code: &'static [u8],
+    variables: Variables<'a>,
+    handlers: Handlers<'a>,
+    regions: Regions<'a>,
+    blocks: Table<'a, BlockId, Block<'a>>,
+    /// No earlier block is queued.
+    first_queued: usize,
+    carriers: Map<'a, (usize, Carrier), crate::Reg>,
+    widened: Map<'a, (BlockId, usize), Kind>,
+    must_repeat: bool,
+
+    /// The current block's innermost region.
+    region: Option<RegionId>,
+    block_end: u32,
+    /// The offset of the instruction after the current one.
+    next: u32,
+    /// A type whose static constructor the block has already started.
+    initialized: Option<Ty>,
+}
+
+/// Lowers a method, or one of its filters, from the IL in `module`.
+pub fn import<'a>(
+    arena: &'a Arena<'a>,
+    method: Method,
+    module: Module,
+    body: &Body<'static>,
+) -> Lowered<&'static Code> {
+    let mut widened = Map::new(arena);
+    for _ in 0..MAX_PASSES {
+        let mut importer = Importer::new(arena, method, module, body)?;
+        importer.widened = widened;
+        importer.import_body().map_err(|stop| stop.at(importer.draft.position.il_offset))?;
+        if !importer.must_repeat {
+            return importer.finish();
+        }
+        widened = importer.widened;
+    }
+    Err(invalid!("the types of its stack slots do not settle"))
+}
+
+impl<'a> Importer<'a> {
+    /// An importer for code that has no IL. The caller writes one chunk, which starts with [`Importer::load_parameters`].
+    pub fn without_body(arena: &'a Arena<'a>, method: Method) -> Lowered<Self> {
+        let mut importer = Self::new(arena, method, method.module, &Body::default())?;
+        importer.start_chunk(0, Rank::Block)?;
+        Ok(importer)
+    }
+
+    fn new(arena: &'a Arena<'a>, method: Method, module: Module, body: &Body<'static>) -> Lowered<Self> {
+        let signature = method.signature()?;
+        let declared = if let Role::Filter(_) = method.role { method.in_role(Role::Declared)? } else { method };
+        let (parameters, locals) = (declared.signature()?.parameters, variables::local_types(arena, module, body)?);
+        let scan = scan::scan(arena, body, parameters.len(), locals.len())?;
+        let regions = Regions::new(arena, body.clauses().flatten())?;
+        let mut blocks = Table::new(arena);
+        blocks.rows_mut().extend(scan.blocks.iter().map(|&start| Block {
+            start,
+            region: regions.innermost_at(start),
+            progress: Progress::Unreached,
+            stack: &[],
+            assigned: 0,
+        }))?;
+        let mut importer = Self {
+            arena,
+            universe: module.universe,
+            method,
+            signature,
+            stack: Vec::with_capacity(arena, 8)?,
+            prefixes: Prefixes::default(),
+            module,
+            context: method.context(),
+            code: body.code,
+            variables: Variables::new(arena, parameters, locals, scan.usage, body.init_locals)?,
+            handlers: Handlers::new(arena, body)?,
+            draft: Draft::new(arena, blocks.len(), 8 + body.code.len() / 3)?,
+            regions,
+            blocks,
+            first_queued: 0,
+            carriers: Map::new(arena),
+            widened: Map::new(arena),
+            must_repeat: false,
+            region: None,
+            block_end: 0,
+            next: 0,
+            initialized: None,
+        };
+        importer.declare_variables()?;
+        Ok(importer)
+    }
+
+    fn import_body(&mut self) -> Lowered {
+        self.start_chunk(0, Rank::Entry)?;
+        if let Role::Filter(clause) = self.method.role {
+            self.enter_filter(clause.into())?;
+        } else {
+            self.initialize_owner()?;
+            self.enter_monitor()?;
+            self.jump(0)?;
+        }
+        loop {
+            self.emit_handler_entries()?;
+            let Some(block) = self.next_block() else { break };
+            self.enter_block(block)?;
+            match self.import_block() {
+                Err(Stop::Load(error)) if error.fault() != Fault::OutOfMemory => self.emit(Op::Fail(error))?,
+                other => other?,
+            }
+        }
+        self.emit_cleanup_exits()?;
+        self.emit_prologue()
+    }
+
+    fn import_block(&mut self) -> Lowered {
+        while self.next < self.block_end {
+            self.release_temporaries();
+            self.prefixes = Prefixes::default();
+            self.draft.position.il_offset = self.next;
+            let instruction = self.read_instruction()?;
+            if self.instruction(instruction)? == Flow::Ends {
+                return Ok(());
+            }
+        }
+        self.jump(self.next.into())
+    }
+
+    pub fn finish(self) -> Lowered<&'static Code> {
+        let environment = self.variables.environment.filter(|_| self.method.role == Role::Declared);
+        Ok(self.draft.finish(self.universe.memory, self.method, self.signature, environment)?)
+    }
+
+    /// The next instruction, if only the current one leads to it.
+    fn following(&self) -> Option<Instruction> {
+        scan::decode(self.code, self.next).ok().filter(|_| self.next < self.block_end)
+    }
+
+    fn resolve_type(&self, token: Token) -> Lowered<Ty> {
+        Ok(self.module.resolve_type(token, self.context)?)
+    }
+
+    pub fn known(&self, known: Known) -> Lowered<Ty> {
+        Ok(self.universe.known(known)?)
+    }
+}

@@ -1,0 +1,111 @@
+//! Where a method's code comes from: an intrinsic, a stub that lowering writes itself, or its IL.
+
+use crate::import::{Flow, Importer, Value, import};
+use crate::stop::{Lowered, Stop};
+use crate::{Code, Frame, Op, intrinsics};
+use cilica_base::Arena;
+use cilica_base::layout::FIELDS_OFFSET;
+use cilica_metadata::flags::{method, method_impl};
+use cilica_types::{Fault, LoadError, Loaded, Method, Role};
+
+/// The register code of a method that is not [native](is_native).
+///
+/// A method that cannot be lowered gets code that throws the reason. So this fails only for want of memory, or if the
+/// signature does not load.
+pub fn lower(method: Method) -> Loaded<&'static Code> {
+    let universe = method.owner.universe;
+    let scratch = universe.memory.scratch();
+    let error = match translate(&scratch, method) {
+        Ok(code) => return Ok(code),
+        Err(Stop::Load(error)) => error,
+        Err(Stop::Invalid(reason, offset)) => universe.error(
+            Fault::InvalidProgram,
+            format_args!(
+                "Common Language Runtime detected an invalid program. In '{method}' at IL_{offset:04x}: {reason}."
+            ),
+        ),
+    };
+    if error.fault() == Fault::OutOfMemory {
+        return Err(error);
+    }
+    let failing = Importer::without_body(&scratch, method).and_then(|mut importer| {
+        importer.emit(Op::Fail(error))?;
+        importer.finish()
+    });
+    failing.map_err(|stop| if let Stop::Load(error) = stop { error } else { error })
+}
+
+/// Whether the method is one that the runtime implements in Rust.
+pub fn is_native(method: Method) -> bool {
+    method.impl_flags & method_impl::INTERNAL_CALL != 0
+        && method.role == Role::Declared
+        && method.module.is_overlay()
+        && method.owner.definition().is_some_and(|class| class.name == "Native")
+}
+
+fn translate<'a>(arena: &'a Arena<'a>, method: Method) -> Lowered<&'static Code> {
+    if has_stub(method) {
+        let mut importer = Importer::without_body(arena, method)?;
+        if let Some(flow) = write_stub(&mut importer, method)? {
+            if flow == Flow::Continues {
+                importer.return_from_method()?;
+            }
+            return importer.finish();
+        }
+    }
+    let (module, row) = method.source()?;
+    match module.assembly.body(row)? {
+        Some(body) => import(arena, method, module, &body),
+        None => Err(missing_body(method).into()),
+    }
+}
+
+fn has_stub(method: Method) -> bool {
+    match method.role {
+        Role::Declared => method.owner.is_delegate() || intrinsics::may_expand(method),
+        Role::Filter(_) => false,
+        _ => true,
+    }
+}
+
+/// Leaves the result on the stack, unless a tail call has returned it. Gives `None` if the method needs its IL after all.
+fn write_stub(importer: &mut Importer<'_>, method: Method) -> Lowered<Option<Flow>> {
+    match method.role {
+        Role::Unbox => {
+            importer.load_variable(0)?;
+            let boxed = importer.pop_location()?;
+            importer.push(Value::address(boxed.base, FIELDS_OFFSET, boxed.place))?;
+            importer.load_parameters(1)?;
+            importer.invoke(method.in_role(Role::Declared)?, false, Frame::Tail).map(Some)
+        }
+        Role::DropTarget => {
+            importer.load_parameters(1)?;
+            importer
+                .invoke(method.in_role(Role::Declared)?, method.is_virtual() && !method.is_static(), Frame::Tail)
+                .map(Some)
+        }
+        Role::Multicast => importer.invoke_each_delegate().map(|()| Some(Flow::Continues)),
+        _ => {
+            importer.load_parameters(0)?;
+            Ok(match method.name {
+                "Invoke" if method.owner.is_delegate() => Some(importer.invoke(method, false, Frame::Tail)?),
+                ".ctor" if method.owner.is_delegate() => {
+                    importer.call_hook("BindDelegate", &[], &[]).map(|()| Some(Flow::Continues))?
+                }
+                _ => intrinsics::expand(importer, method)?.then_some(Flow::Continues),
+            })
+        }
+    }
+}
+
+fn missing_body(method: Method) -> LoadError {
+    let universe = method.owner.universe;
+    if method.is_abstract() {
+        universe.error(Fault::BadImageFormat, format_args!("The abstract method '{method}' has no code to call."))
+    } else if method.flags & method::PINVOKE != 0 {
+        let message = format_args!("'{method}' is imported from a native library, and this platform has none.");
+        universe.error(Fault::EntryPointNotFound, message)
+    } else {
+        universe.error(Fault::PlatformNotSupported, format_args!("'{method}' is not implemented by this runtime."))
+    }
+}
