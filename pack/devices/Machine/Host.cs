@@ -1,0 +1,45 @@
+using System.Runtime.InteropServices;
+
+namespace Cilica.Devices;
+
+/// <summary>The functions that the kernel registers.</summary>
+static class Host
+{
+    internal const int Virt = 1, RaspberryPi4 = 2;
+
+    /// <summary>Zero under a host that has no devices.</summary>
+    internal static readonly int Board = FindBoard();
+
+    [DllImport("cilica", EntryPoint = "board")]
+    static extern int ReadBoard();
+
+    /// <summary>Zero unless the whole range lies among the board's devices.</summary>
+    [DllImport("cilica", EntryPoint = "map_registers")]
+    internal static extern ulong MapRegisters(ulong address, ulong length);
+
+    /// <summary>1 if it came, 0 after the time-out, and -1 if it cannot be waited for. A negative time has no end.</summary>
+    [DllImport("cilica", EntryPoint = "wait_for_interrupt")]
+    internal static extern int WaitForInterrupt(int id, long nanoseconds);
+
+    static int FindBoard()
+    {
+        try
+        {
+            return ReadBoard();
+        }
+        catch (Exception absent) when (absent is DllNotFoundException or EntryPointNotFoundException)
+        {
+            return 0;
+        }
+    }
+
+    internal static void Require(string device)
+    {
+        if (Board == 0)
+            throw new PlatformNotSupportedException($"{device} needs Cilica's kernel.");
+    }
+
+    internal static MappedRegisters MapOnPi4(string device, ulong address) => Board == RaspberryPi4
+        ? new MappedRegisters(address, 0x100)
+        : throw new PlatformNotSupportedException($"This board has no {device}: it needs a Raspberry Pi 4.");
+}
