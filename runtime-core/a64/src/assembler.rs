@@ -75,6 +75,16 @@ impl<'a> Assembler<'a> {
         self.refer(inst::B, label, None)
     }
 
+    /// `word` is [`inst::B`] or [`inst::BL`].
+    pub fn branch(&mut self, word: u32, label: Label) -> Fallible<()> {
+        self.refer(word, label, None)
+    }
+
+    /// Like [`Assembler::branch`], to the first instruction.
+    pub fn branch_to_start(&mut self, word: u32) -> Fallible<()> {
+        self.put(with_offset(word, -(self.words.len() as i64)).ok_or(OutOfMemory)?)
+    }
+
     pub fn branch_if(&mut self, test: Test, label: Label) -> Fallible<()> {
         let word = inst::branch_if(test);
         if offset_field(word).1 > self.distrusted_length {

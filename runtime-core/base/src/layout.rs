@@ -117,4 +117,6 @@ pub struct ThreadHeader {
     pub declined: Cell<usize>,
     /// A copy of the heap's, for the write barrier.
     pub cards: Cell<CardTable>,
+    /// The table through which code compiled ahead of time reaches this runtime's data.
+    pub addresses: Cell<usize>,
 }

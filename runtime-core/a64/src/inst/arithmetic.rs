@@ -24,6 +24,8 @@ pub struct Imm12(u16);
 
 impl Imm12 {
     pub const ZERO: Self = Self(0);
+    /// For an instruction whose upper twelve bits are filled in later.
+    pub const SHIFTED_ZERO: Self = Self(1 << 12);
 
     pub const fn new(value: u64) -> Option<Self> {
         if value < 1 << 12 {
