@@ -1,4 +1,4 @@
-//! Embeds the overlay's sources, and fingerprints the packer so that its caches never outlive it.
+//! Embeds the C# sources, and fingerprints the packer so that its caches never outlive it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -18,17 +18,23 @@ fn files_under(folder: &Path, extension: &str) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed=overlay\ncargo::rerun-if-changed=src");
-
+/// Writes an expression that lists the path and text of each C# file under `folder`.
+fn embed(folder: &str) -> io::Result<()> {
+    println!("cargo::rerun-if-changed={folder}");
     let mut sources = String::from("&[\n");
-    for path in files_under(Path::new("overlay"), "cs")? {
+    for path in files_under(Path::new(folder), "cs")? {
         let name = path.to_string_lossy().replace('\\', "/");
         sources += &format!("({name:?}, include_str!(concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {name:?}))),\n");
     }
     let output = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
-    fs::write(output.join("overlay_sources.rs"), sources + "]")?;
+    fs::write(output.join(format!("{folder}_sources.rs")), sources + "]")
+}
 
+fn main() -> io::Result<()> {
+    embed("overlay")?;
+    embed("devices")?;
+
+    println!("cargo::rerun-if-changed=src");
     let mut hasher = DefaultHasher::new();
     for path in files_under(Path::new("src"), "rs")?.iter().filter(|path| !path.starts_with("src/bin")) {
         fs::read(path)?.hash(&mut hasher);

@@ -6,7 +6,7 @@ mod source_file;
 
 use std::path::PathBuf;
 
-pub use csharp::{CSharpCompiler, CompilerServer};
+pub use csharp::{CSharpCompiler, CompilerServer, Sources};
 pub use project::{build_project, project_in};
 pub use source_file::{Language, SourceFile};
 
@@ -19,6 +19,16 @@ use crate::files;
 pub enum Target {
     Program,
     Library,
+}
+
+impl Target {
+    /// As `csc` and `fsc` spell it.
+    fn option(self) -> &'static str {
+        match self {
+            Self::Program => "exe",
+            Self::Library => "library",
+        }
+    }
 }
 
 /// The file that has stock `dotnet` run an assembly on .NET 10.

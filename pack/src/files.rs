@@ -28,6 +28,13 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     fs::write(path, contents).at(path)
 }
 
+/// Returns the copy's name.
+pub fn copy_into(folder: &Path, file: &Path) -> Result<String> {
+    let name = file.file_name().unwrap_or_default();
+    write(&folder.join(name), read(file)?)?;
+    Ok(name.to_string_lossy().into_owned())
+}
+
 pub fn create_folder(path: &Path) -> Result<()> {
     fs::create_dir_all(path).at(path)
 }

@@ -6,18 +6,36 @@ mod verify;
 mod writer;
 
 use cilica_metadata::image::SectionKind;
+use cilica_metadata::image::format::INTERFACE;
 
 pub use verify::{is_image, verify};
 use writer::Section;
 
+use crate::cache::Key;
+use crate::devices::Devices;
 use crate::error::Result;
 use crate::library::ClassLibrary;
 use crate::overlay::Overlay;
 use crate::user::UserProgram;
 
+/// The assemblies that Cilica supplies, and that repacking replaces.
+#[derive(Clone, Copy)]
+pub struct Supplied<'a> {
+    pub library: &'a ClassLibrary,
+    pub overlay: &'a Overlay,
+    pub devices: Option<&'a Devices>,
+}
+
+impl Supplied<'_> {
+    pub fn key(&self) -> Key {
+        let devices = self.devices.map(|devices| devices.key.name()).unwrap_or_default();
+        self.overlay.key.clone().with(devices).with(INTERFACE.to_le_bytes())
+    }
+}
+
 /// The same inputs give the same bytes.
-pub fn assemble(program: &UserProgram, library: &ClassLibrary, overlay: &Overlay) -> Result<Vec<u8>> {
-    let assemblies = closure::needed_assemblies(program, library, overlay)?;
+pub fn assemble(program: &UserProgram, supplied: Supplied<'_>) -> Result<Vec<u8>> {
+    let assemblies = closure::needed_assemblies(program, supplied)?;
     let first_user = assemblies.len() - program.assemblies.len();
     let mut sections = Vec::new();
     for (index, bytes) in assemblies.iter().enumerate() {

@@ -13,6 +13,7 @@
 mod build;
 mod cache;
 mod check;
+mod devices;
 mod error;
 mod files;
 mod image;

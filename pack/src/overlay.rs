@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use cilica_metadata::Assembly;
 
-use crate::build::CSharpCompiler;
+use crate::build::{CSharpCompiler, Sources};
 use crate::cache::{self, Key};
 use crate::error::{About, Error, Result};
 use crate::files;
@@ -17,8 +17,7 @@ use crate::library::{CORE_LIBRARY, ClassLibrary};
 
 pub const OVERLAY: &str = "Cilica.Overlay";
 
-/// The path and text of each file under `overlay/`.
-const SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/overlay_sources.rs"));
+const SOURCES: Sources<'_> = include!(concat!(env!("OUT_DIR"), "/overlay_sources.rs"));
 
 /// A MethodDef row of a library assembly, and the overlay's row that replaces it.
 pub type Binding = [u32; 2];
@@ -33,11 +32,11 @@ impl Overlay {
         Self::from_sources(compiler, library, SOURCES)
     }
 
-    fn from_sources(compiler: CSharpCompiler<'_>, library: &ClassLibrary, sources: &[(&str, &str)]) -> Result<Self> {
+    fn from_sources(compiler: CSharpCompiler<'_>, library: &ClassLibrary, sources: Sources<'_>) -> Result<Self> {
         let key = library.key.clone().with(compiler.sdk.identity());
         let key = sources.iter().fold(key, |key, (path, text)| key.with(path).with(text));
         let folder = cache::OVERLAYS.entry(&key, |folder| {
-            compile(compiler, library, sources, folder)?;
+            compiler.compile_own_library(OVERLAY, sources, publicized_references(library), folder)?;
             for (name, bindings) in bind_all(library, &assembly_in(folder))? {
                 let words: Vec<_> = bindings.as_flattened().iter().flat_map(|row| row.to_le_bytes()).collect();
                 files::write(&bindings_in(folder, &name), words)?;
@@ -65,30 +64,13 @@ fn bindings_in(folder: &Path, name: &str) -> PathBuf {
     folder.join(format!("{name}.bindings"))
 }
 
-fn compile(
-    compiler: CSharpCompiler<'_>,
-    library: &ClassLibrary,
-    sources: &[(&str, &str)],
-    folder: &Path,
-) -> Result<()> {
-    let mut arguments = vec![format!("-target:library -out:{OVERLAY}.dll -nullable:enable -warn:9999 -warnaserror")];
-    for name in library.names() {
-        // Each assembly has its own SR, Interop and more, which would clash now that they are public.
+/// CoreLib is global, and the others have aliases: each has its own SR, Interop and more, which would clash.
+fn publicized_references(library: &ClassLibrary) -> Vec<String> {
+    let reference = |name: &str| {
         let alias = if name == CORE_LIBRARY { "global".to_owned() } else { name.replace('.', "_") };
-        arguments.push(format!("-r:{alias}=\"{}\"", library.publicized(name).display()));
-    }
-    for (path, text) in sources {
-        let copy = folder.join(path);
-        files::create_folder(copy.parent().expect("the copy is in a folder"))?;
-        files::write(&copy, text)?;
-        arguments.push(format!("\"{path}\""));
-    }
-    let outcome = compiler.run(folder, &arguments)?;
-    if outcome.succeeded {
-        Ok(())
-    } else {
-        Err(Error::failed(format!("the overlay does not compile:\n{}", outcome.log)))
-    }
+        format!("-r:{alias}=\"{}\"", library.publicized(name).display())
+    };
+    library.names().map(reference).collect()
 }
 
 /// Every library assembly's bindings, sorted.

@@ -12,7 +12,9 @@ use cilica_metadata::image::ImageError;
 
 use crate::build::{self, CSharpCompiler, CompilerServer, Language, SourceFile, Target};
 use crate::check::{self, Unsupported};
+use crate::devices::{DEVICES, Devices};
 use crate::error::{About, Error, Result};
+use crate::image::Supplied;
 use crate::library::ClassLibrary;
 use crate::overlay::Overlay;
 use crate::tools::{self, Ilasm, Install, Sdk};
@@ -30,6 +32,7 @@ pub struct Toolchain {
     ilasm: OnceLock<Result<Ilasm>>,
     library: OnceLock<Result<ClassLibrary>>,
     overlay: OnceLock<Result<Overlay>>,
+    devices: OnceLock<Result<Devices>>,
 }
 
 fn once<T>(cell: &OnceLock<Result<T>>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -50,6 +53,7 @@ impl Toolchain {
             ilasm: OnceLock::new(),
             library: OnceLock::new(),
             overlay: OnceLock::new(),
+            devices: OnceLock::new(),
         }
     }
 
@@ -104,9 +108,18 @@ impl Toolchain {
         Ok(command)
     }
 
-    /// Compiles the overlay, with warnings as errors, and checks that each of its overrides has a target.
+    /// Compiles the overlay and the devices library, with warnings as errors, and checks that each override has a target.
     pub fn check_overlay(&self) -> Result<()> {
-        self.overlay().map(drop)
+        self.overlay().and(self.devices()).map(drop)
+    }
+
+    /// The path of `Cilica.Devices.dll`, for an editor or a build of your own to reference.
+    pub fn devices_assembly(&self) -> Result<PathBuf> {
+        self.devices().map(Devices::assembly)
+    }
+
+    fn devices(&self) -> Result<&Devices> {
+        once(&self.devices, || Devices::build(self.compiler(None)?))
     }
 
     fn sdk(&self) -> Result<&Sdk> {
@@ -121,7 +134,7 @@ impl Toolchain {
         Ok(CSharpCompiler { sdk: self.sdk()?, server })
     }
 
-    pub(crate) fn overlay(&self) -> Result<&Overlay> {
+    fn overlay(&self) -> Result<&Overlay> {
         once(&self.overlay, || Overlay::build(self.compiler(None)?, self.library()?))
     }
 
@@ -147,7 +160,8 @@ impl Toolchain {
     fn build(&self, path: &Path, target: Target, server: Option<&CompilerServer>) -> Result<Built> {
         let unlocked = |assembly| Built { assembly, _lock: None };
         let project = |project: &Path| {
-            build::build_project(self.sdk()?, project).map(|(assembly, lock)| Built { assembly, _lock: Some(lock) })
+            build::build_project(self.sdk()?, self.devices()?, project)
+                .map(|(assembly, lock)| Built { assembly, _lock: Some(lock) })
         };
         if path.metadata().in_input(path)?.is_dir() {
             return project(&build::project_in(path)?);
@@ -165,16 +179,19 @@ impl Toolchain {
                 return Err(Error::refused(path, format!("not a program: expected {kinds}")));
             }
         };
-        SourceFile::read(path)?.compile(language, target).map(unlocked)
+        let source = SourceFile::read(path)?;
+        let devices = source.mentions_devices().then(|| self.devices()).transpose()?;
+        source.compile(language, target, devices).map(unlocked)
     }
 
     fn image_of(&self, program: &UserProgram) -> Result<PathBuf> {
         const NAME: &str = "program.img";
-        let (library, overlay) = (self.library()?, self.overlay()?);
-        let key = program.add_to(overlay.key.clone()).with(cilica_metadata::image::format::INTERFACE.to_le_bytes());
+        let devices = program.needs(DEVICES)?.then(|| self.devices()).transpose()?;
+        let supplied = Supplied { library: self.library()?, overlay: self.overlay()?, devices };
+        let key = program.add_to(supplied.key());
         let entry = cache::IMAGES.entry(&key, |folder| {
-            program.validate(library)?;
-            files::write(&folder.join(NAME), image::assemble(program, library, overlay)?)
+            program.validate(supplied.library)?;
+            files::write(&folder.join(NAME), image::assemble(program, supplied)?)
         })?;
         Ok(entry.join(NAME))
     }

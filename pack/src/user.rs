@@ -11,6 +11,7 @@ use cilica_metadata::image::{Image, SectionKind};
 use cilica_metadata::{Assembly, AssemblyRef};
 
 use crate::cache::Key;
+use crate::devices::DEVICES;
 use crate::error::{About, Error, Result};
 use crate::files;
 use crate::library::ClassLibrary;
@@ -30,6 +31,10 @@ pub struct UserAssembly {
 /// The main assembly comes first.
 pub struct UserProgram {
     pub assemblies: Vec<UserAssembly>,
+}
+
+fn is_supplied(library: &ClassLibrary, name: &str) -> bool {
+    library.find(name).is_some() || name.eq_ignore_ascii_case(DEVICES)
 }
 
 impl UserAssembly {
@@ -68,7 +73,7 @@ impl UserAssembly {
     fn validate(&self, library: &ClassLibrary, present: &HashSet<String>) -> Result<()> {
         let assembly = self.open()?;
         assembly.validate().map_err(|cause| self.damage(cause))?;
-        if library.find(&self.name).is_some() || self.name.eq_ignore_ascii_case(OVERLAY) {
+        if is_supplied(library, &self.name) || self.name.eq_ignore_ascii_case(OVERLAY) {
             return Err(
                 self.refusal(format!("the class library has an assembly named `{}`; rename this one", self.name))
             );
@@ -79,7 +84,7 @@ impl UserAssembly {
         }
         for reference in references::type_references(&assembly).map_err(|cause| self.damage(cause))? {
             let name = reference.assembly;
-            if library.find(&name).is_none() && !present.contains(&name.to_lowercase()) {
+            if !is_supplied(library, &name) && !present.contains(&name.to_lowercase()) {
                 return Err(self.refusal(format!(
                     "missing reference: it needs the assembly `{name}`, and there is no {name}.dll beside it or in \
                      the class library"
@@ -98,7 +103,7 @@ impl UserProgram {
         let paths = files::dlls_in(folder).into_iter();
         let mut beside: BTreeMap<_, _> = paths.map(|path| (files::stem(&path).to_lowercase(), path)).collect();
         // The overlay fits one build of the class library, so a copy beside the program is passed over.
-        beside.retain(|name, _| library.find(name).is_none() && *name != assemblies[0].name.to_lowercase());
+        beside.retain(|name, _| !is_supplied(library, name) && *name != assemblies[0].name.to_lowercase());
 
         let mut scanned = 0;
         while let Some(user) = assemblies.get(scanned) {
@@ -142,6 +147,12 @@ impl UserProgram {
 
     pub fn main(&self) -> &UserAssembly {
         &self.assemblies[0]
+    }
+
+    /// Whether any of the assemblies refers to the named one.
+    pub fn needs(&self, name: &str) -> Result<bool> {
+        let references = self.assemblies.iter().map(UserAssembly::references).collect::<Result<Vec<_>>>()?;
+        Ok(references.concat().iter().any(|(found, _)| found.eq_ignore_ascii_case(name)))
     }
 
     pub fn require_entry_point(&self) -> Result<()> {

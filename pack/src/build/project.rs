@@ -4,6 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use crate::cache::{self, Key};
+use crate::devices::Devices;
 use crate::error::{About, Error, Result};
 use crate::files;
 use crate::tools::{self, Outcome, Sdk};
@@ -53,7 +54,7 @@ pub fn project_in(folder: &Path) -> Result<PathBuf> {
 }
 
 /// Returns the project's assembly, and a lock that keeps other builds from changing it.
-pub fn build_project(sdk: &Sdk, project: &Path) -> Result<(PathBuf, File)> {
+pub fn build_project(sdk: &Sdk, devices: &Devices, project: &Path) -> Result<(PathBuf, File)> {
     let absolute = project.canonicalize().in_input(project)?;
     let key = Key::default().with(absolute.as_os_str().as_encoded_bytes()).with(sdk.identity());
     let (artifacts, lock) = cache::PROJECTS.reserve(&key)?;
@@ -63,6 +64,7 @@ pub fn build_project(sdk: &Sdk, project: &Path) -> Result<(PathBuf, File)> {
         let mut command = sdk.dotnet();
         command.current_dir(absolute.parent().expect("a file is in a folder")).arg("build").arg(&absolute);
         command.args(["-c", "Release", "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
+        command.arg(path_property("CustomAfterMicrosoftCommonTargets", &devices.targets()));
         tools::run(command.arg(path_property("ArtifactsPath", &artifacts)).args(PROPERTIES).args(options))
     };
 

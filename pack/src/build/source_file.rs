@@ -7,14 +7,11 @@ use std::path::{Path, PathBuf};
 
 use super::{CSharpCompiler, Target};
 use crate::cache::{self, Key};
+use crate::devices::Devices;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::tools::{self, Ilasm, Outcome, Sdk};
 
-/// What `dotnet new console` gives a project.
-const IMPLICIT_USINGS: &str = "global using System; global using System.Collections.Generic; global using System.IO; \
-    global using System.Linq; global using System.Net.Http; global using System.Threading; \
-    global using System.Threading.Tasks;";
 const SYMBOLS: [&str; 11] = [
     "TRACE",
     "RELEASE",
@@ -67,22 +64,30 @@ impl<'a> SourceFile<'a> {
     }
 
     /// Returns the assembly, which has what it needs beside it.
-    pub fn compile(&self, language: Language<'_>, target: Target) -> Result<PathBuf> {
+    pub fn compile(&self, language: Language<'_>, target: Target, devices: Option<&Devices>) -> Result<PathBuf> {
         let source = format!("{}.{}", self.name, files::extension(self.path));
         let output = format!("{}.dll", self.name);
-        let kind = if target == Target::Library { "library" } else { "exe" };
         let compiler = match language {
             Language::CSharp(CSharpCompiler { sdk, .. }) | Language::FSharp(sdk) => sdk.identity(),
             Language::Il(ilasm) => format!("{ilasm:?}"),
         };
-        let recipe = [include_str!("source_file.rs"), include_str!("csharp.rs"), &compiler, &source, kind];
+        let devices_key = devices.map(|devices| devices.key.name()).unwrap_or_default();
+        let recipe =
+            [include_str!("source_file.rs"), CSharpCompiler::RECIPE, &compiler, &devices_key, &source, target.option()];
         let key = recipe.into_iter().fold(Key::default(), Key::with).with(&self.bytes);
         let entry = cache::COMPILED.entry(&key, |folder| {
             files::write(&folder.join(&source), &self.bytes)?;
+            let mut libraries = Vec::from_iter(devices.map(Devices::assembly));
+            if let Language::FSharp(sdk) = language {
+                libraries.push(sdk.folder.join("FSharp/FSharp.Core.dll"));
+            }
+            let beside =
+                libraries.iter().map(|library| files::copy_into(folder, library)).collect::<Result<Vec<_>>>()?;
+            let job = Job { folder, target, source: &source, output: &output, beside: &beside };
             let outcome = match language {
-                Language::CSharp(compiler) => self.run_csc(compiler, folder, kind, &source, &output),
-                Language::FSharp(sdk) => run_fsc(sdk, folder, kind, &source, &output),
-                Language::Il(ilasm) => run_ilasm(ilasm, folder, target, &source, &output),
+                Language::CSharp(compiler) => self.run_csc(compiler, job),
+                Language::FSharp(sdk) => run_fsc(sdk, job),
+                Language::Il(ilasm) => run_ilasm(ilasm, job),
             }?;
             if outcome.succeeded && folder.join(&output).is_file() {
                 return Ok(());
@@ -94,24 +99,26 @@ impl<'a> SourceFile<'a> {
         Ok(entry.join(output))
     }
 
+    /// Whether the file may use the devices library, which is built and referenced only then.
+    pub fn mentions_devices(&self) -> bool {
+        self.mentions("Cilica") || self.mentions("System.Device")
+    }
+
+    fn mentions(&self, name: &str) -> bool {
+        // Without its zeros, UTF-16 spells a name as UTF-8 does.
+        String::from_utf8_lossy(&self.bytes).replace('\0', "").contains(name)
+    }
+
     fn run_csc(
         &self,
         csc: CSharpCompiler<'_>,
-        folder: &Path,
-        kind: &str,
-        source: &str,
-        output: &str,
+        Job { folder, target, source, output, beside }: Job<'_>,
     ) -> Result<Outcome> {
-        const USINGS_FILE: &str = "implicit usings.cs";
-        files::write(&folder.join(USINGS_FILE), IMPLICIT_USINGS)?;
-        let mut arguments = vec![
-            format!("-target:{kind} -out:{output} {source} \"{USINGS_FILE}\""),
-            format!("-debug:portable -nullable:annotations -features:FileBasedProgram -define:{}", SYMBOLS.join(";")),
-        ];
-        arguments.extend(csc.sdk.reference_assemblies().iter().map(|path| format!("-r:\"{}\"", path.display())));
-        // Without its zeros, UTF-16 spells these names as UTF-8 does.
-        let text = String::from_utf8_lossy(&self.bytes).replace('\0', "");
-        for generator in GENERATORS.iter().filter(|(attribute, _)| text.contains(attribute)).flat_map(|entry| entry.1) {
+        let mut arguments = csc.ordinary_environment(folder)?;
+        arguments.push(format!("-target:{} -out:{output} {source} -define:{}", target.option(), SYMBOLS.join(";")));
+        arguments.push("-debug:portable -nullable:annotations -features:FileBasedProgram".to_owned());
+        arguments.extend(beside.iter().map(|name| format!("-r:{name}")));
+        for generator in GENERATORS.iter().filter(|(attribute, _)| self.mentions(attribute)).flat_map(|entry| entry.1) {
             let path = csc.sdk.targeting_pack.join(format!("analyzers/dotnet/cs/{generator}.dll"));
             arguments.push(format!("-analyzer:\"{}\"", path.display()));
         }
@@ -119,20 +126,30 @@ impl<'a> SourceFile<'a> {
     }
 }
 
-fn run_fsc(sdk: &Sdk, folder: &Path, kind: &str, source: &str, output: &str) -> Result<Outcome> {
-    const CORE: &str = "FSharp.Core.dll";
-    files::write(&folder.join(CORE), files::read(&sdk.folder.join("FSharp").join(CORE))?)?;
+/// One run of a compiler. The names are of files in `folder`.
+#[derive(Clone, Copy)]
+struct Job<'a> {
+    folder: &'a Path,
+    target: Target,
+    source: &'a str,
+    output: &'a str,
+    /// The assemblies to reference, apart from the class library.
+    beside: &'a [String],
+}
+
+fn run_fsc(sdk: &Sdk, Job { folder, target, source, output, beside }: Job<'_>) -> Result<Outcome> {
     let mut command = sdk.tool("FSharp/fsc.dll");
     command.args(["--nologo", "--noframework", "--targetprofile:netcore", "--nowin32manifest", "--nocopyfsharpcore"]);
     command.args(["--optimize+", "--tailcalls+", "--deterministic+", "--debug:portable", "--utf8output"]);
     command.arg("--pathmap:.=.");
     command.args(SYMBOLS.map(|symbol| format!("--define:{symbol}")));
     command.args(sdk.reference_assemblies().iter().map(|path| format!("-r:{}", path.display())));
-    command.args([format!("-r:{CORE}"), format!("--target:{kind}"), format!("--out:{output}")]);
+    command.args(beside.iter().map(|name| format!("-r:{name}")));
+    command.args([format!("--target:{}", target.option()), format!("--out:{output}")]);
     tools::run(command.arg(source).current_dir(folder))
 }
 
-fn run_ilasm(ilasm: &Ilasm, folder: &Path, target: Target, source: &str, output: &str) -> Result<Outcome> {
+fn run_ilasm(ilasm: &Ilasm, Job { folder, target, source, output, .. }: Job<'_>) -> Result<Outcome> {
     let kind = if target == Target::Library { "-dll" } else { "-exe" };
     tools::run(ilasm.command().args(["-quiet", kind, &format!("-output:{output}"), source]).current_dir(folder))
 }

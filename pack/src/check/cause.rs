@@ -8,6 +8,7 @@ use cilica_metadata::image::Image;
 
 use super::flow::LiveCode;
 use super::world::{In, Method, World};
+use crate::devices::DEVICES;
 
 pub enum Cause {
     NativeLibrary(String),
@@ -41,7 +42,8 @@ pub fn cause_of(world: &World<'_>, method: Method, live: Option<&LiveCode>) -> O
         let is_ours = live.assembly == Image::OVERLAY || !is_user && live.folded_a_branch;
         return (is_ours && always_refuses(world, live, 1)).then_some(Cause::Refusal);
     }
-    if world.implementation(method).0 == Image::OVERLAY {
+    // The kernel supplies what the devices library imports.
+    if world.implementation(method).0 == Image::OVERLAY || assembly.name() == Ok(DEVICES) {
         return None;
     }
     if let Some(import) = assembly.import_of(method.1) {

@@ -9,11 +9,12 @@ use cilica_metadata::image::format::assembly::USER;
 use cilica_metadata::image::{PackedAssembly, TypeEntry};
 use cilica_metadata::{Assembly, AssemblyRef, ExportedType};
 
+use super::Supplied;
 use super::section::assembly_section;
+use crate::devices::DEVICES;
 use crate::error::{About, Result};
 use crate::files;
-use crate::library::{CORE_LIBRARY, ClassLibrary};
-use crate::overlay::Overlay;
+use crate::library::CORE_LIBRARY;
 use crate::user::UserProgram;
 use crate::user::references::{TypeReference, named_in_text, type_references};
 
@@ -23,8 +24,7 @@ const MAX_FORWARDS: usize = 16;
 type Section = Rc<[u8]>;
 
 struct Closure<'a> {
-    library: &'a ClassLibrary,
-    overlay: &'a Overlay,
+    supplied: Supplied<'a>,
     /// Every assembly so far, by its name in lower case.
     sections: HashMap<String, Section>,
     /// The library's assemblies among them, in order of arrival.
@@ -36,8 +36,9 @@ fn open(section: &[u8]) -> PackedAssembly<'_> {
 }
 
 /// The sections of CoreLib, the overlay, the library's other assemblies by name, and last the user's.
-pub fn needed_assemblies(program: &UserProgram, library: &ClassLibrary, overlay: &Overlay) -> Result<Vec<Section>> {
-    let mut closure = Closure { library, overlay, sections: HashMap::new(), from_library: Vec::new() };
+pub fn needed_assemblies(program: &UserProgram, supplied: Supplied<'_>) -> Result<Vec<Section>> {
+    let Supplied { library, overlay, .. } = supplied;
+    let mut closure = Closure { supplied, sections: HashMap::new(), from_library: Vec::new() };
     closure.include(CORE_LIBRARY)?;
     let mut from_user = Vec::new();
     for user in &program.assemblies {
@@ -74,10 +75,13 @@ impl Closure<'_> {
         if let Some(section) = self.sections.get(&key) {
             return Ok(Some(section.clone()));
         }
-        let Some(name) = self.library.find(name) else { return Ok(None) };
-        let path = self.library.stripped(name);
-        let section =
-            Section::from(assembly_section(&files::read(&path)?, 0, &self.overlay.bindings(name)?).at(&path)?);
+        let Supplied { library, overlay, devices } = self.supplied;
+        let (path, bindings) = match (library.find(name), devices) {
+            (Some(name), _) => (library.stripped(name), overlay.bindings(name)?),
+            (None, Some(devices)) if name.eq_ignore_ascii_case(DEVICES) => (devices.assembly(), Vec::new()),
+            _ => return Ok(None),
+        };
+        let section = Section::from(assembly_section(&files::read(&path)?, 0, &bindings).at(&path)?);
         self.sections.insert(key, section.clone());
         self.from_library.push(section.clone());
         Ok(Some(section))

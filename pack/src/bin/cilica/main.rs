@@ -44,6 +44,8 @@ enum Job {
         #[arg(long)]
         library: bool,
     },
+    /// Print the path of Cilica.Devices.dll, for an editor or a build of your own to reference
+    Devices,
     /// Compile the overlay and bind it to the class library
     Overlay,
 }
@@ -75,6 +77,7 @@ fn main() -> ExitCode {
         Job::Pack { program, output, library } => pack(&toolchain, &program, output, library),
         Job::Run(arguments) => run::run(&toolchain, arguments),
         Job::Check { program, library } => check(&toolchain, &program, library),
+        Job::Devices => print_devices(&toolchain),
         Job::Overlay => toolchain.check_overlay().map(|()| ExitCode::SUCCESS).map_err(Failure::from),
     };
     outcome.unwrap_or_else(|Failure { message, status }| {
@@ -111,6 +114,11 @@ fn check(toolchain: &Toolchain, program: &Path, library: bool) -> Result<ExitCod
         let _ = writeln!(io::stdout(), "{finding}\n");
     }
     Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn print_devices(toolchain: &Toolchain) -> Result<ExitCode, Failure> {
+    println!("{}", toolchain.devices_assembly()?.display());
+    Ok(ExitCode::SUCCESS)
 }
 
 /// Leaves a regular file either as it was or wholly replaced.

@@ -1,0 +1,4 @@
+using System.Reflection;
+
+[assembly: AssemblyTitle("Pins, buses and interrupts for programs on Cilica")]
+[assembly: AssemblyVersion("1.0.0.0")]
