@@ -10,6 +10,8 @@ mod log;
 
 mod arguments;
 mod casts;
+#[cfg_attr(not(compiled_code), path = "uncompiled.rs")]
+mod compiled;
 mod error;
 mod exceptions;
 mod hooks;
@@ -21,6 +23,7 @@ mod methods;
 mod natives;
 mod objects;
 mod runtime;
+mod scratch;
 mod stack;
 mod thread;
 mod vm;

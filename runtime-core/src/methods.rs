@@ -1,6 +1,7 @@
 //! What runs when a method is called.
 
 use crate::arguments::Arguments;
+use crate::compiled::MethodTier;
 use crate::exceptions::Unwind;
 use crate::interp::{self, Completion};
 use crate::natives::{self, Native};
@@ -10,7 +11,8 @@ use crate::vm::Vm;
 use cilica_base::OnceRef;
 use cilica_lower::{Code, Count, Liveness};
 use cilica_types::{Fault, Loaded, Method};
-use core::sync::atomic::Ordering::{AcqRel, Acquire};
+use core::sync::atomic::AtomicBool;
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Body {
@@ -21,8 +23,12 @@ pub(crate) enum Body {
 /// What the runtime adds to a method once it is called or compiled.
 pub(crate) struct MethodState {
     pub body: Body,
-    /// Entries in the interpreter.
+    /// Calls that found no machine code.
+    #[cfg_attr(not(compiled_code), expect(dead_code))]
     pub calls: Count,
+    was_interpreted: AtomicBool,
+    #[cfg_attr(not(compiled_code), expect(dead_code))]
+    pub tier: MethodTier,
     /// Worked out when a collection first finds the method interpreted.
     pub liveness: OnceRef<Liveness<'static>>,
 }
@@ -45,7 +51,9 @@ impl Vm {
             let missing = || {
                 self.universe.error(Fault::EntryPointNotFound, format_args!("The runtime has no native '{method}'."))
             };
-            Body::Native(natives::find(method.name, count).ok_or_else(missing)?)
+            let native = natives::find(method.name, count).ok_or_else(missing)?;
+            native.leaf.inspect(|leaf| method.entry.store(leaf.0 as usize, Release));
+            Body::Native(native)
         } else {
             let code = cilica_lower::lower(method)?;
             self.counters.lower_methods.increment();
@@ -57,7 +65,13 @@ impl Vm {
             }
             Body::Code(code)
         };
-        let state = self.memory.alloc(MethodState { body, calls: Count::default(), liveness: OnceRef::new() })?;
+        let state = self.memory.alloc(MethodState {
+            body,
+            calls: Count::default(),
+            was_interpreted: AtomicBool::new(false),
+            tier: MethodTier::default(),
+            liveness: OnceRef::new(),
+        })?;
         // A thread that loses a race goes on with the winner's.
         let _ =
             method.state.compare_exchange(core::ptr::null_mut(), core::ptr::from_mut(state).cast(), AcqRel, Acquire);
@@ -84,11 +98,12 @@ impl Thread {
                 // SAFETY: the caller's promise.
                 Body::Native(native) => return unsafe { self.call_native(native, arguments) },
             };
-            if state.calls.bump() == 1 {
-                self.vm.counters.interp_methods.increment();
+            if self.has_machine_code(method, state)? {
+                // SAFETY: the caller's promise.
+                return unsafe { self.call_compiled(method, arguments, result) };
             }
             // SAFETY: the caller's promise, which lowering has checked for a tail call.
-            match unsafe { interp::interpret(self, code, arguments, result) } {
+            match unsafe { self.interpret(state, code, arguments, result) } {
                 Completion::Return(value) => return Ok(value),
                 Completion::Unwind(unwind) => return Err(unwind),
                 Completion::TailCall => (method, arguments) = self.tail_call.take(),
@@ -97,9 +112,26 @@ impl Thread {
     }
 
     /// # Safety
+    /// As for [`Thread::call`].
+    #[inline]
+    pub(crate) unsafe fn interpret(
+        &self,
+        state: &MethodState,
+        code: &'static Code,
+        arguments: Arguments<'_>,
+        result: *mut u8,
+    ) -> Completion {
+        if !state.was_interpreted.load(Relaxed) && !state.was_interpreted.swap(true, Relaxed) {
+            self.vm.counters.interp_methods.increment();
+        }
+        // SAFETY: the caller's promise.
+        unsafe { interp::interpret(self, code, arguments, result) }
+    }
+
+    /// # Safety
     /// `arguments` fit the native's declaration.
     #[inline(never)]
-    unsafe fn call_native(&self, native: &Native, arguments: Arguments<'_>) -> Result<u64, Unwind> {
+    pub(crate) unsafe fn call_native(&self, native: &Native, arguments: Arguments<'_>) -> Result<u64, Unwind> {
         // SAFETY: the caller's promise.
         self.with_activation(Activation::Native, || unsafe { (native.call)(self, arguments) })
             .map_err(|abrupt| self.raise(abrupt))

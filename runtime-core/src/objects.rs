@@ -72,6 +72,7 @@ impl fmt::Display for Utf16<'_> {
 impl Thread {
     #[inline]
     fn allocate(&self, class: &'static Class, length: u32) -> Outcome<Object> {
+        self.admit_class(class)?;
         // SAFETY: the region is this thread's.
         Ok(unsafe { self.vm.heap.allocate(&self.header.region, &class.shape, length, self) }?)
     }

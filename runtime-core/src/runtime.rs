@@ -93,6 +93,7 @@ impl<'a> Runtime<'a> {
                 ABORT_STATUS
             }
         });
+        crate::compiled::Jit::report_at_exit(vm);
         vm.counters.run_elapsed_ns.raise_to(vm.platform.monotonic_ns());
         status
     }
@@ -104,8 +105,8 @@ impl<'a> Runtime<'a> {
     }
 
     /// The method whose machine code holds this address, for a fault report.
-    pub fn describe_code(&self, _address: usize) -> Option<impl core::fmt::Display + '_> {
-        None::<&str>
+    pub fn describe_code(&self, address: usize) -> Option<impl core::fmt::Display + '_> {
+        self.vm().jit.method_at(address)
     }
 }
 

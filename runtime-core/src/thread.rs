@@ -1,6 +1,7 @@
 //! What the runtime keeps for each thread that runs managed code.
 
 use crate::arguments::Arguments;
+use crate::compiled::ThreadTier;
 use crate::exceptions::{Abrupt, Outcome, Unwind};
 use crate::interp::TailCall;
 use crate::stack::{Activation, Link, SavedRegisters};
@@ -28,6 +29,7 @@ pub(crate) struct Thread {
     /// How many exceptions the runtime is in the middle of creating.
     pub faults_in_progress: Cell<u32>,
     pub tail_call: TailCall,
+    pub tier: ThreadTier,
 }
 
 impl Thread {
@@ -42,6 +44,7 @@ impl Thread {
             statics: Cell::new(None),
             faults_in_progress: Cell::new(0),
             tail_call: TailCall::new(vm.platform),
+            tier: ThreadTier::new(vm),
         };
         // Nothing above this record holds a reference.
         thread.stack.end = &raw const thread as usize;
@@ -72,6 +75,7 @@ impl Thread {
 
     /// What a thread does at a method's entry when its stack pointer, less `needed`, is not above the limit.
     #[cold]
+    #[cfg(compiled_code)]
     pub fn at_stack_limit(&self, stack_pointer: usize, needed: usize) -> Result<(), Unwind> {
         if stack_pointer.saturating_sub(needed) <= self.stack.start { Err(self.stack_overflow()) } else { self.poll() }
     }

@@ -1,6 +1,7 @@
 //! Everything that one runtime owns, and all its threads share.
 
 use crate::Error;
+use crate::compiled::Jit;
 use crate::hooks::Hooks;
 use cilica_base::{Counters, Mode, Options, OutOfMemory, Permanent, Platform, Stream};
 use cilica_heap::{Config, Heap};
@@ -20,6 +21,7 @@ pub(crate) struct Vm {
     pub universe: &'static Universe,
     pub heap: Heap<'static>,
     pub hooks: Hooks,
+    pub jit: Jit,
     /// How many types have been given an index among each thread's statics.
     pub thread_static_types: AtomicUsize,
     /// Set before the threads unwind for the last time.
@@ -33,16 +35,18 @@ impl Vm {
         options: Options,
         image: Image<'static>,
     ) -> Result<Self, Error> {
-        if options.mode == Mode::Jit {
+        let jit = Jit::new(platform, &options);
+        if options.mode == Mode::Jit && !jit.is_available() {
             return Err(Error::unsupported("mode `jit` needs a platform with AArch64 code memory"));
         }
         Ok(Self {
             platform,
             counters: Counters::default(),
             memory,
-            universe: Universe::new(memory, image, 0).map_err(|_| OutOfMemory)?,
+            universe: Universe::new(memory, image, Jit::first_entry()).map_err(|_| OutOfMemory)?,
             heap: Heap::new(platform, Config::new(platform.memory_size(), &options))?,
             hooks: Hooks::default(),
+            jit,
             thread_static_types: AtomicUsize::new(0),
             exit_status: AtomicI32::new(0),
             options,

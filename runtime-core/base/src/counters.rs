@@ -53,11 +53,25 @@ counters! {
     jit_code_bytes "jit.code_bytes" "Bytes of machine code produced";
     jit_arena_peak_bytes "jit.arena_peak_bytes" "The most working memory that one compilation held";
     jit_budget_stops "jit.budget_stops" "Compilations abandoned at their memory limit";
+    jit_bailouts_memory "jit.bailouts.memory" "Compilations abandoned because the platform had no memory";
+    jit_bailouts_code_cache "jit.bailouts.code_cache" "Compilations abandoned because the code cache was full";
+    jit_bailouts_stale "jit.bailouts.stale" "Compilations repeated because a new class upset an assumption meanwhile";
+    jit_bailouts_unsupported "jit.bailouts.unsupported" "Compilations abandoned at a limit of the compiler";
+    jit_bailouts_invalid "jit.bailouts.invalid" "Compilations that failed the compiler's own checks";
+    jit_refused_methods "jit.refused_methods" "Methods that stay interpreted after those bail-outs";
+    jit_compile_ns "jit.compile_ns" "Time spent compiling, with the lowering of inlined methods";
+    jit_retired "jit.retired" "Compiled functions taken out of use";
+    jit_freed_bytes "jit.freed_bytes" "Bytes of machine code freed";
+    jit_code_cache_bytes "jit.code_cache_bytes" "Code memory reserved from the platform";
 
     aot_methods "aot.methods" "Methods run from precompiled code";
 
     deopt_frames_shared "deopt.frames_shared" "Frames whose return address was patched to the shared blob";
     deopt_frames_own_stub "deopt.frames_own_stub" "Frames whose return address was patched to their method's stub";
+    deopt_guards "deopt.guards" "Frames that deoptimized because a guard failed";
+    deopt_inlined_frames "deopt.inlined_frames" "Inlined calls that deoptimization gave frames of their own";
+    deopt_osr_frames "deopt.osr_frames" "Frames that a compiled loop handed back to the interpreter";
+    deopt_entries_used "deopt.entries_used" "Different entries of the shared blob that frames were patched to, at least";
     deopt_methods_with_stub "deopt.methods_with_stub" "Compiled methods that carry a deoptimization stub";
 
     supers_cache_writes "supers.cache_writes" "Stores to the line of a secondary-super cache, its counter included";

@@ -209,8 +209,16 @@ options! {
 
     jit_dump "jit.dump": Option<MethodFilter> = None, "Print the IR and machine code of the methods that match a pattern";
     jit_budget "jit.budget": Option<usize> = None, "The memory limit of a compilation that no command gives one; 0 for none";
+    jit_dump_passes "jit.dump_passes": bool = false, "Make `jit.dump` print the IR after every pass";
+    jit_verify "jit.verify": bool = false, "Verify the IR after every pass, and prove each register allocation";
+    jit_speculate "jit.speculate": bool = true, "Let compiled code bet on the class hierarchy and on profiles";
+    jit_code_cache "jit.code_cache": Option<usize> = None, "The most memory for machine code";
+    jit_fail_allocation "jit.fail_allocation": Option<u32> = None, "For tests: refuse each compilation's allocation of this number";
     jit_call_threshold "jit.call_threshold": u32 = 200, "Calls after which a method is compiled";
     jit_loop_threshold "jit.loop_threshold": u32 = 2000, "Loop iterations after which a running method is compiled";
+
+    deopt_shared_entries "deopt.shared_entries": u32 = 256, "The entries of the shared blob, up to 4096; 0 gives every method a stub";
+    deopt_stress "deopt.stress": bool = false, "Deoptimize at seeded calls and polls";
 }
 
 impl Options {

@@ -13,6 +13,10 @@ impl Count {
         self.0.load(Relaxed)
     }
 
+    pub fn set(&self, count: u32) {
+        self.0.store(count, Relaxed);
+    }
+
     /// Returns the new count.
     #[inline]
     pub fn bump(&self) -> u32 {

@@ -12,12 +12,13 @@ pub(crate) struct Frame {
     pub code: &'static Code,
     /// A 32-bit value is the low half of its word.
     pub registers: *mut u64,
-    /// Empty if the homes belong to the frame of another tier.
     homes: Range<*mut u8>,
     /// Where a struct result goes.
     pub result: *mut u8,
     /// The operation being run.
     pub op: Cell<*const Op>,
+    /// Compiled code has taken over at a loop, and is the activation now. Only the homes still count.
+    pub is_taken_over: Cell<bool>,
 }
 
 impl Frame {
@@ -25,7 +26,7 @@ impl Frame {
     /// `registers` has a word for each of the code's, and it and `homes` outlive the frame.
     #[inline]
     pub unsafe fn new(code: &'static Code, registers: *mut u64, homes: Range<*mut u8>, result: *mut u8) -> Self {
-        Self { code, registers, homes, result, op: Cell::new(code.ops.as_ptr()) }
+        Self { code, registers, homes, result, op: Cell::new(code.ops.as_ptr()), is_taken_over: Cell::new(false) }
     }
 
     /// # Safety

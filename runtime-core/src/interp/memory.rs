@@ -124,7 +124,7 @@ pub(super) unsafe fn copy(thread: &Thread, destination: u64, source: u64, layout
 
 /// Copies a struct that holds no references, or to a place outside the heap.
 #[inline]
-pub(super) unsafe fn copy_plain(destination: u64, source: u64, size: u32) {
+pub(crate) unsafe fn copy_plain(destination: u64, source: u64, size: u32) {
     // SAFETY: the addresses are valid. Volatile keeps the words whole, and a few moves from becoming a call.
     unsafe {
         if !(destination | source | u64::from(size)).is_multiple_of(8) {

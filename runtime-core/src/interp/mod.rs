@@ -12,6 +12,8 @@ mod tail_call;
 
 pub(crate) use frame::Frame;
 pub(crate) use tail_call::TailCall;
+#[cfg(compiled_code)]
+pub(crate) use {memory::copy_plain, run::run, run::run_handler, space::with_stack_space};
 
 use crate::arguments::Arguments;
 use crate::exceptions::Unwind;
@@ -39,27 +41,38 @@ pub(crate) unsafe fn interpret(
     arguments: Arguments<'_>,
     result: *mut u8,
 ) -> Completion {
+    // SAFETY: the caller vouches for the arguments. They and the homes are all that is live at the first operation.
+    with_frame(thread, code, result, |frame| unsafe {
+        for (index, parameter) in code.signature.parameters.iter().enumerate() {
+            let (register, value) = (Reg(index as u16), arguments.get(index));
+            match parameter.storage {
+                Storage::Scalar(_) => frame.set(register, value),
+                Storage::Struct(layout) => memory::copy_plain(frame.get(register), value, layout.size),
+            }
+        }
+        run::run(thread, frame, Label(0))
+    })
+}
+
+/// Lends `work` a new innermost frame, with only its homes' registers set. `work` sets the rest before it polls.
+#[inline(always)]
+pub(crate) fn with_frame(
+    thread: &Thread,
+    code: &'static Code,
+    result: *mut u8,
+    mut work: impl FnMut(&Frame) -> Completion,
+) -> Completion {
     let registers_size = (code.registers.len() * 8).next_multiple_of(16);
     space::with_stack_space(thread, registers_size + code.homes_size as usize, &mut |space| {
-        // SAFETY: the space fits the registers and then the homes, and the caller vouches for the arguments.
+        // SAFETY: the space fits the registers and then the homes.
         let frame = unsafe {
             let homes = space.add(registers_size);
             // What earlier frames left in the homes would retain garbage.
             space::zero(homes, code.homes_size as usize);
             let frame = Frame::new(code, space.cast(), homes..homes.add(code.homes_size as usize), result);
-            for home in code.homes {
-                frame.set(home.register, homes.add(home.offset as usize) as u64);
-            }
-            for (index, parameter) in code.signature.parameters.iter().enumerate() {
-                let (register, value) = (Reg(index as u16), arguments.get(index));
-                match parameter.storage {
-                    Storage::Scalar(_) => frame.set(register, value),
-                    Storage::Struct(layout) => memory::copy_plain(frame.get(register), value, layout.size),
-                }
-            }
+            code.homes.iter().for_each(|home| frame.set(home.register, homes.add(home.offset as usize) as u64));
             frame
         };
-        // SAFETY: the parameters and the homes' registers are all that is live at the first operation.
-        thread.with_activation(Activation::Interpreted(&frame), || unsafe { run::run(thread, &frame, Label(0)) })
+        thread.with_activation(Activation::Interpreted(&frame), || work(&frame))
     })
 }

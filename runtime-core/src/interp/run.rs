@@ -2,6 +2,7 @@
 
 use super::{Completion, Frame, memory, space};
 use crate::arguments::{Arguments, FromBits, ToBits};
+use crate::compiled::Takeover;
 use crate::exceptions::{Abrupt, Outcome, Unwind};
 use crate::objects::ObjectExt;
 use crate::thread::Thread;
@@ -14,17 +15,29 @@ use cilica_types::{Fault, Kind, Method, Scalar, Storage};
 ///
 /// # Safety
 /// The frame is the thread's innermost, and its registers that are live at `start` hold their values.
-pub(super) unsafe fn run(thread: &Thread, frame: &Frame, mut start: Label) -> Completion {
+pub(crate) unsafe fn run(thread: &Thread, frame: &Frame, mut start: Label) -> Completion {
     loop {
         // SAFETY: the caller's promise, and then a handler's entry reads only what was live where the exception arose.
         match unsafe { run_to_exception(thread, frame, start) } {
-            Completion::Unwind(Unwind::Exception) => match frame.code.positions[frame.at().0 as usize].handler {
-                Some(handler) => start = frame.code.handlers[handler.0 as usize].entry,
-                None => return Completion::Unwind(Unwind::Exception),
-            },
+            Completion::Unwind(Unwind::Exception) if let Some(entry) = handler_entry(frame) => start = entry,
             completion => return completion,
         }
     }
+}
+
+/// Goes on with the second pass of an exception from the frame's operation.
+///
+/// # Safety
+/// As for [`run`], at that operation's handler.
+#[cfg(compiled_code)]
+pub(crate) unsafe fn run_handler(thread: &Thread, frame: &Frame) -> Completion {
+    // SAFETY: the caller's promise.
+    handler_entry(frame).map_or(Completion::Unwind(Unwind::Exception), |entry| unsafe { run(thread, frame, entry) })
+}
+
+fn handler_entry(frame: &Frame) -> Option<Label> {
+    let handler = frame.code.positions[frame.at().0 as usize].handler.filter(|_| !frame.is_taken_over.get())?;
+    Some(frame.code.handlers[handler.0 as usize].entry)
 }
 
 /// # Safety
@@ -173,9 +186,15 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                 }
 
                 Op::LoopHead { count: id } => {
-                    count(id, false);
                     if space::is_asked_to_poll(thread) {
                         propagate!(thread.poll());
+                    }
+                    if count(id, false) >= vm.options.jit_loop_threshold {
+                        match thread.at_hot_loop(frame, &code.counts[id.0 as usize]) {
+                            Takeover::Finished(completion) => return completion,
+                            Takeover::Continue(label) => next = op_at(label),
+                            Takeover::Unwind(unwind) => return Completion::Unwind(unwind),
+                        }
                     }
                 }
                 Op::Jump { target } => next = op_at(target),

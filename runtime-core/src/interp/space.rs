@@ -45,7 +45,7 @@ fn smallest_for(bytes: usize) -> Option<&'static Size> {
 ///
 /// A request to poll waits for the first operation, when the frame exists and holds its arguments.
 #[inline]
-pub(super) fn with_stack_space(thread: &Thread, size: usize, work: Work<'_>) -> Completion {
+pub(crate) fn with_stack_space(thread: &Thread, size: usize, work: Work<'_>) -> Completion {
     match smallest_for(size) {
         Some(size) if stack_pointer() > thread.stack.start + size.bytes => (size.lend)(work),
         _ => Completion::Unwind(thread.stack_overflow()),

@@ -11,12 +11,10 @@ pub(crate) struct Native {
     parameters: usize,
     pub call: unsafe fn(&Thread, Arguments<'_>) -> Outcome<u64>,
     /// A leaf's `extern "C"` function, which compiled code calls directly.
-    #[allow(dead_code)]
     pub leaf: Option<LeafAddress>,
 }
 
 #[derive(Clone, Copy)]
-#[allow(dead_code)]
 pub(crate) struct LeafAddress(pub *const ());
 
 // SAFETY: it points at a function.

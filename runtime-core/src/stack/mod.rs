@@ -24,8 +24,11 @@ pub(crate) enum Activation {
     Boundary(*const SavedRegisters),
     /// The thread is stopped for the collector, and nothing below the record matters to that.
     Stopped(*const SavedRegisters),
-    /// The interpreter has called a native method.
+    /// A native method is running.
     Native,
+    /// Compiled code has called the runtime. Its frames reach from this context to the next record.
+    #[cfg_attr(not(compiled_code), expect(dead_code))]
+    Compiled(*mut crate::compiled::Context),
 }
 
 pub(crate) struct Link {
@@ -72,6 +75,11 @@ impl Thread {
         unsafe { core::iter::successors(self.top.get().as_ref(), |link| link.outer.as_ref()) }
     }
 
+    #[cfg(compiled_code)]
+    pub(crate) fn activations(&self) -> impl Iterator<Item = Activation> {
+        self.links().map(|link| link.activation)
+    }
+
     /// Visits managed frames from the innermost out. `visit` may run managed code.
     pub(crate) fn walk<B>(
         &self,
@@ -81,7 +89,12 @@ impl Thread {
         for link in self.links() {
             match link.activation {
                 // SAFETY: the frame outlives its record.
-                Activation::Interpreted(frame) => visit(unsafe { &*frame }.describe())?,
+                Activation::Interpreted(frame) => match unsafe { &*frame } {
+                    frame if frame.is_taken_over.get() => {}
+                    frame => visit(frame.describe())?,
+                },
+                // SAFETY: the context is this thread's.
+                Activation::Compiled(context) => unsafe { self.walk_segment(context, &mut visit) }?,
                 Activation::Boundary(_) if reach == Reach::ToBoundary => break,
                 Activation::Boundary(_) | Activation::Stopped(_) | Activation::Native => {}
             }

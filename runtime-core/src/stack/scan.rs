@@ -26,6 +26,7 @@ impl Thread {
                     unsafe { &*registers }.0.iter().for_each(|&word| roots.word(word));
                     run = run.or(Some(address));
                 }
+                Activation::Compiled(_) => run = run.or(Some(address)),
                 Activation::Native => end_run(&mut run, address, roots),
                 Activation::Interpreted(frame) => {
                     end_run(&mut run, address, roots);

@@ -66,6 +66,8 @@ pub struct TypeState {
     pub initialization: AtomicUsize,
     /// The type's index among each thread's statics.
     pub thread_statics: AtomicUsize,
+    /// The classes with instances that derive from the type or implement it.
+    pub subtypes: AtomicUsize,
 }
 
 impl TypeState {

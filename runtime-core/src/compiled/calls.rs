@@ -1,0 +1,206 @@
+//! Calls between compiled code and the rest.
+
+use super::context::{CallRegisters, Context, DESCRIPTOR, LR, RESULT_BUFFER, SmallStruct, ValueRegisters};
+use super::stubs::{self, Ending};
+use crate::arguments::{Arguments, FromBits, ToBits};
+use crate::exceptions::Unwind;
+use crate::interp::{self, Completion};
+use crate::methods::Body;
+use crate::stack::stack_pointer;
+use crate::thread::Thread;
+use cilica_lower::abi::{self, Assigner, Location};
+use cilica_types::{Method, Signature, Storage};
+use core::sync::atomic::Ordering::Acquire;
+
+/// Where compiled code goes on, or that the second pass does, from the frame that the context describes.
+pub(super) type Next = Result<usize, Unwind>;
+
+pub(super) fn result_storage(signature: &Signature) -> Option<Storage> {
+    signature.result.map(|result| result.storage)
+}
+
+/// Whether the callee writes the result to the address in x8.
+pub(super) fn returns_in_buffer(signature: &Signature) -> bool {
+    result_storage(signature).is_some_and(|storage| abi::result_location(storage).is_none())
+}
+
+impl Thread {
+    /// Puts a call's arguments in registers, and returns the address and size of those that go on the stack.
+    ///
+    /// # Safety
+    /// `arguments` fit the signature.
+    #[inline]
+    unsafe fn marshal(
+        &self,
+        signature: &Signature,
+        arguments: Arguments<'_>,
+        registers: &mut impl ValueRegisters,
+    ) -> Result<(*mut u8, usize), Unwind> {
+        let (mut assigner, mut stack) = (Assigner::default(), core::ptr::null_mut::<u8>());
+        for (index, parameter) in signature.parameters.iter().enumerate() {
+            // SAFETY: the caller's promise.
+            let value = unsafe { arguments.get(index) };
+            let location = assigner.next(parameter.storage);
+            let Location::Stack { offset } = location else {
+                // SAFETY: the caller's promise.
+                unsafe { registers.put(location, parameter.storage, value) };
+                continue;
+            };
+            if stack.is_null() {
+                let size = abi::stack_bytes(signature) as usize;
+                if stack_pointer().saturating_sub(size) <= self.stack.start {
+                    return Err(self.stack_overflow());
+                }
+                stack = self.tier.stack_arguments.reserve(size).map_err(|error| self.raise(error.into()))?;
+            }
+            // SAFETY: the block has room for every stack argument.
+            unsafe {
+                match parameter.storage {
+                    Storage::Scalar(_) => stack.add(offset as usize).cast::<u64>().write(value),
+                    Storage::Struct(layout) => {
+                        interp::copy_plain(stack.add(offset as usize) as u64, value, layout.size)
+                    }
+                }
+            }
+        }
+        Ok((stack, assigner.stack_bytes() as usize))
+    }
+
+    /// # Safety
+    /// As for [`Thread::call`].
+    #[inline(never)]
+    pub(crate) unsafe fn call_compiled(
+        &self,
+        method: Method,
+        arguments: Arguments<'_>,
+        result: *mut u8,
+    ) -> Result<u64, Unwind> {
+        let signature = method.signature().map_err(|error| self.raise(error.into()))?;
+        let mut registers = CallRegisters::default();
+        (registers.x[RESULT_BUFFER], registers.x[DESCRIPTOR]) = (result as u64, method.to_bits());
+        self.keep_stress_armed();
+        // SAFETY: the caller's promise. Nothing polls between reading the entry and going there, so it is not stale.
+        unsafe {
+            let (stack, size) = self.marshal(signature, arguments, &mut registers)?;
+            match stubs::call(self, method.entry.load(Acquire), &mut registers, stack, size) {
+                Ending::Returned => Ok(registers.take_result(result_storage(signature), result)),
+                Ending::Exit => Err(Unwind::Exit),
+                _ => Err(Unwind::Exception),
+            }
+        }
+    }
+
+    /// Runs the method that compiled code has called and found without machine code.
+    ///
+    /// # Safety
+    /// The context is that of such a call, and the thread's innermost.
+    pub(super) unsafe fn enter_method(&self, context: *mut Context) -> Next {
+        // SAFETY: the caller's promise. The context is borrowed only briefly, as an invalidation may patch it at any poll.
+        unsafe {
+            let method = Method::from_bits((*context).x[DESCRIPTOR]);
+            let state = self.vm.method_state(method).map_err(|error| self.raise(error.into()))?;
+            if matches!(state.body, Body::Code(_)) && self.has_machine_code(method, state)? {
+                return Ok(method.entry.load(Acquire));
+            }
+            let signature = method.signature().map_err(|error| self.raise(error.into()))?;
+            let mut small_result = SmallStruct::default();
+            let result = if returns_in_buffer(signature) {
+                (*context).x[RESULT_BUFFER] as *mut u8
+            } else {
+                small_result.as_mut_ptr().cast()
+            };
+            let completion = with_arguments(self, context, signature, |arguments| match state.body {
+                Body::Code(code) => self.interpret(state, code, arguments, result),
+                Body::Native(native) => {
+                    self.call_native(native, arguments).map_or_else(Completion::Unwind, Completion::Return)
+                }
+            });
+            self.complete(context, signature, abi::stack_bytes(signature) as usize, completion, result)
+        }
+    }
+
+    /// Delivers the end of an activation to the compiled code that called it, popping `stack_bytes`.
+    ///
+    /// # Safety
+    /// The context is that of the call, and `result` is where the activation put a struct result.
+    pub(super) unsafe fn complete(
+        &self,
+        context: *mut Context,
+        signature: &Signature,
+        stack_bytes: usize,
+        completion: Completion,
+        result: *mut u8,
+    ) -> Next {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let next = match completion {
+                Completion::Unwind(unwind) => return Err(unwind),
+                Completion::Return(value) => {
+                    if let Some(storage) = result_storage(signature)
+                        && let Some(location) = abi::result_location(storage)
+                    {
+                        let value = if let Storage::Struct(_) = storage { result as u64 } else { value };
+                        (*context).put(location, storage, value);
+                    }
+                    (*context).x[LR] as usize
+                }
+                Completion::TailCall => {
+                    let (target, arguments) = self.tail_call.take();
+                    let signature = target.signature().map_err(|error| self.raise(error.into()))?;
+                    let mut registers = CallRegisters::default();
+                    let (stack, size) = self.marshal(signature, arguments, &mut registers)?;
+                    let context = &mut *context;
+                    context.x[..8].copy_from_slice(&registers.x[..8]);
+                    registers.d.iter().enumerate().for_each(|(number, &bits)| context.v[number][0] = bits);
+                    (context.x[RESULT_BUFFER], context.x[DESCRIPTOR]) = (result as u64, target.to_bits());
+                    (context.x[13], context.x[14]) = (stack as u64, size as u64);
+                    stubs::tail_call as *const () as usize
+                }
+            };
+            (*context).sp += stack_bytes;
+            Ok(next)
+        }
+    }
+}
+
+/// # Safety
+/// The context is that of a call with this signature.
+#[inline]
+unsafe fn with_arguments(
+    thread: &Thread,
+    context: *mut Context,
+    signature: &Signature,
+    mut work: impl FnMut(Arguments<'_>) -> Completion,
+) -> Completion {
+    let count = signature.parameters.len();
+    // At most 16 registers carry arguments, and each struct takes no more words here than it had registers.
+    interp::with_stack_space(thread, 8 * (count + 16), &mut |space| {
+        let (values, mut assigner) = (space.cast::<u64>(), Assigner::default());
+        // SAFETY: the space has a word for each argument and then room for the structs; the caller vouches for the context.
+        unsafe {
+            let mut spare = values.add(count);
+            for (index, parameter) in signature.parameters.iter().enumerate() {
+                let value = match (assigner.next(parameter.storage), parameter.storage) {
+                    (Location::Stack { offset }, Storage::Scalar(_)) => {
+                        (((*context).sp + offset as usize) as *const u64).read()
+                    }
+                    (Location::Stack { offset }, Storage::Struct(_)) => ((*context).sp + offset as usize) as u64,
+                    (location, Storage::Scalar(_)) => (*context).take(location)[0],
+                    (location, Storage::Struct(layout)) => {
+                        let (place, words) = (spare, layout.size.div_ceil(8) as usize);
+                        (*context)
+                            .take(location)
+                            .iter()
+                            .take(words)
+                            .enumerate()
+                            .for_each(|(nth, &word)| place.add(nth).write(word));
+                        spare = spare.add(words);
+                        place as u64
+                    }
+                };
+                values.add(index).write(value);
+            }
+        }
+        work(Arguments::from_registers(values, &[]))
+    })
+}

@@ -1,0 +1,328 @@
+//! Running the compiler on one method, inside its memory budget.
+
+use super::deopt::Blob;
+use super::hierarchy;
+use super::install::Candidate;
+use crate::exceptions::Unwind;
+use crate::methods::{Body, MethodState};
+use crate::objects::ObjectExt;
+use crate::thread::Thread;
+use crate::vm::{ABORT_STATUS, Vm};
+use cilica_base::{
+    ArenaKind, AtLimit, Budget, Cause, Compilation, CrashReport, Directive, MemStat, MemStatRow, MemStatTable,
+};
+use cilica_base::{Counter, Counters, OutOfMemory, Outcome};
+use cilica_heap::Object;
+use cilica_jit::ir::{Address, Graph};
+use cilica_jit::{Effort, Request, Speculation};
+use cilica_lower::{Code, Label, Symbol, evaluate};
+use cilica_types::{Dispatch, Known, Method, Scalar, Ty, TypeState};
+use core::fmt;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// Why a compilation gave no code.
+#[derive(Clone, Copy)]
+pub(super) enum Bailout {
+    /// Its budget stopped it.
+    Budget,
+    /// The platform has no memory left.
+    OutOfMemory,
+    CodeCacheFull,
+    /// A class that arrived meanwhile has upset an assumption.
+    StaleAssumption,
+    Unsupported(&'static str),
+    /// The verifier or the allocator's checker found a fault in the compiler.
+    Invalid,
+}
+
+impl Bailout {
+    fn counter(self, counters: &Counters) -> &Counter {
+        match self {
+            Self::Budget => &counters.jit_budget_stops,
+            Self::OutOfMemory => &counters.jit_bailouts_memory,
+            Self::CodeCacheFull => &counters.jit_bailouts_code_cache,
+            Self::StaleAssumption => &counters.jit_bailouts_stale,
+            Self::Unsupported(_) => &counters.jit_bailouts_unsupported,
+            Self::Invalid => &counters.jit_bailouts_invalid,
+        }
+    }
+}
+
+impl fmt::Display for Bailout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Budget => f.write_str("it reached its memory limit"),
+            Self::OutOfMemory => OutOfMemory.fmt(f),
+            Self::CodeCacheFull => f.write_str("the code cache is full"),
+            Self::StaleAssumption => f.write_str("an assumption no longer holds"),
+            Self::Unsupported(what) => write!(f, "the compiler does not support {what}"),
+            Self::Invalid => f.write_str("the compiler's checks failed"),
+        }
+    }
+}
+
+impl From<OutOfMemory> for Bailout {
+    fn from(_: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
+}
+
+/// One method's compilation, over however many attempts.
+struct Job<'j> {
+    thread: &'j Thread,
+    state: &'static MethodState,
+    code: &'static Code,
+    osr_entry: Option<Label>,
+    /// The name of the method's class, if some option needs it.
+    class: &'j str,
+    directive: Directive,
+    dumps: bool,
+}
+
+impl Thread {
+    /// Compiles the method, or one of its loops, unless that is under way or has been given up.
+    #[inline(never)]
+    pub(super) fn compile(&self, state: &'static MethodState, osr_entry: Option<Label>) -> Result<(), Unwind> {
+        let (vm, tier) = (self.vm, &state.tier);
+        let Body::Code(code) = state.body else { return Ok(()) };
+        if !vm.jit.is_available() || tier.is_refused.load(Relaxed) {
+            state.calls.set(0);
+            return Ok(());
+        }
+        while tier.is_compiling.swap(true, Acquire) {
+            if vm.options.mode != cilica_base::Mode::Jit {
+                return Ok(());
+            }
+            self.yield_to_others()?;
+        }
+        let is_done = osr_entry.is_none() && code.method.entry.load(Acquire) != super::Jit::first_entry();
+        let outcome =
+            if is_done || tier.is_refused.load(Relaxed) { Ok(()) } else { self.compile_now(state, code, osr_entry) };
+        tier.is_compiling.store(false, Release);
+        outcome
+    }
+
+    fn compile_now(
+        &self,
+        state: &'static MethodState,
+        code: &'static Code,
+        osr_entry: Option<Label>,
+    ) -> Result<(), Unwind> {
+        let (vm, method, options) = (self.vm, code.method, &self.vm.options);
+        let scratch = vm.memory.scratch();
+        let needs_name = !options.compile_commands.is_empty() || options.jit_dump.is_some();
+        let class = if needs_name { scratch.format(format_args!("{}", method.owner)).unwrap_or_default() } else { "" };
+        let directive = options.compile_commands.directive(
+            class,
+            method.name,
+            options.default_compile_limit(vm.platform.memory_size()),
+        );
+        let dumps = options.jit_dump.as_ref().is_some_and(|filter| filter.matches(class, method.name));
+        let job = Job { thread: self, state, code, osr_entry, class, directive, dumps };
+
+        let (mut effort, mut has_swept) = (Effort::Full, false);
+        loop {
+            let Err(bailout) = job.attempt(effort)? else {
+                self.start_stress();
+                return Ok(());
+            };
+            bailout.counter(&vm.counters).increment();
+            log!(info, "not compiling {}: {}", method, bailout);
+            match bailout {
+                // Each time, one more method has a second target, so this ends.
+                Bailout::StaleAssumption => {}
+                Bailout::Budget if effort == Effort::Full => effort = Effort::Cheap,
+                Bailout::CodeCacheFull if !has_swept && vm.jit.books.lock().retired.is_some() => {
+                    self.sweep_code();
+                    has_swept = true;
+                }
+                _ => {
+                    state.tier.is_refused.store(true, Relaxed);
+                    vm.counters.jit_refused_methods.increment();
+                    return Ok(());
+                }
+            }
+        }
+    }
+}
+
+impl Job<'_> {
+    fn attempt(&self, effort: Effort) -> Result<Result<(), Bailout>, Unwind> {
+        let (vm, started) = (self.thread.vm, self.thread.vm.platform.monotonic_ns());
+        let mut budget = Budget::new(vm.platform, self.directive.limit);
+        if let Some(allocation) = vm.options.jit_fail_allocation {
+            budget = budget.failing_at(allocation as usize);
+        }
+        let mut outcome = self.compile_within(&budget, effort);
+        vm.counters.jit_arena_peak_bytes.raise_to(budget.peak().total() as u64);
+        let refusal = budget.refusal().filter(|refusal| refusal.cause != Cause::Host);
+        if refusal.is_some() {
+            outcome = outcome.or(Err(Bailout::Budget));
+        }
+        let recompilations = self.state.tier.compilations.fetch_add(1, Relaxed);
+        if let Some(statistics) = self.directive.statistics {
+            let compilation = Compilation {
+                class: self.class,
+                method: self.code.method.name,
+                outcome: match outcome {
+                    Ok(()) => Outcome::Ok,
+                    Err(Bailout::Budget | Bailout::OutOfMemory) => Outcome::OutOfMemory,
+                    Err(_) => Outcome::Error,
+                },
+                duration_ns: vm.platform.monotonic_ns() - started,
+                recompilations,
+                thread: self.thread.id(),
+            };
+            record(vm, MemStatRow::new(&budget, compilation), statistics);
+        }
+        vm.counters.jit_compile_ns.add(vm.platform.monotonic_ns() - started);
+        match refusal {
+            Some(refusal) if self.directive.at_limit == AtLimit::Crash => {
+                vm.report(format_args!(
+                    "{}",
+                    CrashReport { class: self.class, method: self.code.method.name, refusal: &refusal }
+                ));
+                Err(self.thread.exit(ABORT_STATUS))
+            }
+            _ => Ok(outcome),
+        }
+    }
+
+    fn compile_within(&self, budget: &Budget<'_>, effort: Effort) -> Result<(), Bailout> {
+        let (thread, vm, method) = (self.thread, self.thread.vm, self.code.method);
+        let speculation = match (vm.options.deopt_stress, vm.options.jit_speculate) {
+            (true, _) => Speculation::Stress,
+            (_, true) => Speculation::On,
+            (_, false) => Speculation::Off,
+        };
+        let verify = vm.options.jit_verify;
+        let request = Request {
+            code: self.code,
+            osr_entry: self.osr_entry,
+            effort,
+            speculation,
+            budget: self.directive.limit,
+            verify,
+        };
+        let (graph_arena, code_arena) = (budget.arena(ArenaKind::Ir), budget.arena(ArenaKind::Code));
+        let graph =
+            cilica_jit::optimize(&request, &Answers { job: self, budget }, &graph_arena).map_err(
+                |error| match error {
+                    cilica_jit::Error::OutOfMemory => Bailout::OutOfMemory,
+                    error => self.report_invalid(format_args!("{error:?}")),
+                },
+            )?;
+
+        let resolve = |address| match address {
+            Address::Symbol(symbol) => vm.address_of(symbol).map(|address| address as u64).map_err(|_| OutOfMemory),
+            Address::Object(object, _) => Ok(object as u64),
+            Address::Error(failure) => Ok(core::ptr::from_ref(failure.0) as u64),
+        };
+        let settings = cilica_codegen::Settings {
+            resolve: Some(&resolve),
+            method: self.osr_entry.is_none().then_some(method),
+            direct_calls: true,
+            shared_deopt_entries: Blob::entries(vm),
+            verify,
+        };
+        let mut compiled = cilica_codegen::compile(&graph, &code_arena, &settings).map_err(|error| match error {
+            cilica_codegen::Error::OutOfMemory => Bailout::OutOfMemory,
+            cilica_codegen::Error::Unsupported(what) => Bailout::Unsupported(what),
+            error => self.report_invalid(format_args!("{error}")),
+        })?;
+        if self.dumps {
+            let entry = self.osr_entry.unwrap_or(Label(0));
+            vm.report(format_args!("{method} from {entry}:\n{graph}\n{compiled}\n"));
+        }
+
+        for address in graph.addresses.rows() {
+            if let Address::Symbol(Symbol::Class(ty)) = *address
+                && !ty.is_abstract()
+            {
+                ty.class().ok().and_then(|class| thread.admit_class(class).ok()).ok_or(OutOfMemory)?;
+            }
+        }
+        thread.install(Candidate {
+            graph: &graph,
+            compiled: &mut compiled,
+            method_state: self.state,
+            osr_entry: self.osr_entry,
+        })?;
+        log!(debug, "compiled {}, {} bytes", method, size_of_val(compiled.words));
+        Ok(())
+    }
+
+    fn report_invalid(&self, fault: fmt::Arguments<'_>) -> Bailout {
+        self.thread.vm.report(format_args!("The compiler failed its own checks on {}: {fault}\n", self.code.method));
+        Bailout::Invalid
+    }
+}
+
+fn record(vm: &Vm, row: MemStatRow, statistics: MemStat) {
+    if statistics == MemStat::Print {
+        vm.report(format_args!("{row}\n"));
+    }
+    let mut table = vm.jit.statistics.lock();
+    if table.is_none() {
+        *table = vm.memory.alloc(MemStatTable::default()).ok();
+    }
+    table.iter_mut().for_each(|table| table.record(row));
+}
+
+/// The running program, as the optimizer sees it.
+struct Answers<'a> {
+    job: &'a Job<'a>,
+    budget: &'a Budget<'a>,
+}
+
+impl Answers<'_> {
+    fn vm(&self) -> &'static Vm {
+        self.job.thread.vm
+    }
+}
+
+impl cilica_jit::Runtime for Answers<'_> {
+    fn code(&self, method: Method) -> Option<&'static Code> {
+        match self.vm().method_state(method).ok()?.body {
+            Body::Code(code) => Some(code),
+            Body::Native(_) => None,
+        }
+    }
+
+    fn is_initialized(&self, ty: Ty) -> bool {
+        ty.state.initialization.load(Acquire) == TypeState::INITIALIZED
+    }
+
+    fn read_static(&self, ty: Ty, offset: u32, scalar: Scalar) -> Option<u64> {
+        let (statics, mut bits) = (self.vm().statics(ty).ok()?, 0_u64);
+        // SAFETY: the optimizer asks for a field that the code reads, and that no longer changes.
+        unsafe { (&raw mut bits).cast::<u8>().copy_from(statics.field(offset as usize), scalar.size() as usize) };
+        Some(evaluate::normalize(scalar, bits))
+    }
+
+    fn describe_object(&self, object: usize) -> (Ty, Option<u32>) {
+        // SAFETY: a static field that no longer changes holds it.
+        let object = unsafe { Object::from_address(object) }.expect("the optimizer folds null by itself");
+        let ty = object.class().ty;
+        (ty, (ty.is_array() || ty.is(Known::String)).then(|| object.length()))
+    }
+
+    fn sole_target(&self, dispatch: Dispatch) -> Option<Method> {
+        hierarchy::sole_target(self.vm(), dispatch).ok()?
+    }
+
+    fn bet_failed(&self, code: &'static Code, at: Label) -> bool {
+        self.job.state.tier.has_lost_too_often()
+            || self.vm().method_state(code.method).is_ok_and(|state| state.tier.has_lost_bet_at(at))
+    }
+
+    fn enter_phase(&self, name: &'static str) {
+        self.budget.enter_phase(name);
+    }
+
+    fn leave_phase(&self, name: &'static str, graph: &Graph<'_>) {
+        if self.job.dumps && self.vm().options.jit_dump_passes {
+            self.vm().report(format_args!("{} after {name}:\n{graph}\n", self.job.code.method));
+        }
+    }
+}

@@ -1,0 +1,323 @@
+//! Deoptimization: a compiled frame goes on in the interpreter.
+//!
+//! A frame that is not running is deoptimized lazily. Its return address moves to its original-PC slot, and an entry of
+//! the shared blob takes its place. Entry i says that the slot is i words above x29, so a walker gets from the entry to
+//! the slot, from there to the original PC, and so to the function. A frame whose slot no entry reaches uses a stub of its
+//! function's own.
+//!
+//! The interpreted frames are built on top of the compiled one, which stays as the memory of their homes. The context is
+//! popped first, so walkers see each method once. When the outermost ends, its caller gets the result. A function that
+//! took over a loop hands its outermost frame back to the interpreter that entered it instead, so an activation that
+//! changes tier many times uses no more stack.
+
+use super::calls::{Next, result_storage, returns_in_buffer};
+use super::compiler::Bailout;
+use super::context::{Context, SmallStruct, ValueRegisters};
+use super::frames::{CompiledFrame, end_segment};
+use super::helpers::Request;
+use super::install::Books;
+use super::stubs::Ending;
+use crate::arguments::{FromBits, ToBits};
+use crate::exceptions::{Outcome, Unwind};
+use crate::interp::{self, Completion, Frame};
+use crate::stack::Activation;
+use crate::thread::Thread;
+use crate::vm::Vm;
+use cilica_a64::inst::{B, BL, with_offset};
+use cilica_codegen::{SiteKind, Source, State, StateEntry};
+use cilica_heap::Object;
+use cilica_jit::ir::{Reentry, Width};
+use cilica_lower::{Code, Label, Op};
+use cilica_types::{Class, Known, Storage};
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// The most entries that `deopt.shared_entries` may ask for.
+const MAX_ENTRIES: u32 = 4096;
+
+/// Each entry is a `bl` to the blob's end, which so learns which one it was.
+#[derive(Default)]
+pub(super) struct Blob {
+    start: AtomicUsize,
+    size: AtomicUsize,
+    /// A bit for each entry that a frame has been patched to, modulo 64.
+    used: core::sync::atomic::AtomicU64,
+}
+
+impl Blob {
+    pub fn entries(vm: &Vm) -> u32 {
+        vm.options.deopt_shared_entries.min(MAX_ENTRIES)
+    }
+
+    pub fn create(&self, vm: &Vm, books: &mut Books) -> Result<(), Bailout> {
+        let entries = Self::entries(vm) as usize;
+        if entries == 0 || self.size.load(Relaxed) != 0 {
+            return Ok(());
+        }
+        let scratch = vm.memory.scratch();
+        let words = scratch.slice_with(entries + 1, |entry| with_offset(BL, (entries - entry) as i64).unwrap_or(BL))?;
+        let start = books.take_space(vm, size_of_val(words))?;
+        words[entries] = books
+            .aim_at_runtime(vm, B, start + 4 * entries, Request::BlobEntry)
+            .inspect_err(|_| vm.jit.chunks.assign(start, 4 * (entries + 1), None))?;
+        // SAFETY: the space was just taken, and only patched frames come here.
+        unsafe { vm.jit.code_memory().publish(start, words) };
+        self.start.store(start, Relaxed);
+        self.size.store(4 * entries, Release);
+        vm.counters.jit_code_bytes.add(size_of_val(words) as u64);
+        Ok(())
+    }
+
+    /// The offset of the original-PC slot, if the address is an entry.
+    #[inline]
+    pub fn slot_of(&self, address: usize) -> Option<usize> {
+        let size = self.size.load(Acquire);
+        Some(address.wrapping_sub(self.start.load(Relaxed))).filter(|&offset| offset < size).map(|offset| 2 * offset)
+    }
+
+    pub fn entry_for(&self, slot: u32, vm: &Vm) -> usize {
+        let bit = 1 << (slot / 8 % 64);
+        vm.counters.deopt_entries_used.raise_to((self.used.fetch_or(bit, Relaxed) | bit).count_ones().into());
+        self.start.load(Relaxed) + slot as usize / 2
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cause {
+    Guard,
+    /// The patched frame's call has returned.
+    Return,
+    /// The second pass has reached a handler of the patched frame.
+    Exception,
+}
+
+/// How an interpreted frame starts again.
+enum Start {
+    At(Label),
+    Ended(Completion),
+}
+
+struct Rebuilder<'t> {
+    thread: &'t Thread,
+    frame: CompiledFrame,
+    /// As they were at the site.
+    registers: Context,
+    state: State<'static>,
+    cause: Cause,
+    /// An `object[]` of the objects that the compiler had removed.
+    objects: Option<Object>,
+}
+
+impl Rebuilder<'_> {
+    fn value(&mut self, source: Source) -> u64 {
+        use crate::objects::ObjectExt;
+        match source {
+            Source::Register(register) => *self.registers.word(register),
+            // SAFETY: the state describes this frame.
+            Source::Spill(offset) => unsafe { self.frame.read(offset) },
+            Source::Constant(bits) => bits,
+            Source::FrameAddress(offset) => (self.frame.base + offset as usize) as u64,
+            Source::Object(index) => self
+                .objects
+                .and_then(|objects| objects.reference(cilica_base::layout::ELEMENTS_OFFSET + 8 * index))
+                .to_bits(),
+        }
+    }
+
+    /// Allocates the removed objects, and writes what was kept in registers to them and to the homes.
+    fn restore_memory(&mut self) -> Outcome<()> {
+        let thread = self.thread;
+        let classes =
+            self.state.map_while(|entry| if let StateEntry::Object { class } = entry { Some(class) } else { None });
+        if let count @ 1.. = classes.clone().count() {
+            let objects =
+                thread.new_array(thread.vm.universe.known(Known::Object)?.vector()?.class()?, count as i64)?;
+            self.objects = Some(objects);
+            for (index, class) in classes.enumerate() {
+                // SAFETY: the state says that this is a class.
+                let class = unsafe { <&Class>::from_bits(self.value(class)) };
+                thread.set_element(objects, index, Some(thread.new_object(class)?));
+            }
+        }
+        for entry in self.state {
+            let StateEntry::Store { base, offset, width, value } = entry else { continue };
+            let (address, low) = (self.value(base) + u64::from(offset), self.value(value));
+            let high = match value {
+                Source::Register(register) if register.is_vector() => {
+                    self.registers.v[usize::from(register.number())][1]
+                }
+                // SAFETY: a vector's spill has two words.
+                Source::Spill(offset) if width == Width::V128 => unsafe { self.frame.read(offset + 8) },
+                _ => low,
+            };
+            // SAFETY: the state says that the place has this width. Any address has a card.
+            unsafe {
+                (address as *mut u8).copy_from([low, high].as_ptr().cast(), width.size() as usize);
+                thread.header.cards.get().mark(address as usize);
+            }
+        }
+        Ok(())
+    }
+
+    /// Frame `depth` of the state, counting from the innermost, and its registers.
+    fn nth_frame(&self, depth: usize) -> (&'static Code, Label, Reentry, State<'static>) {
+        let mut entries = self.state;
+        let Some(StateEntry::Frame { scope, label, reentry }) = entries.by_ref().filter(is_frame).nth(depth) else {
+            unreachable!("the state has that many frames")
+        };
+        (self.frame.function.scope(scope).code, label, reentry, entries)
+    }
+
+    /// Fills frame `depth` and runs the frames inside it. Returns how it goes on.
+    ///
+    /// # Safety
+    /// `frame` is of that frame's code, and is linked as the thread's innermost interpreted frame.
+    unsafe fn start(&mut self, depth: usize, frame: &Frame) -> Start {
+        let (code, label, reentry, entries) = self.nth_frame(depth);
+        // SAFETY: the state lists registers of this code, and describes the call that the frame is at, if any.
+        unsafe {
+            frame.op.set(&code.ops[label.0 as usize]);
+            for entry in entries.take_while(|entry| !is_frame(entry)) {
+                if let StateEntry::Register { register, value } = entry
+                    && usize::from(register.0) < code.registers.len()
+                {
+                    frame.set(register, self.value(value));
+                }
+            }
+            if depth == 0 && self.cause == Cause::Exception {
+                return Start::Ended(Completion::Unwind(Unwind::Exception));
+            }
+            let call = match code.ops[label.0 as usize] {
+                Op::Call(call) if reentry == Reentry::After || depth > 0 => call,
+                _ => return Start::At(Label(label.0 + u32::from(reentry == Reentry::After))),
+            };
+            let storage = result_storage(call.signature);
+            let (place, register) = match storage {
+                Some(Storage::Struct(_)) => (call.result.map_or(0, |register| frame.get(register)) as *mut u8, None),
+                _ => (core::ptr::null_mut(), call.result),
+            };
+            let value = match depth.checked_sub(1).map(|inner| self.run(inner, place)) {
+                None => Ok(self.registers.take_result(storage, place)),
+                Some(Completion::Return(value)) => Ok(value),
+                Some(Completion::Unwind(unwind)) => Err(unwind),
+                Some(Completion::TailCall) => {
+                    let (method, arguments) = self.thread.tail_call.take();
+                    self.thread.call(method, arguments, place)
+                }
+            };
+            match value {
+                Ok(value) => {
+                    register.inspect(|&register| frame.set(register, value));
+                    Start::At(Label(label.0 + 1))
+                }
+                Err(unwind) => Start::Ended(Completion::Unwind(unwind)),
+            }
+        }
+    }
+
+    /// Runs frame `depth` to its end.
+    ///
+    /// # Safety
+    /// If its method returns a struct, `result` has room for that.
+    unsafe fn run(&mut self, depth: usize, result: *mut u8) -> Completion {
+        let thread = self.thread;
+        // SAFETY: the frame is new, and `start` fills all that is live.
+        interp::with_frame(thread, self.nth_frame(depth).0, result, |frame| unsafe {
+            match self.start(depth, frame) {
+                Start::At(label) => interp::run(thread, frame, label),
+                Start::Ended(Completion::Unwind(Unwind::Exception)) => interp::run_handler(thread, frame),
+                Start::Ended(completion) => completion,
+            }
+        })
+    }
+
+    /// The x8 of a method that returns through it is the register after the last of the outermost frame.
+    fn result_buffer(&mut self, depth: usize) -> *mut u8 {
+        let (code, _, _, mut entries) = self.nth_frame(depth);
+        let source = entries.find_map(|entry| match entry {
+            StateEntry::Register { register, value } if usize::from(register.0) == code.registers.len() => Some(value),
+            _ => None,
+        });
+        // Without one, no path from here returns.
+        source.map_or(0, |source| self.value(source)) as *mut u8
+    }
+}
+
+fn is_frame(entry: &StateEntry) -> bool {
+    matches!(entry, StateEntry::Frame { .. })
+}
+
+impl Thread {
+    /// Runs the context's innermost frame to its end in the interpreter.
+    ///
+    /// # Safety
+    /// The context is the thread's innermost, and its frame is patched or at a guard.
+    #[inline(never)]
+    pub(super) unsafe fn deoptimize(&self, context: *mut Context, cause: Cause) -> Next {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let frame = CompiledFrame::innermost(self.vm, context).expect("only a compiled frame deoptimizes");
+            let (function, site) = (frame.function, frame.site);
+            let (root, is_osr, stack_bytes) =
+                (function.code(), function.osr_entry.is_some(), function.frame.stack_bytes);
+            let state = site.state(function.states).expect("a site that deoptimizes has a state");
+            let method = function.scope(site.scope).code.method;
+            match site.kind {
+                SiteKind::Guard(bet) => {
+                    log!(
+                        debug,
+                        "deoptimizing {} at {} {}: lost the bet {}",
+                        root.method,
+                        method,
+                        site.label,
+                        format_args!("{bet:?}")
+                    );
+                    self.note_lost_bet(function, site);
+                }
+                _ => log!(debug, "deoptimizing {} at {} {}: its frame was patched", root.method, method, site.label),
+            }
+
+            let mut rebuilder = Rebuilder { thread: self, frame, registers: *context, state, cause, objects: None };
+            let exception = self.header.exception.get();
+            if rebuilder.restore_memory().is_err() {
+                self.vm.report(format_args!("Out of memory while deoptimizing {}.\n", root.method));
+                return Err(self.exit(crate::vm::ABORT_STATUS));
+            }
+            self.header.exception.set(exception);
+            let depth = state.filter(is_frame).count() - 1;
+            self.vm.counters.deopt_inlined_frames.add(depth as u64);
+            frame.pop(&mut *context);
+
+            // The state is read until the innermost frame has started, and after that the function may be freed.
+            let entered_from = self.activations().nth(1).filter(|_| is_osr && !allocates_on_stack(root));
+            if let Some(Activation::Interpreted(interpreted)) = entered_from {
+                let interpreted = &*interpreted;
+                self.vm.counters.deopt_osr_frames.increment();
+                interpreted.is_taken_over.set(false);
+                let ending = match rebuilder.start(depth, interpreted) {
+                    Start::At(label) => {
+                        interpreted.op.set(&root.ops[label.0 as usize]);
+                        Ending::HandedBack
+                    }
+                    Start::Ended(Completion::Unwind(Unwind::Exception)) => Ending::HandedBackThrowing,
+                    Start::Ended(_) => Ending::Exit,
+                };
+                return Ok(end_segment(&mut *context, ending));
+            }
+
+            let mut small_result = SmallStruct::default();
+            let result = match self.activations().nth(1) {
+                _ if !returns_in_buffer(root.signature) => small_result.as_mut_ptr().cast(),
+                Some(Activation::Interpreted(interpreted)) if is_osr => (*interpreted).result,
+                _ => rebuilder.result_buffer(depth),
+            };
+            let completion = rebuilder.run(depth, result);
+            self.complete(context, root.signature, stack_bytes as usize, completion, result)
+        }
+    }
+}
+
+/// Blocks that compiled code took from the stack go with its frame, which therefore has to stay.
+fn allocates_on_stack(code: &Code) -> bool {
+    code.ops.iter().any(|op| matches!(op, Op::Localloc { .. }))
+}

@@ -1,0 +1,180 @@
+//! Walking and unwinding the frames of a segment.
+
+use super::calls::Next;
+use super::context::{Context, FP, LR};
+use super::deopt::Cause;
+use super::function::Function;
+use super::stubs::{self, Ending};
+use crate::exceptions::Unwind;
+use crate::stack::{Activation, ManagedFrame};
+use crate::thread::Thread;
+use crate::vm::Vm;
+use cilica_codegen::{Site, SiteKind};
+use core::ops::ControlFlow;
+
+/// A frame that is waiting for a call to return. It is valid while the frame is on the stack.
+#[derive(Clone, Copy)]
+pub(super) struct CompiledFrame {
+    pub function: &'static Function,
+    pub site: &'static Site,
+    /// Its x29.
+    pub base: usize,
+    /// Where its callee keeps the address to return to.
+    return_address: *mut usize,
+    /// That address leads to deoptimization.
+    pub is_patched: bool,
+}
+
+impl CompiledFrame {
+    /// From the return address to the function, by way of the original-PC slot if the address was patched. `None` at
+    /// the end of the segment.
+    ///
+    /// # Safety
+    /// The two belong to one frame of a segment.
+    #[inline]
+    unsafe fn at(vm: &Vm, base: usize, return_address: *mut usize) -> Option<Self> {
+        // SAFETY: the caller's promise, and a patched frame has its original PC in the slot.
+        unsafe {
+            let address = return_address.read();
+            if stubs::is_in_call(address) {
+                return None;
+            }
+            let original = |slot: usize| ((base + slot) as *const usize).read();
+            let mut pc = vm.jit.blob.slot_of(address).map_or(address, original);
+            // A call may be a function's last instruction.
+            let function = vm.jit.chunks.function_at(pc - 4).expect("a segment holds only compiled frames");
+            if function.deopt_stub.is_some_and(|stub| pc == function.start + stub as usize) {
+                pc = original(function.frame.original_pc.expect("a function with a stub has a slot") as usize);
+            }
+            let site = Site::find(function.sites, (pc - function.start) as u32).expect("every call is a site");
+            Some(Self { function, site, base, return_address, is_patched: pc != address })
+        }
+    }
+
+    /// # Safety
+    /// The context is on a stack that does not change meanwhile.
+    #[inline]
+    pub unsafe fn innermost(vm: &Vm, context: *mut Context) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::at(vm, (*context).x[FP] as usize, (&raw mut (*context).x[LR]).cast()) }
+    }
+
+    #[inline]
+    fn caller(&self, vm: &Vm) -> Option<Self> {
+        let record = self.base as *mut usize;
+        // SAFETY: a frame starts with its caller's x29 and its own return address.
+        unsafe { Self::at(vm, record.read(), record.add(1)) }
+    }
+
+    /// The word at an offset from x29.
+    ///
+    /// # Safety
+    /// The frame has a word there.
+    pub unsafe fn read(&self, offset: u32) -> u64 {
+        // SAFETY: the caller's promise.
+        unsafe { ((self.base + offset as usize) as *const u64).read() }
+    }
+
+    /// Makes the frame deoptimize when control comes back to it. A site without a state has no way back.
+    ///
+    /// # Safety
+    /// The frame's thread is stopped, or is the calling one.
+    pub unsafe fn patch(&self, vm: &Vm) {
+        let (function, is_guard) = (self.function, matches!(self.site.kind, SiteKind::Guard(_)));
+        let has_state = !is_guard && self.site.state(function.states).is_some();
+        let Some(slot) = function.frame.original_pc.filter(|_| has_state && !self.is_patched) else { return };
+        let (entry, counter) = match function.deopt_stub {
+            Some(stub) => (function.start + stub as usize, &vm.counters.deopt_frames_own_stub),
+            None => (vm.jit.blob.entry_for(slot, vm), &vm.counters.deopt_frames_shared),
+        };
+        // SAFETY: the slot is the frame's own, and the caller vouches that nothing is returning meanwhile.
+        unsafe { ((self.base + slot as usize) as *mut usize).write(self.return_address.replace(entry)) };
+        counter.increment();
+    }
+
+    /// Turns the context, whose innermost frame this is, into that of the call to it.
+    pub fn pop(&self, context: &mut Context) {
+        let layout = &self.function.frame;
+        // SAFETY: the frame is complete, and so has its record and its saved registers.
+        unsafe {
+            layout.saved_registers().for_each(|(register, offset)| *context.word(register) = self.read(offset));
+            (context.x[FP], context.x[LR]) = (self.read(0), self.read(8));
+        }
+        context.sp = self.base + layout.size as usize;
+    }
+}
+
+/// From the innermost out. Each frame is found only when it is asked for, so it may be patched until then.
+///
+/// # Safety
+/// The context is on a stack whose frames from there up stay meanwhile.
+pub(super) unsafe fn of_segment(vm: &Vm, context: *mut Context) -> impl Iterator<Item = CompiledFrame> {
+    let mut last: Option<CompiledFrame> = None;
+    core::iter::from_fn(move || {
+        // SAFETY: the caller's promise.
+        last = Some(last.map_or_else(|| unsafe { CompiledFrame::innermost(vm, context) }, |frame| frame.caller(vm))?);
+        last
+    })
+}
+
+/// # Safety
+/// The thread is stopped, or is the calling one.
+pub(super) unsafe fn of_thread(thread: &Thread) -> impl Iterator<Item = CompiledFrame> {
+    let contexts = thread.activations().filter_map(|activation| match activation {
+        Activation::Compiled(context) => Some(context),
+        _ => None,
+    });
+    // SAFETY: the caller's promise.
+    contexts.flat_map(|context| unsafe { of_segment(thread.vm, context) })
+}
+
+/// Makes the context end its segment's [`stubs::call`], to which it has been unwound.
+pub(super) fn end_segment(context: &mut Context, ending: Ending) -> usize {
+    context.x[0] = ending as u64;
+    stubs::end_call as *const () as usize
+}
+
+impl Thread {
+    /// # Safety
+    /// The context is one of this thread's.
+    pub(crate) unsafe fn walk_segment<B>(
+        &self,
+        context: *mut Context,
+        mut visit: impl FnMut(ManagedFrame) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        // SAFETY: the caller's promise.
+        for frame in unsafe { of_segment(self.vm, context) } {
+            let slot = frame.function.frame.environment.filter(|_| frame.site.kind != SiteKind::Prologue);
+            // SAFETY: the frame has that slot.
+            let environment = slot.map_or(0, |slot| unsafe { frame.read(slot) } as usize);
+            frame
+                .function
+                .inline_chain(frame.site)
+                .try_for_each(|(code, at)| visit(ManagedFrame { code, at, environment }))?;
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// The second pass, up to the next handler or the end of the segment.
+    ///
+    /// # Safety
+    /// The context is the thread's innermost.
+    #[inline(never)]
+    pub(super) unsafe fn unwind_segment(&self, context: *mut Context, unwind: Unwind) -> Next {
+        // SAFETY: the caller's promise.
+        unsafe {
+            while let Some(frame) = CompiledFrame::innermost(self.vm, context) {
+                match (unwind, frame.site.landing()) {
+                    (Unwind::Exception, Some(_)) if frame.is_patched => {
+                        return self.deoptimize(context, Cause::Exception);
+                    }
+                    (Unwind::Exception, Some(landing)) => return Ok(frame.function.start + landing as usize),
+                    (Unwind::Exception, None) => frame.pop(&mut *context),
+                    // The frame may be incomplete, and no register matters any more.
+                    (Unwind::Exit, _) => ((*context).x[FP], (*context).x[LR]) = (frame.read(0), frame.read(8)),
+                }
+            }
+            Ok(end_segment(&mut *context, if unwind == Unwind::Exit { Ending::Exit } else { Ending::Exception }))
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! What compiled code asks of the runtime.
+
+use super::calls::Next;
+use super::context::{Context, LR};
+use super::deopt::Cause;
+use super::stubs;
+use crate::arguments::{FromBits, ToBits};
+use crate::exceptions::{Abrupt, Outcome};
+use crate::objects::ObjectExt;
+use crate::stack::Activation;
+use crate::thread::Thread;
+use cilica_codegen::{SLOW_ARGUMENTS, SLOW_RESULT, Stub};
+use cilica_heap::Object;
+use cilica_jit::ir::Helper;
+use cilica_types::{Class, Dispatch, Fault, LoadError, Method, Ty};
+
+/// What a veneer passes to [`stubs::enter_runtime`] in x17. Null stands for a call to the method in x9.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Request {
+    Stub(Stub),
+    /// A frame has returned into the shared blob, and x30 is just past its entry.
+    BlobEntry,
+}
+
+/// Where a request's veneer branches to.
+pub(super) fn address_for(request: Request) -> usize {
+    unsafe extern "C" fn move_bytes(destination: *mut u8, source: *const u8, size: usize) {
+        // SAFETY: the guest vouches for its addresses.
+        unsafe { destination.copy_from(source, size) }
+    }
+    unsafe extern "C" fn fill_bytes(destination: *mut u8, value: u32, size: usize) {
+        // SAFETY: the guest vouches for its addresses.
+        unsafe { destination.write_bytes(value as u8, size) }
+    }
+    extern "C" fn remainder_f32(left: f32, right: f32) -> f32 {
+        libm::fmodf(left, right)
+    }
+    extern "C" fn remainder_f64(left: f64, right: f64) -> f64 {
+        libm::fmod(left, right)
+    }
+    (match request {
+        Request::Stub(Stub::Call(Helper::MoveBytes)) => move_bytes as *const (),
+        Request::Stub(Stub::Call(Helper::MoveReferences)) => stubs::move_references as *const (),
+        Request::Stub(Stub::Call(Helper::FillBytes)) => fill_bytes as *const (),
+        Request::Stub(Stub::Call(Helper::RemainderF32)) => remainder_f32 as *const (),
+        Request::Stub(Stub::Call(Helper::RemainderF64)) => remainder_f64 as *const (),
+        _ => stubs::enter_runtime as *const (),
+    }) as usize
+}
+
+/// Returns where compiled code goes on.
+///
+/// # Safety
+/// Only [`stubs::enter_runtime`] calls this.
+pub(super) unsafe extern "C" fn serve(context: *mut Context, request: Option<&Request>, thread: &Thread) -> usize {
+    // SAFETY: the stub has just stored the context, above this frame.
+    thread.with_activation(Activation::Compiled(context), || unsafe {
+        let mut next = match request {
+            None => thread.enter_method(context),
+            Some(&Request::Stub(stub)) => thread.serve_stub(context, stub),
+            Some(Request::BlobEntry) => {
+                (*context).x[LR] -= 4;
+                thread.deoptimize(context, Cause::Return)
+            }
+        };
+        loop {
+            match next {
+                Ok(address) => break address,
+                Err(unwind) => next = thread.unwind_segment(context, unwind),
+            }
+        }
+    })
+}
+
+impl Thread {
+    /// # Safety
+    /// The context is that of a call to this stub, and the thread's innermost.
+    #[inline(never)]
+    unsafe fn serve_stub(&self, context: *mut Context, stub: Stub) -> Next {
+        // SAFETY: the caller's promise. The context is borrowed only briefly, as an invalidation may patch it at any poll.
+        unsafe {
+            let slow = SLOW_ARGUMENTS.map(|register| *(*context).word(register));
+            match stub {
+                Stub::Call(helper) => {
+                    let arguments = [(*context).x[0], (*context).x[1], (*context).x[2]];
+                    let result = self.run_helper(helper, arguments)?;
+                    (*context).x[0] = result;
+                }
+                Stub::Slow(helper) => {
+                    let result = self.run_helper(helper, slow)?;
+                    *(*context).word(SLOW_RESULT) = result;
+                }
+                Stub::Throw(fault) => return Err(self.raise(fault.into())),
+                Stub::Poll => {
+                    self.at_stack_limit((*context).sp, 0)?;
+                    self.stress_frames(context);
+                }
+                Stub::CheckStack if slow[0] as usize <= self.stack.start => return Err(self.stack_overflow()),
+                Stub::CheckStack => {}
+                Stub::Deoptimize => return self.deoptimize(context, Cause::Guard),
+                Stub::DeoptimizeOnReturn => return self.deoptimize(context, Cause::Return),
+            }
+            Ok((*context).x[LR] as usize)
+        }
+    }
+
+    /// # Safety
+    /// The arguments are those that the helper takes.
+    #[inline]
+    unsafe fn run_helper(&self, helper: Helper, arguments: [u64; 3]) -> Result<u64, crate::exceptions::Unwind> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match helper {
+                Helper::Resume => Err(self.resume(Object::from_bits(arguments[0]), arguments[1] as usize)),
+                _ => self.try_helper(helper, arguments).map_err(|abrupt| self.raise(abrupt)),
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `run_helper`.
+    unsafe fn try_helper(&self, helper: Helper, [first, second, third]: [u64; 3]) -> Outcome<u64> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let object = || Option::<Object>::from_bits(first).ok_or(Fault::NullReference);
+            Ok(match helper {
+                Helper::Throw => return Err(Abrupt::Throw(object()?)),
+                Helper::Rethrow => return Err(Abrupt::Rethrow(object()?)),
+                Helper::Fail => return Err((*(first as *const LoadError)).into()),
+                Helper::New => self.new_object(<&Class>::from_bits(first))?.to_bits(),
+                Helper::NewArray => self.new_array(<&Class>::from_bits(first), second as i64)?.to_bits(),
+                Helper::InitClass => self.initialize(Ty::from_bits(first))?.to_bits(),
+                Helper::ThreadStatics => self.thread_statics(Ty::from_bits(first))?.to_bits(),
+                Helper::TypeObjectOf => self.vm.type_object(object()?.class().ty)?.to_bits(),
+                Helper::FindMethod => {
+                    object()?.class().target(Dispatch { method: Method::from_bits(second), slot: None })?.to_bits()
+                }
+                Helper::IsInstance => {
+                    if self.is_instance(object()?.class(), Ty::from_bits(second))? {
+                        first
+                    } else {
+                        0
+                    }
+                }
+                Helper::CheckCast => self.check_cast(object()?, Ty::from_bits(second))?.to_bits(),
+                Helper::CheckUnbox => self.check_unbox(object()?, Ty::from_bits(second))?.to_bits(),
+                Helper::CheckStore => self.check_store(object()?, Object::from_bits(second))?.to_bits(),
+                Helper::MoveReferences => {
+                    self.move_references(first as *mut u8, second as *const u8, third as usize).to_bits()
+                }
+                Helper::MoveBytes => (first as *mut u8).copy_from(second as *const u8, third as usize).to_bits(),
+                Helper::FillBytes => (first as *mut u8).write_bytes(second as u8, third as usize).to_bits(),
+                Helper::Resume | Helper::RemainderF32 | Helper::RemainderF64 => {
+                    unreachable!("{helper:?} has its own way in")
+                }
+            })
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Which classes have instances, and which virtual methods therefore have one target.
+//!
+//! A class is admitted before its first instance exists: by the allocator, or when code that allocates it inline is
+//! installed. If that gives a method a second target, the code that assumed one is invalid, and no thread runs on in it,
+//! by the time the admission returns. All of this is read and changed under [`super::Jit::books`].
+
+use super::function::{LinkKind, Status};
+use super::install::Books;
+use crate::exceptions::Outcome;
+use crate::thread::Thread;
+use crate::vm::Vm;
+use cilica_jit::Assumption;
+use cilica_types::{Class, Dispatch, Known, Loaded, Method, Ty, TypeTest};
+use core::cell::Cell;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+/// Values of [`Class::state`].
+const LISTED: usize = 1;
+const ADMITTED: usize = 2;
+
+struct List<T: 'static>(Cell<Option<&'static Node<T>>>);
+
+struct Node<T: 'static> {
+    value: T,
+    next: Option<&'static Node<T>>,
+}
+
+impl<T> List<T> {
+    fn push(&self, vm: &Vm, value: T) -> Loaded<&'static T> {
+        let node = &*vm.memory.alloc(Node { value, next: self.0.get() })?;
+        self.0.set(Some(node));
+        Ok(&node.value)
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &'static T> + use<T> {
+        core::iter::successors(self.0.get(), |node| node.next).map(|node| &node.value)
+    }
+}
+
+/// What [`cilica_types::TypeState::subtypes`] points at.
+struct Subtypes {
+    classes: List<&'static Class>,
+    /// The type's methods that the compiler has asked about.
+    facts: List<Fact>,
+}
+
+struct Fact {
+    dispatch: Dispatch,
+    targets: Cell<Targets>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Targets {
+    None,
+    One(Method),
+    Many,
+}
+
+impl Fact {
+    /// Returns whether the class ends a sole target's reign.
+    fn add(&self, class: &'static Class) -> bool {
+        let old = self.targets.get();
+        if old == Targets::Many {
+            return false;
+        }
+        let target = class.target(self.dispatch).map_or(Targets::Many, Targets::One);
+        self.targets.set(if old == Targets::None || old == target { target } else { Targets::Many });
+        old != Targets::None && old != target
+    }
+}
+
+fn known_subtypes(_: &Books, ty: Ty) -> Option<&'static Subtypes> {
+    // SAFETY: only `subtypes` sets the word, to permanent memory, and the lock is held.
+    unsafe { (ty.state.subtypes.load(Relaxed) as *const Subtypes).as_ref() }
+}
+
+fn subtypes(vm: &Vm, books: &Books, ty: Ty) -> Loaded<&'static Subtypes> {
+    if let Some(subtypes) = known_subtypes(books, ty) {
+        return Ok(subtypes);
+    }
+    let subtypes = &*vm.memory.alloc(Subtypes { classes: List(Cell::new(None)), facts: List(Cell::new(None)) })?;
+    ty.state.subtypes.store(core::ptr::from_ref(subtypes) as usize, Relaxed);
+    Ok(subtypes)
+}
+
+fn known_fact(books: &Books, dispatch: Dispatch) -> Option<&'static Fact> {
+    known_subtypes(books, dispatch.method.owner)?.facts.iter().find(|fact| fact.dispatch == dispatch)
+}
+
+pub(super) fn holds(books: &Books, assumption: &Assumption) -> bool {
+    known_fact(books, assumption.dispatch).is_some_and(|fact| fact.targets.get() == Targets::One(assumption.target))
+}
+
+fn list(vm: &Vm, books: &mut Books, class: &'static Class) -> Loaded<()> {
+    if class.state.load(Relaxed) != 0 {
+        return Ok(());
+    }
+    for &supertype in class.ty.ancestors()?.iter().chain(class.ty.interfaces()?) {
+        let subtypes = subtypes(vm, books, supertype)?;
+        subtypes.classes.push(vm, class)?;
+        for fact in subtypes.facts.iter().filter(|fact| fact.add(class)) {
+            for link in books.links_to(fact.dispatch.method).filter(|link| link.kind == LinkKind::Assumes) {
+                log!(debug, "invalidating {}: {} overrides {}", link.function.code().method, class, link.method);
+                books.retire(vm, link.function, Status::Invalid);
+            }
+        }
+    }
+    class.state.store(LISTED, Relaxed);
+    Ok(())
+}
+
+/// The target of a call, if all the classes that have instances agree on it.
+pub(super) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>> {
+    let owner = dispatch.method.owner;
+    // By variance, a class may pass for a type that is not among its supertypes.
+    if matches!(owner.type_test()?, TypeTest::Structural | TypeTest::SecondaryOrArray) {
+        return Ok(None);
+    }
+    let books = &mut *vm.jit.books.lock();
+    // Literals and type objects are made without an admission. These two are listed before there is any fact to upset.
+    for immortal in [Known::String, Known::RuntimeType] {
+        list(vm, books, vm.universe.known(immortal)?.class()?)?;
+    }
+    let fact = match known_fact(books, dispatch) {
+        Some(fact) => fact,
+        None => {
+            let subtypes = subtypes(vm, books, owner)?;
+            let fact = subtypes.facts.push(vm, Fact { dispatch, targets: Cell::new(Targets::None) })?;
+            subtypes.classes.iter().any(|class| fact.add(class));
+            fact
+        }
+    };
+    Ok(if let Targets::One(target) = fact.targets.get() { Some(target) } else { None })
+}
+
+impl Thread {
+    /// Call this before making an instance.
+    #[inline]
+    pub(crate) fn admit_class(&self, class: &'static Class) -> Outcome<()> {
+        if class.state.load(Acquire) == ADMITTED { Ok(()) } else { self.admit_new_class(class) }
+    }
+
+    #[cold]
+    fn admit_new_class(&self, class: &'static Class) -> Outcome<()> {
+        let vm = self.vm;
+        if vm.jit.is_available() {
+            let mut books = vm.jit.books.lock();
+            let listed = list(vm, &mut books, class);
+            let must_patch = books.has_unpatched_frames;
+            drop(books);
+            if must_patch {
+                self.sweep_code();
+            }
+            listed?;
+        }
+        class.state.store(ADMITTED, Release);
+        Ok(())
+    }
+}

@@ -1,0 +1,228 @@
+//! Publishing code, and aiming the branches between functions.
+//!
+//! Code is written whole, and every core has synchronized, before any entry or branch leads to it. After that only
+//! single `b` and `bl` instructions change, which the architecture allows while other cores run them.
+
+use super::compiler::Bailout;
+use super::function::{Function, Link, LinkKind, Status};
+use super::helpers::{Request, address_for};
+use super::records::{Carver, Records};
+use super::{Jit, hierarchy};
+use crate::methods::MethodState;
+use crate::thread::Thread;
+use crate::vm::Vm;
+use cilica_a64::Reg;
+use cilica_a64::inst::{self, with_offset};
+use cilica_base::CodeMemory;
+use cilica_codegen::{Compiled, Site, Target};
+use cilica_jit::ir::{Graph, ScopeData};
+use cilica_lower::Label;
+use cilica_types::Method;
+use core::cell::Cell;
+use core::sync::atomic::Ordering::{Acquire, Release};
+
+const LINK_BUCKETS: usize = 1024;
+/// `ldr x17, pc + 16` and `ldr x16, pc + 20`.
+const LOAD_REQUEST: u32 = 0x5800_0091;
+const LOAD_TARGET: u32 = 0x5800_00B0;
+
+/// Code that takes a `bl` to the runtime, which may lie out of its reach.
+struct Veneer {
+    request: Request,
+    address: usize,
+    next: Option<&'static Veneer>,
+}
+
+pub(super) struct Books {
+    /// The most code memory to reserve.
+    limit: usize,
+    pub records: Records,
+    veneers: Option<&'static Veneer>,
+    /// Chains of links, by their method's hash. Empty until there is code.
+    links: &'static mut [Option<&'static Link>],
+    pub retired: Option<&'static Function>,
+    pub retired_count: usize,
+    /// Some function has become invalid, and its frames are not patched yet.
+    pub has_unpatched_frames: bool,
+}
+
+impl Books {
+    pub fn new(limit: usize) -> Self {
+        let (records, links) = (Records::new(), &mut [][..]);
+        Self { limit, records, veneers: None, links, retired: None, retired_count: 0, has_unpatched_frames: false }
+    }
+
+    pub fn links_to(&self, method: Method) -> impl Iterator<Item = &'static Link> + use<> {
+        let first = self.links.get(method.hash as usize % LINK_BUCKETS).copied().flatten();
+        core::iter::successors(first, |link| link.next.get()).filter(move |link| link.method == method)
+    }
+
+    pub fn unlink(&mut self, link: &'static Link) {
+        let head = &mut self.links[link.method.hash as usize % LINK_BUCKETS];
+        let is_it = |other: Option<&Link>| other.is_some_and(|other| core::ptr::eq(other, link));
+        match core::iter::successors(*head, |other| other.next.get()).find(|other| is_it(other.next.get())) {
+            Some(previous) => previous.next.set(link.next.get()),
+            None => *head = link.next.get(),
+        }
+    }
+
+    /// Space for code that is no function's, or none's yet.
+    pub fn take_space(&mut self, vm: &Vm, size: usize) -> Result<usize, Bailout> {
+        let chunks = &vm.jit.chunks;
+        let grow = || chunks.grow(vm.jit.code_memory(), vm.memory, size, self.limit).and_then(|()| chunks.take(size));
+        chunks.take(size).or_else(grow).ok_or(Bailout::CodeCacheFull)
+    }
+
+    /// The branch `word`, which is to stand at `address`, aimed at a veneer for the request.
+    pub fn aim_at_runtime(&mut self, vm: &Vm, word: u32, address: usize, request: Request) -> Result<u32, Bailout> {
+        let mut known =
+            core::iter::successors(self.veneers, |veneer| veneer.next).filter(|veneer| veneer.request == request);
+        if let Some(aimed) = known.find_map(|veneer| aim(word, address, veneer.address)) {
+            return Ok(aimed);
+        }
+        let veneer = &*vm.memory.alloc(Veneer { request, address: self.take_space(vm, 32)?, next: self.veneers })?;
+        let (request, target) = (&raw const veneer.request as u64, address_for(request) as u64);
+        let halves = [request as u32, (request >> 32) as u32, target as u32, (target >> 32) as u32];
+        let words = [[LOAD_REQUEST, LOAD_TARGET, inst::br(Reg::x(16)), inst::NOP], halves];
+        // SAFETY: the space was just taken, and these words go to the runtime as its stubs expect.
+        unsafe { vm.jit.code_memory().publish(veneer.address, words.as_flattened()) };
+        self.veneers = Some(veneer);
+        aim(word, address, veneer.address).ok_or(Bailout::Unsupported("code memory that spans more than a branch"))
+    }
+
+    /// Makes calls to the method go to `entry`.
+    pub fn set_entry(&self, vm: &Vm, method: Method, entry: usize) {
+        method.entry.store(entry, Release);
+        for link in self.links_to(method) {
+            if let LinkKind::Calls { offset, veneer } = link.kind {
+                let address = link.function.start + offset as usize;
+                // SAFETY: the function is not freed while it is linked, and its branch may go to either place.
+                unsafe {
+                    let word = aim_call(
+                        (address as *const u32).read(),
+                        address,
+                        method,
+                        link.function.start + veneer as usize,
+                    );
+                    vm.jit.code_memory().publish(address, &[word]);
+                }
+            }
+        }
+    }
+}
+
+fn aim(word: u32, address: usize, destination: usize) -> Option<u32> {
+    with_offset(word, (destination as i64 - address as i64) / 4)
+}
+
+/// Straight at the method's code if it has any within reach, and otherwise at the veneer that asks its descriptor.
+fn aim_call(word: u32, address: usize, method: Method, veneer: usize) -> u32 {
+    let entry = Some(method.entry.load(Acquire)).filter(|&entry| entry != Jit::first_entry());
+    entry.and_then(|entry| aim(word, address, entry)).or_else(|| aim(word, address, veneer)).unwrap_or(word)
+}
+
+impl Jit {
+    pub(super) fn code_memory(&self) -> &'static dyn CodeMemory {
+        self.memory.expect("only a runtime with code memory compiles")
+    }
+}
+
+/// A compilation's result, on its way into the cache.
+pub(super) struct Candidate<'c, 'a> {
+    pub graph: &'c Graph<'a>,
+    pub compiled: &'c mut Compiled<'a>,
+    pub method_state: &'static MethodState,
+    pub osr_entry: Option<Label>,
+}
+
+impl Thread {
+    /// Either the function becomes its method's, or nothing of it remains.
+    pub(super) fn install(&self, mut candidate: Candidate<'_, '_>) -> Result<(), Bailout> {
+        let (vm, size) = (self.vm, size_of_val(candidate.compiled.words));
+        let mut books = vm.jit.books.lock();
+        if books.links.is_empty() {
+            books.links = vm.memory.slice_with(LINK_BUCKETS, |_| None)?;
+        }
+        vm.jit.blob.create(vm, &mut books)?;
+        if !candidate.graph.assumptions.iter().all(|assumption| hierarchy::holds(&books, assumption)) {
+            return Err(Bailout::StaleAssumption);
+        }
+        let start = books.take_space(vm, size)?;
+        let function = candidate.relocate(vm, &mut books, start).and_then(|()| candidate.record(vm, &mut books, start));
+        vm.jit.chunks.assign(start, size, function.ok());
+        let function = function?;
+        // SAFETY: the space is the function's, and nothing leads there yet.
+        unsafe { vm.jit.code_memory().publish(start, candidate.compiled.words) };
+        self.synchronize_cores();
+
+        for link in function.links.get() {
+            link.next.set(books.links[link.method.hash as usize % LINK_BUCKETS].replace(link));
+        }
+        candidate.method_state.tier.add(&books, function);
+        if candidate.osr_entry.is_none() {
+            books.set_entry(vm, function.code().method, start);
+        }
+        vm.counters.jit_methods.increment();
+        vm.counters.jit_code_bytes.add(size as u64);
+        vm.counters.jit_code_cache_bytes.raise_to(vm.jit.chunks.size() as u64);
+        vm.counters.deopt_methods_with_stub.add(function.deopt_stub.is_some().into());
+        Ok(())
+    }
+}
+
+impl Candidate<'_, '_> {
+    fn relocate(&mut self, vm: &Vm, books: &mut Books, start: usize) -> Result<(), Bailout> {
+        for relocation in self.compiled.relocations {
+            let (word, address) =
+                (&mut self.compiled.words[relocation.offset as usize / 4], start + relocation.offset as usize);
+            *word = match relocation.target {
+                Target::Stub(stub) => books.aim_at_runtime(vm, *word, address, Request::Stub(stub))?,
+                Target::Method { method, veneer } => aim_call(*word, address, method, start + veneer as usize),
+                Target::Table(_) => return Err(Bailout::Unsupported("a table of addresses at run time")),
+            };
+        }
+        Ok(())
+    }
+
+    fn record(&self, vm: &Vm, books: &mut Books, start: usize) -> Result<&'static Function, Bailout> {
+        let (compiled, scopes) = (&self.compiled, self.graph.scopes.rows());
+        let calls = compiled.relocations.iter().filter_map(|relocation| match relocation.target {
+            Target::Method { method, veneer } => Some((method, LinkKind::Calls { offset: relocation.offset, veneer })),
+            _ => None,
+        });
+        let links = calls
+            .chain(self.graph.assumptions.iter().map(|assumption| (assumption.dispatch.method, LinkKind::Assumes)));
+        let link_count = links.clone().count();
+        let record_size = Carver::size_of::<Function>(1)
+            + Carver::size_of::<Site>(compiled.sites.len())
+            + Carver::size_of::<u8>(compiled.states.len())
+            + Carver::size_of::<ScopeData>(scopes.len())
+            + Carver::size_of::<Link>(link_count);
+
+        let mut carver = books.records.take(vm.memory, record_size)?;
+        let place = &mut carver.uninit(1)[0];
+        let function = &*place.write(Function {
+            start,
+            size: size_of_val(compiled.words),
+            frame: compiled.frame,
+            sites: carver.copy(compiled.sites),
+            states: carver.copy(compiled.states),
+            scopes: carver.copy(scopes),
+            deopt_stub: compiled.deopt_stub,
+            osr_entry: self.osr_entry,
+            method_state: self.method_state,
+            links: Cell::new(&[]),
+            record_size,
+            status: Cell::new(Status::Live),
+            next: Cell::new(None),
+            is_on_stack: Cell::new(false),
+        });
+        function.links.set(
+            carver.collect(
+                link_count,
+                links.map(|(method, kind)| Link { method, kind, function, next: Cell::new(None) }),
+            ),
+        );
+        Ok(function)
+    }
+}

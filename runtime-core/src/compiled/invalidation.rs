@@ -1,0 +1,70 @@
+//! Taking code out of use, and freeing it once no frame is left.
+
+use super::function::{Function, Status};
+use super::install::Books;
+use super::{Jit, frames};
+use crate::thread::Thread;
+use crate::vm::Vm;
+use core::ptr::NonNull;
+
+impl Books {
+    /// From now on nothing enters the function. If it is invalid, [`Thread::sweep_code`] must follow.
+    pub(super) fn retire(&mut self, vm: &Vm, function: &'static Function, status: Status) {
+        let old = function.status.get();
+        function.status.set(old.max(status));
+        self.has_unpatched_frames |= status == Status::Invalid && old != Status::Invalid;
+        if old != Status::Live {
+            return;
+        }
+        function.method_state.tier.remove(vm, self, function);
+        if function.osr_entry.is_none() {
+            self.set_entry(vm, function.code().method, Jit::first_entry());
+        }
+        function.next.set(self.retired.replace(function));
+        self.retired_count += 1;
+        vm.counters.jit_retired.increment();
+    }
+
+    /// # Safety
+    /// All threads are stopped, and each retired function that has a frame is marked as on a stack.
+    unsafe fn free_unused(&mut self, vm: &Vm) {
+        let mut next = self.retired.take();
+        self.retired_count = 0;
+        while let Some(function) = next {
+            next = function.next.get();
+            if function.is_on_stack.take() {
+                function.next.set(self.retired.replace(function));
+                continue;
+            }
+            function.links.get().iter().for_each(|link| self.unlink(link));
+            vm.jit.chunks.assign(function.start, function.size, None);
+            vm.counters.jit_freed_bytes.add(function.size as u64);
+            // SAFETY: the record starts with the function, to which nothing refers any more.
+            unsafe { self.records.give_back(NonNull::from(function).cast(), function.record_size) };
+        }
+    }
+}
+
+impl Thread {
+    /// Stops every thread, patches the frames of invalid functions, and frees the retired ones that have no frame.
+    pub(super) fn sweep_code(&self) {
+        let vm = self.vm;
+        self.with_world_stopped(&mut |world| {
+            let mut books = vm.jit.books.lock();
+            world.each(&mut |thread| {
+                // SAFETY: the thread is stopped.
+                for frame in unsafe { frames::of_thread(thread) } {
+                    let status = frame.function.status.get();
+                    frame.function.is_on_stack.set(status != Status::Live);
+                    if status == Status::Invalid {
+                        // SAFETY: as above.
+                        unsafe { frame.patch(vm) };
+                    }
+                }
+            });
+            books.has_unpatched_frames = false;
+            // SAFETY: the walk has just marked them.
+            unsafe { books.free_unused(vm) };
+        });
+    }
+}

@@ -1,0 +1,85 @@
+//! Compiled code in the running program: making it, calling it, walking and unwinding its frames, and taking it back.
+//!
+//! Rust enters compiled code only through [`stubs::call`], and compiled code enters Rust only through
+//! [`stubs::enter_runtime`], leaves aside. The frames between two such points are a segment: x29 chains them, and every
+//! return address in them is a site of some function, a deoptimization entry, or that of `stubs::call`, which ends it.
+
+mod alone;
+mod cache;
+mod calls;
+mod compiler;
+mod context;
+mod deopt;
+mod frames;
+mod function;
+mod helpers;
+mod hierarchy;
+mod install;
+mod invalidation;
+mod records;
+mod stubs;
+mod tiering;
+
+pub(crate) use context::Context;
+pub(crate) use tiering::{MethodTier, Takeover, ThreadTier};
+
+use crate::vm::Vm;
+use cilica_base::{CodeMemory, MemStatTable, Mode, Options, Platform};
+use cilica_types::Method;
+use spin::Mutex;
+
+/// What one runtime's compiled code shares.
+pub(crate) struct Jit {
+    /// Absent if the runtime only interprets.
+    memory: Option<&'static dyn CodeMemory>,
+    chunks: cache::Chunks,
+    blob: deopt::Blob,
+    /// Nothing polls or blocks while it holds this.
+    books: Mutex<install::Books>,
+    statistics: Mutex<Option<&'static mut MemStatTable>>,
+}
+
+impl Jit {
+    pub fn new(platform: &'static dyn Platform, options: &Options) -> Self {
+        let limit = options.jit_code_cache.unwrap_or((platform.memory_size() / 8).clamp(1 << 20, 96 << 20));
+        Self {
+            memory: platform.code_memory().filter(|_| options.mode != Mode::Interp),
+            chunks: cache::Chunks::default(),
+            blob: deopt::Blob::default(),
+            books: Mutex::new(install::Books::new(limit)),
+            statistics: Mutex::new(None),
+        }
+    }
+
+    pub fn is_available(&self) -> bool {
+        self.memory.is_some()
+    }
+
+    /// The entry of a method that has no machine code.
+    pub fn first_entry() -> usize {
+        stubs::enter_method as *const () as usize
+    }
+
+    /// The method whose code holds this address.
+    pub fn method_at(&self, address: usize) -> Option<Method> {
+        Some(self.chunks.function_at(address)?.code().method)
+    }
+
+    /// Prints what compile commands asked for at the program's end.
+    pub fn report_at_exit(vm: &Vm) {
+        let commands = &vm.options.compile_commands;
+        if let Some(table) = vm.jit.statistics.lock().as_deref().filter(|_| commands.prints_table()) {
+            vm.report(format_args!("{table}"));
+        }
+        commands.unmatched().for_each(|warning| vm.report(format_args!("{warning}\n")));
+    }
+}
+
+impl Drop for Jit {
+    fn drop(&mut self) {
+        if let Some(memory) = self.memory {
+            // SAFETY: the runtime is being dropped, so no thread runs its code.
+            unsafe { self.chunks.release(memory) };
+        }
+    }
+}

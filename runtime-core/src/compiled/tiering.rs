@@ -1,0 +1,230 @@
+//! When a method is compiled, and when a running loop moves into compiled code.
+
+use super::Jit;
+use super::calls::result_storage;
+use super::context::{CallRegisters, Context, RESULT_BUFFER, ValueRegisters};
+use super::function::{Function, Status};
+use super::install::Books;
+use super::stubs::{self, Ending};
+use crate::exceptions::Unwind;
+use crate::interp::{Completion, Frame};
+use crate::methods::MethodState;
+use crate::scratch::Scratch;
+use crate::thread::Thread;
+use crate::vm::Vm;
+use cilica_base::{Mode, OnceRef, mix};
+use cilica_codegen::Site;
+use cilica_lower::{Count, Label, Op};
+use cilica_types::Method;
+use core::cell::Cell;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU32};
+
+/// After this many lost bets in its code, a method is compiled without any.
+const MAX_LOST_BETS: u32 = 6;
+/// Retired functions are freed when this many wait.
+const SWEEP_BATCH: usize = 32;
+/// Under `deopt.stress`, how many polls follow each compilation, and one in how many of them patches frames.
+const STRESSED_POLLS: u32 = 200;
+const STRESS_PERIOD: u64 = 8;
+
+/// What tiering keeps for one method.
+#[derive(Default)]
+pub(crate) struct MethodTier {
+    /// Its live functions. Only the holder of [`Jit::books`] uses this.
+    functions: Cell<Option<&'static Function>>,
+    /// One thread at a time compiles it, and the others go on interpreting.
+    pub(super) is_compiling: AtomicBool,
+    /// The compiler has given up on it for good.
+    pub(super) is_refused: AtomicBool,
+    pub(super) compilations: AtomicU32,
+    lost_bets: AtomicU32,
+    /// For each operation, whether a guard there has failed.
+    lost_sites: OnceRef<&'static [AtomicBool]>,
+}
+
+// SAFETY: the cell is guarded by the lock.
+unsafe impl Sync for MethodTier {}
+
+impl MethodTier {
+    fn functions(&self, _: &Books) -> impl Iterator<Item = &'static Function> + use<> {
+        core::iter::successors(self.functions.get(), |function| function.next.get())
+    }
+
+    pub(super) fn add(&self, _: &Books, function: &'static Function) {
+        function.next.set(self.functions.replace(Some(function)));
+    }
+
+    /// The interpreter then runs the method for a while, so that its profile learns what went wrong.
+    pub(super) fn remove(&self, vm: &Vm, books: &Books, function: &'static Function) {
+        let is_it = |other: Option<&Function>| other.is_some_and(|other| core::ptr::eq(other, function));
+        let link = self.functions(books).map(|other| &other.next).find(|next| is_it(next.get()));
+        link.unwrap_or(&self.functions).set(function.next.get());
+        match function.osr_entry.map(|label| function.code().ops[label.0 as usize]) {
+            Some(Op::LoopHead { count }) => {
+                function.code().counts[count.0 as usize].set(vm.options.jit_loop_threshold / 2)
+            }
+            _ => function.method_state.calls.set(vm.options.jit_call_threshold / 2),
+        }
+    }
+
+    pub(super) fn has_lost_bet_at(&self, at: Label) -> bool {
+        self.lost_sites.get().is_some_and(|sites| sites[at.0 as usize].load(Relaxed))
+    }
+
+    pub(super) fn has_lost_too_often(&self) -> bool {
+        self.lost_bets.load(Relaxed) >= MAX_LOST_BETS
+    }
+}
+
+/// What tiering keeps for one thread.
+pub(crate) struct ThreadTier {
+    /// Stack arguments on their way to compiled code.
+    pub(super) stack_arguments: Scratch,
+    stressed_polls: Cell<u32>,
+    stress_state: Cell<u64>,
+}
+
+impl ThreadTier {
+    pub fn new(vm: &Vm) -> Self {
+        Self {
+            stack_arguments: Scratch::new(vm.platform),
+            stressed_polls: Cell::new(0),
+            stress_state: Cell::new(vm.options.seed.into()),
+        }
+    }
+
+    fn random(&self) -> u64 {
+        self.stress_state.set(self.stress_state.get().wrapping_add(0x9E37_79B9_7F4A_7C15));
+        mix(self.stress_state.get(), 0) >> 16
+    }
+}
+
+/// What became of a loop that compiled code was offered.
+pub(crate) enum Takeover {
+    /// Compiled code has run the activation to its end, handlers included.
+    Finished(Completion),
+    Continue(Label),
+    /// The interpreter has the frame, at an operation that has thrown.
+    Unwind(Unwind),
+}
+
+impl Thread {
+    /// Counts a call to a method that has register code, and compiles it if that is due.
+    #[inline]
+    pub(crate) fn has_machine_code(&self, method: Method, state: &'static MethodState) -> Result<bool, Unwind> {
+        if method.entry.load(Acquire) != Jit::first_entry() {
+            return Ok(true);
+        }
+        let options = &self.vm.options;
+        if state.calls.bump() < options.jit_call_threshold && options.mode != Mode::Jit {
+            return Ok(false);
+        }
+        self.compile(state, None)?;
+        Ok(method.entry.load(Acquire) != Jit::first_entry())
+    }
+
+    /// # Safety
+    /// The frame is the thread's innermost, at the loop head that `count` belongs to.
+    #[cold]
+    #[inline(never)]
+    pub(crate) unsafe fn at_hot_loop(&self, frame: &Frame, count: &Count) -> Takeover {
+        let (vm, at) = (self.vm, frame.at());
+        let Ok(state) = vm.method_state(frame.code.method) else { return Takeover::Continue(Label(at.0 + 1)) };
+        let find = || {
+            state
+                .tier
+                .functions(&vm.jit.books.lock())
+                .find(|function| function.osr_entry == Some(at))
+                .map(|function| function.start)
+        };
+        let find = || if vm.jit.is_available() { find() } else { None };
+        if find().is_none() {
+            // A method that loops this long is worth compiling whole if it is called again.
+            state.calls.set(vm.options.jit_call_threshold);
+            if let Err(unwind) = self.compile(state, Some(at)) {
+                return Takeover::Unwind(unwind);
+            }
+        }
+        let Some(entry) = find() else {
+            count.set(0);
+            return Takeover::Continue(Label(at.0 + 1));
+        };
+
+        vm.counters.jit_osr_entries.increment();
+        self.keep_stress_armed();
+        let mut registers = CallRegisters::default();
+        (registers.x[0], registers.x[RESULT_BUFFER]) = (frame.registers as u64, frame.result as u64);
+        frame.is_taken_over.set(true);
+        // SAFETY: that is what a function takes at a loop head, and nothing has polled since it was found.
+        unsafe {
+            match stubs::call(self, entry, &mut registers, core::ptr::null(), 0) {
+                Ending::Returned => Takeover::Finished(Completion::Return(
+                    registers.take_result(result_storage(frame.code.signature), frame.result),
+                )),
+                Ending::Exception => Takeover::Finished(Completion::Unwind(Unwind::Exception)),
+                Ending::Exit => Takeover::Finished(Completion::Unwind(Unwind::Exit)),
+                Ending::HandedBack => Takeover::Continue(frame.at()),
+                Ending::HandedBackThrowing => Takeover::Unwind(Unwind::Exception),
+            }
+        }
+    }
+
+    /// Retires the function, and keeps the compiler from making the same bet again.
+    pub(super) fn note_lost_bet(&self, function: &'static Function, site: &Site) {
+        let (vm, code) = (self.vm, function.scope(site.scope).code);
+        vm.counters.deopt_guards.increment();
+        if let Ok(state) = vm.method_state(code.method) {
+            let create = || {
+                vm.memory
+                    .slice_with(code.ops.len(), |_| AtomicBool::new(false))
+                    .and_then(|sites| vm.memory.alloc(&*sites))
+            };
+            if let Ok(sites) = state.tier.lost_sites.get_or_try(|| create().map(|sites| &*sites)) {
+                sites[site.label.0 as usize].store(true, Relaxed);
+            }
+        }
+        let mut books = vm.jit.books.lock();
+        if function.status.get() == Status::Live {
+            function.method_state.tier.lost_bets.fetch_add(1, Relaxed);
+            books.retire(vm, function, Status::Retired);
+        }
+        let is_sweep_due = books.retired_count >= SWEEP_BATCH;
+        drop(books);
+        if is_sweep_due {
+            self.sweep_code();
+        }
+    }
+
+    /// `deopt.stress` makes the polls after each compilation stop, and patches frames at some of them.
+    pub(super) fn start_stress(&self) {
+        if self.vm.options.deopt_stress {
+            self.tier.stressed_polls.set(STRESSED_POLLS);
+            self.keep_stress_armed();
+        }
+    }
+
+    #[inline]
+    pub(super) fn keep_stress_armed(&self) {
+        if self.tier.stressed_polls.get() != 0 {
+            self.header.poll.fetch_or(1, Release);
+            self.header.stack_limit.store(usize::MAX, Release);
+        }
+    }
+
+    /// # Safety
+    /// The context is the thread's innermost.
+    pub(super) unsafe fn stress_frames(&self, context: *mut Context) {
+        let Some(left) = self.tier.stressed_polls.get().checked_sub(1) else { return };
+        self.tier.stressed_polls.set(left);
+        self.keep_stress_armed();
+        if self.tier.random().is_multiple_of(STRESS_PERIOD) {
+            let chosen = self.tier.random();
+            // SAFETY: the frames are this thread's.
+            unsafe {
+                let frames = super::frames::of_segment(self.vm, context).take(8).enumerate();
+                frames.filter(|(depth, _)| chosen >> depth & 1 != 0).for_each(|(_, frame)| frame.patch(self.vm));
+            }
+        }
+    }
+}
