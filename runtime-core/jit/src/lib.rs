@@ -2,11 +2,13 @@
 
 #![no_std]
 #![forbid(unsafe_code)]
-#![allow(dead_code, unused_imports, reason = "the builder and the passes use these")]
 
 mod analysis;
+mod build;
 mod fold;
 pub mod ir;
+mod passes;
 mod request;
 
+pub use passes::optimize;
 pub use request::{Assumption, Effort, Error, Request, Runtime, Speculation};

@@ -13,8 +13,6 @@ pub struct Request {
     pub osr_entry: Option<Label>,
     pub effort: Effort,
     pub speculation: Speculation,
-    /// The bytes that the whole compilation may hold. The inliner stays well below them.
-    pub budget: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,6 +43,9 @@ pub trait Runtime {
     /// The register code of a method that might be inlined, or `None` for one that is native or fails to load.
     fn code(&self, method: Method) -> Option<&'static Code>;
 
+    /// The register code of a method that the interpreter has run, which is the sign that inlining it may pay.
+    fn interpreted_code(&self, method: Method) -> Option<&'static Code>;
+
     /// Whether the static constructor has finished. A compiler that works ahead of time says no.
     fn is_initialized(&self, ty: Ty) -> bool;
 
@@ -61,8 +62,10 @@ pub trait Runtime {
     /// Whether a guard at this operation has failed too often to be tried again.
     fn bet_failed(&self, code: &'static Code, at: Label) -> bool;
 
-    /// Called as each pass starts, for the accounting of memory.
-    fn enter_phase(&self, _name: &'static str) {}
+    /// Whether to verify the graph after each pass, as debug builds always do.
+    fn verifies(&self) -> bool {
+        false
+    }
 
     /// Called as each pass ends, for dumps.
     fn leave_phase(&self, _name: &'static str, _graph: &Graph<'_>) {}

@@ -49,6 +49,10 @@ impl<'s> Dominators<'s> {
         self.rows[below].rank.wrapping_sub(self.rows[above].rank) < self.rows[above].size
     }
 
+    pub fn precedes(&self, earlier: Block, later: Block) -> bool {
+        self.rows[earlier].rank < self.rows[later].rank
+    }
+
     /// The entry is its own parent.
     #[inline]
     pub fn parent(&self, block: Block) -> Block {

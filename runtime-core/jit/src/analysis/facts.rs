@@ -2,7 +2,7 @@
 //!
 //! Every question has a fixed amount of fuel, so that the answers cost no more in a large method than in a small one.
 
-use crate::fold::{Outcomes, is_never_null};
+use crate::fold::{Outcomes, Test, is_never_null};
 use crate::ir::{Alias, Graph, Op, Type, Value};
 use cilica_base::{Arena, Fallible, Vec};
 use cilica_lower::{BinaryOp, Condition, UnaryOp};
@@ -87,7 +87,7 @@ impl<'s> Facts<'s> {
         self.stack.truncate(mark as usize);
     }
 
-    pub fn learn(&mut self, graph: &Graph<'_>, condition: Condition, left: Value, right: Value) -> Fallible<()> {
+    pub fn learn(&mut self, graph: &Graph<'_>, Test { condition, left, right }: Test) -> Fallible<()> {
         if !graph.ty(left).is_integer() {
             return Ok(());
         }
@@ -105,14 +105,7 @@ impl<'s> Facts<'s> {
         core::iter::successors(first, |fact| self.stack.get(fact.previous as usize)).take(FACTS_READ)
     }
 
-    /// A constant that the value is known to equal.
-    pub fn constant(&self, graph: &Graph<'_>, value: Value) -> Option<Value> {
-        self.about(value)
-            .find(|fact| fact.outcomes == Outcomes::EQUAL && graph.op(fact.other).floats())
-            .map(|fact| fact.other)
-    }
-
-    pub fn decide(&self, graph: &Graph<'_>, condition: Condition, left: Value, right: Value) -> Option<bool> {
+    pub fn decide(&self, graph: &Graph<'_>, Test { condition, left, right }: Test) -> Option<bool> {
         if !graph.ty(left).is_integer() {
             return None;
         }
@@ -201,6 +194,7 @@ impl<'s> Facts<'s> {
         let shift = || Some(graph.constant(graph.arg(value, 1))? as u32 % ty.bits());
         let natural = |range: Range| Some(range).filter(|range| range.min >= 0);
         match graph.op(value) {
+            Op::Forward => Some(operand(0)),
             Op::Load(access) if access.alias == Alias::Length => Some(Range::up_to(MAX_LENGTH)),
             Op::Load(access) => access.width.narrow().map(Range::of_scalar),
             Op::Compare(_) => Some(Range::up_to(1)),

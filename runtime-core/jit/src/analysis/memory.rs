@@ -1,6 +1,7 @@
 //! Which accesses may touch the same bytes, and which loads are known without reading memory.
 
-use crate::ir::{Access, Alias, Callee, Graph, Op, Value};
+use crate::ir::{Access, Alias, Callee, Graph, Loop, Op, Slot, Value};
+use cilica_base::{Arena, Fallible, Table};
 
 /// Enough for the fields that a stretch of code works on, and few enough to search.
 const REMEMBERED: usize = 16;
@@ -41,6 +42,13 @@ fn clobbers_all(graph: &Graph<'_>, op: Op) -> bool {
         },
         _ => false,
     }
+}
+
+/// The slot that a block copy or a zeroing writes.
+#[inline]
+fn filled_slot(graph: &Graph<'_>, inst: Value) -> Option<Slot> {
+    let destination = matches!(graph.op(inst), Op::Zero { .. } | Op::Copy { .. }).then(|| graph.arg(inst, 0))?;
+    if let Op::Slot(slot, _) = graph.op(destination) { Some(slot) } else { None }
 }
 
 /// The latest loads and stores whose bytes have not changed since.
@@ -95,7 +103,13 @@ impl Available {
     #[inline]
     pub fn note(&mut self, graph: &Graph<'_>, inst: Value) {
         let op = graph.op(inst);
-        if clobbers_all(graph, op) {
+        if let Some(slot) = filled_slot(graph, inst) {
+            let is_apart = |(base, access): (Value, Access)| match graph.op(base) {
+                Op::Slot(other, _) => other != slot,
+                _ => !matches!(access.alias, Alias::Unknown | Alias::Frame),
+            };
+            self.retain(|other| access_of(graph, other).is_some_and(is_apart));
+        } else if clobbers_all(graph, op) {
             self.clear();
         } else if let Some(touched) = access_of(graph, inst).filter(|(_, access)| access.alias != Alias::Runtime) {
             if !matches!(op, Op::Load(_)) {
@@ -135,17 +149,32 @@ impl Effects {
         }
     }
 
-    pub const EVERYTHING: Self = Self { classes: u8::MAX, fields: u64::MAX };
+    const EVERYTHING: Self = Self { classes: u8::MAX, fields: u64::MAX };
 
-    pub fn of(graph: &Graph<'_>, inst: Value) -> Self {
+    pub fn of_loops<'s>(graph: &Graph<'_>, scratch: &'s Arena<'s>) -> Fallible<Table<'s, Loop, Self>> {
+        let mut all = Table::filled(scratch, graph.loops.len(), Self::default())?;
+        for data in graph.order.iter().map(|&block| &graph.blocks[block]) {
+            if let Some(id) = data.innermost_loop {
+                data.insts.iter().for_each(|&inst| all[id].add(Self::of(graph, inst)));
+            }
+        }
+        for id in graph.loops.keys() {
+            let inner = all[id];
+            graph.loops[id].parent.into_iter().for_each(|parent| all[parent].add(inner));
+        }
+        Ok(all)
+    }
+
+    fn of(graph: &Graph<'_>, inst: Value) -> Self {
         match graph.op(inst) {
+            _ if filled_slot(graph, inst).is_some() => Self { classes: 1 << Alias::Frame as u8, fields: 0 },
             op if clobbers_all(graph, op) => Self::EVERYTHING,
             Op::Store(access) | Op::StoreRef(access) => Self::of_access(access),
             _ => Self::default(),
         }
     }
 
-    pub fn add(&mut self, other: Self) {
+    fn add(&mut self, other: Self) {
         self.classes |= other.classes;
         self.fields |= other.fields;
     }

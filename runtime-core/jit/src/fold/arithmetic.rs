@@ -140,6 +140,9 @@ pub(super) fn extend(graph: &mut Graph<'_>, scalar: Scalar, ty: Type, value: Val
         let high = constant << unused;
         return number(graph, ty, if scalar.is_signed() { (high >> unused) as u64 } else { high as u64 >> unused });
     }
+    if scalar.size() * 8 == ty.bits() {
+        return same_as(value);
+    }
     let whole = Range::of_scalar(scalar);
     let fits = match graph.op(value) {
         Op::Compare(_) => true,

@@ -103,6 +103,16 @@ impl Test {
         Some(Self::new(condition, graph.arg(inst, 0), graph.arg(inst, 1)))
     }
 
+    pub fn replace_in(self, graph: &mut Graph<'_>, inst: Value) {
+        let op = match graph.op(inst) {
+            Op::Check(_, fault) => Op::Check(self.condition, fault),
+            Op::Guard(_, bet) => Op::Guard(self.condition, bet),
+            _ => Op::Branch(self.condition),
+        };
+        graph.set_op(inst, op);
+        graph.args_mut(inst).copy_from_slice(&self.args());
+    }
+
     pub fn args(self) -> [Value; 2] {
         [self.left, self.right]
     }

@@ -26,7 +26,7 @@ impl<'a> Graph<'a> {
         Ok(phi)
     }
 
-    pub(crate) fn insert_before_terminator(&mut self, block: Block, value: Value) -> Fallible<()> {
+    pub fn insert_before_terminator(&mut self, block: Block, value: Value) -> Fallible<()> {
         let insts = &mut self.blocks[block].insts;
         insts.insert(insts.len() - 1, value)
     }
@@ -54,7 +54,7 @@ impl<'a> Graph<'a> {
         self.blocks[from].succs.contains(&to)
     }
 
-    pub(crate) fn replace_successor(&mut self, block: Block, old: Block, new: Block) {
+    pub fn replace_successor(&mut self, block: Block, old: Block, new: Block) {
         self.blocks[block].succs.iter_mut().filter(|succ| **succ == old).for_each(|succ| *succ = new);
     }
 

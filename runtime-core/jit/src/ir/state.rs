@@ -116,7 +116,8 @@ impl<'a> Graph<'a> {
                 Shape::Frame { scope, label, reentry, .. } => Some(Entry::Frame { scope, label, reentry }),
                 Shape::Stores(_) => None,
             };
-            frame.into_iter().chain((0..shape.len()).map(move |index| match shape {
+            let needed = (0..shape.len()).filter(|&index| !self.is_dropped(values[index]));
+            frame.into_iter().chain(needed.map(move |index| match shape {
                 Shape::Frame { registers, .. } => {
                     Entry::Register { register: registers[index].register, value: values[index] }
                 }
@@ -130,7 +131,28 @@ impl<'a> Graph<'a> {
 
     /// The values that deoptimization reads. Those that float need no location.
     pub fn state_values(&self, state: Value) -> impl Iterator<Item = Value> {
-        self.state_links(state).flat_map(|link| self.args(link)[..self.shape(link).len()].iter().copied())
+        let all = self.state_links(state).flat_map(|link| self.args(link)[..self.shape(link).len()].iter().copied());
+        all.filter(|&value| !self.is_dropped(value))
+    }
+
+    /// Whether the value is the address of a home that nothing else points at, and whose contents do not matter.
+    #[inline]
+    fn is_dropped(&self, value: Value) -> bool {
+        matches!(self.op(value), Op::Slot(slot, _) if self.slots[slot].size == 0)
+    }
+
+    /// Visits the values through which the interpreter could read memory.
+    #[inline]
+    pub(crate) fn for_each_exposed(&self, state: Value, mut visit: impl FnMut(Value)) {
+        for link in self.state_links(state) {
+            match self.shape(link) {
+                Shape::Frame { registers, .. } => {
+                    let uses = registers.iter().zip(self.args(link));
+                    uses.filter(|(used, _)| !used.address_only).for_each(|(_, &value)| visit(value));
+                }
+                Shape::Stores(pieces) => self.args(link)[..pieces.len()].iter().for_each(|&value| visit(value)),
+            }
+        }
     }
 
     /// The method and operation at a point, and then each call that was inlined to reach it.

@@ -1,0 +1,276 @@
+//! Walking the blocks of register code, and the operations that end them.
+
+use super::Builder;
+use super::flow::LoopData;
+use super::paths::{Join, Path};
+use crate::fold::Test;
+use crate::ir::{Bet, Op, Type, Value};
+use cilica_base::{Fallible, Map, Vec};
+use cilica_lower::{Condition, CountId, Label, Op as Operation, Reg};
+
+/// How often a loop is taken to go round.
+const TRIPS: f32 = 8.0;
+/// A branch must have gone one way this often before the other is left out.
+const RUNS_BEFORE_BET: u32 = 40;
+/// With fewer runs than this, the shape of the code says more than its profile.
+const RUNS_BEFORE_TRUST: u32 = 8;
+/// How many decided branches in a row a path skips.
+const THREADED_BRANCHES: usize = 4;
+
+impl<'s> Builder<'_, 's> {
+    /// Builds the current activation's code, starting where control is now.
+    pub(super) fn walk(&mut self) -> Fallible<()> {
+        let flow = self.current.flow;
+        (self.current.entry_frequency, self.current.entry_knowledge) = (self.frequency(), self.knowledge);
+        if flow.loop_headed_by(flow.order[0]).is_some() {
+            self.jump(flow.start(flow.order[0]))?;
+        }
+        for &block in flow.order {
+            if self.reachable || self.start_block(block)? {
+                self.walk_block(block)?;
+            }
+        }
+        if flow.has_loops() { flow.order.iter().try_for_each(|&block| self.close_loop(block)) } else { Ok(()) }
+    }
+
+    fn walk_block(&mut self, block: u32) -> Fallible<()> {
+        let ops = self.current.flow.ops(block);
+        self.current.block = block;
+        for at in ops.clone() {
+            self.current.at = Label(at);
+            self.operation(&self.current.code.ops[at as usize])?;
+            if !self.reachable {
+                return Ok(());
+            }
+        }
+        self.jump(Label(ops.end))
+    }
+
+    /// Returns whether the block is to be built.
+    fn start_block(&mut self, block: u32) -> Fallible<bool> {
+        let flow = self.current.flow;
+        let arrivals = core::mem::replace(&mut self.current.targets[block as usize].arrivals, Join::EMPTY);
+        (self.current.block, self.current.at, self.current.state_at) = (block, flow.start(block), None);
+        if let Some(values) = self.merge(arrivals)? {
+            flow.liveness.carried(block).zip(values).for_each(|(register, &value)| self.set(register, value));
+            let outer = flow.loops_around(block).find_map(|data| self.current.targets[data.header as usize].header);
+            let most = outer.map_or(self.current.entry_frequency, |header| self.graph.blocks[header].frequency);
+            self.graph.blocks[self.block].frequency = self.frequency().min(most);
+        }
+        match flow.loop_headed_by(block) {
+            Some(data) if self.reachable || flow.is_irreducible => self.open_loop(data).map(|()| true),
+            _ => Ok(self.reachable),
+        }
+    }
+
+    fn open_loop(&mut self, data: &LoopData<'_>) -> Fallible<()> {
+        let flow = self.current.flow;
+        let is_handler = matches!(self.current.code.ops[self.current.at.0 as usize], Operation::Caught { .. });
+        if self.reachable && !is_handler && self.may_bet() {
+            self.stop(Op::Checkpoint)?;
+        }
+        let entry = self.suspend();
+        let header = self.graph.add_block(entry.map_or(self.current.entry_frequency, |path| path.frequency) * TRIPS)?;
+        entry.iter().try_for_each(|path| self.link(path, header))?;
+        for register in flow.liveness.carried(data.header) {
+            if flow.is_irreducible || data.assigned.contains(register) {
+                let ty = self.current.code.registers[usize::from(register.0)].into();
+                let first = entry.map(|_| self.get(register)).transpose()?;
+                let phi = self.graph.add_phi(header, ty, first.as_slice())?;
+                self.set(register, phi);
+            }
+        }
+        if flow.is_irreducible {
+            self.knowledge = self.current.entry_knowledge;
+        }
+        (self.block, self.reachable, self.current.state_at) = (header, true, None);
+        self.current.targets[data.header as usize].header = Some(header);
+        self.available.clear();
+        Ok(())
+    }
+
+    fn close_loop(&mut self, block: u32) -> Fallible<()> {
+        let (flow, target) = (self.current.flow, self.current.targets[block as usize]);
+        let (Some(header), Some(data)) = (target.header, flow.loop_headed_by(block)) else { return Ok(()) };
+        let mut rest = target.arrivals;
+        while let Some(path) = self.pop_path(&mut rest) {
+            self.link(&path, header)?;
+        }
+        let carried = flow.liveness.carried(block).enumerate();
+        for (position, (index, _)) in
+            carried.filter(|&(_, it)| flow.is_irreducible || data.assigned.contains(it)).enumerate()
+        {
+            let (phi, start) = (self.graph.blocks[header].phis[position], self.operands.len());
+            self.operands.extend(self.graph.args(phi).iter().copied())?;
+            self.gather(target.arrivals, index)?;
+            self.graph.set_args(phi, &self.operands[start..])?;
+            self.operands.truncate(start);
+        }
+        Ok(())
+    }
+
+    /// Leads a path to a label of the activation at this depth, with the registers as they are.
+    pub(super) fn send(&mut self, path: Path<'s>, depth: usize, label: Label) -> Fallible<()> {
+        let flow = self.activation(depth).flow;
+        let block = flow.block_at(label);
+        let mut values = Vec::with_capacity(self.scratch, flow.liveness.carried(block).count())?;
+        flow.liveness.carried(block).try_for_each(|register| values.push(self.get_at(depth, register)?))?;
+        let (earlier, mut path) = (self.activation(depth).targets[block as usize].arrivals, path);
+        path.values = values.into_slice();
+        self.activation(depth).targets[block as usize].arrivals = self.push_path(earlier, path)?;
+        Ok(())
+    }
+
+    pub(super) fn jump(&mut self, label: Label) -> Fallible<()> {
+        let label = self.skip_decided_branches(label);
+        match self.current.code.ops[label.0 as usize] {
+            // Returning from each path by itself lets a caller's branch on the result be decided there.
+            Operation::Return { value } if !self.callers.is_empty() && self.current.result_address.is_none() => {
+                self.ret(value)
+            }
+            _ => self.suspend().map_or(Ok(()), |path| self.send(path, self.callers.len(), label)),
+        }
+    }
+
+    fn skip_decided_branches(&self, mut label: Label) -> Label {
+        let constant = |register: Reg| {
+            let value = self.current.registers[usize::from(register.0)];
+            (value != Value::NONE).then(|| self.graph.constant(value))?
+        };
+        let flow = self.current.flow;
+        for _ in 0..THREADED_BRANCHES {
+            let target = match self.current.code.ops[label.0 as usize] {
+                Operation::BranchZero { when_zero, value, target, .. } => {
+                    constant(value).map(|constant| Some(target).filter(|_| (constant == 0) == when_zero))
+                }
+                Operation::Switch { value, targets } => {
+                    constant(value).map(|index| targets.get(index as u32 as usize).copied())
+                }
+                _ => None,
+            };
+            match target {
+                Some(target) if flow.loop_headed_by(flow.block_at(label)).is_none() => {
+                    label = target.unwrap_or(Label(label.0 + 1))
+                }
+                _ => break,
+            }
+        }
+        label
+    }
+
+    pub(super) fn branch(&mut self, test: Test, target: Label, count: CountId) -> Fallible<()> {
+        let next = Label(self.current.at.0 + 1);
+        let test = test.simplified(&mut self.graph)?;
+        if let Some(holds) = self.decide(test).or((target == next).then_some(true)) {
+            return self.jump(if holds { target } else { next });
+        }
+        let [taken, not_taken] = [0, 1].map(|offset| self.current.code.counts[count.0 as usize + offset].get());
+        if taken.min(not_taken) == 0 && taken.max(not_taken) >= RUNS_BEFORE_BET && self.may_bet() {
+            let (expected, label) = if taken == 0 { (test.negated(&self.graph), next) } else { (test, target) };
+            self.guard(expected, Bet::BranchNotTaken)?;
+            return self.jump(label);
+        }
+        let frequencies = self.edge_frequencies([target, next], [taken, not_taken]);
+        for (path, label) in self.fork(test, frequencies)?.into_iter().zip([target, next]) {
+            path.map_or(Ok(()), |path| self.send(path, self.callers.len(), label))?;
+        }
+        Ok(())
+    }
+
+    fn edge_frequencies(&self, labels: [Label; 2], counts: [u32; 2]) -> [f32; 2] {
+        let flow = self.current.flow;
+        let blocks = labels.map(|label| flow.block_at(label));
+        let leaves = blocks.map(|block| flow.leaves_loop(self.current.block, block));
+        let is_profiled = counts[0].saturating_add(counts[1]) >= RUNS_BEFORE_TRUST;
+        let doomed = [0, 1].map(|side| counts[side] == 0 && self.always_throws(blocks[side]));
+        let weights = [0, 1].map(|side| match () {
+            () if doomed[side] && !doomed[1 - side] => 0.0,
+            () if is_profiled => counts[side] as f32 + 0.1,
+            () if leaves[side] => 1.0,
+            () => TRIPS - 1.0,
+        });
+        // A loop is taken to be short, so its exits must be taken to be likely.
+        let least = [0, 1].map(|side| if leaves[side] && !doomed[side] { 1.0 / TRIPS } else { 0.0 });
+        [0, 1].map(|side| self.frequency() * (weights[side] / (weights[0] + weights[1])).max(least[side]))
+    }
+
+    fn always_throws(&self, block: u32) -> bool {
+        let ops = self.current.flow.ops(block);
+        let ends = self.current.code.ops[ops.start as usize..ops.end as usize].iter().rev().take(4);
+        ends.into_iter().any(|op| match op {
+            Operation::Throw { .. } | Operation::Rethrow { .. } | Operation::Fail(_) => true,
+            Operation::Call(call) => super::callees::never_returns(call),
+            _ => false,
+        })
+    }
+
+    pub(super) fn switch(&mut self, value: Value, targets: &[Label]) -> Fallible<()> {
+        let default = Label(self.current.at.0 + 1);
+        if let Some(index) = self.graph.constant(value) {
+            return self.jump(targets.get(index as u32 as usize).copied().unwrap_or(default));
+        }
+        let (mut labels, mut exits) = (Vec::collect(self.scratch, [default])?, Map::new(self.scratch));
+        exits.insert(default, 0)?;
+        let table = self.graph.arena.filled(targets.len(), 0)?;
+        for (entry, &target) in table.iter_mut().zip(targets) {
+            *entry = exits.get(&target).copied().unwrap_or(labels.len() as u32);
+            if *entry as usize == labels.len() {
+                labels.push(target)?;
+                exits.insert(target, *entry)?;
+            }
+        }
+        let table = self.graph.tables.push(table)?;
+        self.end_block(Op::Switch(table), &[value], labels.len())?;
+        self.reachable = false;
+        let frequency = self.frequency() / labels.len() as f32;
+        (0..)
+            .zip(labels.iter())
+            .try_for_each(|(exit, &label)| self.send(self.path(Some(exit), frequency), self.callers.len(), label))
+    }
+
+    /// Goes on after an expansion whose paths each give the result. A branch on it that follows is built on each path,
+    /// where it is often decided.
+    pub(super) fn deliver(&mut self, mut join: Join, result: Option<Reg>) -> Fallible<()> {
+        let (at, is_last) = (self.current.at, self.current.at.0 + 1 == self.current.flow.ops(self.current.block).end);
+        if let Some(&Operation::BranchZero { when_zero, value, target, count, .. }) =
+            self.current.code.ops.get(at.0 as usize + 1)
+            && !is_last
+            && result == Some(value)
+            && self.paths_of(join).nth(1).is_some()
+            && self.paths_of(join).any(|path| self.graph.constant(path.values[0]).is_some())
+        {
+            self.current.at = Label(at.0 + 1);
+            while let Some(path) = self.pop_path(&mut join) {
+                self.resume(path)?;
+                self.set(value, path.values[0]);
+                self.current.state_at = None;
+                let test =
+                    self.against(path.values[0], if when_zero { Condition::Equal } else { Condition::NotEqual }, 0)?;
+                self.branch(test, target, count)?;
+            }
+        } else if let (Some(&[value]), Some(register)) = (self.merge(join)?, result) {
+            self.set(register, value);
+        }
+        Ok(())
+    }
+
+    pub(super) fn caught(&mut self, registers: [Reg; 2]) -> Fallible<()> {
+        let (thread, null) = (self.graph.intern(Op::Thread, Type::I64)?, self.word(0)?);
+        for (register, access) in registers.into_iter().zip(super::objects::IN_FLIGHT) {
+            let value = self.load(thread, access)?;
+            self.set(register, value);
+        }
+        self.store(thread, super::objects::IN_FLIGHT[0], null, false)
+    }
+
+    pub(super) fn resume_exception(&mut self, values: [Value; 2]) -> Fallible<()> {
+        let Some((depth, entry)) = self.handler() else {
+            return self.call_helper(crate::ir::Helper::Resume, Type::Void, &values).map(drop);
+        };
+        let thread = self.graph.intern(Op::Thread, Type::I64)?;
+        for (value, access) in values.into_iter().zip(super::objects::IN_FLIGHT) {
+            self.store(thread, access, value, false)?;
+        }
+        self.suspend().map_or(Ok(()), |path| self.send(path, depth, entry))
+    }
+}

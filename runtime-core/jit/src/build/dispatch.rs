@@ -1,0 +1,170 @@
+//! Virtual and indirect calls: by the receiver's known class, by the class hierarchy, by the profile, and last by table.
+
+use super::Builder;
+use super::beliefs::Belief;
+use super::objects::{changing_word, fixed_word};
+use super::paths::Join;
+use crate::fold::Test;
+use crate::ir::{Bet, Helper, Op, Type, Value};
+use crate::{Assumption, Effort};
+use cilica_base::Fallible;
+use cilica_lower::{Call, Condition, Symbol, Tally};
+use cilica_types::{Class, Dispatch, DispatchEntry, Method};
+use core::mem::offset_of;
+
+const WORD: usize = size_of::<u64>();
+/// A site must have run this often before its profile is used, and before anything unseen is left out.
+const RUNS_BEFORE_TRUST: u32 = 8;
+const RUNS_BEFORE_BET: u32 = 24;
+/// A receiver or target with a smaller share of the runs that remain gets no test of its own.
+const LEAST_SHARE: f32 = 0.25;
+
+/// What a site has met, the most frequent first.
+struct Guesses<T: 'static> {
+    seen: [Option<(&'static T, u32)>; 2],
+    remaining: u32,
+    is_settled: bool,
+}
+
+impl<T: Sync> Guesses<T> {
+    fn new(tally: &Tally<T>) -> Self {
+        let mut values = tally.values();
+        let mut seen = [values.next(), values.next()];
+        seen.sort_unstable_by_key(|row| core::cmp::Reverse(row.map_or(0, |(_, count)| count)));
+        let total = seen.iter().flatten().fold(tally.others(), |total, &(_, count)| total.saturating_add(count));
+        Self {
+            seen: if total < RUNS_BEFORE_TRUST { [None; 2] } else { seen },
+            remaining: total,
+            is_settled: total >= RUNS_BEFORE_BET,
+        }
+    }
+}
+
+impl Builder<'_, '_> {
+    fn known_target(&mut self, object: Value, dispatch: Dispatch) -> Fallible<Option<Method>> {
+        let belief = self.belief(object);
+        // What is declared of an object may come from an unchecked cast, so only a type that has the method counts.
+        if let Some(ty) =
+            belief.ty.filter(|ty| !ty.is_interface() && ty.is_assignable_to(dispatch.method.owner).unwrap_or(false))
+        {
+            if belief.is_exact {
+                return Ok(ty.class().and_then(|class| class.target(dispatch)).ok());
+            }
+            if let Some(target) =
+                dispatch.slot.and_then(|slot| ty.vtable().ok()?.get(slot as usize)).filter(|it| it.is_final())
+            {
+                return Ok(Some(target));
+            }
+        }
+        let sole = if self.may_bet() { self.runtime.sole_target(dispatch) } else { None };
+        if let Some(target) = sole.filter(|_| !self.graph.assumptions.iter().any(|made| made.dispatch == dispatch)) {
+            self.graph.assumptions.push(Assumption { dispatch, target })?;
+        }
+        Ok(sole)
+    }
+
+    pub(super) fn call_virtual(&mut self, call: &'static Call, dispatch: Dispatch, done: &mut Join) -> Fallible<()> {
+        let receiver = self.get(call.arguments[0])?;
+        self.null_check(receiver)?;
+        if let Some(target) = self.known_target(receiver, dispatch)? {
+            return self.call_known(call, target, done);
+        }
+        let mut guesses = Guesses::new(&call.seen.receivers);
+        for (ty, count) in guesses.seen.into_iter().flatten() {
+            let Ok(target) = ty.class().and_then(|class| class.target(dispatch)) else { break };
+            // A test and a direct call beat the buckets, but not the vtable.
+            if !self.reachable || dispatch.slot.is_some() && self.code_to_inline(call, target)?.is_none() {
+                break;
+            }
+            let test = Test::new(Condition::Equal, self.class_of(receiver)?, self.symbol(Symbol::Class(ty))?);
+            self.try_guess(test, count, &mut guesses, Bet::ReceiverClass, |this| {
+                this.learn(receiver, Belief::exactly(ty))?;
+                this.call_known(call, target, done)
+            })?;
+        }
+        if self.reachable {
+            let descriptor = self.look_up(receiver, dispatch)?;
+            self.call_through(call, descriptor, done)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn call_indirect(&mut self, call: &'static Call, descriptor: Value, done: &mut Join) -> Fallible<()> {
+        let mut guesses = Guesses::new(&call.seen.targets);
+        for (target, count) in guesses.seen.into_iter().flatten() {
+            if !self.reachable || self.code_to_inline(call, target)?.is_none() {
+                break;
+            }
+            let test = Test::new(Condition::Equal, descriptor, self.symbol(Symbol::Method(target))?);
+            self.try_guess(test, count, &mut guesses, Bet::CallTarget, |this| this.call_known(call, target, done))?;
+        }
+        self.call_through(call, descriptor, done)
+    }
+
+    /// Builds `then` for when the test holds. Control goes on where it does not, unless the site has met nothing else.
+    fn try_guess<T>(
+        &mut self,
+        test: Test,
+        count: u32,
+        guesses: &mut Guesses<T>,
+        bet: Bet,
+        then: impl FnOnce(&mut Self) -> Fallible<()>,
+    ) -> Fallible<()> {
+        let share = count as f32 / guesses.remaining.max(1) as f32;
+        if share < LEAST_SHARE || self.request.effort == Effort::Cheap {
+            return Ok(());
+        }
+        guesses.remaining = guesses.remaining.saturating_sub(count);
+        if guesses.remaining == 0 && guesses.is_settled && self.may_bet() {
+            self.guard(test, bet)?;
+            return then(self);
+        }
+        let (frequency, share) = (self.frequency(), share.min(0.95));
+        let [right, wrong] = self.fork(test, [frequency * share, frequency * (1.0 - share)])?;
+        if let Some(path) = right {
+            self.resume(path)?;
+            then(self)?;
+        }
+        wrong.map_or(Ok(()), |path| self.resume(path))
+    }
+
+    /// The descriptor of the method that a call on the object, which is not null, reaches.
+    pub(super) fn find_method(&mut self, object: Value, dispatch: Dispatch) -> Fallible<Value> {
+        match self.known_target(object, dispatch)? {
+            Some(target) => self.symbol(Symbol::Method(target)),
+            None => self.look_up(object, dispatch),
+        }
+    }
+
+    fn look_up(&mut self, object: Value, dispatch: Dispatch) -> Fallible<Value> {
+        let class = self.class_of(object)?;
+        if let Some(slot) = dispatch.slot {
+            return self.load(class, fixed_word(Class::VTABLE_OFFSET + WORD * slot as usize));
+        }
+        let key = self.symbol(Symbol::Method(dispatch.method))?;
+        let first =
+            self.load(class, changing_word(offset_of!(Class, buckets) + WORD * Class::bucket_of(dispatch.method)))?;
+        let (mut hit, mut missed, mut found) = (Join::EMPTY, Join::EMPTY, Join::EMPTY);
+        let probe = |this: &mut Self, entry, odds, hit: &mut Join| {
+            let held = this.load(entry, fixed_word(offset_of!(DispatchEntry, key)))?;
+            this.leave_if(Test::new(Condition::Equal, held, key), odds, hit, &[entry])
+        };
+        probe(self, first, 0.97, &mut hit)?;
+        if self.request.effort == Effort::Full && self.frequency() > 0.0 {
+            self.repeat(first, |this, entry| {
+                let next = this.load(entry, fixed_word(offset_of!(DispatchEntry, next)))?;
+                let is_end = this.against(next, Condition::Equal, 0)?;
+                this.leave_if(is_end, 0.0, &mut missed, &[])?;
+                probe(this, next, 0.7, &mut hit).map(|()| next)
+            })?;
+            self.rejoin(missed)?;
+        }
+        let added = self.throwing(Op::SlowCall(Helper::FindMethod), Type::I64, &[object, key])?;
+        self.leave(&mut found, &[added])?;
+        if let Some(entry) = self.rejoin(hit)? {
+            let target = self.load(entry, fixed_word(offset_of!(DispatchEntry, target)))?;
+            self.leave(&mut found, &[target])?;
+        }
+        Ok(self.rejoin(found)?.unwrap_or(added))
+    }
+}
