@@ -121,77 +121,31 @@ pub(super) unsafe extern "C" fn enter_method() {
     naked_asm!("mov x17, 0", "b {}", sym enter_runtime)
 }
 
+const _: () = assert!(core::mem::offset_of!(Context, sp) == 248 && core::mem::offset_of!(Context, v) == 256);
+
+/// Stores or loads a context at SP, with the caller's SP in x16.
+#[rustfmt::skip]
+macro_rules! move_context {
+    ($pair:literal, $single:literal) => {
+        concat!(
+            $pair, " x0, x1, [sp]\n", $pair, " x2, x3, [sp, 16]\n", $pair, " x4, x5, [sp, 32]\n",
+            $pair, " x6, x7, [sp, 48]\n", $pair, " x8, x9, [sp, 64]\n", $pair, " x10, x11, [sp, 80]\n",
+            $pair, " x12, x13, [sp, 96]\n", $pair, " x14, x15, [sp, 112]\n", $pair, " x19, x20, [sp, 152]\n",
+            $pair, " x21, x22, [sp, 168]\n", $pair, " x23, x24, [sp, 184]\n", $pair, " x25, x26, [sp, 200]\n",
+            $pair, " x27, x28, [sp, 216]\n", $pair, " x29, x30, [sp, 232]\n", $single, " x16, [sp, 248]\n",
+            $pair, " q0, q1, [sp, 256]\n", $pair, " q2, q3, [sp, 288]\n", $pair, " q4, q5, [sp, 320]\n",
+            $pair, " q6, q7, [sp, 352]\n", $pair, " q8, q9, [sp, 384]\n", $pair, " q10, q11, [sp, 416]\n",
+            $pair, " q12, q13, [sp, 448]\n", $pair, " q14, q15, [sp, 480]\n", $pair, " q16, q17, [sp, 512]\n",
+            $pair, " q18, q19, [sp, 544]\n", $pair, " q20, q21, [sp, 576]\n", $pair, " q22, q23, [sp, 608]\n",
+            $pair, " q24, q25, [sp, 640]\n", $pair, " q26, q27, [sp, 672]\n", $pair, " q28, q29, [sp, 704]",
+        )
+    };
+}
+
 /// Stores a [`Context`], lets [`super::helpers::serve`] act on the request in x17 and change the context, loads it again
 /// and goes on wherever `serve` says.
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn enter_runtime() {
-    macro_rules! move_context {
-        ($pair:literal, $single:literal) => {
-            concat!(
-                $pair,
-                " x0, x1, [sp]\n",
-                $pair,
-                " x2, x3, [sp, 16]\n",
-                $pair,
-                " x4, x5, [sp, 32]\n",
-                $pair,
-                " x6, x7, [sp, 48]\n",
-                $pair,
-                " x8, x9, [sp, 64]\n",
-                $pair,
-                " x10, x11, [sp, 80]\n",
-                $pair,
-                " x12, x13, [sp, 96]\n",
-                $pair,
-                " x14, x15, [sp, 112]\n",
-                $pair,
-                " x19, x20, [sp, 152]\n",
-                $pair,
-                " x21, x22, [sp, 168]\n",
-                $pair,
-                " x23, x24, [sp, 184]\n",
-                $pair,
-                " x25, x26, [sp, 200]\n",
-                $pair,
-                " x27, x28, [sp, 216]\n",
-                $pair,
-                " x29, x30, [sp, 232]\n",
-                $single,
-                " x16, [sp, 248]\n",
-                $pair,
-                " q0, q1, [sp, 256]\n",
-                $pair,
-                " q2, q3, [sp, 288]\n",
-                $pair,
-                " q4, q5, [sp, 320]\n",
-                $pair,
-                " q6, q7, [sp, 352]\n",
-                $pair,
-                " q8, q9, [sp, 384]\n",
-                $pair,
-                " q10, q11, [sp, 416]\n",
-                $pair,
-                " q12, q13, [sp, 448]\n",
-                $pair,
-                " q14, q15, [sp, 480]\n",
-                $pair,
-                " q16, q17, [sp, 512]\n",
-                $pair,
-                " q18, q19, [sp, 544]\n",
-                $pair,
-                " q20, q21, [sp, 576]\n",
-                $pair,
-                " q22, q23, [sp, 608]\n",
-                $pair,
-                " q24, q25, [sp, 640]\n",
-                $pair,
-                " q26, q27, [sp, 672]\n",
-                $pair,
-                " q28, q29, [sp, 704]",
-            )
-        };
-    }
-    const { assert!(core::mem::offset_of!(Context, sp) == 248 && core::mem::offset_of!(Context, v) == 256) };
     naked_asm!(
         "mov x16, sp
         sub sp, sp, {size}",

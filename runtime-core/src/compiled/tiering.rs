@@ -12,7 +12,7 @@ use crate::methods::MethodState;
 use crate::scratch::Scratch;
 use crate::thread::Thread;
 use crate::vm::Vm;
-use cilica_base::{Mode, OnceRef, mix};
+use cilica_base::{Mode, OnceRef};
 use cilica_codegen::Site;
 use cilica_lower::{Count, Label, Op};
 use cilica_types::Method;
@@ -95,8 +95,8 @@ impl ThreadTier {
     }
 
     fn random(&self) -> u64 {
-        self.stress_state.set(self.stress_state.get().wrapping_add(0x9E37_79B9_7F4A_7C15));
-        mix(self.stress_state.get(), 0) >> 16
+        self.stress_state.set(self.stress_state.get().wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1));
+        self.stress_state.get() >> 32
     }
 }
 
