@@ -25,6 +25,7 @@ fn may_overlap(graph: &Graph<'_>, (base, access): (Value, Access), (other_base, 
         (Alias::Field, Alias::Field) => offsets_meet,
         (Alias::Runtime, _) | (_, Alias::Runtime) => false,
         (Alias::Unknown, _) | (_, Alias::Unknown) => true,
+        (Alias::Element(one), Alias::Element(other)) => one == other || one.max(other) == Alias::ANY_ELEMENT,
         (alias, other) => alias == other,
     }
 }
@@ -132,8 +133,8 @@ fn may_change(graph: &Graph<'_>, store: (Value, Access), inst: Value) -> bool {
 /// What a loop may write.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Effects {
-    /// A bit for each alias class.
-    classes: u8,
+    /// Bits for statics, frames and kinds of elements.
+    classes: u32,
     /// A bit for each 4 bytes of fields, wrapping round.
     fields: u64,
 }
@@ -145,11 +146,15 @@ impl Effects {
             Alias::Field => Self { classes: 0, fields: ((1u64 << words) - 1).rotate_left((access.offset >> 2) as u32) },
             Alias::Unknown => Self::EVERYTHING,
             Alias::Runtime | Alias::Invariant | Alias::Length => Self::default(),
-            alias => Self { classes: 1 << alias as u8, fields: 0 },
+            Alias::Static => Self { classes: 1, fields: 0 },
+            Alias::Frame => Self::FRAME,
+            Alias::Element(Alias::ANY_ELEMENT) => Self { classes: !3, fields: 0 },
+            Alias::Element(size) => Self { classes: 4 << (size % 30), fields: 0 },
         }
     }
 
-    const EVERYTHING: Self = Self { classes: u8::MAX, fields: u64::MAX };
+    const EVERYTHING: Self = Self { classes: u32::MAX, fields: u64::MAX };
+    const FRAME: Self = Self { classes: 2, fields: 0 };
 
     pub fn of_loops<'s>(graph: &Graph<'_>, scratch: &'s Arena<'s>) -> Fallible<Table<'s, Loop, Self>> {
         let mut all = Table::filled(scratch, graph.loops.len(), Self::default())?;
@@ -167,7 +172,7 @@ impl Effects {
 
     fn of(graph: &Graph<'_>, inst: Value) -> Self {
         match graph.op(inst) {
-            _ if filled_slot(graph, inst).is_some() => Self { classes: 1 << Alias::Frame as u8, fields: 0 },
+            _ if filled_slot(graph, inst).is_some() => Self::FRAME,
             op if clobbers_all(graph, op) => Self::EVERYTHING,
             Op::Store(access) | Op::StoreRef(access) => Self::of_access(access),
             _ => Self::default(),

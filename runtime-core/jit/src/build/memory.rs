@@ -14,14 +14,27 @@ const SMALL_COPY: u32 = 64;
 /// Between places that cannot be promoted, more scalars than this are better copied as a block.
 const FEW_SCALARS: usize = 4;
 
+/// Stands for eight bytes of any kind. No array holds it otherwise.
+const RAW_WORD: Scalar = Scalar::Interior;
+
 /// Covers a range with the widest integers, from its start.
 pub(super) fn chunks(mut offset: u32, end: u32) -> impl Iterator<Item = (u32, Scalar)> + Clone {
     core::iter::from_fn(move || {
         let scalar =
-            [Scalar::I64, Scalar::I32, Scalar::U16, Scalar::U8].into_iter().find(|it| offset + it.size() <= end)?;
+            [RAW_WORD, Scalar::I32, Scalar::U16, Scalar::U8].into_iter().find(|it| offset + it.size() <= end)?;
         offset += scalar.size();
         Some((offset - scalar.size(), scalar))
     })
+}
+
+fn typed_access(offset: u32, scalar: Scalar, alias: Alias) -> Access {
+    let alias = match (alias, scalar) {
+        (Alias::Element(_), Scalar::Object) => Alias::Element(Alias::REFERENCES),
+        // A raw word may be a struct's reference.
+        (Alias::Element(_), RAW_WORD) => Alias::Element(Alias::ANY_ELEMENT),
+        _ => alias,
+    };
+    Access::new(offset as i32, scalar.into(), alias)
 }
 
 impl Builder<'_, '_> {
@@ -74,11 +87,14 @@ impl Builder<'_, '_> {
         let alias = match access.place {
             Place::Unknown => self.alias_of(address),
             Place::Field => Alias::Field,
-            Place::Element => Alias::Element,
+            Place::Element => match self.alias_of(address) {
+                alias @ Alias::Element(_) => alias,
+                _ => Alias::Element(Alias::ANY_ELEMENT),
+            },
             Place::Static | Place::ReadonlyStatic => Alias::Static,
             Place::Invariant => Alias::Invariant,
         };
-        Ok(Access { offset: offset as i32, width: access.scalar.into(), alias, ordered: access.volatile })
+        Ok(Access { ordered: access.volatile, ..typed_access(offset, access.scalar, alias) })
     }
 
     pub(super) fn read(&mut self, address: Value, offset: u32, access: cilica_lower::Access) -> Fallible<Value> {
@@ -179,20 +195,15 @@ impl Builder<'_, '_> {
             let shifted = self.scaled(array, index, index_type, size)?;
             self.with_constant(BinaryOp::Add, shifted, first.into())?
         };
-        self.derive(pointer, array, Alias::Element)
+        self.derive(pointer, array, Alias::Element(size.clamp(1, 254) as u8))
     }
 
     pub(super) fn load_at(&mut self, address: Value, offset: u32, scalar: Scalar) -> Fallible<Value> {
-        self.load(address, Access::new(offset as i32, scalar.into(), self.alias_of(address)))
+        self.load(address, typed_access(offset, scalar, self.alias_of(address)))
     }
 
     pub(super) fn store_at(&mut self, address: Value, offset: u32, scalar: Scalar, value: Value) -> Fallible<()> {
-        self.store(
-            address,
-            Access::new(offset as i32, scalar.into(), self.alias_of(address)),
-            value,
-            scalar == Scalar::Object,
-        )
+        self.store(address, typed_access(offset, scalar, self.alias_of(address)), value, scalar == Scalar::Object)
     }
 
     /// Loads every part before it stores any, so the two places may overlap.

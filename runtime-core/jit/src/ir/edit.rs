@@ -26,7 +26,7 @@ impl<'a> Graph<'a> {
         Ok(phi)
     }
 
-    pub fn insert_before_terminator(&mut self, block: Block, value: Value) -> Fallible<()> {
+    pub(crate) fn insert_before_terminator(&mut self, block: Block, value: Value) -> Fallible<()> {
         let insts = &mut self.blocks[block].insts;
         insts.insert(insts.len() - 1, value)
     }
@@ -52,10 +52,6 @@ impl<'a> Graph<'a> {
 
     pub(crate) fn has_edge(&self, from: Block, to: Block) -> bool {
         self.blocks[from].succs.contains(&to)
-    }
-
-    pub fn replace_successor(&mut self, block: Block, old: Block, new: Block) {
-        self.blocks[block].succs.iter_mut().filter(|succ| **succ == old).for_each(|succ| *succ = new);
     }
 
     pub(crate) fn replace_predecessor(&mut self, block: Block, old: Block, new: Block) {

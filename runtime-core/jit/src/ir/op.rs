@@ -131,7 +131,9 @@ pub enum Alias {
     Unknown,
     /// The base is an object, so accesses at disjoint offsets are disjoint.
     Field,
-    Element,
+    /// In an array or a string. The number is the size of its elements up to 254, [`Alias::REFERENCES`] if a reference is
+    /// accessed, or [`Alias::ANY_ELEMENT`].
+    Element(u8),
     Static,
     Frame,
     /// The runtime's own data.
@@ -143,6 +145,9 @@ pub enum Alias {
 }
 
 impl Alias {
+    pub const REFERENCES: u8 = 0;
+    pub const ANY_ELEMENT: u8 = u8::MAX;
+
     pub fn is_invariant(self) -> bool {
         matches!(self, Self::Invariant | Self::Length)
     }

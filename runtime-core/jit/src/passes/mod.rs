@@ -3,8 +3,10 @@
 mod finish;
 mod induction;
 mod layout;
+mod loops;
 mod number;
 mod promote;
+mod select;
 mod tidy;
 
 use crate::ir::{Graph, verify};
@@ -31,6 +33,10 @@ pub fn optimize<'a>(request: &Request, runtime: &dyn Runtime, arena: &'a Arena<'
         if pipeline.promote()? {
             pipeline.run("number", number::number_values)?;
         }
+        if !pipeline.graph.loops.is_empty() && pipeline.try_run("loops", loops::optimize_loops)? {
+            pipeline.run("number", number::number_values)?;
+        }
+        pipeline.try_run("select", |graph, _| select::convert_branches(graph))?;
     }
     pipeline.run("finish", |graph, _| {
         finish::drop_scaffolding(graph);
@@ -68,6 +74,19 @@ impl<'a> Pipeline<'a, '_> {
     ) -> Result<(), Error> {
         self.attempt(phase, pass)?;
         self.settle(phase)
+    }
+
+    /// Runs a pass that tells whether it changed anything.
+    fn try_run(
+        &mut self,
+        phase: &'static str,
+        pass: impl for<'s> FnOnce(&mut Graph<'a>, &'s Arena<'s>) -> Fallible<bool>,
+    ) -> Result<bool, Error> {
+        let changed = self.attempt(phase, pass)?;
+        if changed {
+            self.settle(phase)?;
+        }
+        Ok(changed)
     }
 
     fn settle(&mut self, phase: &'static str) -> Result<(), Error> {

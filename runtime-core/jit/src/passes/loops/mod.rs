@@ -1,0 +1,135 @@
+//! Takes work out of loops, from the innermost outwards.
+
+mod hoist;
+mod polls;
+mod predicate;
+
+use super::induction::{Counter, staying_test};
+use crate::analysis::{Dominators, Effects, find_loops};
+use crate::fold::{self, Test};
+use crate::ir::{Bet, Block, Graph, Loop, Op, PointData, Type, Value};
+use cilica_base::{Arena, Fallible, Table, Vec};
+
+/// One loop, while it is worked on.
+struct Body<'g, 'a, 's> {
+    graph: &'g mut Graph<'a>,
+    dominators: &'g Dominators<'s>,
+    /// The block of each value that is in one.
+    homes: &'g mut Table<'s, Value, Block>,
+    id: Loop,
+    header: Block,
+    preheader: Block,
+    /// Those that are in no inner loop, each after its dominators.
+    blocks: &'g [Block],
+    effects: Effects,
+    /// Where a guard before the loop goes back to, if the loop may bet.
+    checkpoint: Option<PointData>,
+    changed: bool,
+}
+
+/// A loop that its header leaves by comparing a counter with an invariant limit.
+#[derive(Clone, Copy)]
+struct Counted {
+    counter: Counter,
+    /// It holds on every trip, and has the counter on the left.
+    test: Test,
+}
+
+/// Returns whether anything changed.
+pub(crate) fn optimize_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>) -> Fallible<bool> {
+    let dominators = Dominators::new(graph, scratch)?;
+    find_loops(graph, &dominators, scratch)?;
+    let effects = Effects::of_loops(graph, scratch)?;
+    let mut homes = Table::filled(scratch, graph.value_count(), Block::NONE)?;
+    for &block in graph.order.iter() {
+        let data = &graph.blocks[block];
+        data.phis.iter().chain(data.insts.iter()).for_each(|&value| homes[value] = block);
+    }
+    let in_loops = dominators
+        .preorder
+        .iter()
+        .zip(0u32..)
+        .filter_map(|(&block, rank)| Some((graph.blocks[block].innermost_loop?, rank)));
+    let mut by_loop = Vec::collect(scratch, in_loops)?;
+    by_loop.sort_unstable();
+    let mut blocks = &*scratch.slice_with(by_loop.len(), |index| dominators.preorder[by_loop[index].1 as usize])?;
+
+    let mut barriers = Table::filled(scratch, graph.blocks.len(), hoist::Barrier::None)?;
+    let mut has_inner = Table::filled(scratch, graph.loops.len(), false)?;
+    let mut changed = false;
+    for own in by_loop.chunk_by(|one, other| one.0 == other.0) {
+        let (id, own_blocks) = (own[0].0, blocks.split_off(..own.len()).unwrap_or_default());
+        let header = graph.loops[id].header;
+        graph.loops[id].parent.into_iter().for_each(|parent| has_inner[parent] = true);
+        let mut entries = graph.blocks[header].preds.iter().filter(|&&pred| !graph.is_in_loop(pred, id));
+        let (Some(&preheader), None) = (entries.next(), entries.next()) else { continue };
+        if graph.blocks[preheader].succs.len() != 1 || graph.blocks[header].frequency == 0.0 {
+            own_blocks.iter().for_each(|&block| barriers[block] = hoist::Barrier::Invariant);
+            continue;
+        }
+        let checkpoint =
+            graph.blocks[preheader].insts.iter().rev().nth(1).filter(|&&inst| graph.op(inst) == Op::Checkpoint);
+        let checkpoint = checkpoint.and_then(|&inst| Some(graph.points[graph.point(inst)?]));
+        let (dominators, homes, effects) = (&dominators, &mut homes, effects[id]);
+        let mut body =
+            Body { graph, dominators, homes, id, header, preheader, blocks: own_blocks, effects, checkpoint, changed };
+        body.hoist(&mut barriers)?;
+        if let Some(counted) = body.counted() {
+            body.predicate(counted)?;
+            if !has_inner[id] {
+                body.remove_polls(counted)?;
+            }
+        }
+        changed = body.changed;
+    }
+    Ok(changed)
+}
+
+impl Body<'_, '_, '_> {
+    fn is_invariant(&self, value: Value) -> bool {
+        self.homes
+            .rows()
+            .get(value.0 as usize)
+            .is_none_or(|&home| home == Block::NONE || !self.graph.is_in_loop(home, self.id))
+    }
+
+    fn counted(&mut self) -> Option<Counted> {
+        let test = staying_test(self.graph, self.id, self.header)?;
+        [test, test.swapped()].into_iter().find_map(|test| {
+            let is_own =
+                self.homes.rows().get(test.left.0 as usize) == Some(&self.header) && self.is_invariant(test.right);
+            let counter = Counter::of(self.graph, self.id, Some(test.left).filter(|_| is_own)?)?;
+            self.is_invariant(counter.step).then_some(Counted { counter, test })
+        })
+    }
+
+    /// Whether the block runs on most trips, and the loop makes enough of them to pay for work ahead of it.
+    fn is_on_most_trips(&self, block: Block) -> bool {
+        self.graph.blocks[block].frequency >= 0.3 * self.graph.blocks[self.header].frequency
+    }
+
+    fn place(&mut self, value: Value) -> Fallible<()> {
+        let rows = self.graph.value_count();
+        self.homes.rows_mut().resize(rows, Block::NONE)?;
+        self.homes[value] = self.preheader;
+        self.changed = true;
+        self.graph.insert_before_terminator(self.preheader, value)
+    }
+
+    /// Computes something ahead of the loop.
+    fn ahead(&mut self, op: Op, ty: Type, args: &[Value]) -> Fallible<Value> {
+        let mut made = None;
+        let value = fold::make(self.graph, (op, ty, args), |_, value| {
+            made = Some(value);
+            Ok(())
+        })?;
+        made.map_or(Ok(()), |value| self.place(value)).map(|()| value)
+    }
+
+    fn guard_ahead(&mut self, checkpoint: PointData, test: Test) -> Fallible<()> {
+        let guard = self.graph.add(Op::Guard(test.condition, Bet::HoistedCheck), Type::Void, &test.args())?;
+        let point = self.graph.points.push(checkpoint)?;
+        self.graph.set_point(guard, Some(point));
+        self.place(guard)
+    }
+}
