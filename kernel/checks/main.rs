@@ -42,7 +42,7 @@ fn run(launch: Launch) -> i32 {
 fn echo(kernel: &Kernel, arguments: &[&str]) -> i32 {
     _ = writeln!(Writer(Stream::Error), "{arguments:?}");
     let mut buffer = [0; 1500];
-    while let count @ 1.. = kernel.read(&mut buffer) {
+    while let Some(count @ 1..) = core::iter::repeat_with(|| kernel.read(&mut buffer)).flatten().next() {
         kernel.write(Stream::Output, &buffer[..count]);
     }
     arguments.len() as i32

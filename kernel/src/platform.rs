@@ -56,7 +56,7 @@ unsafe impl Platform for Kernel {
         console::write(stream, bytes);
     }
 
-    fn read(&self, buffer: &mut [u8]) -> usize {
+    fn read(&self, buffer: &mut [u8]) -> Option<usize> {
         console::input::read(buffer)
     }
 

@@ -34,6 +34,8 @@ static unsafe class Hooks
         }
     }
 
+    public static void RunFinalizers() => Finalizers.WaitForPendingFinalizers();
+
     /// <summary>A null <paramref name="detail"/> gives the exception's default message.</summary>
     public static Exception CreateFault(int kind, string? detail) => (Fault)kind switch
     {

@@ -11,8 +11,18 @@ impl Thread {
     pub(crate) fn is_instance(&self, class: &'static Class, ty: Ty) -> Outcome<bool> {
         match class.quick_test(ty)? {
             Some(answer) => Ok(answer),
-            None => Ok(class.ty.is_assignable_to(ty)?),
+            None => self.test_structurally(class, ty),
         }
+    }
+
+    #[inline(never)]
+    fn test_structurally(&self, class: &'static Class, ty: Ty) -> Outcome<bool> {
+        let (vm, answer) = (self.vm, class.ty.is_assignable_to(ty)?);
+        let stores = class.cache.offer(ty, answer, vm.options.supers_cache, || vm.platform.monotonic_ns());
+        if stores != 0 {
+            vm.counters.supers_cache_writes.add(stores);
+        }
+        Ok(answer)
     }
 
     #[inline]

@@ -15,7 +15,6 @@ use cilica_heap::Object;
 use cilica_lower::Clause;
 use cilica_types::{Fault, Known, LoadError, Method};
 use core::ops::{ControlFlow, Range};
-use core::sync::atomic::Ordering::SeqCst;
 
 /// Creating an exception may raise another, such as for want of memory, but not without end.
 const MAX_NESTED_FAULTS: u32 = 3;
@@ -190,9 +189,9 @@ impl Thread {
         unsafe { Object::from_address(self.header.exception.take()) }
     }
 
-    /// Ends the program with this status.
+    /// Ends the program with this status, unless it has ended already.
     pub(crate) fn exit(&self, status: i32) -> Unwind {
-        self.vm.exit_status.store(status, SeqCst);
+        self.vm.end(status);
         Unwind::Exit
     }
 

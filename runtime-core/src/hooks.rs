@@ -27,6 +27,10 @@ hooks! {
     WrapTypeInitializer,
     /// (object) -> exception
     WrapThrown,
+    /// (the word that `Native.StartThread` was given)
+    RunThread,
+    /// ()
+    RunFinalizers,
 }
 
 /// What has been found by name so far.

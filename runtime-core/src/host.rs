@@ -1,12 +1,14 @@
 //! A platform on the build machine's operating system, where the runtime interprets.
 
-use cilica_base::{HostPages, Pages, Platform, Stream};
+mod input;
+
+use cilica_base::{HostPages, HostThreads, Pages, Platform, Stream, Threads};
 use core::alloc::Layout;
 use core::cell::Cell;
 use core::hash::BuildHasher;
 use core::ops::Range;
 use core::ptr::NonNull;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::time::{Instant, SystemTime};
 
 /// The stack that a thread is assumed to have left where it first enters the runtime, unless it came by [`HostPlatform::on_stack`].
@@ -19,7 +21,7 @@ std::thread_local! {
     static STACK: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
 }
 
-/// The process's allocator, clocks and standard streams.
+/// The process's allocator, clocks, threads and standard streams.
 pub struct HostPlatform {
     pages: HostPages,
     start: Instant,
@@ -70,7 +72,7 @@ unsafe impl Platform for HostPlatform {
     }
 
     fn stack_bounds(&self) -> Range<usize> {
-        bounds_or(ASSUMED_STACK)
+        HostThreads::stack_bounds().unwrap_or_else(|| bounds_or(ASSUMED_STACK))
     }
 
     fn monotonic_ns(&self) -> u64 {
@@ -89,8 +91,12 @@ unsafe impl Platform for HostPlatform {
         };
     }
 
-    fn read(&self, buffer: &mut [u8]) -> usize {
-        io::stdin().read(buffer).unwrap_or(0)
+    fn read(&self, buffer: &mut [u8]) -> Option<usize> {
+        input::read(buffer)
+    }
+
+    fn threads(&self) -> Option<&dyn Threads> {
+        Some(&HostThreads)
     }
 
     fn fill_random(&self, buffer: &mut [u8]) {

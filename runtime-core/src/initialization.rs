@@ -1,19 +1,24 @@
-//! Static constructors.
+//! Static constructors (ECMA-335 II.10.5.3.3).
+//!
+//! One thread runs a type's constructor, and the others wait for it. A thread goes on with the type half initialized only
+//! if it is that one, or if its wait would close a cycle of threads that wait for each other.
 
 use crate::arguments::ToBits;
 use crate::exceptions::{Abrupt, Outcome};
 use crate::hooks::Hook;
 use crate::thread::Thread;
+use crate::threads::Seat;
 use cilica_heap::{Handle, HandleKind};
 use cilica_types::{Fault, Ty, TypeState};
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::{Acquire, SeqCst};
 
 /// What [`TypeState::initialization`] says.
 enum Progress {
     NotStarted,
     Finished,
-    /// The word is the address of the thread that runs the constructor.
-    Running,
+    /// The word is the address of the seat of the thread that runs the constructor.
+    Running(&'static Seat),
     /// The word is the tagged handle of the TypeInitializationException.
     Failed(Option<Handle>),
 }
@@ -27,8 +32,25 @@ impl Progress {
             TypeState::INITIALIZED => Self::Finished,
             // SAFETY: the handle is never freed.
             _ if word & FAILED_TAG != 0 => Self::Failed(unsafe { Handle::from_address(word ^ FAILED_TAG) }),
-            _ => Self::Running,
+            // SAFETY: a seat lasts as long as the runtime.
+            _ => Self::Running(unsafe { &*(word as *const Seat) }),
         }
+    }
+}
+
+/// Held while a thread starts or ends a wait, so that exactly one thread of a cycle finds it.
+#[derive(Default)]
+pub(crate) struct ConstructorWaits {
+    lock: spin::Mutex<()>,
+    count: AtomicUsize,
+}
+
+/// The thread that `seat`'s is waiting for.
+fn blocker(seat: &Seat) -> Option<&'static Seat> {
+    // SAFETY: it is null or a type's word, which lasts as long as the runtime.
+    match Progress::of(unsafe { seat.awaited.load(SeqCst).as_ref() }?.load(SeqCst)) {
+        Progress::Running(runner) => Some(runner),
+        _ => None,
     }
 }
 
@@ -46,22 +68,52 @@ impl Thread {
     #[inline(never)]
     fn initialize_slowly(&self, ty: Ty) -> Outcome<()> {
         let word = &ty.state.initialization;
-        let (Ok(previous) | Err(previous)) =
-            word.compare_exchange(0, core::ptr::from_ref(self) as usize, AcqRel, Acquire);
-        let state = match Progress::of(previous) {
-            Progress::NotStarted => {
-                let outcome = self.run_initializer(ty);
-                // If not even the failure could be recorded, the next use tries again.
-                word.store(outcome.unwrap_or(0), Release);
-                Progress::of(outcome?)
+        loop {
+            let (Ok(previous) | Err(previous)) =
+                word.compare_exchange(0, core::ptr::from_ref(self.seat) as usize, SeqCst, SeqCst);
+            match Progress::of(previous) {
+                Progress::NotStarted => {
+                    let outcome = self.run_initializer(ty);
+                    // If not even the failure could be recorded, the next use tries again.
+                    word.store(outcome.unwrap_or(0), SeqCst);
+                    self.wake_waiters(word);
+                    outcome?;
+                }
+                Progress::Running(runner) if core::ptr::eq(runner, self.seat) => return Ok(()),
+                Progress::Running(_) if self.await_change(word, previous)? => {}
+                Progress::Running(_) | Progress::Finished => return Ok(()),
+                Progress::Failed(handle) => {
+                    return Err(handle.and_then(Handle::target).map_or(Fault::TypeLoad.into(), Abrupt::Throw));
+                }
             }
-            state => state,
+        }
+    }
+
+    /// Returns false at once if the wait would never end.
+    #[cold]
+    fn await_change(&self, word: &'static AtomicUsize, running: usize) -> Outcome<bool> {
+        let waits = &self.vm.constructor_waits;
+        let guard = waits.lock.lock();
+        let waiters = waits.count.fetch_add(1, SeqCst) + 1;
+        self.seat.awaited.store(core::ptr::from_ref(word).cast_mut(), SeqCst);
+        let mut chain = core::iter::successors(blocker(self.seat), |seat| blocker(seat)).take(waiters);
+        let (_guard, outcome) = if chain.any(|seat| core::ptr::eq(seat, self.seat)) {
+            (guard, Ok(false))
+        } else {
+            drop(guard);
+            let outcome = self.park_until(None, || word.load(SeqCst) != running);
+            (waits.lock.lock(), outcome)
         };
-        match state {
-            Progress::Failed(handle) => {
-                Err(handle.and_then(Handle::target).map_or(Fault::TypeLoad.into(), Abrupt::Throw))
+        self.seat.awaited.store(core::ptr::null_mut(), SeqCst);
+        waits.count.fetch_sub(1, SeqCst);
+        outcome
+    }
+
+    fn wake_waiters(&self, word: &AtomicUsize) {
+        if self.vm.constructor_waits.count.load(SeqCst) != 0 {
+            for seat in self.vm.seats().filter(|seat| core::ptr::eq(seat.awaited.load(SeqCst), word)) {
+                self.vm.threads.unpark(seat.id());
             }
-            Progress::NotStarted | Progress::Finished | Progress::Running => Ok(()),
         }
     }
 

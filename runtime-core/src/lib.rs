@@ -26,6 +26,7 @@ mod runtime;
 mod scratch;
 mod stack;
 mod thread;
+mod threads;
 mod vm;
 
 pub use cilica_base::{

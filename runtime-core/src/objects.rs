@@ -153,18 +153,24 @@ impl Thread {
     #[inline]
     pub(crate) fn thread_statics(&self, ty: Ty) -> Outcome<Object> {
         let index = ty.state.thread_statics.load(Acquire);
-        let table = self.statics.get().filter(|table| index < table.length() as usize);
+        let table = self.statics_table().filter(|table| index < table.length() as usize);
         match table.and_then(|table| table.reference(ELEMENTS_OFFSET + 8 * index as u32)) {
             Some(statics) => Ok(statics),
             None => self.add_thread_statics(ty),
         }
     }
 
+    #[inline]
+    fn statics_table(&self) -> Option<Object> {
+        // SAFETY: the header holds null or the table, and is a root.
+        unsafe { Object::from_address(self.header.statics.get()) }
+    }
+
     /// Index 0 stays empty, for the types that have no index yet.
     #[cold]
     fn add_thread_statics(&self, ty: Ty) -> Outcome<Object> {
         let index = publish(&ty.state.thread_statics, || Ok(self.vm.thread_static_types.fetch_add(1, AcqRel) + 1))?;
-        let table = match self.statics.get() {
+        let table = match self.statics_table() {
             Some(table) if index < table.length() as usize => table,
             old => {
                 let table =
@@ -176,7 +182,7 @@ impl Thread {
                         old.and_then(|old| old.reference(ELEMENTS_OFFSET + 8 * kept)),
                     );
                 }
-                self.statics.set(Some(table));
+                self.header.statics.set(table.address());
                 table
             }
         };

@@ -2,7 +2,7 @@
 
 use crate::Error;
 use crate::arguments::ToBits;
-use crate::exceptions::{Abrupt, Outcome};
+use crate::exceptions::Outcome;
 use crate::hooks::Hook;
 use crate::thread::Thread;
 use crate::vm::{ABORT_STATUS, Vm};
@@ -12,7 +12,6 @@ use cilica_types::{Fault, Known};
 use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::ptr::NonNull;
-use core::sync::atomic::Ordering::SeqCst;
 
 /// One program, with its heap, its types and its code. Dropping it gives all their memory back to the platform.
 pub struct Runtime<'a> {
@@ -82,17 +81,23 @@ impl<'a> Runtime<'a> {
 
     /// Runs the program's entry point on the calling thread, and returns its exit status.
     ///
+    /// The program ends once that and its foreground threads have: its other threads are gone when this returns, and no
+    /// more managed code runs in this runtime.
+    ///
     /// An unhandled exception or a fatal error is reported on the error stream, and gives 134.
     pub fn run_main(&self, arguments: &[&str]) -> i32 {
         let vm = self.vm();
-        let status = Thread::attach(vm, |thread| match run_main(thread, arguments) {
-            Ok(status) => status,
-            Err(Abrupt::Exit) => vm.exit_status.load(SeqCst),
-            Err(abrupt) => {
+        let status = Thread::attach(vm, |thread| {
+            run_main(thread, arguments).unwrap_or_else(|abrupt| {
                 thread.report_unhandled(abrupt);
                 ABORT_STATUS
-            }
+            })
         });
+        let status = vm.end(status.unwrap_or_else(|OutOfMemory| {
+            vm.report(format_args!("Out of memory.\n"));
+            ABORT_STATUS
+        }));
+        vm.join_all();
         crate::compiled::Jit::report_at_exit(vm);
         vm.counters.run_elapsed_ns.raise_to(vm.platform.monotonic_ns());
         status
@@ -101,7 +106,15 @@ impl<'a> Runtime<'a> {
     pub fn counters(&self) -> &Counters {
         let vm = self.vm();
         vm.counters.types_bytes.raise_to(vm.memory.held_bytes() as u64);
+        vm.counters.threads_cores_used.raise_to(vm.threads.cores_used().into());
         &vm.counters
+    }
+
+    /// Stops the program's threads for a moment, and writes the managed stack of each. Call it from another thread.
+    ///
+    /// It waits up to a second for them to stop.
+    pub fn write_thread_stacks(&self, out: &mut dyn core::fmt::Write) -> core::fmt::Result {
+        self.vm().write_stacks(out)
     }
 
     /// The method whose machine code holds this address, for a fault report.
@@ -112,7 +125,9 @@ impl<'a> Runtime<'a> {
 
 impl Drop for Runtime<'_> {
     fn drop(&mut self) {
-        // SAFETY: no thread is attached, as each borrows the runtime.
+        self.vm().end(0);
+        self.vm().join_all();
+        // SAFETY: no thread is attached, as those of the host borrow the runtime and the others are gone.
         unsafe { self.vm.drop_in_place() };
     }
 }

@@ -3,12 +3,14 @@
 use crate::Error;
 use crate::compiled::Jit;
 use crate::hooks::Hooks;
+use crate::initialization::ConstructorWaits;
+use crate::threads::Registry;
 use cilica_base::{Counters, Mode, Options, OutOfMemory, Permanent, Platform, Stream};
 use cilica_heap::{Config, Heap};
 use cilica_metadata::image::Image;
 use cilica_types::Universe;
 use core::fmt::{self, Write};
-use core::sync::atomic::{AtomicI32, AtomicUsize};
+use core::sync::atomic::AtomicUsize;
 
 /// The status of a program that an unhandled exception or a fatal error ends.
 pub(crate) const ABORT_STATUS: i32 = 134;
@@ -24,8 +26,8 @@ pub(crate) struct Vm {
     pub jit: Jit,
     /// How many types have been given an index among each thread's statics.
     pub thread_static_types: AtomicUsize,
-    /// Set before the threads unwind for the last time.
-    pub exit_status: AtomicI32,
+    pub threads: Registry,
+    pub constructor_waits: ConstructorWaits,
 }
 
 impl Vm {
@@ -48,7 +50,8 @@ impl Vm {
             hooks: Hooks::default(),
             jit,
             thread_static_types: AtomicUsize::new(0),
-            exit_status: AtomicI32::new(0),
+            threads: Registry::new(platform.threads()),
+            constructor_waits: ConstructorWaits::default(),
             options,
         })
     }

@@ -23,33 +23,30 @@ struct Input {
 static INPUT: Lock<Input> =
     Lock::new(Input { ready: Deque::new(), line: Vec::new(), follows_return: false, has_ended: false, reader: None });
 
-/// Waits for input. Returns 0 at its end.
-pub fn read(buffer: &mut [u8]) -> usize {
-    enum Step {
-        Done(usize),
-        Ask,
-        Wait { is_first: bool },
-    }
+/// Waits for input. Returns 0 at its end, and `None` after a wake-up that brought none.
+pub fn read(buffer: &mut [u8]) -> Option<usize> {
+    let mut take = |input: &mut Input| {
+        let count = input.ready.len().min(buffer.len());
+        buffer[..count].fill_with(|| input.ready.pop_front().unwrap_or_default());
+        (count > 0 || input.has_ended || buffer.is_empty()).then_some(count)
+    };
     let this = threads::current();
-    loop {
-        let step = INPUT.with(|input| {
-            let count = input.ready.len().min(buffer.len());
-            if count > 0 || input.has_ended || buffer.is_empty() {
-                buffer[..count].fill_with(|| input.ready.pop_front().unwrap_or_default());
-                return Step::Done(count);
-            }
-            let Some(reader) = input.reader else {
-                input.reader = Some(this);
-                return Step::Ask;
-            };
-            Step::Wait { is_first: reader == this }
-        });
-        match step {
-            Step::Done(count) => return count,
-            Step::Ask => console::send(Message::WantInput {}),
-            Step::Wait { is_first } => threads::park((!is_first).then_some(10 * clock::MILLISECOND)),
-        }
+    let earlier_reader = match INPUT.with(|input| {
+        take(input).ok_or_else(|| {
+            let earlier = input.reader;
+            input.reader.get_or_insert(this);
+            earlier
+        })
+    }) {
+        Ok(count) => return Some(count),
+        Err(reader) => reader,
+    };
+    if earlier_reader.is_none() {
+        console::send(Message::WantInput {});
     }
+    // Only the thread that asked is woken by the answer.
+    threads::park(earlier_reader.filter(|&reader| reader != this).map(|_| 10 * clock::MILLISECOND));
+    INPUT.with(take)
 }
 
 /// Takes the host's answer. No bytes mean the end.

@@ -119,4 +119,6 @@ pub struct ThreadHeader {
     pub cards: Cell<CardTable>,
     /// The table through which code compiled ahead of time reaches this runtime's data.
     pub addresses: Cell<usize>,
+    /// Null, or an `object[]` of the objects that hold this thread's statics, each at its type's index.
+    pub statics: Cell<usize>,
 }

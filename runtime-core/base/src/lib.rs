@@ -16,6 +16,7 @@ mod host_pages;
 #[cfg(any(test, feature = "std"))]
 mod host_threads;
 pub mod layout;
+mod lock;
 mod map;
 mod once;
 mod options;
@@ -36,9 +37,10 @@ pub use entity::{Entity, Table};
 pub use host_pages::HostPages;
 #[cfg(any(test, feature = "std"))]
 pub use host_threads::HostThreads;
+pub use lock::relax;
 pub use map::{Map, hash_bytes, hash_of, mix};
 pub use once::OnceRef;
-pub use options::{MethodFilter, Mode, OptionError, Options, Text, parse_size};
+pub use options::{CachePolicy, MethodFilter, Mode, OptionError, Options, Text, parse_size};
 pub use permanent::{Interner, Permanent};
 pub use platform::{CodeMemory, PAGE_SIZE, Pages, Platform, Stream};
 pub use threads::{Priority, ThreadId, Threads};

@@ -14,6 +14,15 @@ pub enum Mode {
     Jit,
 }
 
+/// When a type test that missed a class's secondary-super cache writes its answer there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CachePolicy {
+    /// Unless the cache was written too often lately.
+    Throttled,
+    Unthrottled,
+    Off,
+}
+
 /// A short text held in place, so that options borrow nothing.
 #[derive(Clone, Copy)]
 pub struct Text {
@@ -103,6 +112,18 @@ impl Value for Mode {
             "tiered" => Some(Self::Tiered),
             "interp" => Some(Self::Interp),
             "jit" => Some(Self::Jit),
+            _ => None,
+        }
+    }
+}
+
+impl Value for CachePolicy {
+    const EXPECTED: &str = "throttled, unthrottled or off";
+    fn parse(text: &str) -> Option<Self> {
+        match text {
+            "throttled" => Some(Self::Throttled),
+            "unthrottled" => Some(Self::Unthrottled),
+            "off" => Some(Self::Off),
             _ => None,
         }
     }
@@ -204,6 +225,10 @@ options! {
     gc_heap_limit "gc.heap_limit": Option<usize> = None, "The most memory that the managed heap may hold";
     gc_generational "gc.generational": bool = false, "Collect young objects on their own, with the write barrier's help";
     gc_stress "gc.stress": bool = false, "Collect at seeded allocations, poison freed memory and verify the heap";
+
+    threads_stack_size "threads.stack_size": Option<usize> = None, "The stack of a new thread that asks for no size";
+
+    supers_cache "supers.cache": CachePolicy = CachePolicy::Throttled, "When a class's secondary-super cache is written";
 
     lower_dump "lower.dump": Option<MethodFilter> = None, "Print the register code of the methods that match a pattern";
 

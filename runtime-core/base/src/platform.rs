@@ -52,8 +52,11 @@ pub unsafe trait Platform: Pages + Sync {
     fn write(&self, stream: Stream, bytes: &[u8]);
 
     /// Waits for console input and returns how many bytes it stored; 0 means that the input has ended.
-    fn read(&self, _buffer: &mut [u8]) -> usize {
-        0
+    ///
+    /// It returns `None`, and is called again, if [`Threads::unpark`] woke it first. Otherwise a thread that waits for
+    /// input would keep the program from ending.
+    fn read(&self, _buffer: &mut [u8]) -> Option<usize> {
+        Some(0)
     }
 
     fn fill_random(&self, buffer: &mut [u8]);

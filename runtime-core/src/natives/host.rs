@@ -1,6 +1,6 @@
 //! The console, clocks and entropy.
 
-use crate::exceptions::Outcome;
+use crate::exceptions::{Abrupt, Outcome};
 use crate::thread::Thread;
 use cilica_base::Stream;
 use core::slice;
@@ -33,7 +33,7 @@ pub(super) unsafe fn span<'a, T>(start: *mut T, length: u32) -> &'a mut [T] {
 unsafe fn write_text(thread: &Thread, stream: i32, text: *mut u16, length: u32, end_line: bool) -> Outcome<()> {
     // SAFETY: they are a span's.
     let units = unsafe { span(text, length) }.iter().copied();
-    let write = |bytes: &[u8]| thread.vm.platform.write(stream_numbered(stream), bytes);
+    let write = |bytes: &[u8]| thread.blocked(|| thread.vm.platform.write(stream_numbered(stream), bytes));
     let (mut buffer, mut used) = ([0; WHOLE_WRITE], 0);
     let characters = char::decode_utf16(units).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER));
     for character in characters.chain(end_line.then_some('\n')) {
@@ -48,13 +48,22 @@ unsafe fn write_text(thread: &Thread, stream: i32, text: *mut u16, length: u32, 
 
 unsafe fn write_bytes(thread: &Thread, stream: i32, bytes: *mut u8, length: u32) -> Outcome<()> {
     // SAFETY: they are a span's.
-    thread.vm.platform.write(stream_numbered(stream), unsafe { span(bytes, length) });
+    let bytes = unsafe { span(bytes, length) };
+    thread.blocked(|| thread.vm.platform.write(stream_numbered(stream), bytes));
     Ok(())
 }
 
 unsafe fn read_bytes(thread: &Thread, buffer: *mut u8, length: u32) -> Outcome<u32> {
     // SAFETY: they are a span's.
-    Ok(thread.vm.platform.read(unsafe { span(buffer, length) }) as u32)
+    let (buffer, vm) = (unsafe { span(buffer, length) }, thread.vm);
+    thread.blocked(|| {
+        while !vm.has_ended() {
+            if let Some(count) = vm.platform.read(buffer) {
+                return Ok(count as u32);
+            }
+        }
+        Err(Abrupt::Exit)
+    })
 }
 
 fn monotonic_nanoseconds(thread: &Thread) -> Outcome<u64> {

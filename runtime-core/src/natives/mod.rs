@@ -57,6 +57,7 @@ mod members;
 mod memory;
 mod metadata;
 mod stack;
+mod threads;
 mod types;
 
 static TOPICS: &[&[Native]] = &[
@@ -67,6 +68,7 @@ static TOPICS: &[&[Native]] = &[
     members::NATIVES,
     math::NATIVES,
     stack::NATIVES,
+    threads::NATIVES,
 ];
 
 pub(crate) fn find(name: &str, parameters: usize) -> Option<&'static Native> {

@@ -140,7 +140,7 @@ impl TypeData {
 }
 
 impl Class {
-    /// The answer, if the class's tables give it.
+    /// The answer, if the class's tables or its cache give it.
     #[inline]
     pub fn quick_test(&self, target: Ty) -> Loaded<Option<bool>> {
         if self.ty == target || self.display.contains(&Some(target)) || self.secondary.contains(target) {
@@ -149,7 +149,7 @@ impl Class {
         Ok(match target.type_test()? {
             TypeTest::Exact | TypeTest::Display(_) | TypeTest::Secondary => Some(false),
             TypeTest::SecondaryOrArray if self.element.is_none() => Some(false),
-            TypeTest::SecondaryOrArray | TypeTest::Structural => None,
+            TypeTest::SecondaryOrArray | TypeTest::Structural => self.cache.answer(target),
         })
     }
 }

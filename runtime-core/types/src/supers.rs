@@ -1,8 +1,7 @@
-//! The supertypes that a class's display does not hold: a read-only hashed table, and a cache for the rest.
+//! The supertypes that a class's display does not hold, in a read-only hashed table.
 
-use crate::{Ty, TypeData};
-use cilica_base::{Fallible, OnceRef, Permanent};
-use core::sync::atomic::AtomicU64;
+use crate::Ty;
+use cilica_base::{Fallible, Permanent};
 
 /// A class's interfaces and deep superclasses, sorted by hash and indexed by its top six bits, the slot.
 ///
@@ -47,13 +46,4 @@ impl SecondarySupers {
                 .take_while(|other| other.hash <= ty.hash)
                 .any(|&other| other == ty)
     }
-}
-
-/// The last type that a class was found to have by variance or by the rules for arrays. It has a cache line to itself.
-#[repr(C, align(64))]
-#[derive(Default)]
-pub struct SuperCache {
-    pub ty: OnceRef<TypeData>,
-    /// How often it was written lately.
-    pub updates: AtomicU64,
 }

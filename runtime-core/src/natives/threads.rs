@@ -1,0 +1,82 @@
+//! The little that the overlay builds threads, locks and waits from.
+
+use crate::exceptions::Outcome;
+use crate::hooks::Hook;
+use crate::thread::Thread;
+use cilica_base::{Priority, ThreadId};
+use core::sync::atomic::Ordering::SeqCst;
+use core::sync::atomic::{AtomicU32, fence};
+
+natives! {
+    "StartThread" => start_thread(stack_size, priority, word),
+    "CurrentThread" => current_thread(),
+    "SetPriority" => set_priority(thread, priority),
+    "Park" => park(signal, deadline),
+    "Unpark" => unpark(thread),
+    "YieldCore" => yield_core(),
+    "Pause" => leaf pause(count),
+    "CoreCount" => core_count(),
+    "CurrentCore" => current_core(),
+    "SynchronizeCores" => synchronize_cores(),
+    "WakeFinalizer" => wake_finalizer(),
+}
+
+/// From a `ThreadPriority`.
+fn priority_numbered(number: u32) -> Priority {
+    use Priority::*;
+    [Lowest, BelowNormal, Normal, AboveNormal, Highest].get(number as usize).copied().unwrap_or_default()
+}
+
+fn start_thread(thread: &Thread, stack_size: u32, priority: u32, word: usize) -> Outcome<u64> {
+    let stack = (stack_size != 0).then_some(stack_size as usize);
+    let run = |thread: &Thread, word| thread.call_hook(Hook::RunThread, &[word as u64]).map(drop);
+    Ok(thread.vm.spawn(stack, priority_numbered(priority), run, word)?.0)
+}
+
+fn current_thread(thread: &Thread) -> Outcome<u64> {
+    Ok(thread.seat.id().0)
+}
+
+fn set_priority(thread: &Thread, target: u64, priority: u32) -> Outcome<()> {
+    thread.vm.platform.threads().inspect(|host| host.set_priority(ThreadId(target), priority_numbered(priority)));
+    Ok(())
+}
+
+unsafe fn park(thread: &Thread, signal: *mut u32, deadline: i64) -> Outcome<bool> {
+    // SAFETY: it is a field of an object that the caller keeps alive.
+    let signal = unsafe { AtomicU32::from_ptr(signal) };
+    thread.park_until(deadline.try_into().ok(), || signal.load(SeqCst) != 0)
+}
+
+fn unpark(thread: &Thread, target: u64) -> Outcome<()> {
+    thread.vm.threads.unpark(ThreadId(target));
+    Ok(())
+}
+
+fn yield_core(thread: &Thread) -> Outcome<()> {
+    thread.blocked(|| thread.vm.threads.yield_now());
+    Ok(())
+}
+
+extern "C" fn pause(count: u32) -> u32 {
+    (0..count).for_each(|_| cilica_base::relax());
+    count
+}
+
+fn core_count(thread: &Thread) -> Outcome<u32> {
+    Ok(thread.vm.platform.threads().map_or(1, |host| host.core_count() as u32))
+}
+
+fn current_core(thread: &Thread) -> Outcome<u32> {
+    Ok(thread.vm.platform.threads().map_or(0, |host| host.current_core() as u32))
+}
+
+/// A thread passes a full barrier on its way to a stop, and another on its way back.
+fn synchronize_cores(thread: &Thread) -> Outcome<()> {
+    thread.with_others_stopped(|_| fence(SeqCst));
+    Ok(())
+}
+
+fn wake_finalizer(thread: &Thread) -> Outcome<bool> {
+    Ok(thread.vm.wake_finalizer())
+}

@@ -1,0 +1,53 @@
+//! The threads of one runtime, and the safepoints at which they stop for each other.
+//!
+//! An attached thread is *running* or *blocked*. Only a running one touches references, its region or its stack's
+//! records, and it reaches a poll within a bounded time. These invariants make a stop safe:
+//!
+//! 1. **No thread starts to run during a stop.** A thread writes that it runs and then reads whether a stop is under
+//!    way; a stopper writes that one is and then reads who runs. All four accesses are sequentially consistent, so one
+//!    of the two sees the other, and a thread that sees the stop steps back before it has touched anything.
+//! 2. **Every wait is made blocked**, so the stopper waits only for threads that are on their way to a poll. No spin
+//!    lock is held across a poll.
+//! 3. **Stoppers take turns in order, and each hands the right to run back to the threads that it held** before the
+//!    next one's turn. A thread that collects in a loop therefore starves neither mutators nor other stoppers.
+//! 4. **A thread discards its fetched instructions whenever it starts to run**, so it sees all code that was written
+//!    while it was blocked.
+//! 5. **A request is never lost.** The requester sets its bit and then raises the stack limit; a poll lowers the limit
+//!    and then takes the bits. At worst a thread polls once for nothing.
+//!
+//! Any thread may unpark any other at any time: every wait tests its own condition before it parks.
+
+mod dump;
+mod ending;
+mod finalizer;
+mod parking;
+mod polls;
+mod safepoint;
+mod seats;
+mod spawn;
+
+pub(crate) use polls::Request;
+pub(crate) use seats::Seat;
+
+use cilica_base::Threads;
+use core::sync::atomic::{AtomicU64, AtomicUsize};
+
+/// What the threads of a runtime share.
+#[derive(Default)]
+pub(crate) struct Registry {
+    host: Option<&'static dyn Threads>,
+    seats: seats::Seats,
+    stop: safepoint::Stop,
+    ending: ending::Ending,
+    finalizer: finalizer::Finalizer,
+    /// The threads that the runtime started, until each one's last use of the runtime.
+    spawned: AtomicUsize,
+    /// A bit for each core that has run managed code.
+    cores: AtomicU64,
+}
+
+impl Registry {
+    pub fn new(host: Option<&'static dyn Threads>) -> Self {
+        Self { host, ..Self::default() }
+    }
+}

@@ -1,0 +1,67 @@
+//! Waiting, on a platform with threads or without.
+
+use super::Registry;
+use crate::exceptions::{Abrupt, Outcome};
+use crate::thread::Thread;
+use cilica_base::ThreadId;
+use cilica_types::{Fault, LoadError};
+use core::sync::atomic::Ordering::Relaxed;
+
+impl Registry {
+    pub fn current(&self) -> ThreadId {
+        self.host.map_or(ThreadId(0), |host| host.current())
+    }
+
+    /// Without the platform's threads a wait spins.
+    pub(super) fn park(&self, timeout_ns: Option<u64>) {
+        self.host.map_or_else(core::hint::spin_loop, |host| host.park(timeout_ns));
+    }
+
+    pub fn unpark(&self, thread: ThreadId) {
+        self.host.inspect(|host| host.unpark(thread));
+    }
+
+    pub fn yield_now(&self) {
+        self.host.map_or_else(core::hint::spin_loop, |host| host.yield_now());
+    }
+
+    pub fn cores_used(&self) -> u32 {
+        self.cores.load(Relaxed).count_ones()
+    }
+}
+
+impl Thread {
+    /// Waits, blocked, until `is_done` or until the clock reaches `deadline`, and returns whether it was the former.
+    /// Whoever makes it true then unparks this thread. The end of the program cuts the wait short.
+    pub(crate) fn park_until(&self, deadline: Option<u64>, mut is_done: impl FnMut() -> bool) -> Outcome<bool> {
+        let (vm, registry) = (self.vm, &self.vm.threads);
+        let outcome = self.blocked(|| {
+            loop {
+                if vm.has_ended() {
+                    return Err(Abrupt::Exit);
+                }
+                if is_done() {
+                    return Ok(true);
+                }
+                match deadline.map(|deadline| deadline.saturating_sub(vm.platform.monotonic_ns())) {
+                    Some(0) => return Ok(false),
+                    None if registry.host.is_none() => {
+                        let reason = &"The platform has no threads, so this wait would never end.";
+                        return Err(LoadError::Described(Fault::PlatformNotSupported, reason).into());
+                    }
+                    timeout => registry.park(timeout),
+                }
+            }
+        });
+        self.note_core();
+        outcome
+    }
+
+    pub(super) fn note_core(&self) {
+        let registry = &self.vm.threads;
+        let bit = 1 << (registry.host.map_or(0, |host| host.current_core()) % u64::BITS as usize);
+        if registry.cores.load(Relaxed) & bit == 0 {
+            registry.cores.fetch_or(bit, Relaxed);
+        }
+    }
+}

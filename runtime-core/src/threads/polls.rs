@@ -1,0 +1,44 @@
+//! What a thread can be asked to do at its next poll.
+
+use crate::exceptions::Unwind;
+use crate::thread::Thread;
+use core::sync::atomic::Ordering::SeqCst;
+
+/// A bit of [`cilica_base::layout::ThreadHeader::poll`].
+#[derive(Clone, Copy)]
+pub(crate) enum Request {
+    /// Wait until the stop is over.
+    Stop = 1,
+    /// Unwind, as the program has ended.
+    End = 2,
+}
+
+impl Thread {
+    /// Any thread may call this, and so may an interrupt handler.
+    pub(crate) fn request(&self, request: Request) {
+        self.header.poll.fetch_or(request as usize, SeqCst);
+        self.header.stack_limit.store(usize::MAX, SeqCst);
+    }
+
+    /// What a thread does at a method's entry when its stack pointer, less `needed`, is not above the limit.
+    #[cold]
+    #[cfg(compiled_code)]
+    pub(crate) fn at_stack_limit(&self, stack_pointer: usize, needed: usize) -> Result<(), Unwind> {
+        if stack_pointer.saturating_sub(needed) <= self.stack.start { Err(self.stack_overflow()) } else { self.poll() }
+    }
+
+    /// Does what the thread has been asked to do at its next poll.
+    #[cold]
+    pub(crate) fn poll(&self) -> Result<(), Unwind> {
+        self.header.stack_limit.store(self.stack.start, SeqCst);
+        if self.header.poll.swap(0, SeqCst) & Request::Stop as usize != 0 {
+            self.blocked(|| {});
+        }
+        if self.vm.has_ended() {
+            // The request stands, in case something on the way out runs managed code again.
+            self.request(Request::End);
+            return Err(Unwind::Exit);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! The list of attached threads.
+//!
+//! A thread's record lies on its stack and goes when it does. What others must be able to read at any time lies in a
+//! seat, which lasts as long as the runtime and is used again by later threads. The list only grows and has no lock, so
+//! even an interrupt handler may walk it.
+
+use super::spawn::Launch;
+use crate::thread::Thread;
+use crate::vm::Vm;
+use cilica_base::{Fallible, OnceRef, ThreadId};
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+
+#[derive(Default)]
+#[repr(align(64))]
+pub(crate) struct Seat {
+    next: OnceRef<Seat>,
+    is_taken: AtomicBool,
+    /// One of the states of [`super::safepoint`].
+    pub(super) state: AtomicU8,
+    /// Whether the thread has roots. This changes only while it runs, and so never during a stop.
+    pub(super) is_present: AtomicBool,
+    /// How many threads are using the record from outside a stop.
+    visitors: AtomicU32,
+    thread: AtomicPtr<Thread>,
+    id: AtomicU64,
+    /// The word of the type whose static constructor the thread is waiting for.
+    pub awaited: AtomicPtr<AtomicUsize>,
+    /// What a thread that is being started is to do.
+    pub(super) launch: spin::Mutex<Option<Launch>>,
+}
+
+#[derive(Default)]
+pub(super) struct Seats {
+    first: Seat,
+}
+
+impl Seats {
+    pub fn iter(&'static self) -> impl Iterator<Item = &'static Seat> {
+        core::iter::successors(Some(&self.first), |seat| seat.next.get())
+    }
+}
+
+impl Vm {
+    pub(crate) fn seats(&'static self) -> impl Iterator<Item = &'static Seat> {
+        self.threads.seats.iter()
+    }
+
+    /// The first seat needs no memory.
+    pub(crate) fn take_seat(&'static self) -> Fallible<&'static Seat> {
+        let mut seat = &self.threads.seats.first;
+        while seat.is_taken.load(Relaxed) || seat.is_taken.swap(true, Acquire) {
+            seat = seat.next.get_or_try(|| self.memory.alloc(Seat::default()).map(|seat| &*seat))?;
+        }
+        Ok(seat)
+    }
+}
+
+impl Seat {
+    pub fn id(&self) -> ThreadId {
+        ThreadId(self.id.load(SeqCst))
+    }
+
+    /// # Safety
+    /// The record stays in place until [`Seat::vacate`].
+    pub(super) unsafe fn occupy(&self, thread: &Thread, id: ThreadId) {
+        self.id.store(id.0, Relaxed);
+        self.thread.store(core::ptr::from_ref(thread).cast_mut(), SeqCst);
+    }
+
+    pub(super) fn vacate(&self, relax: impl Fn()) {
+        self.thread.store(core::ptr::null_mut(), SeqCst);
+        while self.visitors.load(SeqCst) != 0 {
+            relax();
+        }
+        self.is_taken.store(false, Release);
+    }
+
+    /// Makes a request of the seat's thread, if it has one.
+    pub fn request(&self, request: super::Request) {
+        self.visitors.fetch_add(1, SeqCst);
+        // SAFETY: the thread does not leave while it has a visitor, and a request touches only atomics.
+        if let Some(thread) = unsafe { self.thread.load(SeqCst).as_ref() } {
+            thread.request(request);
+        }
+        self.visitors.fetch_sub(1, Release);
+    }
+
+    /// # Safety
+    /// The caller holds a stop that the thread has obeyed, for as long as it uses the record.
+    pub(super) unsafe fn stopped_thread(&self) -> Option<&Thread> {
+        // SAFETY: a present thread must run in order to leave.
+        self.is_present.load(Acquire).then(|| unsafe { &*self.thread.load(Acquire) })
+    }
+}
