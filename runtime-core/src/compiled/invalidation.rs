@@ -49,9 +49,9 @@ impl Thread {
     /// Stops every thread, patches the frames of invalid functions, and frees the retired ones that have no frame.
     pub(super) fn sweep_code(&self) {
         let vm = self.vm;
-        self.with_world_stopped(&mut |world| {
+        self.with_others_stopped(|world| {
             let mut books = vm.jit.books.lock();
-            world.each(&mut |thread| {
+            world.threads().for_each(|thread| {
                 // SAFETY: the thread is stopped.
                 for frame in unsafe { frames::of_thread(thread) } {
                     let status = frame.function.status.get();

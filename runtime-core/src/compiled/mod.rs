@@ -4,7 +4,6 @@
 //! [`stubs::enter_runtime`], leaves aside. The frames between two such points are a segment: x29 chains them, and every
 //! return address in them is a site of some function, a deoptimization entry, or that of `stubs::call`, which ends it.
 
-mod alone;
 mod cache;
 mod calls;
 mod compiler;

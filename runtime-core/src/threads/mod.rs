@@ -17,6 +17,8 @@
 //!
 //! Any thread may unpark any other at any time: every wait tests its own condition before it parks.
 
+#[cfg(compiled_code)]
+mod compiling;
 mod dump;
 mod ending;
 mod finalizer;

@@ -61,6 +61,11 @@ impl Seat {
         ThreadId(self.id.load(SeqCst))
     }
 
+    #[cfg(compiled_code)]
+    pub(super) fn is_free(&self) -> bool {
+        !self.is_taken.load(SeqCst)
+    }
+
     /// # Safety
     /// The record stays in place until [`Seat::vacate`].
     pub(super) unsafe fn occupy(&self, thread: &Thread, id: ThreadId) {

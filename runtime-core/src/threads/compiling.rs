@@ -1,0 +1,23 @@
+//! What the compiling tier needs of other threads.
+
+use crate::exceptions::Unwind;
+use crate::thread::Thread;
+
+impl Thread {
+    pub(crate) fn id(&self) -> u64 {
+        self.seat.id().0
+    }
+
+    /// Returns once no core holds instructions that it fetched before the call. It waits for no poll.
+    pub(crate) fn synchronize_cores(&self) {
+        let is_alone = self.vm.seats().all(|seat| core::ptr::eq(seat, self.seat) || seat.is_free());
+        // A thread that takes a seat later discards its instructions as it starts to run.
+        self.vm.threads.host.filter(|_| !is_alone).inspect(|host| host.synchronize_cores());
+    }
+
+    /// One turn of a loop that waits for another thread.
+    pub(crate) fn yield_to_others(&self) -> Result<(), Unwind> {
+        self.blocked(|| self.vm.threads.yield_now());
+        self.poll()
+    }
+}
