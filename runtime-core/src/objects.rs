@@ -6,6 +6,7 @@ use crate::vm::Vm;
 use cilica_base::layout::ELEMENTS_OFFSET;
 use cilica_heap::Object;
 use cilica_lower::Symbol;
+use cilica_metadata::UserString;
 use cilica_types::{Class, Fault, FieldPlace, Known, Literal, LoadError, Loaded, Ty};
 use core::fmt::{self, Write};
 use core::sync::atomic::AtomicUsize;
@@ -251,7 +252,17 @@ impl Vm {
 
     #[inline]
     pub(crate) fn statics(&self, ty: Ty) -> Loaded<Object> {
-        immortal(&ty.state.statics, || Ok(self.heap.allocate_immortal(&ty.statics()?.shape, 0)?))
+        immortal(&ty.state.statics, || {
+            let statics = self.heap.allocate_immortal(&ty.statics()?.shape, 0)?;
+            // `String.Empty` is the one static field that no constructor sets.
+            if ty.is(Known::String)
+                && let FieldPlace::Static(offset) = ty.find_field("Empty")?.place()?
+            {
+                let empty = self.literal(self.universe.literal(UserString(&[]))?)?;
+                self.heap.store(reference_slot(statics, offset), Some(empty));
+            }
+            Ok(statics)
+        })
     }
 
     #[inline]

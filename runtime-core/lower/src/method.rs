@@ -56,7 +56,14 @@ fn translate<'a>(arena: &'a Arena<'a>, method: Method) -> Lowered<&'static Code>
     let (module, row) = method.source()?;
     match module.assembly.body(row)? {
         Some(body) => import(arena, method, module, &body),
-        None => Err(missing_body(method).into()),
+        None => {
+            let member = method.accessed()?.ok_or_else(|| missing_body(method))?;
+            let mut importer = Importer::without_body(arena, method)?;
+            if importer.access_member(method, member)? == Flow::Continues {
+                importer.return_from_method()?;
+            }
+            importer.finish()
+        }
     }
 }
 
@@ -104,7 +111,11 @@ fn missing_body(method: Method) -> LoadError {
         universe.error(Fault::BadImageFormat, format_args!("The abstract method '{method}' has no code to call."))
     } else if method.flags & method::PINVOKE != 0 {
         let message = format_args!("'{method}' is imported from a native library, and this platform has none.");
-        universe.error(Fault::EntryPointNotFound, message)
+        // The class library's imports are its ways to an operating system.
+        universe.error(
+            if method.module.packed.is_user() { Fault::EntryPointNotFound } else { Fault::PlatformNotSupported },
+            message,
+        )
     } else {
         universe.error(Fault::PlatformNotSupported, format_args!("'{method}' is not implemented by this runtime."))
     }

@@ -202,7 +202,10 @@ impl Importer<'_> {
     }
 
     pub(super) fn new_object(&mut self, token: Token) -> Lowered {
-        let constructor = self.resolve_method(token)?;
+        self.construct(self.resolve_method(token)?)
+    }
+
+    pub(super) fn construct(&mut self, constructor: Method) -> Lowered {
         let ty = constructor.owner;
         require!(constructor.name == ".ctor" && !constructor.is_static(), "newobj names no constructor");
         if let Role::Accessor(Accessor::Constructor { parameters }) = constructor.role {

@@ -4,8 +4,8 @@ use super::value::is_pointer;
 use super::{Fact, Importer, Location, Value};
 use crate::stop::{Lowered, require};
 use crate::{Op, Place, Symbol};
-use cilica_metadata::Token;
 use cilica_metadata::flags::type_def;
+use cilica_metadata::{Token, UserString};
 use cilica_types::{Fault, Field, FieldPlace, Kind, Known, Method, Ty, TypeState};
 use core::sync::atomic::Ordering;
 
@@ -19,6 +19,9 @@ impl Importer<'_> {
         let typed = field.ty.typed()?;
         if field.is_static() {
             self.discard(has_owner.into())?;
+            if field.owner.is(Known::String) && field.name == "Empty" {
+                return self.load_literal(UserString(&[]));
+            }
             let location = self.static_location(field)?;
             let value = self.load_typed(location, typed)?;
             return self.push(value);

@@ -18,6 +18,7 @@ mod regions;
 mod scan;
 mod stack;
 mod trivial;
+mod unsafe_accessors;
 mod value;
 mod variables;
 

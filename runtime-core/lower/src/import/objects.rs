@@ -4,7 +4,7 @@ use super::{Fact, Importer, Location, Pending, Source, Value};
 use crate::stop::{Lowered, invalid, require};
 use crate::{Condition, Op, Place, Symbol};
 use cilica_base::layout::FIELDS_OFFSET;
-use cilica_metadata::{Handle, Token};
+use cilica_metadata::{Handle, Token, UserString};
 use cilica_types::{Fault, Kind, Known, LoadError, Scalar, Storage, Ty};
 
 /// A `TypedReference` is an address, then a type's descriptor.
@@ -13,7 +13,11 @@ const REFERENCED_TYPE_OFFSET: u32 = 8;
 impl Importer<'_> {
     pub(super) fn load_string(&mut self, token: Token) -> Lowered {
         let Handle::UserString(offset) = token.handle() else { return Err(invalid!("ldstr names no string")) };
-        let literal = self.universe.literal(self.module.assembly.user_string(offset)?)?;
+        self.load_literal(self.module.assembly.user_string(offset)?)
+    }
+
+    pub(super) fn load_literal(&mut self, text: UserString<'static>) -> Lowered {
+        let literal = self.universe.literal(text)?;
         self.push(Value::symbol(Symbol::String(literal)).with(Fact::Exact(self.known(Known::String)?)))
     }
 
