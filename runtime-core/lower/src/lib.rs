@@ -16,9 +16,11 @@ mod operators;
 mod print;
 mod profile;
 mod stop;
+mod verify;
 
 pub use code::*;
 pub use liveness::*;
 pub use method::{is_native, lower};
 pub use operators::*;
 pub use profile::{Count, Seen, Tally};
+pub use verify::{Violation, verify};

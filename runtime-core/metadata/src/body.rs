@@ -116,3 +116,25 @@ impl<'a> Body<'a> {
         Ok(Clause { kind, protected, handler })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Five bytes of code, and a finally clause whose handler has this length.
+    fn with_clause(handler_length: u8) -> [u8; 36] {
+        let mut bytes = [0; 36];
+        bytes[..8].copy_from_slice(&[0x1B, 0x30, 2, 0, 5, 0, 0, 0]);
+        bytes[20..32].copy_from_slice(&[1, 16, 0, 0, 2, 0, 0, 0, 3, 3, 0, handler_length]);
+        bytes
+    }
+
+    #[test]
+    fn clauses_follow_the_aligned_code_and_must_lie_within_it() {
+        let first_clause = |bytes| Body::parse(bytes)?.clauses().next().unwrap();
+        let (fitting, overlong) = (with_clause(2), with_clause(3));
+        assert_eq!(first_clause(&fitting), Ok(Clause { kind: ClauseKind::Finally, protected: 0..3, handler: 3..5 }));
+        assert_eq!(first_clause(&overlong), Err(MALFORMED));
+        assert_eq!(first_clause(&fitting[..35]), Err(Error::Truncated(Part::MethodBody)));
+    }
+}

@@ -227,3 +227,31 @@ impl Instruction {
         table.as_chunks().0.iter().map(move |&entry| next as i64 + i64::from(i32::from_le_bytes(entry)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exactly_the_standard_s_opcodes_decode() {
+        let is_listed = |code: u16| MNEMONICS.iter().any(|&(listed, _)| listed == code);
+        assert_eq!(MNEMONICS.len(), 219);
+        for code in (0..0xFE).chain(0xFE00..=0xFEFF_u16) {
+            let bytes = (u128::from(code) << if code > 0xFF { 112 } else { 120 }).to_be_bytes();
+            assert_eq!(Instruction::decode(&bytes, 0).is_ok(), is_listed(code), "{code:#x}");
+        }
+    }
+
+    #[test]
+    fn operands_are_made_explicit() {
+        let decode = |bytes| Instruction::decode(bytes, 0).map(|it| (it.opcode, it.operand, it.next));
+        assert_eq!(decode(&[0x15]), Ok((Opcode::LdcI4, -1, 1)));
+        assert_eq!(decode(&[0xFE, 0x0C, 0x34, 0x12]), Ok((Opcode::Ldloc, 0x1234, 4)));
+        assert_eq!(decode(&[0x2B, 0xFE]), Ok((Opcode::Br, 0, 2)));
+        assert_eq!(decode(&[0xD2]), Ok((Opcode::Conv, Primitive::U8 as i64, 1)));
+        assert_eq!(decode(&[0x45, 0xFF, 0xFF, 0xFF, 0xFF]), Err(Error::Truncated(Part::Instruction)));
+
+        let code = [0x45, 2, 0, 0, 0, 1, 0, 0, 0, 0xF3, 0xFF, 0xFF, 0xFF];
+        assert!(Instruction::decode(&code, 0).unwrap().switch_targets(&code).eq([14, 0]));
+    }
+}

@@ -245,3 +245,22 @@ impl<'a> Signature<'a> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nesting_is_limited() {
+        let mut bytes = [0x1D; MAX_SIGNATURE_DEPTH as usize + 1];
+        bytes[MAX_SIGNATURE_DEPTH as usize] = Primitive::I32 as u8;
+        assert_eq!(Signature::new(&bytes[1..]).skip_type(), Ok(()));
+        assert_eq!(Signature::new(&bytes).skip_type(), Err(Error::SignatureTooDeep));
+    }
+
+    #[test]
+    fn a_count_cannot_exceed_the_blob() {
+        assert_eq!(Signature::new(&[LOCALS, 2, 8, 8]).locals_header(), Ok(2));
+        assert_eq!(Signature::new(&[LOCALS, 3, 8, 8]).locals_header(), Err(Error::Truncated(Part::Signature)));
+    }
+}

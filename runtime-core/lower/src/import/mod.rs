@@ -38,7 +38,7 @@ pub use branches::{Flow, Test};
 pub use memory::Location;
 pub use objects::is_byref_like;
 pub use stack::scalar_of;
-pub use value::{Fact, Pending, Source, Value};
+pub use value::{Fact, Pending, Source, Value, is_same_class};
 
 /// Each pass widens stack slots that the last one found too narrow. Real code needs two at most.
 const MAX_PASSES: usize = 16;
