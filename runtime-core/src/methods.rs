@@ -26,22 +26,26 @@ pub(crate) struct MethodState {
     /// Calls that found no machine code.
     #[cfg_attr(not(compiled_code), expect(dead_code))]
     pub calls: Count,
-    was_interpreted: AtomicBool,
+    pub was_interpreted: AtomicBool,
     #[cfg_attr(not(compiled_code), expect(dead_code))]
     pub tier: MethodTier,
     /// Worked out when a collection first finds the method interpreted.
     pub liveness: OnceRef<Liveness<'static>>,
 }
 
+impl MethodState {
+    #[inline]
+    pub fn of(method: Method) -> Option<&'static Self> {
+        // SAFETY: only `prepare` sets the pointer, to permanent memory.
+        unsafe { method.state.load(Acquire).cast::<Self>().as_ref() }
+    }
+}
+
 impl Vm {
     /// Lowers or binds the method if that has not been done.
     #[inline]
     pub(crate) fn method_state(&self, method: Method) -> Loaded<&'static MethodState> {
-        // SAFETY: only `prepare` sets the pointer, to permanent memory.
-        match unsafe { method.state.load(Acquire).cast::<MethodState>().as_ref() } {
-            Some(state) => Ok(state),
-            None => self.prepare(method),
-        }
+        MethodState::of(method).map_or_else(|| self.prepare(method), Ok)
     }
 
     #[inline(never)]

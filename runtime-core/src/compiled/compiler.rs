@@ -196,22 +196,13 @@ impl Job<'_> {
             (_, false) => Speculation::Off,
         };
         let verify = vm.options.jit_verify;
-        let request = Request {
-            code: self.code,
-            osr_entry: self.osr_entry,
-            effort,
-            speculation,
-            budget: self.directive.limit,
-            verify,
-        };
+        let request = Request { code: self.code, osr_entry: self.osr_entry, effort, speculation };
         let (graph_arena, code_arena) = (budget.arena(ArenaKind::Ir), budget.arena(ArenaKind::Code));
         let graph =
-            cilica_jit::optimize(&request, &Answers { job: self, budget }, &graph_arena).map_err(
-                |error| match error {
-                    cilica_jit::Error::OutOfMemory => Bailout::OutOfMemory,
-                    error => self.report_invalid(format_args!("{error:?}")),
-                },
-            )?;
+            cilica_jit::optimize(&request, &Answers { job: self }, &graph_arena).map_err(|error| match error {
+                cilica_jit::Error::OutOfMemory => Bailout::OutOfMemory,
+                error => self.report_invalid(format_args!("{error:?}")),
+            })?;
 
         let resolve = |address| match address {
             Address::Symbol(symbol) => vm.address_of(symbol).map(|address| address as u64).map_err(|_| OutOfMemory),
@@ -272,7 +263,6 @@ fn record(vm: &Vm, row: MemStatRow, statistics: MemStat) {
 /// The running program, as the optimizer sees it.
 struct Answers<'a> {
     job: &'a Job<'a>,
-    budget: &'a Budget<'a>,
 }
 
 impl Answers<'_> {
@@ -286,6 +276,15 @@ impl cilica_jit::Runtime for Answers<'_> {
         match self.vm().method_state(method).ok()?.body {
             Body::Code(code) => Some(code),
             Body::Native(_) => None,
+        }
+    }
+
+    fn interpreted_code(&self, method: Method) -> Option<&'static Code> {
+        match MethodState::of(method)? {
+            &MethodState { body: Body::Code(code), ref was_interpreted, .. } if was_interpreted.load(Relaxed) => {
+                Some(code)
+            }
+            _ => None,
         }
     }
 
@@ -316,8 +315,8 @@ impl cilica_jit::Runtime for Answers<'_> {
             || self.vm().method_state(code.method).is_ok_and(|state| state.tier.has_lost_bet_at(at))
     }
 
-    fn enter_phase(&self, name: &'static str) {
-        self.budget.enter_phase(name);
+    fn verifies(&self) -> bool {
+        self.vm().options.jit_verify
     }
 
     fn leave_phase(&self, name: &'static str, graph: &Graph<'_>) {

@@ -24,11 +24,12 @@ use crate::stack::Activation;
 use crate::thread::Thread;
 use crate::vm::Vm;
 use cilica_a64::inst::{B, BL, with_offset};
+use cilica_base::Fallible;
 use cilica_codegen::{SiteKind, Source, State, StateEntry};
 use cilica_heap::Object;
 use cilica_jit::ir::{Reentry, Width};
-use cilica_lower::{Code, Label, Op};
-use cilica_types::{Class, Known, Storage};
+use cilica_lower::{Code, Label, Op, Reg};
+use cilica_types::{Class, Kind, Known, Storage};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -231,6 +232,43 @@ impl Rebuilder<'_> {
         })
     }
 
+    /// Puts the outermost frame back where the function took it from. It fails only before it has done anything.
+    ///
+    /// # Safety
+    /// `frame` is the one that the function took over.
+    unsafe fn hand_back(&mut self, depth: usize, frame: &Frame) -> Fallible<Ending> {
+        let (code, scratch) = (frame.code, self.thread.vm.memory.scratch());
+        // SAFETY: these are the frame's registers, and a home that moved into the compiled frame is still there.
+        unsafe {
+            let places = scratch.slice_with(code.homes.len(), |index| frame.get(code.homes[index].register))?;
+            frame.is_taken_over.set(false);
+            let start = self.start(depth, frame);
+            for (home, &place) in code.homes.iter().zip(&*places) {
+                let moved = frame.get(home.register);
+                if moved == place {
+                    continue;
+                }
+                interp::copy_plain(place, moved, home.size);
+                for register in (0..code.registers.len()).map(|index| Reg(index as u16)) {
+                    let offset = frame.get(register).wrapping_sub(moved);
+                    if offset < home.size.into()
+                        && matches!(code.registers[usize::from(register.0)], Kind::Ref | Kind::I64)
+                    {
+                        frame.set(register, place + offset);
+                    }
+                }
+            }
+            Ok(match start {
+                Start::At(label) => {
+                    frame.op.set(&code.ops[label.0 as usize]);
+                    Ending::HandedBack
+                }
+                Start::Ended(Completion::Unwind(Unwind::Exception)) => Ending::HandedBackThrowing,
+                Start::Ended(_) => Ending::Exit,
+            })
+        }
+    }
+
     /// The x8 of a method that returns through it is the register after the last of the outermost frame.
     fn result_buffer(&mut self, depth: usize) -> *mut u8 {
         let (code, _, _, mut entries) = self.nth_frame(depth);
@@ -289,19 +327,12 @@ impl Thread {
             frame.pop(&mut *context);
 
             // The state is read until the innermost frame has started, and after that the function may be freed.
-            let entered_from = self.activations().nth(1).filter(|_| is_osr && !allocates_on_stack(root));
-            if let Some(Activation::Interpreted(interpreted)) = entered_from {
-                let interpreted = &*interpreted;
+            if let Some(Activation::Interpreted(interpreted)) = self.activations().nth(1)
+                && is_osr
+                && !allocates_on_stack(root)
+                && let Ok(ending) = rebuilder.hand_back(depth, &*interpreted)
+            {
                 self.vm.counters.deopt_osr_frames.increment();
-                interpreted.is_taken_over.set(false);
-                let ending = match rebuilder.start(depth, interpreted) {
-                    Start::At(label) => {
-                        interpreted.op.set(&root.ops[label.0 as usize]);
-                        Ending::HandedBack
-                    }
-                    Start::Ended(Completion::Unwind(Unwind::Exception)) => Ending::HandedBackThrowing,
-                    Start::Ended(_) => Ending::Exit,
-                };
                 return Ok(end_segment(&mut *context, ending));
             }
 

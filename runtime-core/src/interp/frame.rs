@@ -60,7 +60,7 @@ impl Frame {
     pub fn scan(&self, vm: &Vm, roots: &mut Roots<'_, '_>) {
         // SAFETY: the homes outlive the frame.
         unsafe { roots.range(self.homes.start as usize..self.homes.end as usize) };
-        if self.scan_live_registers(vm, roots).is_err() {
+        if !self.is_taken_over.get() && self.scan_live_registers(vm, roots).is_err() {
             let start = self.registers as usize;
             // SAFETY: the registers outlive the frame.
             unsafe { roots.range(start..start + 8 * self.code.registers.len()) };
