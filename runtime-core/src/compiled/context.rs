@@ -16,7 +16,6 @@ pub(crate) struct Context {
 
 pub(super) const RESULT_BUFFER: usize = 8;
 pub(super) const DESCRIPTOR: usize = 9;
-pub(super) const THREAD: usize = 28;
 pub(super) const FP: usize = 29;
 pub(super) const LR: usize = 30;
 

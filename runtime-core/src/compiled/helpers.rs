@@ -119,7 +119,7 @@ impl Thread {
 
     /// # Safety
     /// As for `run_helper`.
-    unsafe fn try_helper(&self, helper: Helper, [first, second, third]: [u64; 3]) -> Outcome<u64> {
+    unsafe fn try_helper(&self, helper: Helper, [first, second, _]: [u64; 3]) -> Outcome<u64> {
         // SAFETY: the caller's promise.
         unsafe {
             let object = || Option::<Object>::from_bits(first).ok_or(Fault::NullReference);
@@ -145,12 +145,12 @@ impl Thread {
                 Helper::CheckCast => self.check_cast(object()?, Ty::from_bits(second))?.to_bits(),
                 Helper::CheckUnbox => self.check_unbox(object()?, Ty::from_bits(second))?.to_bits(),
                 Helper::CheckStore => self.check_store(object()?, Object::from_bits(second))?.to_bits(),
-                Helper::MoveReferences => {
-                    self.move_references(first as *mut u8, second as *const u8, third as usize).to_bits()
-                }
-                Helper::MoveBytes => (first as *mut u8).copy_from(second as *const u8, third as usize).to_bits(),
-                Helper::FillBytes => (first as *mut u8).write_bytes(second as u8, third as usize).to_bits(),
-                Helper::Resume | Helper::RemainderF32 | Helper::RemainderF64 => {
+                Helper::Resume
+                | Helper::MoveBytes
+                | Helper::MoveReferences
+                | Helper::FillBytes
+                | Helper::RemainderF32
+                | Helper::RemainderF64 => {
                     unreachable!("{helper:?} has its own way in")
                 }
             })

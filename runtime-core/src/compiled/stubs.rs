@@ -8,6 +8,7 @@ use core::arch::naked_asm;
 #[repr(u64)]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Ending {
+    #[expect(dead_code, reason = "`call` itself gives it")]
     Returned = 0,
     Exception,
     Exit,
