@@ -1,6 +1,6 @@
 //! What a compilation is asked for, and what it asks of the runtime.
 
-use crate::ir::Graph;
+use crate::ir::{Bet, Graph};
 use cilica_base::OutOfMemory;
 use cilica_lower::{Code, Label};
 use cilica_types::{Dispatch, Method, Scalar, Ty};
@@ -59,8 +59,8 @@ pub trait Runtime {
     /// graph's assumptions again when it publishes the code.
     fn sole_target(&self, dispatch: Dispatch) -> Option<Method>;
 
-    /// Whether a guard at this operation has failed too often to be tried again.
-    fn bet_failed(&self, code: &'static Code, at: Label) -> bool;
+    /// Whether this bet has been lost at this operation, or the method has lost too many to make another.
+    fn bet_failed(&self, code: &'static Code, at: Label, bet: Bet) -> bool;
 
     /// Whether to verify the graph after each pass, as debug builds always do.
     fn verifies(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Walking the blocks of register code, and the operations that end them.
 
 use super::Builder;
+use super::beliefs::Belief;
 use super::flow::LoopData;
 use super::paths::{Join, Path};
 use crate::fold::Test;
@@ -66,7 +67,7 @@ impl<'s> Builder<'_, 's> {
     fn open_loop(&mut self, data: &LoopData<'_>) -> Fallible<()> {
         let flow = self.current.flow;
         let is_handler = matches!(self.current.code.ops[self.current.at.0 as usize], Operation::Caught { .. });
-        if self.reachable && !is_handler && self.may_bet() {
+        if self.reachable && !is_handler && self.may_bet(Bet::HoistedCheck) {
             self.stop(Op::Checkpoint)?;
         }
         let entry = self.suspend();
@@ -133,15 +134,14 @@ impl<'s> Builder<'_, 's> {
     }
 
     fn skip_decided_branches(&self, mut label: Label) -> Label {
-        let constant = |register: Reg| {
-            let value = self.current.registers[usize::from(register.0)];
-            (value != Value::NONE).then(|| self.graph.constant(value))?
-        };
+        let held = |register: Reg| Some(self.current.registers[usize::from(register.0)]).filter(|&value| value != Value::NONE);
+        let constant = |register| self.graph.constant(held(register)?);
         let flow = self.current.flow;
         for _ in 0..THREADED_BRANCHES {
             let target = match self.current.code.ops[label.0 as usize] {
                 Operation::BranchZero { when_zero, value, target, .. } => {
-                    constant(value).map(|constant| Some(target).filter(|_| (constant == 0) == when_zero))
+                    let is_set = || held(value).filter(|&value| self.belief(value).not_null).map(|_| false);
+                    constant(value).map(|constant| constant == 0).or_else(is_set).map(|is_zero| Some(target).filter(|_| is_zero == when_zero))
                 }
                 Operation::Switch { value, targets } => {
                     constant(value).map(|index| targets.get(index as u32 as usize).copied())
@@ -165,7 +165,7 @@ impl<'s> Builder<'_, 's> {
             return self.jump(if holds { target } else { next });
         }
         let [taken, not_taken] = [0, 1].map(|offset| self.current.code.counts[count.0 as usize + offset].get());
-        if taken.min(not_taken) == 0 && taken.max(not_taken) >= RUNS_BEFORE_BET && self.may_bet() {
+        if taken.min(not_taken) == 0 && taken.max(not_taken) >= RUNS_BEFORE_BET && self.may_bet(Bet::BranchNotTaken) {
             let (expected, label) = if taken == 0 { (test.negated(&self.graph), next) } else { (test, target) };
             self.guard(expected, Bet::BranchNotTaken)?;
             return self.jump(label);
@@ -260,6 +260,8 @@ impl<'s> Builder<'_, 's> {
             let value = self.load(thread, access)?;
             self.set(register, value);
         }
+        let exception = self.get(registers[0])?;
+        self.never_null(exception, Belief::NOT_NULL)?;
         self.store(thread, super::objects::IN_FLIGHT[0], null, false)
     }
 

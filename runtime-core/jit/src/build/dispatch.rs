@@ -56,7 +56,7 @@ impl Builder<'_, '_> {
                 return Ok(Some(target));
             }
         }
-        let sole = if self.may_bet() { self.runtime.sole_target(dispatch) } else { None };
+        let sole = if self.speculates { self.runtime.sole_target(dispatch) } else { None };
         if let Some(target) = sole.filter(|_| !self.graph.assumptions.iter().any(|made| made.dispatch == dispatch)) {
             self.graph.assumptions.push(Assumption { dispatch, target })?;
         }
@@ -115,7 +115,7 @@ impl Builder<'_, '_> {
             return Ok(());
         }
         guesses.remaining = guesses.remaining.saturating_sub(count);
-        if guesses.remaining == 0 && guesses.is_settled && self.may_bet() {
+        if guesses.remaining == 0 && guesses.is_settled && self.may_bet(bet) {
             self.guard(test, bet)?;
             return then(self);
         }

@@ -100,8 +100,8 @@ impl Builder<'_, '_> {
         self.check(test, Fault::NullReference)
     }
 
-    pub(super) fn may_bet(&self) -> bool {
-        self.speculates && !self.runtime.bet_failed(self.current.code, self.current.at)
+    pub(super) fn may_bet(&self, bet: Bet) -> bool {
+        self.speculates && !self.runtime.bet_failed(self.current.code, self.current.at, bet)
     }
 
     pub(super) fn guard(&mut self, test: Test, bet: Bet) -> Fallible<()> {

@@ -3,11 +3,12 @@
 use super::Builder;
 use super::beliefs::Belief;
 use super::paths::Join;
+use crate::fold::Test;
 use crate::ir::{Access, Address, Alias, Failure, Helper, Op, Type, Value, Width};
 use cilica_base::Fallible;
-use cilica_base::layout::ThreadHeader;
+use cilica_base::layout::{ELEMENTS_OFFSET, ThreadHeader};
 use cilica_lower::{Condition, Symbol};
-use cilica_types::{Class, Known, LoadError, Ty, TypeData, TypeState};
+use cilica_types::{Class, Known, LoadError, Scalar, Ty, TypeData, TypeState};
 use core::mem::offset_of;
 
 /// A word of the runtime's data that never changes.
@@ -85,6 +86,29 @@ impl Builder<'_, '_> {
         let result = self.rejoin(done)?.unwrap_or(new);
         let runtime_type = self.current.code.method.owner.universe.known(Known::RuntimeType);
         self.never_null(result, runtime_type.map_or(Belief::NOT_NULL, Belief::exactly))
+    }
+
+    /// A thread's table holds the object for each type whose statics it has used, and null at index 0.
+    pub(super) fn thread_statics(&mut self, ty: Ty) -> Fallible<Value> {
+        let (thread, descriptor) = (self.graph.intern(Op::Thread, Type::I64)?, self.symbol(Symbol::Type(ty))?);
+        let (mut missing, mut done) = (Join::EMPTY, Join::EMPTY);
+        let table = self.load(thread, changing_word(offset_of!(ThreadHeader, statics)))?;
+        let has_no_table = self.against(table, Condition::Equal, 0)?;
+        self.leave_if(has_no_table, 0.0, &mut missing, &[])?;
+        let index = self.load(descriptor, Access { width: Width::I32, ..changing_word(offset_of!(TypeData, state.thread_statics)) })?;
+        let length = self.length(table)?;
+        self.leave_if(Test::new(Condition::GreaterOrEqualUnsigned, index, length), 0.0, &mut missing, &[])?;
+        let entry = self.add_scaled(table, index, Scalar::U32, 8)?;
+        let found = self.load(entry, changing_word(ELEMENTS_OFFSET as usize))?;
+        let exists = self.against(found, Condition::NotEqual, 0)?;
+        self.leave_if(exists, 1.0, &mut done, &[found])?;
+        self.leave(&mut missing, &[])?;
+
+        self.rejoin(missing)?;
+        let made = self.throwing(Op::SlowCall(Helper::ThreadStatics), Type::I64, &[descriptor])?;
+        self.leave(&mut done, &[made])?;
+        let statics = self.rejoin(done)?.unwrap_or(made);
+        self.never_null(statics, Belief::NOT_NULL)
     }
 
     pub(super) fn init_class(&mut self, ty: Ty) -> Fallible<()> {

@@ -1,7 +1,6 @@
 //! One case for each operation of register code.
 
 use super::Builder;
-use super::beliefs::Belief;
 use crate::fold::Test;
 use crate::ir::{Helper, Op, Type};
 use cilica_base::Fallible;
@@ -64,11 +63,7 @@ impl Builder<'_, '_> {
             Operation::FindMethod { to, object, dispatch } => {
                 (to, with!(object => self.null_check(object).and_then(|()| self.find_method(object, *dispatch))))
             }
-            Operation::ThreadStatics { to, ty } => {
-                let descriptor = self.symbol(cilica_lower::Symbol::Type(ty))?;
-                let statics = self.call_helper(Helper::ThreadStatics, Type::I64, &[descriptor])?;
-                (to, self.never_null(statics, Belief::NOT_NULL))
-            }
+            Operation::ThreadStatics { to, ty } => (to, self.thread_statics(ty)),
 
             Operation::Store { address, offset, value, access } => {
                 return with!(address, value => self.write(address, offset, value, access));
