@@ -9,7 +9,7 @@ enum Fault
 }
 
 /// <summary>What the runtime and lowered code call, by name. Descriptors of types, methods and fields cross as <c>nint</c>.</summary>
-static unsafe class Hooks
+static unsafe partial class Hooks
 {
     const int TakesArguments = 1, ReturnsStatus = 2;
 

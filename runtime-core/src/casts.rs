@@ -48,7 +48,11 @@ impl Thread {
     fn invalid_cast(&self, object: Object, ty: Ty) -> Abrupt {
         self.fault_with(
             Fault::InvalidCast,
-            format_args!("Unable to cast object of type '{}' to type '{ty}'.", object.class()),
+            format_args!(
+                "Unable to cast object of type '{}' to type '{}'.",
+                object.class().ty.unnested(),
+                ty.unnested()
+            ),
         )
     }
 }

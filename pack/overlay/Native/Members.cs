@@ -26,6 +26,8 @@ static unsafe partial class Native
     [MethodImpl(InternalCall)] public static extern void BindDelegate(Delegate self, object? target, nint method);
     /// <summary>The method that invokes each entry of a delegate's list.</summary>
     [MethodImpl(InternalCall)] public static extern nint MulticastInvoker(nint delegateType);
+    /// <summary>The method that boxes a delegate's arguments and calls its target, a function over them.</summary>
+    [MethodImpl(InternalCall)] public static extern nint BoxingInvoker(nint delegateType);
 
     [MethodImpl(InternalCall)] public static extern RuntimeType FieldOwner(nint field);
     [MethodImpl(InternalCall)] public static extern int FieldToken(nint field);

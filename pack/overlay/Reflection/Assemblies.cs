@@ -83,8 +83,14 @@ static unsafe class RuntimeAssemblyOverrides
     {
         int number = string.IsNullOrEmpty(name.CultureName) ? Native.FindModule(name.Name ?? "") : -1;
         return number >= 0 ? Modules.Get(number).m_runtimeAssembly
-            : throwIfMissing ? throw new FileNotFoundException(FileLoadException.FormatFileLoadExceptionMessage(name.FullName, FileLoadExceptionOverrides.NotFound), name.FullName)
-            : null;
+            : throwIfMissing ? throw Missing((AssemblyName)name.Clone()) : null;
+    }
+
+    static FileNotFoundException Missing(AssemblyName name)
+    {
+        name._cultureInfo ??= CultureInfo.InvariantCulture;
+        name._publicKeyToken ??= [];
+        return new(FileLoadException.FormatFileLoadExceptionMessage(name.FullName, FileLoadExceptionOverrides.NotFound), name.FullName);
     }
 
     static int Number(RuntimeAssembly assembly) => (int)assembly.m_assembly;

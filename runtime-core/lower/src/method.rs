@@ -91,6 +91,7 @@ fn write_stub(importer: &mut Importer<'_>, method: Method) -> Lowered<Option<Flo
                 .invoke(method.in_role(Role::Declared)?, method.is_virtual() && !method.is_static(), Frame::Tail)
                 .map(Some)
         }
+        Role::Boxing => importer.invoke_with_boxed_arguments().map(|()| Some(Flow::Continues)),
         Role::Multicast => importer.invoke_each_delegate().map(|()| Some(Flow::Continues)),
         _ => {
             importer.load_parameters(0)?;

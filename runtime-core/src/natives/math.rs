@@ -1,33 +1,35 @@
-//! The elementary functions.
+//! The elementary functions, chosen to print what .NET prints over glibc.
+//!
+//! glibc rounds the common ones almost always correctly, and so does `fpmath`. The rest it takes from fdlibm, as `libm` does.
 
 macro_rules! functions {
-    ($($name:literal => $function:ident($($parameter:ident),*),)*) => {
+    ($($name:literal => $library:ident::$function:ident($($parameter:ident),*),)*) => {
         natives! { $($name => leaf $function($($parameter),*),)* }
 
         $(extern "C" fn $function($($parameter: f64),*) -> f64 {
-            libm::$function($($parameter),*)
+            $library::$function($($parameter),*)
         })*
     };
 }
 
 functions! {
-    "Acos" => acos(x),
-    "Acosh" => acosh(x),
-    "Asin" => asin(x),
-    "Asinh" => asinh(x),
-    "Atan" => atan(x),
-    "Atanh" => atanh(x),
-    "Cbrt" => cbrt(x),
-    "Cos" => cos(x),
-    "Cosh" => cosh(x),
-    "Exp" => exp(x),
-    "Log" => log(x),
-    "Log2" => log2(x),
-    "Log10" => log10(x),
-    "Sin" => sin(x),
-    "Sinh" => sinh(x),
-    "Tan" => tan(x),
-    "Tanh" => tanh(x),
-    "Atan2" => atan2(y, x),
-    "Pow" => pow(x, y),
+    "Sin" => fpmath::sin(x),
+    "Cos" => fpmath::cos(x),
+    "Tan" => fpmath::tan(x),
+    "Asin" => fpmath::asin(x),
+    "Acos" => fpmath::acos(x),
+    "Atan" => fpmath::atan(x),
+    "Atan2" => fpmath::atan2(y, x),
+    "Exp" => fpmath::exp(x),
+    "Log" => fpmath::ln(x),
+    "Log2" => fpmath::log2(x),
+    "Pow" => fpmath::pow(x, y),
+    "Sinh" => libm::sinh(x),
+    "Cosh" => libm::cosh(x),
+    "Tanh" => libm::tanh(x),
+    "Asinh" => libm::asinh(x),
+    "Acosh" => libm::acosh(x),
+    "Atanh" => libm::atanh(x),
+    "Log10" => libm::log10(x),
+    "Cbrt" => libm::cbrt(x),
 }

@@ -23,6 +23,7 @@ natives! {
     "Call" => call(method, arguments, result),
     "BindDelegate" => bind_delegate(delegate, target, method),
     "MulticastInvoker" => multicast_invoker(ty),
+    "BoxingInvoker" => boxing_invoker(ty),
     "FieldOwner" => field_owner(field),
     "FieldToken" => field_token(field),
     "FieldType" => field_type(field),
@@ -143,6 +144,10 @@ fn bind_delegate(thread: &Thread, delegate: Object, target: Option<Object>, meth
 
 fn multicast_invoker(_: &Thread, ty: Ty) -> Outcome<Method> {
     Ok(ty.find_method("Invoke", None)?.in_role(Role::Multicast)?)
+}
+
+fn boxing_invoker(_: &Thread, ty: Ty) -> Outcome<Method> {
+    Ok(ty.find_method("Invoke", None)?.in_role(Role::Boxing)?)
 }
 
 fn field_owner(thread: &Thread, field: Field) -> Outcome<Object> {

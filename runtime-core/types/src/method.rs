@@ -45,6 +45,8 @@ pub enum Role {
     DropTarget,
     /// From a delegate's `Invoke`: calls each delegate of the invocation list.
     Multicast,
+    /// From a delegate's `Invoke`: takes a `Func<object[], object>` in place of the delegate, and calls it.
+    Boxing,
     /// The filter of the exception clause with this index.
     Filter(u16),
 }
@@ -68,7 +70,8 @@ impl Role {
             Self::DropTarget => 2,
             Self::Multicast => 3,
             Self::Accessor(_) => 4,
-            Self::Filter(clause) => 5 + u32::from(clause),
+            Self::Boxing => 5,
+            Self::Filter(clause) => 6 + u32::from(clause),
         }
     }
 }
@@ -209,9 +212,9 @@ impl MethodData {
                 self.module.read_signature(self.spelling()?.blob, self.context(), this)
             }
             Role::Multicast => self.in_role(Role::Declared)?.signature(),
-            Role::Unbox | Role::DropTarget => {
+            Role::Unbox | Role::DropTarget | Role::Boxing => {
                 let declared = self.in_role(Role::Declared)?.signature()?;
-                let rest = declared.parameters.get(usize::from(self.role == Role::Unbox)..).unwrap_or_default();
+                let rest = declared.parameters.get(usize::from(self.role != Role::DropTarget)..).unwrap_or_default();
                 build(known(Known::Object)?, rest.len(), &|index| rest[index], declared.result, true)
             }
             Role::Filter(_) => {

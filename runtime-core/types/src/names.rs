@@ -60,6 +60,19 @@ fn write_type(f: &mut Formatter<'_>, ty: &TypeData, budget: &mut u32) -> Result 
     }
 }
 
+impl TypeData {
+    /// The name without the types around it, as .NET's message for a failed cast has it.
+    pub fn unnested(&self) -> impl Display {
+        core::fmt::from_fn(move |f| match self.form {
+            Form::Named { definition: &Definition { enclosing: Some(_), name, .. }, arguments } => {
+                f.write_str(name).and_then(|()| write_arguments(f, arguments, &mut { MAX_PRINTED_TYPES }))
+            }
+            Form::Vector(element) => write!(f, "{}[]", &element.unnested() as &dyn Display),
+            _ => self.fmt(f),
+        })
+    }
+}
+
 impl Display for TypeData {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         write_type(f, self, &mut { MAX_PRINTED_TYPES })

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod arrays;
 mod blocks;
+mod boxed_calls;
 mod branches;
 mod calls;
 mod delegates;
