@@ -13,7 +13,7 @@ use cilica_base::{
 };
 use cilica_base::{Counter, Counters, OutOfMemory, Outcome};
 use cilica_heap::Object;
-use cilica_jit::ir::{Address, Graph};
+use cilica_jit::ir::{Address, Bet, Graph};
 use cilica_jit::{Effort, Request, Speculation};
 use cilica_lower::{Code, Label, Symbol, evaluate};
 use cilica_types::{Dispatch, Known, Method, Scalar, Ty, TypeState};
@@ -310,9 +310,9 @@ impl cilica_jit::Runtime for Answers<'_> {
         hierarchy::sole_target(self.vm(), dispatch).ok()?
     }
 
-    fn bet_failed(&self, code: &'static Code, at: Label) -> bool {
+    fn bet_failed(&self, code: &'static Code, at: Label, bet: Bet) -> bool {
         self.job.state.tier.has_lost_too_often()
-            || self.vm().method_state(code.method).is_ok_and(|state| state.tier.has_lost_bet_at(at))
+            || self.vm().method_state(code.method).is_ok_and(|state| state.tier.has_lost_bet_at(at, bet))
     }
 
     fn verifies(&self) -> bool {

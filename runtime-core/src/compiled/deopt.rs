@@ -310,7 +310,7 @@ impl Thread {
                         site.label,
                         format_args!("{bet:?}")
                     );
-                    self.note_lost_bet(function, site);
+                    self.note_lost_bet(function, site, bet);
                 }
                 _ => log!(debug, "deoptimizing {} at {} {}: its frame was patched", root.method, method, site.label),
             }

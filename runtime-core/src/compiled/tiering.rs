@@ -14,11 +14,12 @@ use crate::thread::Thread;
 use crate::vm::Vm;
 use cilica_base::{Mode, OnceRef};
 use cilica_codegen::Site;
+use cilica_jit::ir::Bet;
 use cilica_lower::{Count, Label, Op};
 use cilica_types::Method;
 use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicU32};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 /// After this many lost bets in its code, a method is compiled without any.
 const MAX_LOST_BETS: u32 = 6;
@@ -39,8 +40,8 @@ pub(crate) struct MethodTier {
     pub(super) is_refused: AtomicBool,
     pub(super) compilations: AtomicU32,
     lost_bets: AtomicU32,
-    /// For each operation, whether a guard there has failed.
-    lost_sites: OnceRef<&'static [AtomicBool]>,
+    /// For each operation, a bit for each kind of bet that was lost there.
+    lost_sites: OnceRef<&'static [AtomicU8]>,
 }
 
 // SAFETY: the cell is guarded by the lock.
@@ -68,8 +69,8 @@ impl MethodTier {
         }
     }
 
-    pub(super) fn has_lost_bet_at(&self, at: Label) -> bool {
-        self.lost_sites.get().is_some_and(|sites| sites[at.0 as usize].load(Relaxed))
+    pub(super) fn has_lost_bet_at(&self, at: Label, bet: Bet) -> bool {
+        self.lost_sites.get().is_some_and(|sites| sites[at.0 as usize].load(Relaxed) >> bet as u8 & 1 != 0)
     }
 
     pub(super) fn has_lost_too_often(&self) -> bool {
@@ -171,17 +172,15 @@ impl Thread {
     }
 
     /// Retires the function, and keeps the compiler from making the same bet again.
-    pub(super) fn note_lost_bet(&self, function: &'static Function, site: &Site) {
+    pub(super) fn note_lost_bet(&self, function: &'static Function, site: &Site, bet: Bet) {
         let (vm, code) = (self.vm, function.scope(site.scope).code);
         vm.counters.deopt_guards.increment();
         if let Ok(state) = vm.method_state(code.method) {
             let create = || {
-                vm.memory
-                    .slice_with(code.ops.len(), |_| AtomicBool::new(false))
-                    .and_then(|sites| vm.memory.alloc(&*sites))
+                vm.memory.slice_with(code.ops.len(), |_| AtomicU8::new(0)).and_then(|sites| vm.memory.alloc(&*sites))
             };
             if let Ok(sites) = state.tier.lost_sites.get_or_try(|| create().map(|sites| &*sites)) {
-                sites[site.label.0 as usize].store(true, Relaxed);
+                sites[site.label.0 as usize].fetch_or(1 << bet as u8, Relaxed);
             }
         }
         let mut books = vm.jit.books.lock();

@@ -134,14 +134,18 @@ impl<'s> Builder<'_, 's> {
     }
 
     fn skip_decided_branches(&self, mut label: Label) -> Label {
-        let held = |register: Reg| Some(self.current.registers[usize::from(register.0)]).filter(|&value| value != Value::NONE);
+        let held =
+            |register: Reg| Some(self.current.registers[usize::from(register.0)]).filter(|&value| value != Value::NONE);
         let constant = |register| self.graph.constant(held(register)?);
         let flow = self.current.flow;
         for _ in 0..THREADED_BRANCHES {
             let target = match self.current.code.ops[label.0 as usize] {
                 Operation::BranchZero { when_zero, value, target, .. } => {
                     let is_set = || held(value).filter(|&value| self.belief(value).not_null).map(|_| false);
-                    constant(value).map(|constant| constant == 0).or_else(is_set).map(|is_zero| Some(target).filter(|_| is_zero == when_zero))
+                    constant(value)
+                        .map(|constant| constant == 0)
+                        .or_else(is_set)
+                        .map(|is_zero| Some(target).filter(|_| is_zero == when_zero))
                 }
                 Operation::Switch { value, targets } => {
                     constant(value).map(|index| targets.get(index as u32 as usize).copied())

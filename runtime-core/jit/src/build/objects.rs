@@ -95,7 +95,10 @@ impl Builder<'_, '_> {
         let table = self.load(thread, changing_word(offset_of!(ThreadHeader, statics)))?;
         let has_no_table = self.against(table, Condition::Equal, 0)?;
         self.leave_if(has_no_table, 0.0, &mut missing, &[])?;
-        let index = self.load(descriptor, Access { width: Width::I32, ..changing_word(offset_of!(TypeData, state.thread_statics)) })?;
+        let index = self.load(
+            descriptor,
+            Access { width: Width::I32, ..changing_word(offset_of!(TypeData, state.thread_statics)) },
+        )?;
         let length = self.length(table)?;
         self.leave_if(Test::new(Condition::GreaterOrEqualUnsigned, index, length), 0.0, &mut missing, &[])?;
         let entry = self.add_scaled(table, index, Scalar::U32, 8)?;
