@@ -6,9 +6,10 @@
 use crate::arguments::ToBits;
 use crate::exceptions::{Abrupt, Outcome};
 use crate::hooks::Hook;
+use crate::objects::ObjectExt;
 use crate::thread::Thread;
 use crate::threads::Seat;
-use cilica_heap::{Handle, HandleKind};
+use cilica_heap::{Handle, HandleKind, Object};
 use cilica_types::{Fault, Ty, TypeState};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, SeqCst};
@@ -130,13 +131,24 @@ impl Thread {
             Err(Abrupt::Throw(exception) | Abrupt::Rethrow(exception)) => exception,
             Err(other) => return Err(other),
         };
+        let exception = self.describe_failure(ty, inner)?;
+        Ok(self.vm.heap.new_handle(HandleKind::Strong, Some(exception))?.address() | FAILED_TAG)
+    }
+
+    fn describe_failure(&self, ty: Ty, inner: Object) -> Outcome<Object> {
+        // A part of the class library that needs an operating system says so, whichever of its methods finds that out.
+        let is_library = ty.definition().is_some_and(|definition| !definition.module.packed.is_user());
+        if is_library
+            && inner.class().ty.definition().is_some_and(|class| class.name == "PlatformNotSupportedException")
+        {
+            return Ok(inner);
+        }
         // .NET names a nested type by itself here.
         let name = match ty.definition() {
             Some(nested) if nested.enclosing.is_some() => self.new_string(nested.name),
             Some(definition) => self.format_string(format_args!("{definition}")),
             None => self.format_string(format_args!("{ty}")),
         }?;
-        let exception = self.object_from_hook(Hook::WrapTypeInitializer, &[name.to_bits(), inner.to_bits()])?;
-        Ok(self.vm.heap.new_handle(HandleKind::Strong, Some(exception))?.address() | FAILED_TAG)
+        self.object_from_hook(Hook::WrapTypeInitializer, &[name.to_bits(), inner.to_bits()])
     }
 }

@@ -110,13 +110,12 @@ fn missing_body(method: Method) -> LoadError {
     let universe = method.owner.universe;
     if method.is_abstract() {
         universe.error(Fault::BadImageFormat, format_args!("The abstract method '{method}' has no code to call."))
-    } else if method.flags & method::PINVOKE != 0 {
+    } else if method.flags & method::PINVOKE != 0 && method.module.packed.is_user() {
         let message = format_args!("'{method}' is imported from a native library, and this platform has none.");
-        // The class library's imports are its ways to an operating system.
-        universe.error(
-            if method.module.packed.is_user() { Fault::EntryPointNotFound } else { Fault::PlatformNotSupported },
-            message,
-        )
+        universe.error(Fault::EntryPointNotFound, message)
+    } else if let Some(name) = method.module.assembly.import_of(method.row).and_then(|import| import.name().ok()) {
+        let message = format_args!("The class library's native function '{name}' does not exist on this platform.");
+        universe.error(Fault::PlatformNotSupported, message)
     } else {
         universe.error(Fault::PlatformNotSupported, format_args!("'{method}' is not implemented by this runtime."))
     }
