@@ -1,6 +1,6 @@
 //! The host's end of a program's console: its two outputs, its input, logs, counters and exit status.
 
-use crate::kernel::{self, Kernel, Symbols};
+use crate::kernel::{self, Symbols};
 use crate::link::{Link, Sender, Waited};
 use crate::workspace::{At, Workspace};
 use anyhow::{Context, Result};
@@ -28,7 +28,7 @@ pub struct Console<'a> {
 
 impl<'a> Console<'a> {
     pub fn new(
-        kernel: &Kernel,
+        elf: &Path,
         mut stdin: impl Read + Send + 'static,
         stdout: impl Write + 'a,
         stderr: impl Write + 'a,
@@ -42,16 +42,16 @@ impl<'a> Console<'a> {
                 sender.send(Message::Input { bytes: &buffer[..count] });
             }
         });
-        let (stdout, stderr, elf) = (Box::new(stdout), Box::new(stderr), kernel.elf.clone());
+        let (stdout, stderr, elf) = (Box::new(stdout), Box::new(stderr), elf.to_owned());
         Self { stdout, stderr, input_requests, elf, symbols: None, log_printer: None, counters: Vec::new() }
     }
 
     /// A console on this process's own streams.
-    pub fn inherited(workspace: &Workspace, kernel: &Kernel, log: LogLevel) -> Result<Self> {
-        let mut console = Self::new(kernel, io::stdin(), io::stdout(), io::stderr());
+    pub fn inherited(workspace: &Workspace, elf: &Path, log: LogLevel) -> Result<Self> {
+        let mut console = Self::new(elf, io::stdin(), io::stdout(), io::stderr());
         if log != LogLevel::Off {
             let mut printer = Command::new(build_log_printer(workspace)?);
-            console.log_printer = Some(printer.arg(&kernel.elf).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?);
+            console.log_printer = Some(printer.arg(elf).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?);
         }
         Ok(console)
     }

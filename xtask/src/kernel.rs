@@ -2,7 +2,7 @@
 
 use crate::options::Board;
 use crate::setup;
-use crate::workspace::{At, Workspace, lock};
+use crate::workspace::{At, Workspace, lock, replace};
 use anyhow::{Context, Result, ensure};
 use object::elf::PT_LOAD;
 use object::read::elf::{ElfFile64, ProgramHeader};
@@ -40,13 +40,26 @@ impl Kernel {
         let stamp = format!("{:?}", fs::metadata(&built).and_then(|file| file.modified()).at(&built)?);
         if fs::read_to_string(path("stamp")).ok().as_ref() != Some(&stamp) {
             let elf = fs::read(&built).at(&built)?;
-            for (bytes, destination) in [(&flatten(&elf).at(&built)?, &kernel.image), (&elf, &kernel.elf)] {
-                // A run that is starting meanwhile sees a whole file.
-                fs::write(path("new"), bytes).and_then(|()| fs::rename(path("new"), destination)).at(destination)?;
-            }
+            replace(&kernel.image, &flatten(&elf).at(&built)?)?;
+            replace(&kernel.elf, &elf)?;
             fs::write(path("stamp"), stamp).at(&folder)?;
         }
         Ok(kernel)
+    }
+
+    /// The checksum by which this kernel names itself to a host.
+    pub fn identity(&self) -> Result<u32> {
+        let elf = fs::read(&self.elf).at(&self.elf)?;
+        let file = ElfFile64::<LittleEndian>::parse(&*elf).at(&self.elf)?;
+        let data = file.symbol_by_name("__data_start").context("the kernel has no `__data_start`")?.address();
+        let mut image = flatten(&elf)?;
+        image.resize((data - file.entry()) as usize, 0);
+        Ok(cilica_wire::checksum(&image))
+    }
+
+    /// Where the ELF file of a flashed kernel is kept: its logs and backtraces need it long after the sources changed.
+    pub fn flashed_elf(identity: u32) -> PathBuf {
+        cilica_pack::cache_dir().join(format!("flashed/{identity:08x}.elf"))
     }
 }
 

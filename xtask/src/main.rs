@@ -2,6 +2,8 @@
 
 mod bench;
 mod console;
+mod deploy;
+mod flash;
 mod kernel;
 mod link;
 mod options;
@@ -33,6 +35,12 @@ enum Job {
     Test(test::Arguments),
     /// Count the workloads' instructions, beside Mono's and gcc's
     Bench(bench::Arguments),
+    /// Put the kernel and a program on a Raspberry Pi 4's SD card
+    Flash(flash::Arguments),
+    /// Replace the program on a running board, over its serial port
+    Deploy(deploy::Arguments),
+    /// Be the console of a running board
+    Monitor(deploy::MonitorArguments),
 }
 
 /// The user's input is at fault, and not this machine or its tools.
@@ -57,6 +65,9 @@ fn run(cli: Cli) -> Result<i32> {
         Job::Qemu(arguments) => qemu::run(&workspace, arguments),
         Job::Test(arguments) => test::run(&workspace, arguments),
         Job::Bench(arguments) => bench::run(&workspace, arguments),
+        Job::Flash(arguments) => flash::run(&workspace, arguments),
+        Job::Deploy(arguments) => deploy::run(&workspace, arguments),
+        Job::Monitor(arguments) => deploy::monitor(&workspace, arguments),
     }
 }
 

@@ -64,7 +64,15 @@ impl RunOptions {
                 runtime.set(option).map_err(refusal)?;
             }
         }
-        let line = CommandLine { options, arguments: self.arguments.clone() };
+        Ok(CommandLine { options, arguments: self.arguments.clone() })
+    }
+
+    /// The same for a kernel that is booting, after these options of the kernel's own.
+    pub fn boot_line(&self, first: &[&str]) -> Result<CommandLine> {
+        let cores = self.cores.map(|cores| format!("kernel.cores={cores}"));
+        let log = (self.log != LogLevel::Off).then(|| format!("kernel.log={}", self.log.name()));
+        let mut line = self.command_line()?;
+        line.options.splice(..0, first.iter().map(|option| option.to_string()).chain(cores).chain(log));
         CommandLine::parse(line.to_string().as_bytes()).map_err(refusal)
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use cilica_pack::{Install, Toolchain};
 use std::fs::{self, File};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
@@ -67,6 +68,17 @@ pub fn lock(folder: &Path) -> Result<File> {
         file.lock().map(|()| file)
     };
     take().at(folder)
+}
+
+/// Replaces a file in one step, so that it is never half written.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || {
+        let unfinished = path.with_added_extension("new");
+        let mut file = File::create(&unfinished)?;
+        let result = file.write_all(bytes).and_then(|()| file.sync_all()).and_then(|()| fs::rename(&unfinished, path));
+        result.inspect_err(|_| _ = fs::remove_file(&unfinished))
+    };
+    write().at(path)
 }
 
 pub trait At<T> {

@@ -56,6 +56,13 @@ pub fn kernel_code() -> core::ops::Range<usize> {
     symbol!(__text_start)..symbol!(__rodata_start)
 }
 
+/// The part of the kernel's image that never changes.
+pub fn kernel_constants() -> &'static [u8] {
+    let start = symbol!(__text_start);
+    // SAFETY: these pages are mapped read-only for good.
+    unsafe { core::slice::from_raw_parts(start as *const u8, symbol!(__data_start) - start) }
+}
+
 pub fn core_index() -> usize {
     MPIDR_EL1.get() as usize & 0xFF
 }

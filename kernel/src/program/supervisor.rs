@@ -5,7 +5,7 @@ use super::{ENDING, Ending, INSPECTOR, Launch, Main, SUPERVISOR, report};
 use crate::console::{self, Writer, input, log, receive};
 use crate::memory::{self, Block};
 use crate::settings::Settings;
-use crate::{interrupts, power, threads};
+use crate::{arch, interrupts, power, threads};
 use alloc::{boxed::Box, vec::Vec};
 use cilica_wire::{Decoder, FATAL, LogLevel, Message, REFUSED, Received, TIMED_OUT};
 use core::{fmt::Write, ptr};
@@ -69,6 +69,7 @@ impl Supervisor {
                 match decoder.push(byte) {
                     Some(Received::Text(key)) if !console::is_framed() => input::type_key(key),
                     Some(Received::Message(message)) => self.handle(message),
+                    Some(Received::Damaged) => console::send(Message::Garbled {}),
                     _ => {}
                 }
             }
@@ -136,10 +137,11 @@ impl Supervisor {
         let (id, result) = match message {
             Message::Input { bytes } => return input::deliver(bytes),
             Message::TimeOut {} if self.is_running => return super::end(Ending::TimeOut),
-            Message::Attach { id, log_level } => {
+            Message::Attach { log_level } => {
                 console::start_framing();
                 log::set_level(LogLevel::from_byte(log_level));
-                console::send(Message::Done { id, bytes: &[self.is_running.into()] });
+                let kernel = cilica_wire::checksum(arch::kernel_constants());
+                console::send(Message::Attached { kernel, is_running: self.is_running.into() });
                 return input::ask_again();
             }
             Message::Begin { id, length } => {

@@ -29,7 +29,8 @@ impl Images {
     /// Abandons any earlier transfer.
     pub fn begin(&mut self, length: u32) -> Outcome {
         self.incoming = None;
-        self.incoming = Some(Block::new(length as usize).ok_or("the board has no memory for an image of that size")?);
+        let block = Block::new(length as usize).ok_or("the board has no memory for an image of that size")?;
+        self.incoming.insert(block).bytes_mut().fill(0);
         Ok(())
     }
 

@@ -55,14 +55,18 @@ messages! {
     0x08 Done { id: u32; bytes }
     /// From the board: the request failed, for this reason.
     0x09 Failed { id: u32; reason }
+    /// From the board: a damaged frame arrived, so the host need not wait to send its request again.
+    0x0A Garbled {}
+    /// From the board: the reply to [`Message::Attach`], with the checksum of the kernel's code and constants.
+    0x0B Attached { kernel: u32, is_running: u8 }
 
     /// From the host: standard input, or its end if there are no bytes.
     0x41 Input { ; bytes }
     /// From the host: report where each thread is, and end the program.
     0x42 TimeOut {}
-    /// Request: frame all output from now on, with logs from this level up.
-    0x43 Attach { id: u32, log_level: u8 }
-    /// Request: stop the program, and make room for an image of `length` bytes beside the present one.
+    /// From the host: frame all output from now on, with logs from this level up.
+    0x43 Attach { log_level: u8 }
+    /// Request: stop the program, and make room for an image of `length` zeros beside the present one.
     0x44 Begin { id: u32, length: u32 }
     /// Request: bytes of the present image. The result is short where the image ends.
     0x45 Read { id: u32, offset: u32, length: u32 }

@@ -7,7 +7,6 @@ use crate::refusal;
 use crate::setup::Qemu;
 use crate::workspace::{At, Workspace};
 use anyhow::{Context, Result, anyhow};
-use cilica_wire::LogLevel;
 use clap::Args;
 use std::fs::{self, File};
 use std::io::{Read, Seek};
@@ -46,7 +45,7 @@ pub struct Machine {
 impl Machine {
     /// Refuses what no build or download could make work.
     pub fn check(&self, options: &RunOptions) -> Result<()> {
-        options.command_line()?;
+        options.boot_line(&[])?;
         let complaint = match (self.board, self.memory) {
             (Board::Pi4, Some(size)) if size != PI_MEMORY => "QEMU's Pi 4 always has 2g of memory",
             (Board::Pi4, _) if options.cores > Some(PI_CORES) => "a Pi 4 has 4 cores",
@@ -90,14 +89,7 @@ impl Machine {
         image: Option<&Path>,
         options: &RunOptions,
     ) -> Result<Command> {
-        let mut own = vec!["kernel.framed=true".to_owned(), "kernel.on_exit=semihosting".to_owned()];
-        own.extend(options.cores.map(|cores| format!("kernel.cores={cores}")));
-        own.extend((options.log != LogLevel::Off).then(|| format!("kernel.log={}", options.log.name())));
-        let mut line = options.command_line()?;
-        line.options.splice(..0, own);
-        let line = line.to_string();
-        cilica_wire::command_line::CommandLine::parse(line.as_bytes()).map_err(refusal)?;
-
+        let line = options.boot_line(&["kernel.framed=true", "kernel.on_exit=semihosting"])?.to_string();
         let mut qemu = self.bare(workspace, options.cores)?;
         qemu.args(["-semihosting", "-append", &line, "-kernel"]).arg(&kernel.image);
         if let Some(image) = image {

@@ -52,7 +52,7 @@ pub fn run(workspace: &Workspace, Arguments { program, run, stats }: Arguments) 
     let image = workspace.image(program.as_deref())?;
     let kernel = Kernel::build(workspace, kernel::WITH_RUNTIME, run.machine.board)?;
     let stats = stats.as_deref().map(StatsFile::create).transpose()?;
-    let mut console = Console::inherited(workspace, &kernel, run.options.log)?;
+    let mut console = Console::inherited(workspace, &kernel.elf, run.options.log)?;
     let status = run.attend(workspace, &kernel, Some(&image), &mut console)?;
     stats.map(|file| file.write(&console.counters)).transpose()?;
     Ok(status)
@@ -83,7 +83,7 @@ impl Run {
         input: &[u8],
     ) -> Result<Outcome> {
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
-        let mut console = Console::new(kernel, Cursor::new(input.to_vec()), &mut stdout, &mut stderr);
+        let mut console = Console::new(&kernel.elf, Cursor::new(input.to_vec()), &mut stdout, &mut stderr);
         let status = self.attend(workspace, kernel, image, &mut console)?;
         let counters = console.counters.drain(..).collect();
         drop(console);

@@ -1,7 +1,7 @@
 //! Unpacks Debian packages into a folder of our own. That needs no root, and changes nothing of the system's.
 
 use crate::workspace::{At, Workspace, output_of, show};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -33,16 +33,32 @@ impl Apt {
         if release == "bookworm" {
             let line = |suite| format!("deb [signed-by={KEYRING}] {mirror} {suite} main\n");
             apt.sources = Some(line("bookworm") + &line("bookworm-backports"));
-            apt.options = vec!["--target-release=bookworm-backports".into()];
+            apt.options = vec!["-oAPT::Default-Release=bookworm-backports".into()];
         }
         Ok(apt)
+    }
+
+    /// Debian's packages for 64-bit Arm, firmware included.
+    pub fn for_arm(folder: &Path) -> Result<Self> {
+        let (release, mirror) = system_release()?;
+        ensure!(Path::new("/etc/debian_version").exists() && Path::new(KEYRING).exists(), "this is not Debian");
+        let sources = Some(format!("deb [signed-by={KEYRING}] {mirror} {release} main non-free-firmware\n"));
+        let settings = ["APT::Architecture=arm64", "APT::Architectures=arm64", "Dir::State::status=/dev/null"];
+        Ok(Self { folder: folder.to_owned(), sources, options: settings.map(|setting| format!("-o{setting}")).into() })
+    }
+
+    /// Unpacks the packages that these names or patterns select into `root` in the folder.
+    pub fn unpack_only(&self, workspace: &Workspace, tool: &str, packages: &[&str]) -> Result<()> {
+        let mut download = self.apt_get("download");
+        download.args(packages);
+        self.unpack(workspace, tool, download)
     }
 
     /// Unpacks a package, and those that it needs and the system lacks, into `root` in the folder.
     pub fn unpack_with_dependencies(&self, workspace: &Workspace, tool: &str, package: &str) -> Result<()> {
         let mut download = self.apt_get("install");
         download.args(["--download-only", "--reinstall", "--no-install-recommends", "--yes"]);
-        download.args(&self.options).arg(package);
+        download.arg(package);
         self.unpack(workspace, tool, download)
     }
 
@@ -93,7 +109,7 @@ impl Apt {
                 .extend([format!("Dir::Etc::sourcelist={}", path("sources.list")), "Dir::Etc::sourceparts=-".into()]);
         }
         let mut command = Command::new("apt-get");
-        command.args(settings.iter().flat_map(|setting| ["-o", setting])).arg(verb);
+        command.args(settings.iter().flat_map(|setting| ["-o", setting])).args(&self.options).arg(verb);
         command
     }
 }
