@@ -10,6 +10,8 @@ use std::sync::OnceLock;
 
 pub struct Workspace {
     pub root: PathBuf,
+    /// This program.
+    pub xtask: PathBuf,
     pub may_install: bool,
     pub dotnet: Toolchain,
     pub(crate) qemu: OnceLock<crate::setup::Qemu>,
@@ -18,16 +20,15 @@ pub struct Workspace {
 impl Workspace {
     pub fn new(may_install: bool) -> Self {
         // Cargo's word at run time comes first: the checkout may have moved since this was built.
-        let xtask = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
-        let root = Path::new(&xtask).parent().expect("xtask is a folder of the checkout").to_owned();
+        let package = std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+        let root = Path::new(&package).parent().expect("xtask is a folder of the checkout").to_owned();
         let dotnet = Toolchain::new(if may_install { Install::Allowed } else { Install::Never });
-        Self { root, may_install, dotnet, qemu: OnceLock::new() }
+        Self { root, xtask: std::env::current_exe().unwrap_or_default(), may_install, dotnet, qemu: OnceLock::new() }
     }
 
     /// Where Cargo builds, which is where this program is.
     pub fn target(&self) -> PathBuf {
-        let program = std::env::current_exe().ok();
-        program.and_then(|program| Some(program.ancestors().nth(2)?.to_owned())).unwrap_or(self.root.join("target"))
+        self.xtask.ancestors().nth(2).map_or(self.root.join("target"), Path::to_owned)
     }
 
     pub fn cargo(&self, arguments: &[&str]) -> Command {

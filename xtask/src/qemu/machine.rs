@@ -1,17 +1,15 @@
-//! QEMU's command line, and its process.
+//! QEMU's command line.
 
 use crate::kernel::Kernel;
-use crate::link::Link;
 use crate::options::{self, Board, RunOptions};
 use crate::refusal;
 use crate::setup::Qemu;
 use crate::workspace::{At, Workspace};
-use anyhow::{Context, Result, anyhow};
+use anyhow::Result;
 use clap::Args;
-use std::fs::{self, File};
-use std::io::{Read, Seek};
+use std::fs;
 use std::path::Path;
-use std::process::{Child, Command, Stdio};
+use std::process::Command;
 
 const MIB: usize = 1 << 20;
 const MEMORY: std::ops::RangeInclusive<usize> = 16 * MIB..=32 << 30;
@@ -126,54 +124,4 @@ fn empty_device_tree() -> Vec<u8> {
     let header = [0xD00D_FEED, 104 + names.len() as u32, 56, 104, 40, 17, 16, 0, names.len() as u32, 48];
     let root = [1, 0, 3, 4, 0, 2, 3, 4, 15, 1, 2, 9];
     header.into_iter().chain([0; 4]).chain(root).flat_map(u32::to_be_bytes).chain(*names).collect()
-}
-
-/// A running QEMU, which ends when this is dropped or xtask dies.
-pub struct Emulator {
-    child: Child,
-    complaints: File,
-}
-
-impl Emulator {
-    pub fn start(mut qemu: Command) -> Result<Self> {
-        #[cfg(target_os = "linux")]
-        {
-            use std::os::unix::process::CommandExt;
-            let parent = std::process::id();
-            // SAFETY: both calls are plain system calls, which are sound between fork and exec.
-            unsafe {
-                qemu.pre_exec(move || {
-                    let is_tied = libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL) == 0;
-                    let is_orphan = libc::getppid() as u32 != parent;
-                    if is_tied && !is_orphan { Ok(()) } else { Err(std::io::ErrorKind::Other.into()) }
-                })
-            };
-        }
-        let complaints = tempfile::tempfile()?;
-        Ok(Self { child: qemu.stderr(complaints.try_clone()?).spawn().context("QEMU did not start")?, complaints })
-    }
-
-    /// Starts QEMU with its UART on a pair of pipes.
-    pub fn with_pipes(mut qemu: Command) -> Result<(Self, Link)> {
-        qemu.args(["-chardev", "stdio,id=uart,signal=off", "-serial", "chardev:uart"]);
-        qemu.stdin(Stdio::piped()).stdout(Stdio::piped());
-        let mut this = Self::start(qemu)?;
-        let (reader, writer) = this.child.stdout.take().zip(this.child.stdin.take()).expect("both were piped");
-        Ok((this, Link::new(reader, writer)))
-    }
-
-    /// Why QEMU ended before its program did.
-    pub fn failure(mut self) -> anyhow::Error {
-        let status = self.child.wait().map_or_else(|error| error.to_string(), |status| status.to_string());
-        let mut complaints = String::new();
-        _ = self.complaints.rewind().and_then(|()| self.complaints.read_to_string(&mut complaints));
-        anyhow!("QEMU ended before the program did ({status})\n{}", complaints.trim_end())
-    }
-}
-
-impl Drop for Emulator {
-    fn drop(&mut self) {
-        _ = self.child.kill();
-        _ = self.child.wait();
-    }
 }

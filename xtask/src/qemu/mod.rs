@@ -1,5 +1,6 @@
 //! `cargo xtask qemu`: runs a program on an emulated board.
 
+mod emulator;
 mod machine;
 
 use crate::console::{Console, StatsFile};
@@ -13,7 +14,8 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use machine::{Emulator, Machine};
+pub use emulator::{Emulator, tie_to_this_thread};
+pub use machine::Machine;
 
 #[derive(Args)]
 pub struct Arguments {

@@ -41,6 +41,20 @@ fn rustup(workspace: &Workspace, part: &str, arguments: &[&str]) -> Result<()> {
     output_of(&mut command).map(drop)
 }
 
+/// The tool with which the tests read a card's image, independently of the library that wrote it.
+pub fn mcopy(workspace: &Workspace) -> Result<PathBuf> {
+    if let Ok(mcopy) = which::which("mcopy") {
+        return Ok(mcopy);
+    }
+    let folder = cilica_pack::cache_dir().join("mtools");
+    let (_lock, private) = (lock(&folder)?, folder.join("root/usr/bin/mcopy"));
+    if !private.exists() {
+        let apt = apt::Apt::with_backports(&folder).context("mcopy was not found: install mtools")?;
+        apt.unpack_with_dependencies(workspace, "mtools", "mtools")?;
+    }
+    Ok(private)
+}
+
 pub struct Qemu {
     /// The folder that a private copy is unpacked in.
     private: Option<PathBuf>,

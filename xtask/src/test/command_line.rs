@@ -1,7 +1,185 @@
-//! `cargo xtask qemu` as a user meets it.
+//! `cargo xtask qemu` as a user meets it: each kind of program, each kind of bad input, and each way to end.
 
-use super::runner::Test;
+use super::process::{Process, await_that, run, xtask};
+use super::runner::{Context, Test};
+use crate::kernel::WITH_RUNTIME;
+use crate::options::Board;
+use crate::qemu::Run;
+use anyhow::{Context as _, Result, ensure};
+use cilica_wire::{REFUSED, TIMED_OUT};
+use std::fs;
+use std::path::{Path, PathBuf};
+use tempfile::tempdir;
+
+const ECHO: &str = "tests/inputs/echo.cs";
+const ENDLESS: &str = "tests/inputs/endless.cs";
+const APP: &str = "tests/inputs/two_assemblies/app";
+const GREETING: &str = "greeter greets app\n";
+
+/// Each mistake, and what the complaint must name.
+const MISTAKES: &[(&str, &str)] = &[
+    ("absent.cs", "absent.cs: No such file"),
+    ("Cargo.toml", "Cargo.toml: not a program"),
+    ("--colours 3", "'--colours'"),
+    ("--mode fast", "`fast`"),
+    ("--cores 9", "'9'"),
+    ("--cores 5 --board pi4", "4 cores"),
+    ("--memory 1k", "--memory"),
+    ("--timeout soon", "'soon'"),
+    ("--log loud", "`loud`"),
+    ("-X gc.strss=true", "unknown option `gc.strss`"),
+    ("-X gc.heap_limit=lots", "`lots`"),
+    ("-X kernel.on_exit=explode", "`explode`"),
+    ("--compile-command MemLimit,*.*,1mb", "`1mb`"),
+    ("tests/inputs/echo.cs --stats absent/stats.json", "absent/stats.json"),
+];
 
 pub fn tests() -> Vec<Test> {
-    Vec::new()
+    let mut tests = vec![
+        Test::new("qemu/tour", tour),
+        Test::new("qemu/source-file", source_file),
+        Test::new("qemu/il-file", il_file),
+        Test::new("qemu/project-and-its-assemblies", project),
+        Test::new("qemu/image", image),
+        Test::new("qemu/compile-error", compile_error),
+        Test::new("qemu/mistakes", mistakes),
+        Test::new("qemu/logs", logs),
+        Test::new("qemu/time-out", time_out),
+    ];
+    for (name, signal) in [("ctrl-c", libc::SIGINT), ("kill", libc::SIGKILL)] {
+        tests.push(Test::new(format!("qemu/no-emulator-outlives-{name}"), move |context| interrupted(context, signal)));
+    }
+    tests
+}
+
+fn tour(context: &Context) -> Result<()> {
+    let stats = tempfile::NamedTempFile::new()?;
+    let outcome = run(context, "qemu --stats {}", &[stats.path()])?;
+    let stdout = String::from_utf8_lossy(&outcome.expect_status(0)?.stdout);
+    ensure!(stdout.contains("78,498 primes"), "the tour printed:\n{stdout}");
+
+    let json = fs::read_to_string(&stats)?;
+    let counter =
+        |name: &str| json.split(&format!("\"{name}\": ")).nth(1)?.split([',', '\n']).next()?.parse::<u64>().ok();
+    let is_positive = |name: &&str| counter(name) > Some(0);
+    ensure!(["jit.methods", "jit.osr_entries", "gc.collections", "run.elapsed_ns"].iter().all(is_positive), "{json}");
+    ensure!(counter("aot.methods") == Some(0) && json.starts_with('{') && json.ends_with("\n}\n"), "{json}");
+    Ok(())
+}
+
+/// The file is as Windows saves it, under an awkward name, and the kernel is entered at EL2.
+fn source_file(context: &Context) -> Result<()> {
+    let folder = tempdir()?;
+    let path = folder.path().join("écho, again.cs");
+    fs::write(
+        &path,
+        format!("\u{FEFF}{}", fs::read_to_string(context.workspace.root.join(ECHO))?.replace('\n', "\r\n")),
+    )?;
+    let command = xtask(context, "qemu {} --el2 -- 'two words' '' --mode", &[&path])?;
+    let outcome = Process::start(command, "één\r\ntwo")?.finish()?;
+    outcome.expect_stdout("two words||--mode\nÉÉN\nTWO\n")?.expect_stderr("end of input\n")?.expect_status(3).map(drop)
+}
+
+fn il_file(context: &Context) -> Result<()> {
+    let expected = fs::read(context.workspace.root.join("tests/programs/language/opcodes.expected"))?;
+    run(context, "qemu tests/programs/language/opcodes.il", &[])?.expect_stdout(expected)?.expect_status(0).map(drop)
+}
+
+fn project(context: &Context) -> Result<()> {
+    run(context, &format!("qemu {APP}"), &[])?.expect_stdout(GREETING)?.expect_status(0)?;
+
+    let stock = context.workspace.dotnet.stock_command(context.workspace.root.join(APP))?;
+    let built = PathBuf::from(stock.get_args().last().context("stock .NET was given no assembly")?);
+    let folder = tempdir()?;
+    let [app, greeter] = ["app.dll", "greeter.dll"].map(|name| folder.path().join(name));
+    let refused = |parts: [&str; 2]| {
+        run(context, "qemu {}", &[&app])?
+            .expect_status(REFUSED)?
+            .expect_stderr(parts[0])?
+            .expect_stderr(parts[1])
+            .map(drop)
+    };
+    fs::copy(&built, &app)?;
+    refused(["app.dll", "greeter"])?;
+    let library = fs::read(built.with_file_name("greeter.dll"))?;
+    fs::write(&greeter, &library[..library.len() / 3])?;
+    refused(["greeter.dll", "error"])?;
+    fs::write(&greeter, &library)?;
+    run(context, "qemu {}", &[&app])?.expect_stdout(GREETING)?.expect_status(0)?;
+    fs::write(&app, "MZ, but no more than that")?;
+    refused(["app.dll", "error"])
+}
+
+fn image(context: &Context) -> Result<()> {
+    let packed = context.image(&context.workspace.root.join(ECHO))?;
+    run(context, "qemu {} -- one", &[&packed])?.expect_stdout("one\n")?.expect_status(1)?;
+
+    let (mut bytes, folder) = (fs::read(&packed)?, tempdir()?);
+    let (truncated, damaged) = (folder.path().join("truncated.img"), folder.path().join("damaged.img"));
+    fs::write(&truncated, &bytes[..bytes.len() / 2])?;
+    bytes[100_000] ^= 1;
+    fs::write(&damaged, &bytes)?;
+    for (path, name) in [(&truncated, "truncated.img"), (&damaged, "damaged.img")] {
+        run(context, "qemu {}", &[path])?.expect_status(REFUSED)?.expect_stderr(name)?.expect_stdout("")?;
+    }
+
+    // On a card, no host stands between the file and the kernel.
+    let kernel = context.kernel(WITH_RUNTIME, Board::Virt)?;
+    for image in [Some(truncated.as_path()), None] {
+        let outcome = Run::from_words("--timeout 120")?.capture(context.workspace, &kernel, image, b"")?;
+        outcome.expect_status(REFUSED)?.expect_stderr("initrd")?;
+    }
+    Ok(())
+}
+
+fn compile_error(context: &Context) -> Result<()> {
+    let folder = tempdir()?;
+    let path = folder.path().join("broken.cs");
+    fs::write(&path, "Console.WriteLine(missing);")?;
+    let outcome = run(context, "qemu {}", &[&path])?;
+    outcome.expect_status(REFUSED)?.expect_stderr("broken.cs(1,19): error CS0103")?.expect_stdout("").map(drop)
+}
+
+fn mistakes(context: &Context) -> Result<()> {
+    MISTAKES.iter().try_for_each(|(words, complaint)| {
+        run(context, &format!("qemu {words}"), &[])?.expect_status(REFUSED)?.expect_stderr(complaint).map(drop)
+    })
+}
+
+fn logs(context: &Context) -> Result<()> {
+    let debug = run(context, &format!("qemu {ECHO} --log debug -- one"), &[])?;
+    debug.expect_stdout("one\n")?.expect_stderr("DEBUG booted virt")?.expect_stderr("ended with status 1")?;
+    let info = run(context, &format!("qemu {ECHO} --log info"), &[])?;
+    ensure!(!info.expect_stderr("INFO")?.stderr.contains("DEBUG"), "`--log info` printed:\n{}", info.stderr);
+    Ok(())
+}
+
+/// Starts an endless program, and finds the file that tells of its emulator's state.
+fn endless(context: &Context, options: &str) -> Result<(Process, PathBuf)> {
+    let mut process = Process::start(xtask(context, &format!("qemu {ENDLESS} {options}"), &[])?, "")?;
+    process.await_text("version 1")?;
+    let is_its_emulator = |status: &PathBuf| {
+        let text = fs::read_to_string(status).unwrap_or_default();
+        text.starts_with("Name:\tqemu-system") && text.contains(&format!("\nPPid:\t{}\n", process.id()))
+    };
+    let status = fs::read_dir("/proc")?.flatten().map(|entry| entry.path().join("status")).find(is_its_emulator);
+    Ok((process, status.context("xtask has no emulator")?))
+}
+
+fn await_end(status: &Path) -> Result<()> {
+    let has_ended = || fs::read_to_string(status).map_or(true, |text| text.contains("State:\tZ"));
+    await_that("the emulator ended", || Ok(has_ended().then_some(())))
+}
+
+fn time_out(context: &Context) -> Result<()> {
+    let (process, emulator) = endless(context, "--timeout 8")?;
+    process.finish()?.expect_status(TIMED_OUT)?.expect_stderr("did not end within 8s")?.expect_stderr("Spin")?;
+    await_end(&emulator)
+}
+
+/// Only xtask gets the signal, which is harder than a terminal's Ctrl-C to the whole group.
+fn interrupted(context: &Context, signal: i32) -> Result<()> {
+    let (process, emulator) = endless(context, "")?;
+    process.stop(signal)?.expect_status(128 + signal)?;
+    await_end(&emulator)
 }

@@ -9,7 +9,6 @@ use crate::workspace::{At, Workspace};
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use std::fs;
-use std::io::{Seek, Write};
 use std::path::PathBuf;
 
 struct Setting {
@@ -123,9 +122,7 @@ impl Program {
     }
 
     pub fn bless(&self, workspace: &Workspace) -> Result<()> {
-        let mut input = tempfile::tempfile()?;
-        input.write_all(self.declared.input.as_bytes())?;
-        input.rewind()?;
+        let input = super::process::file_holding(&self.declared.input)?;
         let output =
             workspace.dotnet.stock_command(&self.path)?.args(&self.declared.arguments).stdin(input).output()?;
         // Stock .NET aborts where we end with status 134.

@@ -4,7 +4,10 @@ mod cargo;
 mod command_line;
 mod corpus;
 mod declarations;
+mod deploy;
 mod kernel;
+mod process;
+mod raspberry_pi;
 mod runner;
 
 use crate::workspace::Workspace;
@@ -50,7 +53,10 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     }
 
     let mut steps = cargo::steps();
-    let mut tests = [kernel::tests(), command_line::tests()].into_iter().flatten().collect::<Vec<_>>();
+    let mut tests = [kernel::tests(), command_line::tests(), raspberry_pi::tests(), deploy::tests()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>();
     if !arguments.mode.is_empty() {
         (steps, tests) = Default::default();
     }

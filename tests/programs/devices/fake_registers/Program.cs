@@ -1,0 +1,54 @@
+// Edge events and SPI, which QEMU's Pi cannot exercise, against fakes of their registers.
+using System.Collections.Concurrent;
+using Cilica.Devices;
+
+FakeGpio gpio = Host.Gpio;
+using (var pins = new GpioController())
+{
+    GpioPin button = pins.OpenPin(23, PinMode.InputPullDown);
+    Console.WriteLine($"{button.GetPinMode()}: pulls {gpio[0xE8]:X}");
+
+    var seen = new BlockingCollection<string>();
+    PinChangeEventHandler record = (_, change) => seen.Add($"{change.PinNumber} {change.ChangeType}");
+    button.ValueChanged += record;
+    foreach (bool level in new[] { true, false })
+    {
+        gpio.Drive(23, level);
+        Console.WriteLine(seen.Take());
+    }
+    button.ValueChanged -= record;
+
+    pins.RegisterCallbackForPinValueChangedEvent(23, PinEventTypes.Falling, record);
+    Console.WriteLine($"detecting: rising {gpio[FakeGpio.Rising]:X}, falling {gpio[FakeGpio.Falling]:X}");
+    gpio.Drive(23, true);
+    gpio.Drive(23, false);
+    Console.WriteLine($"{seen.Take()}, and {seen.Count} more");
+
+    pins.OpenPin(5, PinMode.Input);
+    Console.WriteLine(pins.WaitForEvent(5, PinEventTypes.Rising, TimeSpan.FromMilliseconds(20)));
+    ValueTask<WaitForEventResult> edge = pins.WaitForEventAsync(5, PinEventTypes.Rising, CancellationToken.None);
+    gpio.Drive(5, true);
+    Console.WriteLine(await edge);
+}
+Console.WriteLine($"after closing: rising {gpio[FakeGpio.Rising]:X}, falling {gpio[FakeGpio.Falling]:X}");
+
+FakeSpi spi = Host.Spi;
+using var flash = SpiDevice.Create(new SpiConnectionSettings(0, 1) { Mode = SpiMode.Mode3, ClockFrequency = 3_000_000 });
+byte[] outgoing = [.. Enumerable.Range(0, 40).Select(value => (byte)value)], incoming = new byte[40];
+flash.TransferFullDuplex(outgoing, incoming);
+Console.WriteLine($"sent {spi.Wire.SequenceEqual(outgoing)}, received {Convert.ToHexString(incoming[^4..])}");
+Console.WriteLine($"control {spi.LastActiveControl:X}, divider {spi.Divider}, functions {gpio[0]:X} {gpio[4]:X}, active {spi.IsActive}");
+
+using var display = SpiDevice.Create(new SpiConnectionSettings(0, 0) { DataFlow = DataFlow.LsbFirst, ChipSelectLineActiveState = PinValue.High });
+display.WriteByte(0x03);
+Console.WriteLine($"wire {spi.Wire[^1]:X}, control {spi.LastActiveControl:X}, read {display.ReadByte():X}");
+
+spi.IsStuck = true;
+try
+{
+    flash.WriteByte(1);
+}
+catch (IOException stuck)
+{
+    Console.WriteLine($"{stuck.Message} Active {spi.IsActive}, control {spi.LastActiveControl:X}");
+}

@@ -1,0 +1,132 @@
+//! The Pi's card and its devices, on QEMU's model of it. No test touches a real disk: its "device" is a plain file.
+
+use super::process::{Process, run, xtask};
+use super::runner::{Context, Test};
+use crate::kernel::WITH_CHECKS;
+use crate::options::Board;
+use crate::qemu::{Outcome, Run};
+use crate::setup;
+use crate::workspace::output_of;
+use anyhow::{Result, ensure};
+use cilica_wire::REFUSED;
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+use tempfile::tempdir;
+
+const ECHO: &str = "tests/inputs/echo.cs";
+
+pub fn tests() -> Vec<Test> {
+    vec![
+        Test::new("pi/card-image-boots", card_image),
+        Test::new("pi/card-device", card_device),
+        Test::new("pi/panic-in-a-terminal", panic_in_a_terminal),
+        Test::new("pi/blink", blink),
+        Test::new("pi/thermometer", thermometer),
+        Test::new("pi/devices", devices),
+        Test::new("pi/devices-on-virt", devices_on_virt),
+    ]
+}
+
+/// Boots as a real Pi would: plain text, no semihosting, and the board's own way to halt.
+fn boot_to_terminal(context: &Context, line: &str, files: &[(&str, &Path)], keys: &str) -> Result<Outcome> {
+    let mut qemu = Run::from_words("--board pi4")?.machine.bare(context.workspace, None)?;
+    qemu.args(["-serial", "stdio", "-append", &format!("coherent_pool=1M kernel.on_exit=halt {line}")]);
+    files.iter().for_each(|(option, path)| _ = qemu.arg(option).arg(path));
+    Process::start(qemu, keys)?.finish()
+}
+
+fn card_image(context: &Context) -> Result<()> {
+    let folder = tempdir()?;
+    let [card, kernel, tree, program] =
+        ["card.img", "kernel8.img", "bcm2711-rpi-4-b.dtb", "program.img"].map(|name| folder.path().join(name));
+    run(context, &format!("flash {ECHO} --image {{}} --mode interp -- 'from the' card"), &[&card])?.expect_status(0)?;
+
+    // mtools finds the partition through the card's own table.
+    let drives = folder.path().join("mtoolsrc");
+    fs::write(&drives, "drive c: file=\"card.img\" partition=1\n")?;
+    let mut mcopy = Command::new(setup::mcopy(context.workspace)?);
+    output_of(mcopy.env("MTOOLSRC", &drives).current_dir(&folder).args(["c:*", "."]))?;
+    let config = fs::read_to_string(folder.path().join("config.txt"))?;
+    ensure!(config.contains("\nkernel=kernel8.img\n") && config.contains("\ninitramfs program.img "), "{config}");
+    for name in ["start4.elf", "fixup4.dat"] {
+        let original = cilica_pack::cache_dir().join("firmware").join(name);
+        ensure!(fs::read(folder.path().join(name))? == fs::read(original)?, "{name} changed on the card");
+    }
+
+    let line = fs::read_to_string(folder.path().join("cmdline.txt"))?;
+    let files = [("-kernel", &*kernel), ("-dtb", &tree), ("-initrd", &program)];
+    let outcome = boot_to_terminal(context, &line, &files, "hx\x7Fi\r\x04")?;
+    // The echo of the keys may come anywhere among the program's own lines.
+    let terminal = String::from_utf8_lossy(&outcome.expect_status(0)?.stdout);
+    let parts = ["from the|card\r\n", "HI\r\n", "end of input\r\n"];
+    ensure!(parts.iter().all(|part| terminal.contains(part)), "the terminal shows {terminal:?}");
+    Ok(())
+}
+
+fn card_device(context: &Context) -> Result<()> {
+    let folder = tempdir()?;
+    let [disk, lsblk] = ["disk", "lsblk"].map(|name| folder.path().join(name));
+    for name in ["start4.elf", "fixup4.dat", "bcm2711-rpi-4-b.dtb"] {
+        fs::write(folder.path().join(name), name)?;
+    }
+    fs::write(&disk, "the user's photographs")?;
+    let script = r#"echo "PATH=card TYPE=disk SIZE=8000000000 MODEL='Card Reader' MOUNTPOINT='$MOUNTED_AT' RM=1 RO=0""#;
+    // A file that this process had open for writing could be busy in another test's fork.
+    output_of(Command::new("sh").args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" > "$2""#, "-", script]).arg(&lsblk))?;
+    fs::set_permissions(&lsblk, fs::Permissions::from_mode(0o755))?;
+
+    let flash = |mount_point: &str, answer: &str| {
+        let mut command =
+            xtask(context, &format!("flash {ECHO} --device {{}} --firmware {{}}"), &[&disk, folder.path()])?;
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        let path = std::env::join_paths([folder.path().to_owned()].into_iter().chain(std::env::split_paths(&path)))?;
+        command.env("PATH", path).env("MOUNTED_AT", mount_point);
+        Process::start(command, answer)?.finish()
+    };
+    flash("/boot", "yes\n")?.expect_status(REFUSED)?.expect_stderr("mounted at /boot")?;
+    flash("", "no\n")?.expect_status(REFUSED)?.expect_stderr("Card Reader, 7.45 GiB")?;
+    flash("", "")?.expect_status(REFUSED)?;
+    ensure!(fs::read(&disk)? == b"the user's photographs", "a refused write changed the disk");
+    flash("", "yes\n")?.expect_status(0)?.expect_stderr("verified")?;
+    ensure!(fs::read(&disk)?[510..512] == [0x55, 0xAA], "the disk has no partition table");
+    Ok(())
+}
+
+fn panic_in_a_terminal(context: &Context) -> Result<()> {
+    let kernel = context.kernel(WITH_CHECKS, Board::Pi4)?;
+    let outcome = boot_to_terminal(context, "kernel.log=debug -- panic", &[("-kernel", &kernel.image)], "")?;
+    let terminal = String::from_utf8(outcome.expect_status(0)?.stdout.clone())?;
+    ensure!(terminal.contains("no check is named panic\r\n   at kernel code (0x"), "the terminal shows {terminal:?}");
+    Ok(())
+}
+
+fn blink(context: &Context) -> Result<()> {
+    let outcome = run(context, "qemu examples/blink.cs --board pi4 -- 1", &[])?;
+    outcome.expect_stdout("GPIO 17 is High\nGPIO 17 is Low\n")?.expect_status(0).map(drop)
+}
+
+/// A TMP105 starts with an upper limit of 80 °C, and QEMU's starts at 0 °C.
+fn thermometer(context: &Context) -> Result<()> {
+    let outcome =
+        run(context, "qemu examples/thermometer.cs --board pi4 --attach tmp105,address=0x48,bus=i2c-bus.1", &[])?;
+    outcome.expect_stdout("0.00 °C; the alarm is set for 80.00 °C\n")?.expect_status(0).map(drop)
+}
+
+fn devices(context: &Context) -> Result<()> {
+    let expected = "pins: High High, then Low High; Output\nclosed pin: InvalidOperationException\n\
+        absent sensor: IOException\n";
+    run(context, "qemu tests/inputs/pins.cs --board pi4 -- pi4", &[])?
+        .expect_stdout(expected.to_owned() + ON_BOTH)
+        .map(drop)
+}
+
+fn devices_on_virt(context: &Context) -> Result<()> {
+    let expected =
+        ["pins", "closed pin", "absent sensor"].map(|name| format!("{name}: PlatformNotSupportedException\n"));
+    run(context, "qemu tests/inputs/pins.cs -- virt", &[])?.expect_stdout(expected.concat() + ON_BOTH).map(drop)
+}
+
+const ON_BOTH: &str = "null page: PlatformNotSupportedException\nconsole's interrupt: InvalidOperationException\n\
+    quiet interrupt: False\nraised interrupt: True\n";
