@@ -25,6 +25,7 @@ static unsafe partial class Hooks
                 case ReturnsStatus: Process.ExitCode = ((delegate*<int>)method)(); break;
                 default: Process.ExitCode = ((delegate*<string[], int>)method)(args); break;
             }
+            if (Process.HasThreadObjects) ThreadOverrides.EndMain();
             return Process.Finish();
         }
         // A filter, so that the program ends before any finally clause runs, as it does on .NET.
@@ -34,7 +35,9 @@ static unsafe partial class Hooks
         }
     }
 
-    public static void RunFinalizers() => Finalizers.WaitForPendingFinalizers();
+    public static void RunThread(nint handle) => ThreadOverrides.Run(handle);
+
+    public static void RunFinalizers() => Finalizers.RunRound();
 
     /// <summary>A null <paramref name="detail"/> gives the exception's default message.</summary>
     public static Exception CreateFault(int kind, string? detail) => (Fault)kind switch

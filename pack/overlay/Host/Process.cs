@@ -8,6 +8,8 @@ static class Process
 
     public static string[]? Arguments;
     public static int ExitCode;
+    /// <summary>Until the program makes one, its end loads nothing to do with threads.</summary>
+    public static bool HasThreadObjects;
     static bool finishing;
 
     /// <summary>Raises the exit event, once, and gives the status to end with.</summary>

@@ -1,58 +1,161 @@
-// Monitors for a program with one thread: a lock is never contended, so it is enough to remember which are held.
+// Monitors. An object's header has no room for a lock, but objects never move, so its address picks a bucket of a table.
+//
+// A bucket is empty, thin or inflated. A thread takes an empty one by swapping the object in, and gives it back by
+// swapping it out: that is the whole uncontended path. Contention, Wait, or a second object that needs the same bucket
+// inflates it, and until its last FatMonitor has gone, every lock in it is one of those.
 
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Cilica;
 
+struct Bucket
+{
+    /// <summary>Null, the object whose thin lock is held, or <see cref="Buckets.Inflated"/>.</summary>
+    public object? Occupant;
+    /// <summary>Only the thin lock's holder writes these two, so a thread that reads its own id here is the holder.</summary>
+    public int Owner;
+    public int Reentries;
+    /// <summary>Guards the fat monitors, and every change to or from the inflated state.</summary>
+    public Latch Latch;
+    public FatMonitor? Monitors;
+}
+
+static class Buckets
+{
+    const int Log2 = 8;
+
+    static readonly Bucket[] all = new Bucket[1 << Log2];
+
+    /// <summary>An object that no program can lock.</summary>
+    public static object Inflated => all;
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static ref Bucket Of(object gate)
+    {
+        uint hash = (uint)Unsafe.As<object, nuint>(ref gate) * 0x9E3779B9 >> 32 - Log2;
+        return ref Unsafe.Add(ref MemoryMarshal.GetArrayDataReference(all), hash);
+    }
+}
+
 [Overrides(typeof(Monitor))]
 static class MonitorOverrides
 {
-    /// <summary>One entry for each time that a lock was entered, in order.</summary>
-    static object?[] held = new object?[8];
-    static int count;
+    const int Spins = 12;
 
-    public static bool TryEnter_FastPath(object gate)
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static void Enter(object obj)
     {
-        if (count == held.Length) Array.Resize(ref held, 2 * count);
-        held[count++] = gate;
-        return true;
+        if (!TryEnterThin(obj)) EnterSlowly(obj, Timeout.Infinite);
     }
 
-    public static Monitor.EnterHelperResult TryEnter_FastPath_WithTimeout(object gate, int timeout)
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    public static void Enter(object obj, ref bool lockTaken)
     {
-        TryEnter_FastPath(gate);
-        return Monitor.EnterHelperResult.Entered;
+        if (lockTaken) Monitor.ThrowLockTakenException();
+        Enter(obj);
+        lockTaken = true;
     }
 
+    public static bool TryEnter(object obj) => TryEnterThin(obj) || EnterSlowly(obj, 0);
+
+    public static bool TryEnter(object obj, int millisecondsTimeout) =>
+        millisecondsTimeout >= Timeout.Infinite && TryEnterThin(obj) || EnterSlowly(obj, millisecondsTimeout);
+
+    public static void TryEnter_Timeout_WithLockTaken(object obj, int millisecondsTimeout, ref bool lockTaken) =>
+        lockTaken = TryEnter(obj, millisecondsTimeout);
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
     public static void Exit(object obj)
     {
-        held[Require(obj)] = held[--count];
-        held[count] = null;
+        ref Bucket bucket = ref Buckets.Of(obj);
+        int me = ThreadIds.Current;
+        if (bucket.Owner == me && bucket.Reentries == 0)
+        {
+            bucket.Owner = 0;
+            if (Interlocked.CompareExchange(ref bucket.Occupant, null, obj) == obj) return;
+            // The bucket was inflated, or the thin lock is another object's. Either way this thread still has that.
+            bucket.Owner = me;
+        }
+        ExitSlowly(obj);
     }
 
-    public static bool IsEnteredNative(object gate) => Find(gate) >= 0;
+    public static void ExitIfLockTaken(object obj, ref bool lockTaken)
+    {
+        if (lockTaken) Exit(obj);
+        lockTaken = false;
+    }
 
-    public static void Pulse(object obj) => Require(obj);
-
-    public static void PulseAll(object obj) => Require(obj);
+    public static bool IsEnteredNative(object obj)
+    {
+        ref Bucket bucket = ref Buckets.Of(obj);
+        return HoldsThin(ref bucket, obj) || FatMonitor.IsEntered(ref bucket, obj);
+    }
 
     public static bool Wait(object obj, int millisecondsTimeout)
     {
-        Require(obj);
-        Thread.Sleep(millisecondsTimeout);
-        return false;
+        ArgumentNullException.ThrowIfNull(obj);
+        ArgumentOutOfRangeException.ThrowIfLessThan(millisecondsTimeout, Timeout.Infinite);
+        if (!IsEnteredNative(obj)) throw NotOwner();
+        return FatMonitor.Wait(ref Buckets.Of(obj), obj, millisecondsTimeout);
     }
 
-    static int Require(object obj)
+    public static void Pulse(object obj) => Pulse(obj, all: false);
+
+    public static void PulseAll(object obj) => Pulse(obj, all: true);
+
+    public static long GetLockContentionCount() => Volatile.Read(ref FatMonitor.Contentions);
+
+    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    static bool TryEnterThin(object obj)
+    {
+        ref Bucket bucket = ref Buckets.Of(obj);
+        int me = ThreadIds.Current;
+        if (obj is null || Interlocked.CompareExchange(ref bucket.Occupant, obj, null) is not null) return false;
+        bucket.Owner = me;
+        return true;
+    }
+
+    static bool HoldsThin(ref Bucket bucket, object obj) => bucket.Owner == ThreadIds.Current && bucket.Occupant == obj;
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static bool EnterSlowly(object obj, int millisecondsTimeout)
     {
         ArgumentNullException.ThrowIfNull(obj);
-        return Find(obj) is >= 0 and var index ? index : throw new SynchronizationLockException();
+        ArgumentOutOfRangeException.ThrowIfLessThan(millisecondsTimeout, Timeout.Infinite);
+        ref Bucket bucket = ref Buckets.Of(obj);
+        if (HoldsThin(ref bucket, obj))
+        {
+            bucket.Reentries++;
+            return true;
+        }
+        // Most locks are held for less time than it takes to inflate one.
+        for (int spins = 0; Volatile.Read(ref bucket.Occupant) is var occupant && (occupant is null || occupant == obj); spins++)
+        {
+            if (occupant is null && TryEnterThin(obj)) return true;
+            if (occupant is not null && millisecondsTimeout == 0) return false;
+            if (spins == Spins || Environment.IsSingleProcessor) break;
+            Native.Pause(1 << spins / 2);
+        }
+        return FatMonitor.Enter(ref bucket, obj, millisecondsTimeout);
     }
 
-    static int Find(object gate)
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static void ExitSlowly(object obj)
     {
-        int index = count - 1;
-        while (index >= 0 && held[index] != gate) index--;
-        return index;
+        ArgumentNullException.ThrowIfNull(obj);
+        ref Bucket bucket = ref Buckets.Of(obj);
+        if (HoldsThin(ref bucket, obj)) bucket.Reentries--;
+        else if (!FatMonitor.Exit(ref bucket, obj)) throw NotOwner();
     }
+
+    static void Pulse(object obj, bool all)
+    {
+        ArgumentNullException.ThrowIfNull(obj);
+        ref Bucket bucket = ref Buckets.Of(obj);
+        // Nothing waits on a thin lock.
+        if (!HoldsThin(ref bucket, obj) && !FatMonitor.Pulse(ref bucket, obj, all)) throw NotOwner();
+    }
+
+    static SynchronizationLockException NotOwner() => new();
 }

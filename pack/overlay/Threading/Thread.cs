@@ -1,60 +1,270 @@
-// The main thread, which is the only one that runs. Starting another throws.
+// System.Threading.Thread, from its creation to its end.
 
 using System.Threading;
 
 namespace Cilica;
 
+/// <summary>
+/// A thread's field for its native counterpart holds <see cref="Flags"/> and, while it is alive, the GC handle of its
+/// <see cref="Life"/> above them. A thread that has ended or never started thus needs no finalizer.
+/// </summary>
 [Overrides(typeof(Thread))]
 static class ThreadOverrides
 {
-    internal const int MainId = 1;
+    [Flags]
+    enum Flags { Background = 1, InterruptedEarly = 2, All = 3 }
+
+    sealed class Life(Strand strand)
+    {
+        public readonly Strand Strand = strand;
+        public WaitQueue Joiners;
+        /// <summary>The program's end does not wait for a thread that the program did not start.</summary>
+        public bool WasStarted;
+    }
+
+    const int LongestPause = 256;
+
+    /// <summary>Guards every thread's flags and life, and the two fields below.</summary>
+    static Latch latch;
+    static int foregroundThreads;
+    static Strand? endingMain;
+
+    public static void Initialize(Thread self)
+    {
+        _ = ThreadIds.Current;
+        SetUp(self, ThreadIds.Issue());
+    }
 
     public static Thread InitializeCurrentThread()
     {
-        var main = (Thread)RuntimeHelpers.GetUninitializedObject(typeof(Thread));
-        main._managedThreadId = MainId;
-        main._priority = (int)ThreadPriority.Normal;
-        return Thread.t_currentThread = main;
+        Strand strand = Strand.Current;
+        var thread = (Thread)Native.NewObject(((RuntimeType)typeof(Thread)).m_handle);
+        SetUp(thread, strand.Id);
+        thread._DONT_USE_InternalThread = NewHandle(new(strand)) | (strand.Id == ThreadIds.Main ? 0 : (nint)Flags.Background);
+        if (strand.Id == ThreadIds.Finalizer) (thread._name, thread._priority) = (".NET Finalizer", (int)ThreadPriority.Highest);
+        return Thread.t_currentThread = strand.Thread = thread;
     }
 
-    public static void Initialize(Thread self) => throw new PlatformNotSupportedException("This runtime cannot start threads.");
+    public static void StartCore(Thread self)
+    {
+        var life = new Life(new(self._managedThreadId) { Thread = self }) { WasStarted = true };
+        nint handle = NewHandle(life);
+        Thread.StartHelper? start = Begin(self, life, handle);
+        if (start is null)
+        {
+            Native.FreeHandle(handle);
+            throw new ThreadStateException("Thread is running or terminated; it cannot restart.");
+        }
+        int priority = self._priority;
+        try
+        {
+            life.Strand.PlatformId = Native.StartThread(start._maxStackSize, priority, handle);
+        }
+        catch
+        {
+            End(self, hasRun: false);
+            throw;
+        }
+        Interlocked.MemoryBarrier();
+        if (self._priority != priority) Native.SetPriority(life.Strand.PlatformId, self._priority);
+    }
 
-    public static void InternalFinalize(Thread self) { }
+    public static bool Join(Thread self, int millisecondsTimeout)
+    {
+        if (millisecondsTimeout < Timeout.Infinite)
+            throw new ArgumentOutOfRangeException(nameof(millisecondsTimeout), SR.ArgumentOutOfRange_NeedNonNegOrNegative1);
+        Strand strand = Strand.Current;
+        strand.Arm();
+        Life? life;
+        using (latch.Hold())
+        {
+            if (self._isDead) return true;
+            life = LifeOf(self);
+            life?.Joiners.Add(strand.Waiter);
+        }
+        if (life is null) throw new ThreadStateException("Thread has not been started.");
+        Wake wake = strand.Await(Strand.DeadlineIn(millisecondsTimeout), isInterruptible: true);
+        using (latch.Hold())
+        {
+            if (strand.IsChosen) return self._isDead;
+            life.Joiners.Remove(strand.Waiter);
+        }
+        return strand.Conclude(wake);
+    }
+
+    public static void Interrupt(Thread self)
+    {
+        using var held = latch.Hold();
+        if (LifeOf(self) is { } life) life.Strand.Interrupt(); else self._DONT_USE_InternalThread |= (nint)Flags.InterruptedEarly;
+    }
+
+    public static ThreadState get_ThreadState(Thread self)
+    {
+        using var held = latch.Hold();
+        if (self._isDead) return ThreadState.Stopped;
+        ThreadState state = LifeOf(self) is not { } life ? ThreadState.Unstarted : life.Strand.IsWaiting ? ThreadState.WaitSleepJoin : 0;
+        return Has(self, Flags.Background) ? state | ThreadState.Background : state;
+    }
+
+    public static bool get_IsBackground(Thread self) =>
+        self._isDead ? throw new ThreadStateException(SR.ThreadState_Dead_State) : Has(self, Flags.Background);
+
+    public static void set_IsBackground(Thread self, bool value)
+    {
+        if (get_IsBackground(self) == value) return;
+        using var held = latch.Hold();
+        CountForeground(self, -1);
+        self._DONT_USE_InternalThread = self._DONT_USE_InternalThread & ~(nint)Flags.Background | (value ? (nint)Flags.Background : 0);
+        CountForeground(self, 1);
+        if (!value) self._mayNeedResetForThreadPool = true;
+    }
+
+    public static void set_Priority(Thread self, ThreadPriority value)
+    {
+        if (self._isDead) throw new ThreadStateException(SR.ThreadState_Dead_Priority);
+        if (value is < ThreadPriority.Lowest or > ThreadPriority.Highest) throw new ArgumentOutOfRangeException(nameof(value), SR.Argument_InvalidFlag);
+        Interlocked.Exchange(ref self._priority, (int)value);
+        self._mayNeedResetForThreadPool = true;
+        using var held = latch.Hold();
+        if (LifeOf(self) is { Strand.PlatformId: not 0 and var id }) Native.SetPriority(id, (int)value);
+    }
 
     public static void SleepInternal(int milliseconds)
     {
-        if (milliseconds == Timeout.Infinite) throw new PlatformNotSupportedException("The only thread would wait forever.");
-        for (long end = Native.MonotonicNanoseconds() + milliseconds * 1_000_000L; Native.MonotonicNanoseconds() < end;) { }
+        Strand strand = Strand.Current;
+        strand.ThrowIfInterrupted();
+        strand.Arm();
+        if (milliseconds == 0) Native.YieldCore(); else strand.Conclude(strand.Await(Strand.DeadlineIn(milliseconds), isInterruptible: true));
     }
 
-    public static void SpinWait(int iterations) { }
-    public static bool Yield() => false;
-    public static int get_OptimalMaxSpinWaitsPerSpinIteration() => 1;
-    public static int GetCurrentProcessorId() => 0;
+    public static void SpinWait(int iterations)
+    {
+        while (iterations > 0) iterations -= Native.Pause(Math.Min(iterations, LongestPause));
+    }
+
+    public static bool Yield()
+    {
+        Native.YieldCore();
+        return Native.HasThreads();
+    }
+
+    public static void ThreadNameChanged(Thread self, string? value) { }
+    public static void InternalFinalize(Thread self) { }
+    public static int get_OptimalMaxSpinWaitsPerSpinIteration() => 8;
+    public static int GetCurrentProcessorId() => Native.CurrentCore();
+    public static ulong GetCurrentOSThreadId() => (ulong)ThreadIds.Current;
     public static void FastPollGC() { }
+
+    internal static void Run(nint handle)
+    {
+        Thread thread = Unsafe.As<Life>(GCHandleOverrides.Target(handle)!).Strand.Adopt().Thread!;
+        Thread.t_currentThread = thread;
+        try
+        {
+            thread.StartCallback();
+        }
+        catch (Exception error) when (Process.AbortUnhandled(error))
+        {
+            throw;
+        }
+        WaitHandles.AbandonMutexes(Strand.Current);
+        End(thread, hasRun: true);
+    }
+
+    /// <summary>Main has returned: to the others its thread is over, and it waits for those in the foreground.</summary>
+    internal static void EndMain()
+    {
+        Strand main = Strand.Current;
+        WaitHandles.AbandonMutexes(main);
+        main.Arm();
+        using (latch.Hold())
+        {
+            if (foregroundThreads == 0) return;
+            endingMain = main;
+        }
+        if (main.Thread is not null) End(main.Thread, hasRun: true);
+        do main.Await(Strand.Forever, isInterruptible: false); while (!IsForegroundOver(main));
+        // The handlers of the exit event run on a thread that is alive.
+        Thread.t_currentThread = null!;
+    }
+
+    static bool IsForegroundOver(Strand main)
+    {
+        using var held = latch.Hold();
+        main.Arm();
+        if (foregroundThreads == 0) endingMain = null;
+        return foregroundThreads == 0;
+    }
+
+    static void SetUp(Thread thread, int id)
+    {
+        Process.HasThreadObjects = true;
+        Native.SetFinalizable(thread, false);
+        (thread._managedThreadId, thread._priority) = (id, (int)ThreadPriority.Normal);
+    }
+
+    /// <summary>Null if the thread has been started before.</summary>
+    static Thread.StartHelper? Begin(Thread thread, Life life, nint handle)
+    {
+        using var held = latch.Hold();
+        if (thread._isDead || LifeOf(thread) is not null) return null;
+        thread._DONT_USE_InternalThread |= handle;
+        if (Has(thread, Flags.InterruptedEarly)) life.Strand.Interrupt();
+        CountForeground(thread, 1);
+        return thread._startHelper;
+    }
+
+    static void End(Thread thread, bool hasRun)
+    {
+        using var held = latch.Hold();
+        Life life = LifeOf(thread)!;
+        CountForeground(thread, -1);
+        Native.FreeHandle(thread._DONT_USE_InternalThread & ~(nint)Flags.All);
+        thread._DONT_USE_InternalThread &= (nint)Flags.All;
+        thread._isDead = hasRun;
+        while (life.Joiners.ChooseFirst() is { } joiner) joiner.WakeUp();
+    }
+
+    static void CountForeground(Thread thread, int change)
+    {
+        if (Has(thread, Flags.Background) || LifeOf(thread) is not { WasStarted: true }) return;
+        if ((foregroundThreads += change) != 0) return;
+        endingMain?.Choose();
+        endingMain?.WakeUp();
+    }
+
+    static nint NewHandle(Life life) => Native.NewHandle(HandleKind.Strong, life, null);
+
+    static bool Has(Thread thread, Flags flag) => (thread._DONT_USE_InternalThread & (nint)flag) != 0;
+
+    static Life? LifeOf(Thread thread) =>
+        (thread._DONT_USE_InternalThread & ~(nint)Flags.All) is not 0 and var handle ? Unsafe.As<Life>(GCHandleOverrides.Target(handle)) : null;
 }
 
 [Overrides(typeof(Environment))]
 static class ThreadEnvironmentOverrides
 {
-    public static int get_CurrentManagedThreadId() => ThreadOverrides.MainId;
-    public static int GetProcessorCount() => 1;
+    public static int get_CurrentManagedThreadId() => ThreadIds.Current;
+    public static int GetProcessorCount() => Native.CoreCount();
 }
 
+/// <summary><see cref="Lock"/> names its owner by this.</summary>
 [Overrides(typeof(Interop.Sys))]
 static class ThreadIdOverrides
 {
-    public static uint TryGetUInt32OSThreadId() => (uint)Environment.CurrentManagedThreadId;
+    public static uint TryGetUInt32OSThreadId() => (uint)ThreadIds.Current;
 }
 
-[Overrides(typeof(GC))]
-static unsafe class Finalizers
+[Overrides(typeof(Interlocked))]
+static class ProcessWideBarrierOverrides
 {
-    /// <summary>With no finalizer thread, the caller runs them.</summary>
-    public static void WaitForPendingFinalizers()
-    {
-        nint finalize = Members.Named((RuntimeType)typeof(object), "Finalize");
-        while (Native.NextToFinalize() is { } dead)
-            ((delegate*<object, void>)Native.FindImplementation(Intrinsics.TypeOf(dead).m_handle, finalize))(dead);
-    }
+    public static void MemoryBarrierProcessWide() => Native.SynchronizeCores();
+}
+
+/// <summary>No listener can turn these events on.</summary>
+[Overrides(typeof(System.Diagnostics.Tracing.NativeRuntimeEventSource))]
+static class ContentionEventOverrides
+{
+    public static void ContentionStart(System.Diagnostics.Tracing.NativeRuntimeEventSource self, Lock lockObj) { }
+    public static void ContentionStop(System.Diagnostics.Tracing.NativeRuntimeEventSource self, double durationNs) { }
 }

@@ -9,6 +9,7 @@ use core::sync::atomic::{AtomicU32, fence};
 
 natives! {
     "StartThread" => start_thread(stack_size, priority, word),
+    "HasThreads" => has_threads(),
     "CurrentThread" => current_thread(),
     "SetPriority" => set_priority(thread, priority),
     "Park" => park(signal, deadline),
@@ -31,6 +32,10 @@ fn start_thread(thread: &Thread, stack_size: u32, priority: u32, word: usize) ->
     let stack = (stack_size != 0).then_some(stack_size as usize);
     let run = |thread: &Thread, word| thread.call_hook(Hook::RunThread, &[word as u64]).map(drop);
     Ok(thread.vm.spawn(stack, priority_numbered(priority), run, word)?.0)
+}
+
+fn has_threads(thread: &Thread) -> Outcome<bool> {
+    Ok(thread.vm.platform.threads().is_some())
 }
 
 fn current_thread(thread: &Thread) -> Outcome<u64> {

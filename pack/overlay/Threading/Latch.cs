@@ -1,0 +1,58 @@
+using System.Threading;
+
+namespace Cilica;
+
+/// <summary>
+/// The lock around the few instructions that change a queue of waiters. Its holder never waits and runs no code of the
+/// program's, so the others spin, and give up their core in case the holder has lost its own.
+/// </summary>
+struct Latch
+{
+    const int SpinsBeforeYield = 8;
+
+    int isHeld;
+
+    public bool TryEnter() => Interlocked.CompareExchange(ref isHeld, 1, 0) == 0;
+
+    public void Enter()
+    {
+        if (!TryEnter()) Contend();
+    }
+
+    public void Exit() => Volatile.Write(ref isHeld, 0);
+
+    [System.Diagnostics.CodeAnalysis.UnscopedRef]
+    public Scope Hold()
+    {
+        Enter();
+        return new(ref this);
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    void Contend()
+    {
+        for (int spins = 0; Volatile.Read(ref isHeld) != 0 || !TryEnter();)
+            if (spins < SpinsBeforeYield) Native.Pause(++spins); else Native.YieldCore();
+    }
+
+    public readonly ref struct Scope(ref Latch latch)
+    {
+        readonly ref Latch latch = ref latch;
+
+        public void Dispose() => latch.Exit();
+    }
+}
+
+/// <summary>The library keeps these for short sections too.</summary>
+[Overrides(typeof(LowLevelLock))]
+static class LowLevelLockOverrides
+{
+    public static void StaticConstructor() { }
+    public static void Constructor(LowLevelLock self) { }
+    public static void Dispose(LowLevelLock self) { }
+    public static bool TryAcquire(LowLevelLock self) => LatchOf(self).TryEnter();
+    public static void Acquire(LowLevelLock self) => LatchOf(self).Enter();
+    public static void Release(LowLevelLock self) => LatchOf(self).Exit();
+
+    static ref Latch LatchOf(LowLevelLock self) => ref Unsafe.As<int, Latch>(ref self._state);
+}

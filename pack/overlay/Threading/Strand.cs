@@ -1,0 +1,162 @@
+// How a thread waits.
+//
+// A waiter arms its strand and joins a queue under that queue's latch, then awaits with no latch. Whoever ends the wait
+// takes it off the queue and chooses it, under the latch, and then wakes it. A waiter that gives up takes the latch to
+// learn whether it was chosen meanwhile.
+
+using System.Threading;
+
+namespace Cilica;
+
+enum Wake { Chosen, TimedOut, Interrupted, Hopeless }
+
+/// <summary>What the overlay keeps for a thread while that is alive.</summary>
+sealed class Strand
+{
+    public const long Forever = -1;
+
+    [ThreadStatic] static Strand? current;
+
+    public readonly int Id;
+    public readonly Waiter Waiter;
+    public ulong PlatformId;
+    /// <summary>Null until the program asks for it, on a thread that it did not start.</summary>
+    public Thread? Thread;
+    public MutexState? OwnedMutexes;
+    public bool IsWaiting;
+    public bool WasPulsed;
+    bool isChosen;
+    bool isInterrupted;
+    int signal;
+
+    public Strand(int id) => (Id, Waiter) = (id, new(this));
+
+    public static Strand Current => current ?? new Strand(ThreadIds.Current).Adopt();
+
+    public bool IsChosen => Volatile.Read(ref isChosen);
+
+    public static long DeadlineIn(int milliseconds) =>
+        milliseconds < 0 ? Forever : Native.MonotonicNanoseconds() + milliseconds * 1_000_000L;
+
+    /// <summary>Makes this the calling thread's.</summary>
+    public Strand Adopt()
+    {
+        PlatformId = Native.CurrentThread();
+        ThreadIds.Assign(Id);
+        return current = this;
+    }
+
+    public void Arm() => isChosen = false;
+
+    public void Choose() => Volatile.Write(ref isChosen, true);
+
+    public void WakeUp()
+    {
+        if (Interlocked.Exchange(ref signal, 1) == 0) Native.Unpark(Volatile.Read(ref PlatformId));
+    }
+
+    public void Interrupt()
+    {
+        Volatile.Write(ref isInterrupted, true);
+        WakeUp();
+    }
+
+    public Wake Await(long deadline, bool isInterruptible)
+    {
+        while (true)
+        {
+            Interlocked.Exchange(ref signal, 0);
+            if (IsChosen) return Wake.Chosen;
+            if (isInterruptible && Volatile.Read(ref isInterrupted)) return Wake.Interrupted;
+            if (deadline == Forever && !Native.HasThreads()) return Wake.Hopeless;
+            Volatile.Write(ref IsWaiting, true);
+            bool isSignalled = Native.Park(ref signal, deadline);
+            Volatile.Write(ref IsWaiting, false);
+            if (!isSignalled) return Wake.TimedOut;
+        }
+    }
+
+    /// <summary>Whether the wait got what it was for. It may throw, so the caller holds no latch.</summary>
+    public bool Conclude(Wake wake) => wake <= Wake.TimedOut ? wake == Wake.Chosen : throw Failure(wake);
+
+    public void ThrowIfInterrupted()
+    {
+        if (Volatile.Read(ref isInterrupted)) throw Failure(Wake.Interrupted);
+    }
+
+    Exception Failure(Wake wake)
+    {
+        if (wake == Wake.Hopeless) return new PlatformNotSupportedException("The platform has no threads, so this wait would never end.");
+        isInterrupted = false;
+        return new ThreadInterruptedException();
+    }
+}
+
+/// <summary>A strand's place in one queue.</summary>
+class Waiter(Strand strand)
+{
+    public readonly Strand Strand = strand;
+    public Waiter? Next, Previous;
+}
+
+struct WaitQueue
+{
+    public Waiter? First, Last;
+
+    public void Add(Waiter waiter) => Link(waiter, Last, null);
+
+    public void AddFirst(Waiter waiter) => Link(waiter, null, First);
+
+    public void Remove(Waiter waiter)
+    {
+        (waiter.Previous is null ? ref First : ref waiter.Previous.Next) = waiter.Next;
+        (waiter.Next is null ? ref Last : ref waiter.Next.Previous) = waiter.Previous;
+        waiter.Next = waiter.Previous = null;
+    }
+
+    /// <summary>Ends the longest wait. The caller wakes the strand.</summary>
+    public Strand? ChooseFirst()
+    {
+        if (First is not { } first) return null;
+        Remove(first);
+        first.Strand.Choose();
+        return first.Strand;
+    }
+
+    void Link(Waiter waiter, Waiter? previous, Waiter? next)
+    {
+        (waiter.Previous, waiter.Next) = (previous, next);
+        (previous is null ? ref First : ref previous.Next) = waiter;
+        (next is null ? ref Last : ref next.Previous) = waiter;
+    }
+}
+
+/// <summary>Managed thread ids, which also name the owners of locks. A thread needs no other state to take a free lock.</summary>
+static class ThreadIds
+{
+    public const int Main = 1, Finalizer = 2;
+
+    [ThreadStatic] static int current;
+    static int issued;
+
+    public static int Current
+    {
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        get => current is not 0 and var id ? id : AssignFresh();
+    }
+
+    public static void Assign(int id) => current = id;
+
+    /// <summary>The first is the main thread's. They repeat after two billion threads.</summary>
+    public static int Issue()
+    {
+        while (true)
+        {
+            int count = Interlocked.Increment(ref issued);
+            if (count == Main || (count & int.MaxValue) > Finalizer) return count & int.MaxValue;
+        }
+    }
+
+    [MethodImpl(MethodImplOptions.NoInlining)]
+    static int AssignFresh() => current = Issue();
+}

@@ -1,0 +1,140 @@
+// Waiting on handles. The thread that signals one takes it on behalf of the waiters that it satisfies, so an event that
+// is set and at once reset still releases them.
+
+using System.Threading;
+
+namespace Cilica;
+
+[Overrides(typeof(WaitHandle))]
+static class WaitHandles
+{
+    const int Abandoned = 0x80, Unsatisfied = WaitHandle.WaitTimeout, TooManyPosts = 298;
+
+    /// <summary>One for all handles, which makes a wait for several atomic.</summary>
+    internal static Latch Latch;
+
+    public static int WaitOneCore(nint handle, int timeout, bool useTrivialWaits) =>
+        HandleWait.Prepare(new(in handle), forAll: false).Run(timeout, isInterruptible: !useTrivialWaits, null);
+
+    public static int WaitMultipleIgnoringSyncContextCore(ReadOnlySpan<nint> handles, bool waitAll, int timeout) =>
+        HandleWait.Prepare(handles, waitAll).Run(timeout, isInterruptible: true, null);
+
+    public static int SignalAndWait(nint toSignal, nint toWaitOn, int timeout)
+    {
+        Waitable signalled = Waitable.Of(toSignal);
+        int result = HandleWait.Prepare(new(in toWaitOn), forAll: false).Run(timeout, isInterruptible: true, signalled);
+        return result == TooManyPosts && signalled is MutexState ? throw new ApplicationException(SR.Arg_SynchronizationLockException) : result;
+    }
+
+    internal static bool Signal(Waitable waitable)
+    {
+        Strand self = Strand.Current;
+        using var held = Latch.Hold();
+        return SignalHeld(waitable, self);
+    }
+
+    internal static void AbandonMutexes(Strand strand)
+    {
+        while (strand.OwnedMutexes is { } mutex)
+        {
+            using var held = Latch.Hold();
+            mutex.Abandon(strand);
+            ServeWaiters(mutex);
+        }
+    }
+
+    /// <summary>The caller holds the latch.</summary>
+    internal static void ServeWaiters(Waitable waitable)
+    {
+        // Serving a wait may take several places off the queue, but none that was passed over.
+        Waiter? passed = null;
+        while (waitable.IsAvailableTo(null) && (passed is null ? waitable.Waiters.First : passed.Next) is { } waiter)
+            if (!Unsafe.As<Place>(waiter).Wait.TryServe()) passed = waiter;
+    }
+
+    static bool SignalHeld(Waitable waitable, Strand self)
+    {
+        if (!waitable.Signal(self)) return false;
+        ServeWaiters(waitable);
+        return true;
+    }
+
+    sealed class Place(HandleWait wait, Strand strand) : Waiter(strand)
+    {
+        public readonly HandleWait Wait = wait;
+        public Waitable? Target;
+    }
+
+    /// <summary>A thread's wait, kept for its next one.</summary>
+    sealed class HandleWait
+    {
+        [ThreadStatic] static HandleWait? current;
+
+        readonly Strand strand = Strand.Current;
+        Place[] places = new Place[1];
+        int count, result;
+        bool forAll;
+
+        public static HandleWait Prepare(ReadOnlySpan<nint> handles, bool forAll)
+        {
+            HandleWait wait = current ??= new();
+            if (wait.places.Length < handles.Length) wait.places = new Place[handles.Length];
+            for (int index = 0; index < handles.Length; index++)
+            {
+                Waitable target = (wait.places[index] ??= new(wait, wait.strand)).Target = Waitable.Of(handles[index]);
+                for (int earlier = 0; forAll && earlier < index; earlier++)
+                    if (wait.places[earlier].Target == target) throw new DuplicateWaitObjectException();
+            }
+            (wait.count, wait.forAll) = (handles.Length, forAll);
+            return wait;
+        }
+
+        public int Run(int timeout, bool isInterruptible, Waitable? toSignal)
+        {
+            if (isInterruptible && toSignal is null) strand.ThrowIfInterrupted();
+            using (Latch.Hold())
+            {
+                if (toSignal is not null && !SignalHeld(toSignal, strand)) return TooManyPosts;
+                if (TryTake() || timeout == 0) return result;
+                strand.Arm();
+                for (int index = 0; index < count; index++) places[index].Target!.Waiters.Add(places[index]);
+            }
+            Wake wake = strand.Await(Strand.DeadlineIn(timeout), isInterruptible);
+            if (wake == Wake.Chosen) return result;
+            using (Latch.Hold())
+            {
+                if (strand.IsChosen) return result;
+                LeaveQueues();
+            }
+            strand.Conclude(wake);
+            return Unsatisfied;
+        }
+
+        public bool TryServe()
+        {
+            if (!TryTake()) return false;
+            LeaveQueues();
+            strand.Choose();
+            strand.WakeUp();
+            return true;
+        }
+
+        void LeaveQueues()
+        {
+            for (int index = 0; index < count; index++) places[index].Target!.Waiters.Remove(places[index]);
+        }
+
+        bool TryTake()
+        {
+            result = Unsatisfied;
+            // The first that is available, or in a wait for all the first that is not.
+            int first = 0;
+            while (first < count && places[first].Target!.IsAvailableTo(strand) == forAll) first++;
+            if ((first == count) != forAll) return false;
+            result = forAll ? 0 : first;
+            for (int index = result, end = forAll ? count : first + 1; index < end; index++)
+                if (places[index].Target!.Take(strand)) result |= Abandoned;
+            return true;
+        }
+    }
+}
