@@ -13,6 +13,8 @@ pub(crate) struct Frame {
     /// A 32-bit value is the low half of its word.
     pub registers: *mut u64,
     homes: Range<*mut u8>,
+    /// The latest memory from `localloc`, in which reflection keeps the arguments of a call.
+    pub blocks: Cell<*const Block>,
     /// Where a struct result goes.
     pub result: *mut u8,
     /// The operation being run.
@@ -21,12 +23,18 @@ pub(crate) struct Frame {
     pub is_taken_over: Cell<bool>,
 }
 
+pub(crate) struct Block {
+    pub addresses: Range<usize>,
+    pub earlier: *const Block,
+}
+
 impl Frame {
     /// # Safety
     /// `registers` has a word for each of the code's, and it and `homes` outlive the frame.
     #[inline]
     pub unsafe fn new(code: &'static Code, registers: *mut u64, homes: Range<*mut u8>, result: *mut u8) -> Self {
-        Self { code, registers, homes, result, op: Cell::new(code.ops.as_ptr()), is_taken_over: Cell::new(false) }
+        let (op, blocks) = (Cell::new(code.ops.as_ptr()), Cell::new(core::ptr::null()));
+        Self { code, registers, homes, blocks, result, op, is_taken_over: Cell::new(false) }
     }
 
     /// # Safety
@@ -56,10 +64,17 @@ impl Frame {
         ManagedFrame { code: self.code, at: self.at(), environment }
     }
 
-    /// Gives the homes and the live registers. Without the memory to tell which those are, it gives all.
+    /// Gives the homes, the blocks and the live registers. Without the memory to tell which those are, it gives all.
     pub fn scan(&self, vm: &Vm, roots: &mut Roots<'_, '_>) {
         // SAFETY: the homes outlive the frame.
         unsafe { roots.range(self.homes.start as usize..self.homes.end as usize) };
+        let mut next = self.blocks.get();
+        // SAFETY: a block and its record are in the list only while they exist.
+        while let Some(block) = unsafe { next.as_ref() } {
+            // SAFETY: as above.
+            unsafe { roots.range(block.addresses.clone()) };
+            next = block.earlier;
+        }
         if !self.is_taken_over.get() && self.scan_live_registers(vm, roots).is_err() {
             let start = self.registers as usize;
             // SAFETY: the registers outlive the frame.

@@ -319,13 +319,18 @@ unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<(
 #[inline(never)]
 unsafe fn localloc(thread: &Thread, frame: &Frame, to: Reg, size: usize, zeroed: bool) -> Completion {
     space::with_stack_space(thread, size, &mut |block| {
+        let addresses = block as usize..block as usize + size.next_multiple_of(8);
+        let record = super::frame::Block { addresses, earlier: frame.blocks.get() };
+        frame.blocks.set(&record);
         // SAFETY: the block has that size, and the next operation finds its registers as this one left them.
-        unsafe {
+        let completion = unsafe {
             if zeroed {
                 space::zero(block, size.next_multiple_of(16));
             }
             frame.set(to, if size == 0 { 0 } else { block as u64 });
             run(thread, frame, Label(frame.at().0 + 1))
-        }
+        };
+        frame.blocks.set(record.earlier);
+        completion
     })
 }
