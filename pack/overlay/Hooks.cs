@@ -74,9 +74,18 @@ static unsafe partial class Hooks
     /// <summary>What catch clauses see when IL throws an object that is no exception.</summary>
     public static object WrapThrown(object thrown) => thrown as Exception ?? new RuntimeWrappedException(thrown);
 
+    /// <summary>What they see in an assembly that does not ask for that wrapper.</summary>
+    public static object UnwrapThrown(object caught) => caught is RuntimeWrappedException wrapper ? wrapper.WrappedException : caught;
+
     public static object? BoxNullable<T>(T? value) where T : struct => value.hasValue ? (object)value.value : null;
 
-    public static T? UnboxNullable<T>(object? boxed) where T : struct => boxed is null ? default(T?) : new T?((T)boxed);
+    public static T? UnboxNullable<T>(object? boxed) where T : struct => boxed switch
+    {
+        null => default(T?),
+        // Unlike plain unboxing, this does not take an enum for its underlying type.
+        T value => new T?(value),
+        _ => throw new InvalidCastException($"Unable to cast object of type '{boxed.GetType()}' to type '{typeof(T?)}'."),
+    };
 
     /// <summary>The constructor of an array class. Its arguments are lengths, or pairs of lower bound and length.</summary>
     public static Array NewArray(RuntimeType arrayType, int count, int* arguments) => Arrays.Construct(arrayType, new(arguments, count));

@@ -99,10 +99,7 @@ impl FirstPass<'_> {
             next = handler.next;
             let takes = match handler.clause {
                 Clause::Cleanup => continue,
-                Clause::Catch(ty) => [Some(self.exception), self.wrapped]
-                    .into_iter()
-                    .flatten()
-                    .any(|object| self.thread.is_instance(object.class(), ty).unwrap_or(false)),
+                Clause::Catch(ty) => self.thread.is_instance(self.seen_by(frame).class(), ty).unwrap_or(false),
                 Clause::Filter(filter) => self.run_filter(filter, frame)?,
             };
             if takes {
@@ -113,9 +110,13 @@ impl FirstPass<'_> {
         ControlFlow::Continue(())
     }
 
+    fn seen_by(&self, frame: ManagedFrame) -> Object {
+        self.wrapped.filter(|_| !frame.code.method.module.wraps_thrown_objects()).unwrap_or(self.exception)
+    }
+
     fn run_filter(&mut self, filter: Method, frame: ManagedFrame) -> ControlFlow<Unwind, bool> {
         self.record_trace();
-        let arguments = [frame.environment as u64, self.exception.to_bits()];
+        let arguments = [frame.environment as u64, self.seen_by(frame).to_bits()];
         // SAFETY: those are a filter's parameters, and it returns an integer.
         match unsafe { self.thread.invoke(filter, &arguments, core::ptr::null_mut()) } {
             Err(Abrupt::Exit) => ControlFlow::Break(Unwind::Exit),
@@ -207,6 +208,10 @@ impl Thread {
         }
         if let Abrupt::Throw(_) = abrupt {
             self.set_reference(thrown, self.trace_offset()?, None);
+        }
+        let ty = thrown.class().ty;
+        if ty.is(Known::RuntimeWrappedException) {
+            return Ok((thrown, thrown.reference(ty.find_field("_wrappedException")?.offset()?)));
         }
         Ok((thrown, None))
     }

@@ -84,6 +84,9 @@ known_types! {
         ReadOnlyCollection "IReadOnlyCollection`1",
         ReadOnlyList "IReadOnlyList`1",
     }
+    "System.Runtime.CompilerServices" {
+        RuntimeWrappedException "RuntimeWrappedException",
+    }
     "System.Runtime.Intrinsics" {
         Vector128 "Vector128`1",
     }

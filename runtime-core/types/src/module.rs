@@ -66,6 +66,15 @@ impl ModuleData {
         self.index == Image::OVERLAY
     }
 
+    /// Whether its handlers see a thrown object that is no exception inside a `RuntimeWrappedException`.
+    pub fn wraps_thrown_objects(&self) -> bool {
+        let (owner, namespace) = (cilica_metadata::AssemblyDef(1).into(), "System.Runtime.CompilerServices");
+        // The attribute's one property comes last.
+        !self.packed.is_user()
+            || matches!(self.assembly.find_attribute(owner, namespace, "RuntimeCompatibilityAttribute"),
+                Ok(Some(arguments)) if arguments.rest().ends_with(b"WrapNonExceptionThrows\x01"))
+    }
+
     /// `<Module>`, which holds the global members and the module initializer.
     pub fn global_type(&'static self) -> Loaded<Ty> {
         self.definition(TypeDef(1))?.ty()

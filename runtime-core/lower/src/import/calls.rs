@@ -207,7 +207,7 @@ impl Importer<'_> {
 
     pub(super) fn construct(&mut self, constructor: Method) -> Lowered {
         let ty = constructor.owner;
-        require!(constructor.name == ".ctor" && !constructor.is_static(), "newobj names no constructor");
+        require!(!constructor.is_static() && constructor.signature()?.result.is_none(), "newobj names no constructor");
         if let Role::Accessor(Accessor::Constructor { parameters }) = constructor.role {
             return self.construct_array(ty, parameters.into());
         } else if ty.is(Known::String) {

@@ -13,7 +13,7 @@ use crate::{BinaryOp, Clause, Condition, Handler, HandlerId, Label, Op, Reg, Sym
 use cilica_base::{Arena, Vec};
 use cilica_metadata::flags::method_impl;
 use cilica_metadata::{Body, ClauseKind};
-use cilica_types::{Kind, Scalar, Storage};
+use cilica_types::{Kind, Known, Scalar, Storage};
 
 /// A clause whose protected block has been reached.
 #[derive(Clone, Copy)]
@@ -133,11 +133,24 @@ impl Importer<'_> {
                     this.assign(declined, fewer, true)?;
                     this.emit(Op::Resume { exception, declined })
                 })?;
-                self.push(Value::register(Kind::Ref, exception))?;
+                self.push_caught(self.draft.handlers[active.id.0 as usize].clause, exception)?;
             }
             self.jump(start.into())?;
         }
         Ok(())
+    }
+
+    /// A thrown object that is no exception travels in a wrapper, which only some assemblies ask to see.
+    fn push_caught(&mut self, clause: Clause, exception: Reg) -> Lowered {
+        self.push(Value::register(Kind::Ref, exception))?;
+        let takes_exceptions_only = match clause {
+            Clause::Catch(ty) => ty.ancestors()?.get(1).is_some_and(|ty| ty.is(Known::Exception)),
+            Clause::Filter(_) | Clause::Cleanup => false,
+        };
+        if takes_exceptions_only || self.module.wraps_thrown_objects() {
+            return Ok(());
+        }
+        self.call_hook("UnwrapThrown", &[], &[])
     }
 
     pub(super) fn leave(&mut self, offset: i64) -> Lowered {

@@ -204,6 +204,7 @@ impl Importer<'_> {
         let is_in_handler = self.regions.outwards(self.region).any(|(_, region)| region.role != Role::Protected);
         require!(!is_in_handler, "localloc is in a handler");
         let (size, zeroed) = (self.pop_size()?, self.variables.init_locals);
+        require!(self.stack.is_empty(), "localloc finds other values on the stack");
         let size = self.register(size)?;
         let block = self.compute(Kind::I64, |to| Op::Localloc { to, size, zeroed })?;
         self.push(block)

@@ -95,6 +95,7 @@ impl<'a> Scanner<'a> {
     fn note_filter(&mut self, code: &[u8], mut filter: Range<u32>) -> Lowered {
         while !filter.is_empty() {
             let instruction = decode(code, filter.start)?;
+            require!(!matches!(instruction.opcode, Opcode::Leave | Opcode::Ret), "control leaves a filter");
             self.variable(instruction).into_iter().for_each(|usage| usage.is_in_filter = true);
             filter.start = instruction.next;
         }

@@ -107,8 +107,7 @@ impl Importer<'_> {
         if is_same_class(value.kind, to.kind()) && (to.size() >= 4 || value.fits(to)) {
             return Ok(value);
         }
-        let is_allowed = is_float(value.kind) == to.is_float() && to != Scalar::Object;
-        require!(is_allowed && value.kind != Kind::Ref, "a value has the wrong type");
+        require!(is_float(value.kind) == to.is_float() && to != Scalar::Object, "a value has the wrong type");
         let to = if is_pointer(to.kind()) { Scalar::I64 } else { to };
         self.convert(value, Conversion { from: scalar_of(value.kind, true), to, checked: false })
     }

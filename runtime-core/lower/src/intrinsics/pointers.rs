@@ -34,9 +34,9 @@ pub fn advance(importer: &mut Importer<'_>, method: Method, size: u32, is_backwa
     let start = if let Source::Offset(_, offset) = pointer.source { offset } else { 0 };
     let near =
         count.bits().filter(|&count| count < NULL_PAGE_SIZE).map(|count| u64::from(start) + count * u64::from(size));
-    let moved = match (pointer.base(), near) {
-        (Some(base), Some(offset @ ..NULL_PAGE_SIZE)) => {
-            Value { source: Source::offset(base, offset as u32), ..pointer }
+    let moved = match near {
+        Some(offset @ ..NULL_PAGE_SIZE) => {
+            Value { source: Source::offset(importer.locate(pointer)?.base, offset as u32), ..pointer }
         }
         _ => {
             let base = importer.register(pointer)?;

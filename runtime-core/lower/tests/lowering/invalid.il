@@ -34,8 +34,10 @@
   .method static void 'a protected block is entered with values on the stack'() {
     ldc.i4.0  .try { leave A } finally { endfinally }  A: ret
   }
+  .method static void 'control leaves a filter'() { .try { leave A } filter { pop  leave A } { pop  leave A }  A: ret }
   .method static void 'rethrow is not in a catch block'() { rethrow }
   .method static void 'endfinally is not in a finally or fault block'() { endfinally }
+  .method static void 'localloc finds other values on the stack'() { ldc.i4.0  ldc.i4.4  localloc  pop  pop  ret }
   .method static void 'localloc is in a handler'() { .try { leave A } finally { ldc.i4.4  localloc  pop  endfinally }  A: ret }
 
   .method static void 'jmp leaves values on the stack'() { ldc.i4.0  jmp void Pair::Nothing() }
