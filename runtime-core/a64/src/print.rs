@@ -4,7 +4,7 @@
 //! - `{30:a|b}` chooses by the bits there;
 //! - `{u10:6}`, `{i10:6}` and `{x10:6}` are six bits in decimal, signed and hexadecimal;
 //! - a capital is a register: `R` sized by bit 31, `S` likewise but with SP, `W`, `X`, `P` for X or SP, `N` for its
-//!   bare number and `F` for floating; `C` is a condition;
+//!   bare number, `F` for floating and `V` for a vector with its lanes; `C` is a condition;
 //! - a word names an operand that needs code.
 
 use crate::Condition;
@@ -67,6 +67,10 @@ impl Disassembly {
                 let chosen = self.bits(number(at)?, choices.split('|').count().ilog2());
                 f.write_str(choices.split('|').nth(chosen as usize).ok_or(fmt::Error)?)
             }
+            (("V", at), _) => {
+                write!(f, "v{}.", self.bits(number(at)?, 5))?;
+                self.arrangement(self.bits(22, 2), f)
+            }
             (("C", at), _) => f.write_str(Condition::NAMES[self.bits(number(at)?, 4) as usize]),
             ((kind @ ("R" | "S" | "W" | "X" | "P" | "N" | "F"), at), _) => self.register(kind, number(at)?, f),
             _ => self.operand(field, f),
@@ -128,6 +132,30 @@ impl Disassembly {
                 self.expand("#{20:|-}", f)?;
                 write!(f, "{}.{fraction:0digits$}", units / 128)
             }
+            _ => self.vector_operand(name, f),
+        }
+    }
+
+    fn arrangement(self, log2_bytes: u32, f: &mut Formatter<'_>) -> Result {
+        write!(f, "{}{}", (8 << self.bits(30, 1)) >> log2_bytes, b"bhsd"[log2_bytes as usize & 3] as char)
+    }
+
+    fn vector_operand(self, name: &str, f: &mut Formatter<'_>) -> Result {
+        // A shift gives the size of its lanes by its highest bit, and the index of a lane by its lowest.
+        let (shifted, indexed) = ((self.bits(19, 4) | 1).ilog2(), (self.bits(16, 4) | 8).trailing_zeros());
+        match name {
+            "bytes" => self.arrangement(0, f),
+            "floats" => self.arrangement(2 + self.bits(22, 1), f),
+            "shifting" => self.arrangement(shifted, f),
+            "doubled" => f.write_str(["8h", "4s", "2d", "?"][shifted as usize]),
+            "left" => write!(f, "#{}", self.bits(16, 7).wrapping_sub(8 << shifted)),
+            "right" => write!(f, "#{}", (16 << shifted) - self.bits(16, 7)),
+            "filled" => self.arrangement(indexed, f),
+            "size" => f.write_char(b"bhsd"[indexed as usize] as char),
+            "general" => f.write_char(if indexed == 3 { 'x' } else { 'w' }),
+            "lane" => write!(f, "{}[{}]", b"bhsd"[indexed as usize] as char, self.bits(16, 5) >> (indexed + 1)),
+            "byte" => write!(f, "#{:#x}", self.bits(16, 3) << 5 | self.bits(5, 5)),
+            "table" => write!(f, "{{v{}.16b}}", self.bits(5, 5)),
             _ => self.memory_operand(name, f),
         }
     }

@@ -23,8 +23,9 @@ fn tokens(text: &str) -> Vec<String> {
 #[track_caller]
 fn reads_as(word: u32, expected: &str) {
     let theirs = InstDecoder::default().decode(&mut U8Reader::new(&word.to_le_bytes())).expect(expected).to_string();
-    // The disassembler spells two things in its own way.
+    // The disassembler spells three things in its own way.
     let theirs = if word & 0x9FE0_E000 == 0x8B20_4000 { theirs.replace("lsl", "uxtw") } else { theirs };
+    let theirs = if word & 0xBFE0_FC00 == 0x0E00_0400 { theirs.replace("mov", "dup") } else { theirs };
     let theirs = theirs.replace("clrex #0xf", "clrex");
     let ours = Disassembly { word, address: 0 }.to_string();
     assert_eq!(tokens(&theirs), tokens(expected), "the disassembler reads {word:#010x} as {theirs}");
@@ -201,6 +202,56 @@ proptest! {
     }
 
     #[test]
+    fn vectors([d, n, m, _] in numbers(), log2 in 0..4u32, is_whole: bool, seed in 0..64u8) {
+        prop_assume!(n != m);
+        let ([vd, vn, vm], bytes, is_whole) = ([d, n, m].map(Reg::v), 1 << log2, is_whole || log2 == 3);
+        let lanes = if is_whole { Lanes::whole(bytes) } else { Lanes::half(bytes) };
+        let (size, total) = (b"bhsd"[log2 as usize] as char, if is_whole { 16 } else { 8 });
+        let (own, raw, r) = (format!("{}{size}", total / bytes), format!("{total}b"), if bytes == 8 { 'x' } else { 'w' });
+        // Each operator goes with the lanes that it allows.
+        let arrangement = |name: &str| match name {
+            "and" | "bic" | "orr" | "eor" | "bsl" | "tbl" | "mvn" | "cnt" => Some(&raw).filter(|_| bytes == 1),
+            "mul" | "smax" | "umax" | "smin" | "umin" | "umaxp" => Some(&own).filter(|_| bytes < 8),
+            _ => Some(&own).filter(|_| bytes >= 4 || !(name.starts_with('f') || name.ends_with("cvtf"))),
+        };
+        for &op in VectorBinary::ALL {
+            if let Some(a) = arrangement(&name(op)) {
+                check!(vector_binary(op, lanes, vd, vn, vm), "{} v{d}.{a}, v{n}.{a}, v{m}.{a}", name(op));
+            }
+        }
+        for &op in VectorUnary::ALL {
+            if let Some(a) = arrangement(&name(op)) {
+                check!(vector_unary(op, lanes, vd, vn), "{} v{d}.{a}, v{n}.{a}", name(op));
+            }
+        }
+        let (amount, index) = (seed % (bytes as u8 * 8 - 1) + 1, seed % (16 / bytes as u8));
+        for (shift, name) in [(Shift::Lsl, "shl"), (Shift::Lsr, "ushr"), (Shift::Asr, "sshr")] {
+            check!(vector_shift(shift, lanes, vd, vn, amount), "{name} v{d}.{own}, v{n}.{own}, {amount}");
+        }
+        check!(duplicate(lanes, vd, Reg::x(n)), "dup v{d}.{own}, {r}{n}");
+        check!(duplicate(lanes, vd, vn), "dup v{d}.{own}, v{n}.{size}[0]");
+        check!(insert_lane(bytes, vd, index, Reg::x(n)), "mov v{d}.{size}[{index}], {r}{n}");
+        check!(insert_lane(bytes, vd, index, vn), "mov v{d}.{size}[{index}], v{n}.{size}[0]");
+        check!(extract_lane(bytes, false, vd, vn, index), "mov {size}{d}, v{n}.{size}[{index}]");
+        check!(extract_lane(bytes, false, Reg::x(d), vn, index), "{} {r}{d}, v{n}.{size}[{index}]", if bytes < 4 { "umov" } else { "mov" });
+        check!(look_up(vd, vn, vm), "tbl v{d}.16b, {{v{n}.16b}}, v{m}.16b");
+        if bytes < 4 {
+            check!(extract_lane(bytes, true, Reg::x(d), vn, index), "smov w{d}, v{n}.{size}[{index}]");
+            check!(sum_across(lanes, vd, vn), "addv {size}{d}, v{n}.{own}");
+        }
+        if bytes < 8 {
+            let (wide, upper) = (["8h", "4s", "2d"][log2 as usize], if is_whole { "2" } else { "" });
+            check!(resize(Resize::Xtn, lanes, vd, vn), "xtn{upper} v{d}.{own}, v{n}.{wide}");
+            check!(widen(true, lanes, vd, vn), "sshll{upper} v{d}.{wide}, v{n}.{own}, 0");
+            check!(widen(false, lanes, vd, vn), "ushll{upper} v{d}.{wide}, v{n}.{own}, 0");
+            if bytes == 4 {
+                check!(resize(Resize::Fcvtn, lanes, vd, vn), "fcvtn{upper} v{d}.{own}, v{n}.2d");
+                check!(resize(Resize::Fcvtl, lanes, vd, vn), "fcvtl{upper} v{d}.2d, v{n}.{own}");
+            }
+        }
+    }
+
+    #[test]
     fn constants_are_built_exactly(halves in prop::array::uniform4(prop_oneof![Just(0), Just(0xFFFF), Just(0xFF00), 0..0x10000u64])) {
         let value = halves.iter().fold(0, |value, half| value << 16 | half);
         let built = constant(Reg::x(0), value).fold(0, |held: u64, word| {
@@ -278,7 +329,6 @@ fn aliases_and_fixed_words() {
     check!(ISB, "isb");
     check!(CLREX, "clrex");
     check!(vector_zero(Reg::v(3)), "movi v3.2d, 0");
-    check!(vector_mov(Reg::v(3), Reg::v(4)), "mov v3.16b, v4.16b");
-    check!(count_bits_of_bytes(Reg::v(3), Reg::v(4)), "cnt v3.8b, v4.8b");
-    check!(sum_bytes(Reg::v(3), Reg::v(4)), "addv b3, v4.8b");
+    assert_eq!(vector_mov(Reg::v(3), Reg::v(4)), 0x4EA4_1C83);
+    check!(vector_of_byte(Reg::v(3), 0xA5), "movi v3.16b, 0xa5");
 }

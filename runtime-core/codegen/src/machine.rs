@@ -101,6 +101,9 @@ pub struct Operand {
 }
 
 impl Operand {
+    /// In place of a field, marks the last two operands of a [`Kind::Update`], which would share a register.
+    pub const TIED: u8 = 32;
+
     pub fn new(role: Role, vreg: VReg) -> Self {
         let register = match vreg {
             VReg::ZERO => Reg::ZERO.index(),
@@ -145,6 +148,8 @@ pub enum Kind {
     Parameters,
     /// One instruction, with zeros where its operands go.
     Word(u32),
+    /// \[a source, a vector or else zero, the result's old value, result\]: likewise, but it also reads the register that it writes.
+    Update(u32),
     /// \[base, one or two values\]: a load or a store at any offset.
     Transfer { load: bool, access: Access, offset: i32 },
     /// To the first successor if the test holds of the operand or the flags, and otherwise to the second.

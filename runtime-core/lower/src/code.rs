@@ -214,6 +214,12 @@ pub enum Op {
         right: Reg,
         addend: Reg,
     },
+    /// A vector is given by its address. If the result is one, `to` is read, not assigned: it is a home's register.
+    Vector {
+        op: crate::VectorOp,
+        to: Reg,
+        operands: [Reg; 3],
+    },
     /// Gives an `I32` 0 or 1.
     Compare {
         condition: Condition,

@@ -45,6 +45,10 @@ impl Op {
             | Op::Check { left, right, .. }
             | Op::Branch { left, right, .. } => all(&[left, right]),
             Op::FusedMultiplyAdd { left, right, addend, .. } => all(&[left, right, addend]),
+            Op::Vector { op, to, operands } => {
+                all(&operands[..op.arity()]);
+                all(op.scalar_result().is_none().then_some(to).as_slice());
+            }
             Op::AddScaled { base, index, .. } | Op::ElementAddress { array: base, index, .. } => all(&[base, index]),
             Op::Store { address, value, .. } | Op::CheckStore { array: address, value } => all(&[address, value]),
             Op::Copy { destination, source, .. } => all(&[destination, source]),
@@ -113,6 +117,7 @@ impl Op {
             | Op::Unbox { to, .. }
             | Op::FindMethod { to, .. }
             | Op::ThreadStatics { to, .. } => Some(to),
+            Op::Vector { op, to, .. } if op.scalar_result().is_some() => Some(to),
             _ => None,
         }
     }

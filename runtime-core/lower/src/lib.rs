@@ -16,6 +16,7 @@ mod operators;
 mod print;
 mod profile;
 mod stop;
+mod vector;
 mod verify;
 
 pub use code::*;
@@ -23,4 +24,5 @@ pub use liveness::*;
 pub use method::{is_native, lower};
 pub use operators::*;
 pub use profile::{Count, Seen, Tally};
+pub use vector::{VectorOp, VectorOperator};
 pub use verify::{Violation, verify};

@@ -110,6 +110,10 @@ impl Display for Op {
             Op::Copy { destination, source, layout } => {
                 write!(f, "copy {} bytes from {source} to {destination}", layout.size)
             }
+            Op::Vector { op, to, operands } => {
+                write!(f, "{:?} {}x{:?} {:?}", op.operator, op.lanes(), op.lane, &operands[..op.arity()])?;
+                op.scalar_result().map_or_else(|| write!(f, " into {to:?}"), |_| Ok(()))
+            }
             Op::Zero { destination, size } => write!(f, "zero {size} bytes at {destination}"),
             Op::MoveBytes { destination, source, size } => {
                 write!(f, "move {size} bytes from {source} to {destination}")

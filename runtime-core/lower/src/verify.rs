@@ -7,7 +7,7 @@
 //! - A call that releases its frame is unprotected, and followed by the return of its result.
 
 use crate::import::is_same_class;
-use crate::{BinaryOp, Call, Code, Frame, Label, Liveness, Op, Reg, Target, UnaryOp};
+use crate::{BinaryOp, Call, Code, Frame, Label, Liveness, Op, Reg, Target, UnaryOp, VectorOperator};
 use cilica_base::{Arena, Fallible, Vec};
 use cilica_types::{Kind, Storage, Typed};
 
@@ -80,6 +80,16 @@ fn has_right_kinds(code: &Code, op: &Op) -> bool {
             are(kind, &[to, left]) && are(if is_shift { I32 } else { kind }, &[right])
         }
         Op::FusedMultiplyAdd { kind, to, left, right, addend } => are(kind, &[to, left, right, addend]),
+        Op::Vector { op, to, operands } => {
+            let scalar = if matches!(op.operator, VectorOperator::ShiftLeft | VectorOperator::ShiftRight) {
+                I32
+            } else {
+                op.lane.kind()
+            };
+            let fits = |(index, &operand)| are(if op.takes_vector(index) { Ref } else { scalar }, &[operand]);
+            operands[..op.arity()].iter().enumerate().all(fits)
+                && op.scalar_result().map_or(is_home(code, to), |scalar| are(scalar.kind(), &[to]))
+        }
         Op::Compare { kind, to, left, right, .. } => are(kind, &[left, right]) && are(I32, &[to]),
         Op::Check { kind, left, right, .. } | Op::Branch { kind, left, right, .. } => are(kind, &[left, right]),
         Op::BranchZero { kind, value, .. } => are(kind, &[value]) && !matches!(kind, F32 | F64),

@@ -92,6 +92,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                 Op::FusedMultiplyAdd { kind, to, left, right, addend } => {
                     set(to, evaluate::fused_multiply_add(kind, get(left), get(right), get(addend)));
                 }
+                Op::Vector { op, to, operands } => vector(frame, op, to, operands),
                 Op::Compare { condition, kind, to, left, right } => {
                     set(to, evaluate::compare(condition, kind, get(left), get(right)).into());
                 }
@@ -314,6 +315,28 @@ unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<(
 /// Runs the rest of the activation on top of the new block. An exception that leaves the method from there has met all its
 /// handlers, and so finds none on the way back.
 ///
+/// # Safety
+/// The registers that stand for vectors hold their addresses.
+#[inline(never)]
+unsafe fn vector(frame: &Frame, op: cilica_lower::VectorOp, to: Reg, operands: [Reg; 3]) {
+    let mut values = [0; 3];
+    // SAFETY: the caller's promise.
+    unsafe {
+        for (index, value) in values[..op.arity()].iter_mut().enumerate() {
+            *value = match frame.get(operands[index]) {
+                scalar if !op.takes_vector(index) => scalar.into(),
+                address if op.is_half => (address as *const u64).read_unaligned().into(),
+                address => (address as *const u128).read_unaligned(),
+            };
+        }
+        match op.evaluate(values) {
+            scalar if op.scalar_result().is_some() => frame.set(to, scalar as u64),
+            half if op.is_half => (frame.get(to) as *mut u64).write_unaligned(half as u64),
+            whole => (frame.get(to) as *mut u128).write_unaligned(whole),
+        }
+    }
+}
+
 /// # Safety
 /// The frame is at the operation that assigns `to`.
 #[inline(never)]

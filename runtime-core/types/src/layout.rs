@@ -132,7 +132,23 @@ impl TypeData {
         let floats = scalars.as_deref().and_then(|scalars| homogeneous_floats(scalars, size));
         let scalars = scalars.map(|scalars| memory.copy(&scalars).map(|copy| &*copy)).transpose()?;
         let references = packer.references()?;
-        Ok(memory.alloc(Layout { size, alignment, offsets, references, has_interior_pointers, floats, scalars })?)
+        let is_vectors = match definition.namespace {
+            "System.Runtime.Intrinsics" => is_struct && size >= 16,
+            "System.Numerics" => {
+                matches!(definition.name, "Vector`1" | "Vector4" | "Quaternion" | "Plane" | "Matrix4x4")
+            }
+            _ => false,
+        } && definition.module.is_core_library();
+        Ok(memory.alloc(Layout {
+            size,
+            alignment,
+            offsets,
+            references,
+            has_interior_pointers,
+            is_vectors,
+            floats,
+            scalars,
+        })?)
     }
 
     /// Returns whether the members are all of the type's state, so that the gaps between them mean nothing.

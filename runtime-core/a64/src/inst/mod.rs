@@ -6,6 +6,7 @@ mod bitfield;
 mod branch;
 mod constant;
 mod float;
+mod lane;
 mod logical;
 mod memory;
 mod select;
@@ -17,6 +18,7 @@ pub use bitfield::*;
 pub use branch::*;
 pub use constant::*;
 pub use float::*;
+pub use lane::*;
 pub use logical::*;
 pub use memory::*;
 pub use select::*;
@@ -26,7 +28,7 @@ pub use vector::*;
 /// that matches wins, so aliases come first.
 pub(crate) struct Form(pub u32, pub u32, pub &'static str);
 
-pub(crate) const CLASSES: [&[Form]; 10] = [
+pub(crate) const CLASSES: [&[Form]; 13] = [
     arithmetic::FORMS,
     atomic::FORMS,
     bitfield::FORMS,
@@ -36,5 +38,8 @@ pub(crate) const CLASSES: [&[Form]; 10] = [
     logical::FORMS,
     memory::FORMS,
     select::FORMS,
+    lane::FORMS,
     vector::FORMS,
+    VectorBinary::FORMS,
+    VectorUnary::FORMS,
 ];

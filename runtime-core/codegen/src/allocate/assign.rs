@@ -3,7 +3,7 @@
 use super::bundles::{Bundles, Use, operand, position};
 use super::occupancy::Occupancy;
 use super::queue::Queue;
-use crate::machine::{Function, Role, Span, VReg};
+use crate::machine::{Function, Operand, Role, Span, VReg};
 use crate::registers::{CALLEE_SAVED, allocatable, bit, surviving_calls};
 use cilica_a64::Reg;
 use cilica_base::{Arena, Entity, Fallible, Vec};
@@ -170,6 +170,8 @@ impl Assigner<'_, '_, '_> {
                 arguments.filter_map(|argument| argument.register()).last()
             }
             Role::Incoming => operands[..index].iter().rev().take(NEARBY).find(|it| it.role == Role::Phi)?.register(),
+            Role::Def if operands[index].field() == Operand::TIED => operands[index - 1].register(),
+            Role::Use if operands[index].field() == Operand::TIED => operands[index + 1].register(),
             _ => operands[index].hint(),
         }
     }

@@ -168,9 +168,14 @@ impl Emitter<'_> {
 
     pub(super) fn localloc(&mut self, inst: usize, size: Reg, zeroed: bool, result: Operand) -> Emitted {
         const ALIGNED: Bitmask = Bitmask::new(Width::W64, !15).expect("the mask is one run");
-        let (block, cursor) = (RELOADS[0], IP1);
+        let ([block, pointer, _], cursor) = (RELOADS, IP1);
         self.check_room_for(Some(inst), size)?;
         self.put(inst::logical_immediate(Logical::And, Width::W64, block, block, ALIGNED))?;
+        // An empty block is null.
+        self.put_all(&[
+            compare(Reg::SP, block),
+            inst::select(Select::Csel, Width::W64, pointer, block, Reg::ZERO, Condition::Ne),
+        ])?;
         if zeroed {
             self.add(cursor, (Reg::SP, 0))?;
         }
@@ -184,6 +189,6 @@ impl Emitter<'_> {
         self.layout
             .stack_pointer
             .map_or(Ok(()), |slot| self.transfer(false, Access::U64, &[block], (Reg::FP, slot.into())))?;
-        self.deliver(block, result)
+        self.deliver(pointer, result)
     }
 }

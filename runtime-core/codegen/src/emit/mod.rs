@@ -240,6 +240,14 @@ impl<'e> Emitter<'e> {
                     operands.iter().zip(registers).map(|(it, register)| u32::from(register.number()) << it.field());
                 self.put(fields.fold(word, |word, field| word | field))?;
             }
+            Kind::Update(word) => {
+                let [n, m, old, result] = registers;
+                if old != result {
+                    self.put(inst::vector_mov(result, old))?;
+                }
+                let second = if m.is_vector() { u32::from(m.number()) << 16 } else { 0 };
+                self.put(word | second | u32::from(n.number()) << 5 | u32::from(result.number()))?;
+            }
             Kind::Transfer { load, access, offset } => {
                 let (base, start) = match operands[0].role {
                     Role::Any => self.base(operands[0], RELOADS[0])?,

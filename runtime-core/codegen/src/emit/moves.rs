@@ -5,7 +5,7 @@ use crate::machine::{Known, Moment, Move, Operand, Place};
 use crate::parallel_move::sequence;
 use crate::registers::{IP0, IP1, VECTOR_RELOADS};
 use crate::{Relocation, Target};
-use cilica_a64::inst::{self, Access, AddSub, Address, Convert, Extend, FloatUnary, Imm12};
+use cilica_a64::inst::{self, Access, AddSub, Address, Convert, Extend, FloatUnary, Imm12, Lanes};
 use cilica_a64::{Reg, Width};
 use cilica_base::Vec;
 use cilica_base::layout::ThreadHeader;
@@ -90,12 +90,13 @@ impl Emitter<'_> {
         match value {
             Known::Bits(bits) if !to.is_vector() => self.number(to, bits),
             Known::Bits(0) => self.put(inst::vector_zero(to)),
+            Known::Bits(bits) if bits.rotate_left(8) == bits => self.put(inst::vector_of_byte(to, bits as u8)),
             Known::Bits(bits) => match inst::fmov_immediate(width, to, bits).filter(|_| ty != Type::V128) {
                 Some(word) => self.put(word),
                 None => {
                     self.number(IP1, bits)?;
                     let scalar = inst::convert(Convert::MoveFromInteger, width, width, to, IP1);
-                    self.put(if ty == Type::V128 { inst::vector_of_doublewords(to, IP1) } else { scalar })
+                    self.put(if ty == Type::V128 { inst::duplicate(Lanes::whole(8), to, IP1) } else { scalar })
                 }
             },
             Known::Slot(..) | Known::Incoming(_) => {

@@ -29,8 +29,11 @@ impl Selector<'_, '_> {
             }
             UnaryOp::PopCount => {
                 let (mut held, result) = (self.register(source)?, self.register(value)?);
+                let bytes = inst::Lanes::half(1);
                 let moved = inst::convert(inst::Convert::MoveFromInteger, width, width, V, X);
-                for word in [moved, inst::count_bits_of_bytes(V, V), inst::sum_bytes(V, V)] {
+                for word in
+                    [moved, inst::vector_unary(inst::VectorUnary::Cnt, bytes, V, V), inst::sum_across(bytes, V, V)]
+                {
                     held = self.step(word, Type::F64, &[held])?;
                 }
                 return self.word(

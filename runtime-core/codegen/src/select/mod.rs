@@ -11,6 +11,7 @@ mod conversions;
 mod division;
 mod memory;
 mod patterns;
+mod vectors;
 
 pub use calls::{direct_callee, kept_state};
 pub use constants::known;
@@ -214,6 +215,7 @@ impl<'a> Selector<'_, 'a> {
             Op::Binary(op) => self.binary(value, op),
             Op::Checked(op) => self.checked(value, op),
             Op::FusedMultiplyAdd => self.fused_multiply_add(value),
+            Op::Vector(op) => self.vector(value, op),
             Op::Extend(from) => self.extend(value, from),
             Op::Convert(conversion) => self.convert(value, conversion),
             Op::Compare(condition) => self.compare(value, condition),

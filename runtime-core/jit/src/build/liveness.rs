@@ -138,6 +138,7 @@ impl<'s> Liveness<'s> {
     fn overwritten_home(&self, op: &Op) -> Option<Reg> {
         let (register, size) = match *op {
             Op::Copy { destination, layout, .. } => (destination, layout.size),
+            Op::Vector { op, to, .. } if op.scalar_result().is_none() => (to, op.bytes()),
             Op::Zero { destination, size } => (destination, size),
             Op::Store { address, offset: 0, access, .. } => (address, access.scalar.size()),
             Op::Call(call) if op.def().is_none() => (call.result?, call.signature.result?.storage.size()),
@@ -151,7 +152,7 @@ impl<'s> Liveness<'s> {
 fn for_each_use_as_pointer(code: &Code, op: &Op, visit: &mut impl FnMut(Reg)) {
     let is_struct = |storage| matches!(storage, Storage::Struct(_));
     match *op {
-        Op::Load { .. } | Op::Copy { .. } | Op::Zero { .. } | Op::NullCheck { .. } => {}
+        Op::Load { .. } | Op::Copy { .. } | Op::Vector { .. } | Op::Zero { .. } | Op::NullCheck { .. } => {}
         Op::Store { value, .. } => visit(value),
         Op::Return { .. } if code.signature.result.is_some_and(|result| is_struct(result.storage)) => {}
         Op::Call(call) => {

@@ -227,6 +227,7 @@ impl Builder<'_, '_> {
         let by_parts = is_promotable(destination) || is_promotable(source) || needs_barrier;
         match layout.scalars {
             _ if destination == source => Ok(()),
+            _ if layout.is_vectors => self.copy_vectors(destination, source, layout.size),
             Some(scalars) if by_parts || scalars.len() <= FEW_SCALARS => {
                 self.copy_parts(destination, source, scalars.iter().copied())
             }

@@ -21,6 +21,7 @@ mod objects;
 mod operations;
 mod paths;
 mod states;
+mod vector;
 
 use crate::analysis::Available;
 use crate::ir::{Block, Graph, Scope, Value};

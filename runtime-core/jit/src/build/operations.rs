@@ -78,6 +78,7 @@ impl Builder<'_, '_> {
             Operation::FillBytes { destination, value, size } => {
                 return with!(destination, value, size => self.fill_bytes(destination, value, size));
             }
+            Operation::Vector { op, to, operands } => return self.vector(op, to, operands),
             Operation::Fence(fence) => return self.effect(Op::Fence(fence), Type::Void, &[]).map(drop),
             Operation::KeepAlive { value } => {
                 return with!(value => self.effect(Op::KeepAlive, Type::Void, &[value]).map(drop));

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod conditions;
+mod vector;
 
 pub(crate) use conditions::{Outcomes, Test, is_never_null};
 
@@ -61,6 +62,7 @@ pub(crate) fn fold(graph: &mut Graph<'_>, mut draft: Draft, ty: Type) -> Fallibl
             Op::Convert(conversion) => arithmetic::convert(graph, conversion, ty, first),
             Op::Compare(condition) => conditions::compare(graph, Test::new(condition, first, second)),
             Op::Select(condition) => conditions::select(graph, Test::new(condition, first, second), third, fourth),
+            Op::Vector(op) => vector::fold(graph, op, ty, first, second),
             Op::Load(access) => load(graph, first, access),
             Op::Store(access) => store(graph, first, access, second, false),
             Op::StoreRef(access) => store(graph, first, access, second, true),

@@ -261,6 +261,8 @@ pub enum Op {
     Checked(BinaryOp),
     /// \[left, right, addend\], on floats.
     FusedMultiplyAdd,
+    /// A whole vector is a `V128`, and a half one an `F64`.
+    Vector(cilica_lower::VectorOp),
     /// The low bits of an `I32`, read as this integer and extended to the node's type.
     Extend(Scalar),
     /// From `I64` to `I32`.
@@ -356,7 +358,15 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            Unary(_) | Binary(_) | FusedMultiplyAdd | Extend(_) | Truncate | Convert(_) | Compare(_) | Select(_)
+            Unary(_)
+                | Binary(_)
+                | FusedMultiplyAdd
+                | Vector(_)
+                | Extend(_)
+                | Truncate
+                | Convert(_)
+                | Compare(_)
+                | Select(_)
         )
     }
 

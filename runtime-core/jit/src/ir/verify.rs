@@ -144,6 +144,7 @@ fn check_types(graph: &Graph<'_>, value: Value) -> Verdict {
         Op::Binary(ShiftLeft | ShiftRight | ShiftRightUnsigned | RotateRight) => takes(&[ty, Type::I32]),
         Op::Binary(_) | Op::Checked(_) => takes(&[ty, ty]),
         Op::FusedMultiplyAdd => takes(&[ty, ty, ty]) && ty.is_float(),
+        Op::Vector(op) => args.len() == op.arity(),
         Op::Extend(_) => takes(&[Type::I32]) && ty.is_integer(),
         Op::Truncate => takes(&[Type::I64]) && ty == Type::I32,
         Op::Convert(conversion) => takes(&[conversion.from.kind().into()]) && ty == conversion.to.kind().into(),

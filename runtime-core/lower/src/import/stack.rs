@@ -25,6 +25,12 @@ impl Importer<'_> {
         Ok(Value::register(kind, to))
     }
 
+    /// Emits an operation that fills a home with a struct.
+    pub fn compute_struct(&mut self, layout: &'static Layout, op: impl FnOnce(Reg) -> Op) -> Lowered<Value> {
+        let home = self.draft.registers.temporary_home(layout)?;
+        self.emit(op(home)).map(|()| Value::in_home(layout, home))
+    }
+
     #[inline]
     pub fn push(&mut self, value: Value) -> Lowered {
         require!(self.stack.len() < MAX_STACK_DEPTH, "the evaluation stack is more than 4,096 deep");

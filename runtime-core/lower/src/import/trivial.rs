@@ -73,7 +73,7 @@ fn classify(method: Method, forwarding: u32) -> Option<Trivial> {
         }
         Opcode::Call if returns_at(first.next) => {
             let inner = module.resolve_method(first.token(), method.context()).ok()?;
-            match crate::intrinsics::constant_result(inner) {
+            match crate::intrinsics::constant_result(inner, method) {
                 Some(value) => constant(value)?,
                 None if inner.is_open() || !inner.signature().ok()?.parameters.is_empty() => return None,
                 None => match classify(inner, forwarding.checked_sub(1)?)? {

@@ -7,6 +7,7 @@ mod numbers;
 mod pointers;
 mod reflection;
 mod runtime;
+mod vectors;
 
 use crate::import::{Importer, Value};
 use crate::stop::Lowered;
@@ -172,11 +173,11 @@ fn is_instruction_set(class: &Definition) -> bool {
     outermost.namespace.starts_with("System.Runtime.Intrinsics.") && class.is_abstract()
 }
 
-/// The result of a method that asks about vector hardware, none of which is used.
-pub fn constant_result(method: Method) -> Option<Value> {
+/// The result of a method that asks about vector hardware.
+pub fn constant_result(method: Method, caller: Method) -> Option<Value> {
     let class = library_class(method)?;
     match method.name {
-        "get_IsHardwareAccelerated" => Some(Value::bit(false)),
+        "get_IsHardwareAccelerated" => Some(Value::bit(vectors::is_accelerated(class, caller))),
         "get_IsSupported" if is_instruction_set(class) => Some(Value::bit(false)),
         _ => None,
     }
@@ -184,7 +185,7 @@ pub fn constant_result(method: Method) -> Option<Value> {
 
 pub fn may_expand(method: Method) -> bool {
     library_class(method).is_some_and(|class| find(class, method.name).is_some() || is_instruction_set(class))
-        || constant_result(method).is_some()
+        || constant_result(method, method).is_some()
 }
 
 /// Replaces a call whose arguments are on the stack, or returns false.
@@ -195,8 +196,10 @@ pub fn expand(importer: &mut Importer<'_>, method: Method) -> Lowered<bool> {
     let Some(class) = library_class(method) else { return Ok(false) };
     if let Some(expansion) = find(class, method.name) {
         expansion(importer, method)
-    } else if let Some(value) = constant_result(method) {
+    } else if let Some(value) = constant_result(method, importer.method) {
         importer.push(value).map(|()| true)
+    } else if vectors::is_vector_class(class) {
+        vectors::expand(importer, method)
     } else if is_instruction_set(class) {
         let message = format_args!("'{method}' needs instructions that this runtime does not use.");
         Err(importer.universe.error(Fault::PlatformNotSupported, message).into())

@@ -9,7 +9,7 @@ use cilica_types::{Kind, Method, Scalar, Storage};
 /// An access this far past null still counts as one through null.
 const NULL_PAGE_SIZE: u64 = 4096;
 
-fn pop_untyped(importer: &mut Importer<'_>) -> Lowered<Value> {
+pub fn pop_untyped(importer: &mut Importer<'_>) -> Lowered<Value> {
     let pointer = importer.pop_pointer()?;
     Ok(pointer.with(if pointer.is_never_null() { Fact::Address(Place::Unknown) } else { Fact::None }))
 }

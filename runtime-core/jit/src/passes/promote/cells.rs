@@ -110,8 +110,9 @@ impl<'s> Cells<'s> {
         }
         let (bytes, root) = (touched(graph, inst)?, self.root_of(graph, graph.arg(inst, 0))?);
         let cells = &self.cells[root.cells.start as usize..root.cells.end as usize];
-        let index = |offset| root.cells.start + cells.partition_point(|cell| i64::from(cell.offset) < offset) as u32;
-        Some(index(bytes.start)..index(bytes.end))
+        let first = cells.partition_point(|cell| i64::from(cell.offset + cell.width.size()) <= bytes.start);
+        let end = cells.partition_point(|cell| i64::from(cell.offset) < bytes.end);
+        Some(root.cells.start + first as u32..root.cells.start + end as u32)
     }
 
     /// Returns whether the instruction is an access that stays inside the root.
@@ -137,15 +138,20 @@ impl<'s> Cells<'s> {
     fn cut(&mut self, cuts: &[Cut]) -> Fallible<()> {
         let (root, first) = (cuts[0].0.0 as usize, self.cells.len());
         let mut places = cuts.chunk_by(|one, other| one.1 == other.1).peekable();
-        while let (Some(here), Some(next)) = (places.next(), places.peek()) {
+        while let Some(here) = places.next() {
+            // A vector is one cell, and what lies inside it are its lanes.
+            if here.iter().any(|cut| cut.2 == Some(Width::V128)) {
+                self.cells.push(Cell { offset: here[0].1, width: Width::V128 })?;
+                while places.next_if(|inside| inside[0].1 < here[0].1 + 16).is_some() {}
+                continue;
+            }
+            let Some(next) = places.peek() else { break };
             let (mut offset, end) = (here[0].1, next[0].1);
             let mut exact = here.iter().filter_map(|cut| cut.2).filter(|width| width.size() == end - offset);
             if let Some(width) = exact.next_back() {
                 self.cells.push(Cell { offset, width })?;
                 continue;
             }
-            // A vector is never put together from smaller cells.
-            self.roots[root].escapes |= here.iter().any(|cut| cut.2 == Some(Width::V128));
             while offset < end {
                 let fits = |width: &Width| offset.is_multiple_of(width.size()) && offset + width.size() <= end;
                 let width = [Width::I64, Width::I32, Width::U16].into_iter().find(fits).unwrap_or(Width::U8);
@@ -153,9 +159,14 @@ impl<'s> Cells<'s> {
                 offset += width.size();
             }
         }
-        let has_vector = self.cells[first..].iter().any(|cell| cell.width.ty() == Type::V128);
-        self.roots[root].escapes |=
-            has_vector && cuts.iter().any(|cut| cut.2.is_some_and(|width| width != Width::V128));
+        for vector in self.cells[first..].iter().filter(|cell| cell.width == Width::V128) {
+            self.roots[root].escapes |= cuts.iter().any(|&(_, start, width)| {
+                let size = width.map_or(1, Width::size);
+                start < vector.offset + 16
+                    && vector.offset < start + size
+                    && !start.abs_diff(vector.offset).is_multiple_of(size)
+            });
+        }
         if self.roots[root].escapes {
             self.cells.truncate(first);
         }

@@ -6,7 +6,7 @@ use crate::analysis::Dominators;
 use crate::fold;
 use crate::ir::{Block, Graph, Op, Piece, Shape, Type, Value, Width};
 use cilica_base::{Arena, Fallible, Vec};
-use cilica_lower::{BinaryOp, UnaryOp};
+use cilica_lower::{BinaryOp, UnaryOp, VectorOp, VectorOperator};
 use cilica_types::Scalar;
 use core::ops::Range;
 
@@ -95,7 +95,7 @@ impl Renaming<'_, '_, '_> {
                 }
                 op => {
                     for cell in cells {
-                        let zero = self.graph.number(self.cell(cell).width.ty(), 0)?;
+                        let zero = self.zeroed(cell, touched(self.graph, inst))?;
                         self.assign(cell, zero)?;
                     }
                     if let Op::Allocate { size } = op {
@@ -124,8 +124,40 @@ impl Renaming<'_, '_, '_> {
         self.pure(Op::Binary(op), self.graph.ty(value), &[value, bits])
     }
 
+    /// The operation on a lane that stands for an access to part of a vector.
+    fn lane(&self, cell: u32, start: u32, width: Width, operator: fn(u8) -> VectorOperator) -> Option<Op> {
+        let cell = Some(self.cell(cell)).filter(|cell| cell.width == Width::V128 && width != Width::V128)?;
+        let lane = width.narrow().unwrap_or(match width {
+            Width::I32 => Scalar::U32,
+            Width::F32 => Scalar::F32,
+            Width::F64 => Scalar::F64,
+            _ => Scalar::U64,
+        });
+        Some(Op::Vector(VectorOp {
+            operator: operator(((start - cell.offset) / width.size()) as u8),
+            lane,
+            is_half: false,
+        }))
+    }
+
+    /// What a cell holds once the bytes are zeroed. Only a vector may lie partly outside them.
+    fn zeroed(&mut self, cell: u32, bytes: Option<Range<i64>>) -> Fallible<Value> {
+        let Cell { offset, width } = self.cell(cell);
+        let inside =
+            (offset..offset + width.size()).filter(|&at| bytes.as_ref().is_none_or(|it| it.contains(&at.into())));
+        if width == Width::V128 && inside.clone().count() < 16 {
+            let zero = self.graph.number(Type::I32, 0)?;
+            inside.into_iter().try_for_each(|at| self.store(cell..cell + 1, at, Width::U8, zero))?;
+            return self.value_of(cell);
+        }
+        self.graph.number(width.ty(), 0)
+    }
+
     fn load(&mut self, cells: Range<u32>, start: u32, width: Width) -> Fallible<Value> {
         let mut whole = self.value_of(cells.start)?;
+        if let Some(op) = self.lane(cells.start, start, width, VectorOperator::Extract) {
+            return self.pure(op, width.ty(), &[whole]);
+        }
         if cells.len() > 1 {
             let ty = integer_of(width);
             whole = self.graph.number(ty, 0)?;
@@ -145,6 +177,11 @@ impl Renaming<'_, '_, '_> {
     }
 
     fn store(&mut self, cells: Range<u32>, start: u32, width: Width, mut whole: Value) -> Fallible<()> {
+        if let Some(op) = self.lane(cells.start, start, width, VectorOperator::Insert) {
+            let vector = self.value_of(cells.start)?;
+            let changed = self.pure(op, Type::V128, &[vector, whole])?;
+            return self.assign(cells.start, changed);
+        }
         let is_split = cells.len() > 1;
         if is_split {
             whole = self.reinterpret(whole, integer_of(width))?;
