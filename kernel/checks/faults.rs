@@ -16,6 +16,10 @@ impl Inspector for OneMethod {
         (pc == self.0).then(|| out.write_str("Generated.Method"))
     }
 
+    fn write_stacks(&self, out: &mut dyn Write) -> fmt::Result {
+        out.write_str("the check did not fault\n")
+    }
+
     fn counters(&self, each: &mut dyn FnMut(&str, u64)) {
         each("jit.methods", 1);
     }

@@ -7,6 +7,7 @@ extern crate alloc;
 
 // These touch no hardware, and are tested on the build machine.
 pub mod bitmap;
+pub mod call_tree;
 pub mod publish;
 pub mod scheduler;
 pub mod settings;
@@ -27,6 +28,8 @@ mod memory;
 mod platform;
 #[cfg(feature = "board")]
 mod power;
+#[cfg(feature = "board")]
+mod profiler;
 #[cfg(feature = "board")]
 mod program;
 #[cfg(feature = "board")]

@@ -31,6 +31,10 @@ impl Inspector for Running<'_> {
         self.0.describe_code(pc).map(|method| write!(out, "{method}"))
     }
 
+    fn write_stacks(&self, out: &mut dyn Write) -> fmt::Result {
+        self.0.write_thread_stacks(out)
+    }
+
     fn counters(&self, each: &mut dyn FnMut(&str, u64)) {
         self.0.counters().iter().for_each(|(name, value)| each(name, value));
     }

@@ -34,7 +34,7 @@ enum State {
     Ready,
     Running,
     Parked { until: Option<u64> },
-    Stopped,
+    Stopped { was_parked: bool },
 }
 
 struct Thread<T> {
@@ -147,7 +147,7 @@ impl<T> Scheduler<T> {
             let thread = self.thread(slot);
             match reason {
                 Reason::Exit => exited = self.remove(slot),
-                _ if thread.must_stop || reason == Reason::Stop => thread.state = State::Stopped,
+                _ if thread.must_stop || reason == Reason::Stop => thread.state = State::Stopped { was_parked: false },
                 Reason::Park { until } if !core::mem::take(&mut thread.has_wake_up) => self.sleep(slot, until),
                 _ => runnable = Some(slot),
             }
@@ -207,8 +207,8 @@ impl<T> Scheduler<T> {
         let others = self.slots.iter_mut().enumerate().filter(|&(slot, _)| Some(slot) != survivor);
         for thread in others.filter_map(|(_, slot)| slot.thread.as_mut()) {
             thread.must_stop = true;
-            if thread.state != State::Running {
-                thread.state = State::Stopped;
+            if let State::Ready | State::Parked { .. } = thread.state {
+                thread.state = State::Stopped { was_parked: thread.state != State::Ready };
             }
         }
         let busy = self.usable_cores().filter(|(_, core)| core.running.is_some() && core.running != survivor);
@@ -218,14 +218,18 @@ impl<T> Scheduler<T> {
         busy == 0
     }
 
-    pub fn stopped(&self) -> impl Iterator<Item = &T> {
+    /// Each stopped thread, and whether it was parked until then.
+    pub fn stopped(&self) -> impl Iterator<Item = (&T, bool)> {
         let threads = self.slots.iter().filter_map(|slot| slot.thread.as_ref());
-        threads.filter(|thread| thread.state == State::Stopped).map(|thread| &thread.payload)
+        threads.filter_map(|thread| match thread.state {
+            State::Stopped { was_parked } => Some((&thread.payload, was_parked)),
+            _ => None,
+        })
     }
 
     pub fn drop_stopped(&mut self) {
         for slot in 0..self.slots.len() {
-            if self.slots[slot].thread.as_ref().is_some_and(|thread| thread.state == State::Stopped) {
+            if self.slots[slot].thread.as_ref().is_some_and(|thread| matches!(thread.state, State::Stopped { .. })) {
                 self.remove(slot);
             }
         }

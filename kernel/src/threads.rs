@@ -1,9 +1,9 @@
 //! Threads: the scheduler's decisions, carried out on the cores.
 
 use crate::arch::{self, Context, Lock, clock, symbol};
-use crate::interrupts;
 use crate::memory::Stack;
 use crate::scheduler::{Reason, Scheduler};
+use crate::{interrupts, profiler};
 use aarch64_cpu::registers::{Readable, TPIDR_EL1};
 use alloc::{boxed::Box, vec::Vec};
 use cilica_boards::MAX_CORES;
@@ -49,7 +49,8 @@ pub fn switch(reason: Reason) -> *const Context {
     let core = arch::core_index();
     let (context, exited) = schedule(|scheduler| {
         let decision = scheduler.switch(core, reason, clock::now());
-        clock::set_alarm(decision.alarm);
+        let sample = decision.run.and_then(|_| profiler::alarm());
+        clock::set_alarm(decision.alarm.into_iter().chain(sample).min());
         (decision.run.map(|record| record[0].context.get().cast_const()), decision.exited)
     });
     drop(exited);
@@ -86,6 +87,11 @@ pub unsafe fn spawn(stack: usize, priority: Priority, entry: unsafe fn(usize), a
             })
         })
     })
+}
+
+/// The idle loop has no stack, and no record.
+pub fn is_idle(context: &Context) -> bool {
+    context.sp == 0
 }
 
 fn with_current<R>(read: impl FnOnce(&Record) -> R) -> R {
@@ -138,14 +144,16 @@ pub struct Stopped {
     pub id: ThreadId,
     pub context: Context,
     pub stack: Range<usize>,
+    pub was_parked: bool,
 }
 
 pub fn stopped(index: usize) -> Option<Stopped> {
     schedule(|scheduler| {
-        let record = &scheduler.stopped().nth(index)?[0];
+        let (record, was_parked) = scheduler.stopped().nth(index)?;
+        let record = &record[0];
         // SAFETY: only the core that runs a thread writes its context.
         let context = unsafe { (*record.context.get()).clone() };
-        Some(Stopped { id: record.id, context, stack: record.stack.bounds() })
+        Some(Stopped { id: record.id, context, stack: record.stack.bounds(), was_parked })
     })
 }
 

@@ -5,7 +5,7 @@ use crate::fault::Cause;
 use crate::program::{self, Ending};
 use crate::scheduler::Reason;
 use crate::threads::{self, call};
-use crate::{console, interrupts, power};
+use crate::{console, interrupts, power, profiler};
 use aarch64_cpu::registers::{ESR_EL1, FAR_EL1, Readable};
 use cilica_wire::FATAL;
 use core::fmt::{self, Write};
@@ -18,7 +18,11 @@ fn cause() -> Cause {
     Cause { syndrome: ESR_EL1.get(), address: FAR_EL1.get() as usize }
 }
 
-pub extern "C" fn on_interrupt(_context: *const Context) -> *const Context {
+/// # Safety
+/// `context` holds the registers that this core was running with.
+pub unsafe extern "C" fn on_interrupt(context: *const Context) -> *const Context {
+    // SAFETY: the caller's promise.
+    profiler::on_interrupt(unsafe { &*context });
     interrupts::handle();
     threads::switch(Reason::Interrupt)
 }

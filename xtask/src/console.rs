@@ -1,20 +1,21 @@
 //! The host's end of a program's console: its two outputs, its input, logs, counters and exit status.
 
-use crate::kernel::{self, Symbols};
+use crate::kernel::Symbols;
 use crate::link::{Link, Sender, Waited};
+use crate::profile::Profile;
 use crate::workspace::{At, Workspace};
 use anyhow::{Context, Result};
 use cilica_wire::{LogLevel, MAX_PAYLOAD, Message, Received, TIMED_OUT};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 /// How long a program that has run out of time gets to say where it was.
-const LAST_REPORT: Duration = Duration::from_secs(6);
+const LAST_REPORT: Duration = Duration::from_secs(12);
 
 pub struct Console<'a> {
     stdout: Box<dyn Write + 'a>,
@@ -24,6 +25,7 @@ pub struct Console<'a> {
     symbols: Option<Symbols>,
     log_printer: Option<Child>,
     pub counters: Vec<(String, u64)>,
+    pub profile: Profile,
 }
 
 impl<'a> Console<'a> {
@@ -43,14 +45,23 @@ impl<'a> Console<'a> {
             }
         });
         let (stdout, stderr, elf) = (Box::new(stdout), Box::new(stderr), elf.to_owned());
-        Self { stdout, stderr, input_requests, elf, symbols: None, log_printer: None, counters: Vec::new() }
+        Self {
+            stdout,
+            stderr,
+            input_requests,
+            elf,
+            symbols: None,
+            log_printer: None,
+            counters: Vec::new(),
+            profile: Profile::default(),
+        }
     }
 
     /// A console on this process's own streams.
     pub fn inherited(workspace: &Workspace, elf: &Path, log: LogLevel) -> Result<Self> {
         let mut console = Self::new(elf, io::stdin(), io::stdout(), io::stderr());
         if log != LogLevel::Off {
-            let mut printer = Command::new(build_log_printer(workspace)?);
+            let mut printer = workspace.helper("cilica-logs")?;
             console.log_printer = Some(printer.arg(elf).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?);
         }
         Ok(console)
@@ -94,6 +105,11 @@ impl<'a> Console<'a> {
                 writeln!(self.stderr, "   at {name} ({address:#x})")?;
             }
             Message::Counter { value, name } => self.counters.push((String::from_utf8_lossy(name).into(), value)),
+            Message::ProfileNode { index, parent, samples, address, name } => {
+                let name =
+                    if name.is_empty() { self.symbols()?.name(address) } else { String::from_utf8_lossy(name).into() };
+                self.profile.add(index, parent, samples, name);
+            }
             Message::WantInput {} => _ = self.input_requests.send(sender.clone()),
             Message::Exit { status } => return Ok(Some(status)),
             _ => {}
@@ -112,12 +128,6 @@ impl Drop for Console<'_> {
         // Waiting closes the printer's input, and lets it print the last logs.
         _ = self.log_printer.as_mut().map(Child::wait);
     }
-}
-
-pub fn build_log_printer(workspace: &Workspace) -> Result<PathBuf> {
-    kernel::build(&mut workspace.cargo(&["build", "--package=cilica-logs"]))
-        .context("the log printer did not build")?;
-    Ok(workspace.target().join("debug/cilica-logs"))
 }
 
 /// Where the counters go. It is opened before the run, so that a bad path costs no run.

@@ -110,6 +110,8 @@ impl Symbols {
 
     pub fn name(&self, address: u64) -> String {
         let before = &self.0[..self.0.partition_point(|&(start, _)| start <= address)];
-        before.last().map_or("kernel code".into(), |(_, name)| format!("{:#}", rustc_demangle::demangle(name)))
+        // The last symbol marks the kernel's end.
+        let function = before.last().filter(|_| before.len() < self.0.len());
+        function.map_or("(stub or discarded code)".into(), |(_, name)| format!("{:#}", rustc_demangle::demangle(name)))
     }
 }

@@ -7,6 +7,7 @@ mod flash;
 mod kernel;
 mod link;
 mod options;
+mod profile;
 mod qemu;
 mod setup;
 mod test;

@@ -42,6 +42,13 @@ impl Workspace {
         command
     }
 
+    /// One of the programs beneath `xtask/`, which are built only when a job needs them.
+    pub fn helper(&self, name: &str) -> Result<Command> {
+        crate::kernel::build(&mut self.cargo(&["build", "--package", name]))
+            .with_context(|| format!("{name} did not build"))?;
+        Ok(Command::new(self.target().join("debug").join(name)))
+    }
+
     /// The image of the user's program, or of the tour.
     pub fn image(&self, program: Option<&Path>) -> Result<PathBuf> {
         Ok(self.dotnet.pack(program.unwrap_or(&self.root.join("examples/tour.cs")))?)

@@ -24,9 +24,12 @@ pub struct Launch<'a> {
 pub type Main = fn(Launch) -> i32;
 
 /// What the kernel may ask about a program, even after stopping it at an arbitrary instruction.
-pub trait Inspector {
+pub trait Inspector: Sync {
     /// Writes the name of the method whose code holds `pc`, if there is one.
     fn describe_code(&self, pc: usize, out: &mut dyn fmt::Write) -> Option<fmt::Result>;
+
+    /// Writes each thread's stack in the program's own terms. This one is asked while the program still runs.
+    fn write_stacks(&self, out: &mut dyn fmt::Write) -> fmt::Result;
 
     /// Gives each counter, without waiting for any lock.
     fn counters(&self, each: &mut dyn FnMut(&str, u64));
@@ -43,22 +46,21 @@ pub(crate) enum Ending {
     TimeOut,
 }
 
-#[derive(Clone, Copy)]
-struct Registered(&'static dyn Inspector);
-
-// SAFETY: an inspector is used only while every thread of its program is stopped.
-unsafe impl Send for Registered {}
-
 static SUPERVISOR: Once<ThreadId> = Once::new();
 static ENDING: Lock<Option<Ending>> = Lock::new(None);
-static INSPECTOR: Lock<Option<Registered>> = Lock::new(None);
+static INSPECTOR: Lock<Option<&'static dyn Inspector>> = Lock::new(None);
 
 /// Runs the rest of the program with an inspector at hand, and ends it with the status that `run` gives.
 pub fn run_inspected(inspector: &dyn Inspector, run: impl FnOnce() -> i32) -> ! {
     // SAFETY: this never returns, and the supervisor forgets the inspector before it frees this stack.
     let inspector = unsafe { core::mem::transmute::<&dyn Inspector, &'static dyn Inspector>(inspector) };
-    INSPECTOR.with(|slot| *slot = Some(Registered(inspector)));
+    INSPECTOR.with(|slot| *slot = Some(inspector));
     exit(run())
+}
+
+/// The inspector lasts until the supervisor discards the program.
+fn inspector() -> Option<&'static dyn Inspector> {
+    INSPECTOR.with(|inspector| *inspector)
 }
 
 /// Ends the program, from any of its threads.

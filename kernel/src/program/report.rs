@@ -1,59 +1,85 @@
 //! Tells why a stopped program ended, and where its threads were.
 
-use super::{Ending, INSPECTOR};
+use super::{Ending, INSPECTOR, inspector};
 use crate::arch::{self, clock};
+use crate::call_tree::Node;
 use crate::console::{self, Writer};
 use crate::threads::{self, Stopped};
 use cilica_wire::Message;
 use core::fmt::{self, Write};
 use core::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Release};
-use runtime_core::{Priority, Stream};
+use runtime_core::{Priority, Stream, ThreadId};
 
 const MAX_FRAMES: usize = 48;
-const MAX_THREADS: usize = 64;
+const MAX_THREADS: usize = 8;
 const STACK: usize = 256 * 1024;
 const PATIENCE: u64 = 4 * clock::SECOND;
+const PROFILE_PATIENCE: u64 = 120 * clock::SECOND;
+const MAX_NAME: usize = 512;
 
-struct Job {
-    ending: Ending,
-    is_done: AtomicBool,
+/// Stops the program's threads, and prints what its ending calls for.
+pub fn stop_and_explain(ending: Ending) {
+    let asker = inspector().filter(|_| matches!(ending, Ending::TimeOut));
+    let asker = asker.and_then(|inspector| aside(PATIENCE, &|| _ = inspector.write_stacks(&mut Writer(Stream::Error))));
+    threads::stop_others();
+    let explain = || _ = print(ending, asker, &mut Writer(Stream::Error));
+    if !matches!(ending, Ending::Exit(_)) && aside(PATIENCE, &explain).is_none() {
+        // With no memory for another thread, addresses must do.
+        INSPECTOR.with(|inspector| *inspector = None);
+        explain();
+    }
 }
 
-/// Naming a method may need a lock that a stopped thread holds, or data that the crash ruined. So another thread does
-/// it, which the supervisor can abandon.
-pub fn explain(ending: Ending) {
+pub fn send_profile(nodes: &[Node]) {
+    let send = |(index, &Node { address, parent, samples }): (usize, &Node)| {
+        let mut name = heapless::String::<MAX_NAME>::new();
+        if !arch::kernel_code().contains(&address) {
+            inspector().and_then(|inspector| inspector.describe_code(address, &mut name));
+        }
+        console::send(Message::ProfileNode {
+            index: index as u32,
+            parent,
+            samples,
+            address: address as u64,
+            name: name.as_bytes(),
+        });
+    };
+    aside(PROFILE_PATIENCE, &|| nodes.iter().enumerate().filter(|(_, node)| node.address != 0).for_each(send));
+}
+
+/// Asking the program anything may need a lock that a stopped thread holds, or data that a crash ruined. So `work` runs
+/// on another thread, which the supervisor can abandon. Every other thread is stopped afterwards.
+fn aside(patience: u64, work: &(dyn Fn() + Sync)) -> Option<ThreadId> {
+    type Job<'w> = (&'w (dyn Fn() + Sync), AtomicBool);
     unsafe fn entry(job: usize) {
-        // SAFETY: `explain` stops this thread before the job goes.
-        let job = unsafe { &*(job as *const Job) };
-        _ = print(job.ending, &mut Writer(Stream::Error));
-        job.is_done.store(true, Release);
+        // SAFETY: `aside` stops this thread before the job goes.
+        let (work, is_done) = unsafe { &*(job as *const Job) };
+        work();
+        is_done.store(true, Release);
         super::wake_supervisor();
     }
 
-    if let Ending::Exit(_) = ending {
-        return;
-    }
-    let job = Job { ending, is_done: AtomicBool::new(false) };
+    let job: Job = (work, AtomicBool::new(false));
     // SAFETY: `entry` gets what it expects.
-    if unsafe { threads::spawn(STACK, Priority::Normal, entry, &raw const job as usize) }.is_none() {
-        INSPECTOR.with(|inspector| *inspector = None);
-        _ = print(ending, &mut Writer(Stream::Error));
-        return;
-    }
-    let deadline = clock::now() + PATIENCE;
-    while !job.is_done.load(Acquire) && clock::now() < deadline {
+    let helper = unsafe { threads::spawn(STACK, Priority::Highest, entry, &raw const job as usize) }?;
+    let deadline = clock::now() + patience;
+    while !job.1.load(Acquire) && clock::now() < deadline {
         threads::park(Some(deadline.saturating_sub(clock::now())));
     }
     threads::stop_others();
+    Some(helper)
 }
 
-fn print(ending: Ending, out: &mut Writer) -> fmt::Result {
+/// `asker` is a thread of the kernel's, to be left out.
+fn print(ending: Ending, asker: Option<ThreadId>, out: &mut Writer) -> fmt::Result {
     let mut stopped = (0..).map_while(threads::stopped);
     let Ending::Crash { thread, cause } = ending else {
-        return stopped.take(MAX_THREADS).enumerate().try_for_each(|(index, thread)| {
-            writeln!(out, "Thread {}:", index + 1)?;
-            print_frames(&thread, out)
-        });
+        return stopped.filter(|thread| !thread.was_parked && Some(thread.id) != asker).take(MAX_THREADS).try_for_each(
+            |thread| {
+                writeln!(out, "Machine code of a running thread:")?;
+                print_frames(&thread, out)
+            },
+        );
     };
     let thread = stopped.find(|stopped| stopped.id == thread).ok_or(fmt::Error)?;
     if let Some(cause) = cause {
@@ -84,9 +110,8 @@ fn print_frame(pc: usize, out: &mut Writer) -> fmt::Result {
         return Ok(());
     }
     out.write_str("   at ")?;
-    let inspector = INSPECTOR.with(|inspector| *inspector);
-    inspector
-        .and_then(|inspector| inspector.0.describe_code(pc, out))
+    inspector()
+        .and_then(|inspector| inspector.describe_code(pc, out))
         .unwrap_or_else(|| out.write_str("unknown code"))?;
     writeln!(out, " ({pc:#x})")
 }

@@ -5,7 +5,7 @@ use super::{ENDING, Ending, INSPECTOR, Launch, Main, SUPERVISOR, report};
 use crate::console::{self, Writer, input, log, receive};
 use crate::memory::{self, Block};
 use crate::settings::Settings;
-use crate::{arch, interrupts, power, threads};
+use crate::{arch, interrupts, power, profiler, threads};
 use alloc::{boxed::Box, vec::Vec};
 use cilica_wire::{Decoder, FATAL, LogLevel, Message, REFUSED, Received, TIMED_OUT};
 use core::{fmt::Write, ptr};
@@ -85,6 +85,9 @@ impl Supervisor {
         if let Some(complaint) = &self.settings.complaint {
             return refuse(complaint);
         }
+        if self.settings.kernel.profile.is_some_and(|interval| profiler::start(interval).is_none()) {
+            return refuse("there is no memory for a profile");
+        }
         let image = self.images.present();
         defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
         let stack = PROGRAM_STACK.min(memory::free_bytes() / STACK_SHARE);
@@ -97,16 +100,19 @@ impl Supervisor {
     }
 
     fn conclude(&mut self, ending: Ending) {
-        threads::stop_others();
+        let profile = profiler::finish();
+        report::stop_and_explain(ending);
         let status = match ending {
             Ending::Exit(status) => status,
             Ending::Crash { .. } => FATAL,
             Ending::TimeOut => TIMED_OUT,
         };
-        if let Some(inspector) = INSPECTOR.with(|inspector| *inspector).filter(|_| console::is_framed()) {
-            inspector.0.counters(&mut |name, value| console::send(Message::Counter { value, name: name.as_bytes() }));
+        if let Some(inspector) = super::inspector().filter(|_| console::is_framed()) {
+            inspector.counters(&mut |name, value| console::send(Message::Counter { value, name: name.as_bytes() }));
         }
-        report::explain(ending);
+        if let Some(mut profile) = profile {
+            report::send_profile(profile.nodes());
+        }
         defmt::info!("the program ended with status {=i32}", status);
         console::send(Message::Exit { status });
         power::act_on_exit(status);
@@ -121,6 +127,7 @@ impl Supervisor {
         threads::stop_others();
         INSPECTOR.with(|inspector| *inspector = None);
         ENDING.with(|ending| *ending = None);
+        profiler::finish();
         // SAFETY: the threads that used this memory will never run again, and the inspector is forgotten.
         unsafe {
             threads::drop_stopped();

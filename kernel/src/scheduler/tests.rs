@@ -83,5 +83,5 @@ fn stopping_waits_for_running_threads() {
     assert_eq!(scheduler.take_summons(), 0b10);
     assert_eq!(scheduler.next(1, Reason::Interrupt, 1), None);
     assert!(scheduler.stop_all_but(survivor));
-    assert_eq!(scheduler.stopped().collect::<Vec<_>>(), [&'a', &'b']);
+    assert_eq!(scheduler.stopped().collect::<Vec<_>>(), [(&'a', false), (&'b', false)]);
 }

@@ -59,6 +59,8 @@ messages! {
     0x0A Garbled {}
     /// From the board: the reply to [`Message::Attach`], with the checksum of the kernel's code and constants.
     0x0B Attached { kernel: u32, is_running: u8 }
+    /// From the board: a frame of the profile's call tree, with the samples that ended in it and its method, if any.
+    0x0C ProfileNode { index: u32, parent: u32, samples: u32, address: u64; name }
 
     /// From the host: standard input, or its end if there are no bytes.
     0x41 Input { ; bytes }

@@ -3,6 +3,9 @@
 use alloc::{format, string::String};
 use core::str::FromStr;
 
+/// With less time between samples, in nanoseconds, the program would never get to run.
+const SHORTEST_INTERVAL: u64 = 2000;
+
 /// The least severe logs that are sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum LogLevel {
@@ -65,6 +68,8 @@ pub struct KernelOptions {
     pub on_exit: OnExit,
     /// Use no more cores than this.
     pub cores: Option<usize>,
+    /// Sample each core after this many nanoseconds.
+    pub profile: Option<u64>,
 }
 
 impl KernelOptions {
@@ -80,6 +85,7 @@ impl KernelOptions {
             "kernel.log" => value.parse().map(|level| self.log = level),
             "kernel.on_exit" => choose(&OnExit::NAMES, value).map(|on_exit| self.on_exit = on_exit),
             "kernel.cores" => count().map(|count| self.cores = Some(count)),
+            "kernel.profile" => count().map(|interval| self.profile = Some((interval as u64).max(SHORTEST_INTERVAL))),
             _ => return Err(format!("unknown option `{key}`")),
         }
         .map_err(|complaint| format!("option `{key}` {complaint}"))

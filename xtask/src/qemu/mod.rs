@@ -6,10 +6,11 @@ mod machine;
 use crate::console::{Console, StatsFile};
 use crate::kernel::{self, Kernel};
 use crate::options::{self, RunOptions};
-use crate::workspace::Workspace;
+use crate::workspace::{At, Workspace};
 use anyhow::Result;
 use clap::{Args, Parser};
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -26,6 +27,9 @@ pub struct Arguments {
     /// Write the counters to a file, as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
+    /// Print the hottest methods, and draw a flame graph in this SVG file; use it with --icount
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
 }
 
 /// One run, as the command line, the tests and the benchmarks describe it.
@@ -49,14 +53,22 @@ pub struct Outcome {
     pub counters: BTreeMap<String, u64>,
 }
 
-pub fn run(workspace: &Workspace, Arguments { program, run, stats }: Arguments) -> Result<i32> {
+pub fn run(workspace: &Workspace, Arguments { program, mut run, stats, profile }: Arguments) -> Result<i32> {
+    if profile.is_some() {
+        // Primes, so that samples do not fall in step with a loop.
+        run.options
+            .runtime
+            .insert(0, format!("kernel.profile={}", if run.machine.icount { 20_011 } else { 1_000_003 }));
+    }
     run.machine.check(&run.options)?;
     let image = workspace.image(program.as_deref())?;
     let kernel = Kernel::build(workspace, kernel::WITH_RUNTIME, run.machine.board)?;
     let stats = stats.as_deref().map(StatsFile::create).transpose()?;
+    let graph = profile.as_deref().map(|path| File::create(path).refused_at(path)).transpose()?;
     let mut console = Console::inherited(workspace, &kernel.elf, run.options.log)?;
     let status = run.attend(workspace, &kernel, Some(&image), &mut console)?;
     stats.map(|file| file.write(&console.counters)).transpose()?;
+    graph.map(|file| console.profile.report(workspace, file)).transpose()?;
     Ok(status)
 }
 

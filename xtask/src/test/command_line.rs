@@ -44,6 +44,7 @@ pub fn tests() -> Vec<Test> {
         Test::new("qemu/compile-error", compile_error),
         Test::new("qemu/mistakes", mistakes),
         Test::new("qemu/logs", logs),
+        Test::new("qemu/profile", profile),
         Test::new("qemu/time-out", time_out),
     ];
     for (name, signal) in [("ctrl-c", libc::SIGINT), ("kill", libc::SIGKILL)] {
@@ -151,6 +152,16 @@ fn logs(context: &Context) -> Result<()> {
     debug.expect_stdout("one\n")?.expect_stderr("DEBUG booted virt")?.expect_stderr("ended with status 1")?;
     let info = run(context, &format!("qemu {ECHO} --log info"), &[])?;
     ensure!(!info.expect_stderr("INFO")?.stderr.contains("DEBUG"), "`--log info` printed:\n{}", info.stderr);
+    Ok(())
+}
+
+fn profile(context: &Context) -> Result<()> {
+    let graph = tempfile::NamedTempFile::new()?;
+    let outcome = run(context, "qemu bench/workloads --icount --cores 1 --profile {} -- fib", &[graph.path()])?;
+    let hottest = outcome.expect_status(0)?.stderr.lines().skip_while(|line| !line.contains("samples")).nth(2);
+    ensure!(hottest.is_some_and(|line| line.contains("Fib")), "the profile is:\n{}", outcome.stderr);
+    let svg = fs::read_to_string(&graph)?;
+    ensure!(svg.contains("<svg") && svg.contains("Fib") && svg.contains("cilica_jit"), "the graph lacks a tier");
     Ok(())
 }
 

@@ -104,7 +104,7 @@ fn image(context: &Context, board: Board) -> Result<()> {
 
 fn time_out(context: &Context) -> Result<()> {
     let outcome = check(context, "--timeout 2 --cores 2 -- spin")?;
-    outcome.expect_status(TIMED_OUT)?.expect_stderr("Thread 1:\n   at ").map(drop)
+    outcome.expect_status(TIMED_OUT)?.expect_stderr("running thread:\n   at ").map(drop)
 }
 
 /// Touching each page of this machine even once would take more instructions than the bound.
