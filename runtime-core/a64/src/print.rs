@@ -116,6 +116,8 @@ impl Disassembly {
                 self.immediate(if self.bits(30, 1) == 0 { !value } else { value }, f)
             }
             "bitfield" => self.bitfield(f),
+            "rotation" if self.bits(5, 5) == self.bits(16, 5) => self.expand("ror {R0}, {R5}", f),
+            "rotation" => self.expand("extr {R0}, {R5}, {R16}", f),
             "inverse" => f.write_str(Condition::NAMES[self.bits(12, 4) as usize ^ 1]),
             "bit" => write!(f, "#{}", self.bits(31, 1) << 5 | self.bits(19, 5)),
             "target" => {

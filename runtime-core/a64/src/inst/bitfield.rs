@@ -52,7 +52,7 @@ pub const fn unary(op: Unary, width: Width, d: Reg, n: Reg) -> u32 {
 
 pub(super) const FORMS: &[Form] = &[
     Form(0x1F80_0000, 0x1300_0000, "{bitfield}"),
-    Form(0x7FA0_0000, 0x1380_0000, "ror {R0}, {R5}, #{u10:6}"),
+    Form(0x7FA0_0000, 0x1380_0000, "{rotation}, #{u10:6}"),
     Form(0x7FFF_F000, 0x5AC0_0000, "{10:rbit|rev16|rev|rev} {R0}, {R5}"),
     Form(0x7FFF_FC00, 0x5AC0_1000, "clz {R0}, {R5}"),
 ];

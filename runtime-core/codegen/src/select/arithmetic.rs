@@ -187,6 +187,8 @@ impl Selector<'_, '_> {
                 let length = (8 << (extend as u8 & 3)).min(width.bits() as u8 - amount);
                 self.define(value, inst::insert_field(surround, width, X, X, amount, length), &[inner])
             }
+            // A rotation extracts from two copies of its source.
+            (Shift::Ror, _) => self.define(value, inst::shift_immediate(shift, width, X, X, amount), &[source; 2]),
             _ => self.define(value, inst::shift_immediate(shift, width, X, X, amount), &[source]),
         }
     }

@@ -21,6 +21,17 @@ fn operands_fold_into_their_users() {
 }
 
 #[test]
+fn a_rotation_reads_its_source_twice() {
+    let code = code(|b| {
+        let [_, x] = b.parameters([Type::I32; 2]);
+        let amount = b.int(29);
+        let rotated = b.binary(RotateRight, x, amount);
+        b.leave(&[rotated]);
+    });
+    assert_snapshot!(code);
+}
+
+#[test]
 fn division_by_constants_multiplies() {
     assert_snapshot!(code(|b| {
         let [x, y] = b.parameters([Type::I32, Type::I64]);

@@ -19,8 +19,9 @@ impl Importer<'_> {
                 Opcode::Readonly => self.prefixes.is_readonly = true,
                 Opcode::Tail => self.prefixes.is_tail = true,
                 Opcode::Volatile => self.prefixes.is_volatile = true,
-                // Every access may be unaligned, and a check that may be skipped may also be made.
-                Opcode::Unaligned | Opcode::No => {}
+                Opcode::Unaligned => self.prefixes.is_unaligned = true,
+                // A check that may be skipped may also be made.
+                Opcode::No => {}
                 _ => return Ok(instruction),
             }
             require!(self.next < self.block_end, "a prefix is parted from its instruction");

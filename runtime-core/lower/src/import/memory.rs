@@ -60,7 +60,9 @@ impl Importer<'_> {
     }
 
     fn access(&self, location: Location, scalar: Scalar) -> Access {
-        Access { scalar, place: location.place, null_check: location.may_be_null, volatile: self.prefixes.is_volatile }
+        // Acquiring and releasing need alignment. Without it, a fence orders a plain access.
+        let volatile = self.prefixes.is_volatile && !self.prefixes.is_unaligned;
+        Access { scalar, place: location.place, null_check: location.may_be_null, volatile }
     }
 
     pub fn load_scalar(&mut self, location: Location, scalar: Scalar) -> Lowered<Value> {
@@ -68,7 +70,11 @@ impl Importer<'_> {
         if access.volatile {
             self.before_memory_write()?;
         }
-        Ok(self.compute(scalar.kind(), |to| Op::Load { to, address, offset, access })?.with(Fact::of_scalar(scalar)))
+        let value = self.compute(scalar.kind(), |to| Op::Load { to, address, offset, access })?;
+        if !access.volatile {
+            self.fence_if_volatile(Fence::Acquire)?;
+        }
+        Ok(value.with(Fact::of_scalar(scalar)))
     }
 
     /// A struct stays where it is for now.
@@ -109,6 +115,9 @@ impl Importer<'_> {
         match storage {
             Storage::Scalar(scalar) => {
                 let access = self.access(location, scalar);
+                if !access.volatile {
+                    self.fence_if_volatile(Fence::Release)?;
+                }
                 self.emit(Op::Store { address: location.base, offset: location.offset, value: source, access })
             }
             Storage::Struct(layout) => {

@@ -51,6 +51,7 @@ pub struct Prefixes {
     pub is_readonly: bool,
     pub is_tail: bool,
     pub is_volatile: bool,
+    pub is_unaligned: bool,
 }
 
 pub struct Importer<'a> {
