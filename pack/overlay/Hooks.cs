@@ -74,6 +74,8 @@ static unsafe partial class Hooks
     /// <summary>What catch clauses see when IL throws an object that is no exception.</summary>
     public static object WrapThrown(object thrown) => thrown as Exception ?? new RuntimeWrappedException(thrown);
 
+    /// <summary>Called before the search for a handler, once the program has asked for that.</summary>
+    public static void FirstChance(Exception error) => FirstChanceOverrides.Handlers?.Invoke(AppDomain.CurrentDomain, new(error));
     /// <summary>What they see in an assembly that does not ask for that wrapper.</summary>
     public static object UnwrapThrown(object caught) => caught is RuntimeWrappedException wrapper ? wrapper.WrappedException : caught;
 

@@ -168,6 +168,12 @@ impl Thread {
                 Err(other) => abrupt = other,
             }
         };
+        // An exception from a subscriber is dropped.
+        if self.vm.hooks.reports_first_chances.load(core::sync::atomic::Ordering::Relaxed)
+            && let Err(Abrupt::Exit) = self.call_hook(Hook::FirstChance, &[exception.to_bits()])
+        {
+            return Unwind::Exit;
+        }
         let remembered = [[0; 2]; REMEMBERED_FRAMES];
         let mut pass = FirstPass { thread: self, exception, wrapped, declined: 0, pending: 0..0, remembered };
         if self.walk(Reach::ToBoundary, |frame| pass.visit(frame)) == ControlFlow::Break(Unwind::Exit) {

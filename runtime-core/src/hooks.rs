@@ -4,7 +4,7 @@ use crate::exceptions::Outcome;
 use crate::thread::Thread;
 use cilica_base::OnceRef;
 use cilica_types::MethodData;
-use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 macro_rules! hooks {
     ($($(#[$doc:meta])* $name:ident,)*) => {
@@ -27,6 +27,8 @@ hooks! {
     WrapTypeInitializer,
     /// (object) -> exception
     WrapThrown,
+    /// (exception)
+    FirstChance,
     /// (the word that `Native.StartThread` was given)
     RunThread,
     /// ()
@@ -40,6 +42,8 @@ pub(crate) struct Hooks {
     pub trace_offset: AtomicUsize,
     /// Of `RuntimeType.m_handle`.
     pub handle_offset: AtomicUsize,
+    /// The program has subscribed to `AppDomain.FirstChanceException`.
+    pub reports_first_chances: AtomicBool,
 }
 
 impl Default for Hooks {
@@ -48,6 +52,7 @@ impl Default for Hooks {
             methods: [const { OnceRef::new() }; NAMES.len()],
             trace_offset: AtomicUsize::new(0),
             handle_offset: AtomicUsize::new(0),
+            reports_first_chances: AtomicBool::new(false),
         }
     }
 }

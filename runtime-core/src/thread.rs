@@ -94,7 +94,9 @@ unsafe impl Mutators for Thread {
         let vm = self.vm;
         let start = vm.platform.monotonic_ns();
         self.with_others_stopped(|_| work());
-        vm.counters.gc_max_pause_ns.raise_to(vm.platform.monotonic_ns() - start);
+        let pause = vm.platform.monotonic_ns() - start;
+        vm.counters.gc_max_pause_ns.raise_to(pause);
+        vm.gc_pause_ns.fetch_add(pause, Relaxed);
         let statistics = vm.heap.statistics();
         vm.counters.gc_collections.raise_to(statistics.collections);
         if statistics.pending_finalizers != 0 {

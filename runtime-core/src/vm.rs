@@ -10,7 +10,7 @@ use cilica_heap::{Config, Heap};
 use cilica_metadata::image::Image;
 use cilica_types::Universe;
 use core::fmt::{self, Write};
-use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// The status of a program that an unhandled exception or a fatal error ends.
 pub(crate) const ABORT_STATUS: i32 = 134;
@@ -22,6 +22,8 @@ pub(crate) struct Vm {
     pub memory: &'static Permanent,
     pub universe: &'static Universe,
     pub heap: Heap<'static>,
+    /// All collections together.
+    pub gc_pause_ns: AtomicU64,
     pub hooks: Hooks,
     pub jit: Jit,
     /// How many types have been given an index among each thread's statics.
@@ -47,6 +49,7 @@ impl Vm {
             memory,
             universe: Universe::new(memory, image, Jit::first_entry()).map_err(|_| OutOfMemory)?,
             heap: Heap::new(platform, Config::new(platform.memory_size(), &options))?,
+            gc_pause_ns: AtomicU64::new(0),
             hooks: Hooks::default(),
             jit,
             thread_static_types: AtomicUsize::new(0),

@@ -54,6 +54,12 @@ static class ConsolePalOverrides
     public static void EnsureConsoleInitialized() { }
 }
 
+[Overrides(typeof(System_Console::System.ConsoleUtils))]
+static class ConsoleColorOverrides
+{
+    public static bool get_EmitAnsiColorCodes() => false;
+}
+
 [Overrides(typeof(TextWriter))]
 static class TextWriterOverrides
 {

@@ -4,7 +4,7 @@ using System.Runtime;
 
 namespace Cilica;
 
-enum HeapFigure { Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit }
+enum HeapFigure { Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit, PauseNanoseconds }
 
 [Overrides(typeof(GC))]
 static class GCOverrides
@@ -18,6 +18,7 @@ static class GCOverrides
     public static long GetTotalMemory() => Native.HeapFigure(HeapFigure.InUse);
     public static long GetTotalAllocatedBytes(bool precise) => Native.HeapFigure(HeapFigure.Allocated);
     public static long GetAllocatedBytesForCurrentThread() => Native.HeapFigure(HeapFigure.AllocatedByThread);
+    public static long _GetTotalPauseDuration() => Native.HeapFigure(HeapFigure.PauseNanoseconds) / 100;
 
     // Native memory comes from this heap, which therefore feels the pressure by itself.
     public static void _AddMemoryPressure(ulong bytes) { }

@@ -6,14 +6,15 @@ using static System.Runtime.InteropServices.UnmanagedType;
 
 namespace Cilica;
 
-/// <summary>How one value is laid out. It is plain bytes, a bool, a char, an inline string or array, or a structure.</summary>
+/// <summary>How one value is laid out. It is plain bytes, a bool, a char, a pointer to text, an inline string or array, or a structure.</summary>
 sealed unsafe class NativeLayout
 {
     readonly RuntimeType type;
-    /// <summary>Of an inline string or array.</summary>
+    /// <summary>Of a string or an inline array.</summary>
     readonly NativeLayout? element;
     readonly List<(RtFieldInfo Field, int Offset, NativeLayout Layout)>? fields;
     readonly int alignment;
+    readonly bool isPointerToText;
 
     public readonly int Size;
 
@@ -34,9 +35,10 @@ sealed unsafe class NativeLayout
         {
             Size = alignment = type.Facts().Size;
         }
-        else if (type == typeof(string) || type.Has(Trait.Delegate))
+        else if (type == typeof(string) && how?.Value is null or LPStr or LPWStr or LPTStr or LPUTF8Str)
         {
-            Size = alignment = nint.Size;
+            element = new((RuntimeType)typeof(char), null, how is null ? isUnicode : how.Value is LPWStr or LPTStr);
+            (Size, alignment, isPointerToText) = (nint.Size, nint.Size, true);
         }
         else
         {
@@ -94,10 +96,17 @@ sealed unsafe class NativeLayout
         else if (value is null) NativeMemory.Clear(native, (nuint)Size);
         else if (fields is not null) foreach (var (field, offset, layout) in fields) layout.Write(field.GetValue(value), native + offset);
         else if (value is bool or char) Buffer.Memmove(ref *native, ref ((object)Convert.ToInt32(value)).GetRawData(), (nuint)Size);
-        else if (element is null) throw CannotCopy();
+        else if (isPointerToText) *(nint*)native = element!.Size == 1 ? Marshal.StringToCoTaskMemUTF8((string)value) : Marshal.StringToCoTaskMemUni((string)value);
         else if (value is string text) WriteText(text, new(native, Size));
-        else if (((Array)value).Length < Size / element.Size) throw new ArgumentException("Type could not be marshaled because the length of an embedded array instance does not match the declared length in the layout.");
-        else for (int i = 0; i < Size / element.Size; i++) element.Write(((Array)value).GetValue(i), native + i * element.Size);
+        else WriteArray((Array)value, native);
+    }
+
+    /// <summary>Frees the text that <see cref="Write"/> allocated.</summary>
+    public void Release(byte* native)
+    {
+        if (isPointerToText) Marshal.FreeCoTaskMem(*(nint*)native);
+        else if (fields is not null) foreach (var (_, offset, layout) in fields) layout.Release(native + offset);
+        else for (int offset = 0; element is not null && offset < Size; offset += element.Size) element.Release(native + offset);
     }
 
     public void ReadInto(object target, byte* native)
@@ -117,9 +126,9 @@ sealed unsafe class NativeLayout
             ReadInto(value, native);
             return value;
         }
-        if (element is null) return *(nint*)native == 0 ? null : throw CannotCopy();
+        if (isPointerToText) return element!.Size == 1 ? Marshal.PtrToStringUTF8(*(nint*)native) : Marshal.PtrToStringUni(*(nint*)native);
         if (type == typeof(string)) return TextEncoding.GetString(native, Size).Split('\0', 2)[0];
-        var array = Array.CreateInstanceFromArrayType(type, Size / element.Size);
+        var array = Array.CreateInstanceFromArrayType(type, Size / element!.Size);
         for (int i = 0; i < array.Length; i++) array.SetValue(element.Read(native + i * element.Size), i);
         return array;
     }
@@ -134,7 +143,12 @@ sealed unsafe class NativeLayout
         bytes.AsSpan(0, Math.Clamp(Size - element!.Size, 0, bytes.Length)).CopyTo(native);
     }
 
-    PlatformNotSupportedException CannotCopy() => new($"Marshal cannot copy a field of type '{type}' as a pointer.");
+    void WriteArray(Array array, byte* native)
+    {
+        if (array.Length < Size / element!.Size)
+            throw new ArgumentException("Type could not be marshaled because the length of an embedded array instance does not match the declared length in the layout.");
+        for (int i = 0; i < Size / element.Size; i++) element.Write(array.GetValue(i), native + i * element.Size);
+    }
 
     static ArgumentException CannotMarshal(Type type) =>
         new($"Type '{type}' cannot be marshaled as an unmanaged structure; no meaningful size or offset can be computed.");
@@ -160,7 +174,9 @@ static unsafe class MarshalOverrides
     {
         ArgumentNullException.ThrowIfNull(ptr);
         ArgumentNullException.ThrowIfNull(structure);
-        NativeLayout.Of(Intrinsics.TypeOf(structure)).Write(structure, (byte*)ptr);
+        NativeLayout layout = NativeLayout.Of(Intrinsics.TypeOf(structure));
+        if (freeOld) layout.Release((byte*)ptr);
+        layout.Write(structure, (byte*)ptr);
     }
 
     public static void PtrToStructureHelper(nint ptr, object structure, bool allowValueTypes)
@@ -169,10 +185,10 @@ static unsafe class MarshalOverrides
         NativeLayout.Of(Intrinsics.TypeOf(structure)).ReadInto(structure, (byte*)ptr);
     }
 
-    /// <summary>Copying allocates nothing, so there is nothing to free.</summary>
     public static void DestroyStructure(nint ptr, Type structuretype)
     {
         ArgumentNullException.ThrowIfNull(ptr);
         ArgumentNullException.ThrowIfNull(structuretype);
+        NativeLayout.Of((RuntimeType)structuretype).Release((byte*)ptr);
     }
 }

@@ -107,6 +107,11 @@ static unsafe class SignatureOverrides
 {
     public static void Init(Signature self, void* bytes, int length, RuntimeFieldHandleInternal field, RuntimeMethodHandleInternal method)
     {
+        if (method.m_handle != 0 && ArrayMethods.IsArrayMethod(method.m_handle))
+        {
+            ArrayMethods.Describe(method.m_handle, self);
+            return;
+        }
         BlobReader blob = method.m_handle != 0 ? Members.MethodRow(method.m_handle).Blob(Column.MethodSignature)
             : field.m_handle != 0 ? Members.FieldRow(field.m_handle).Blob(Column.FieldSignature)
             : new((byte*)bytes, length);
@@ -133,6 +138,7 @@ static unsafe class SignatureOverrides
     /// <summary>The result counts as parameter 0.</summary>
     public static int GetParameterOffset(Signature self, int index)
     {
+        if (self._sig is null) return 0;
         SignatureReader reader = At(self, 0);
         reader.Header(out _);
         reader.Types(index);
@@ -156,7 +162,7 @@ static unsafe class SignatureOverrides
     public static Type[] GetCustomModifiersAtOffset(Signature self, int offset, bool required)
     {
         List<Type> found = [];
-        At(self, offset).Modifiers(required ? ELEMENT_TYPE_CMOD_REQD : ELEMENT_TYPE_CMOD_OPT, found);
+        if (self._sig is not null) At(self, offset).Modifiers(required ? ELEMENT_TYPE_CMOD_REQD : ELEMENT_TYPE_CMOD_OPT, found);
         return found.ToArray();
     }
 

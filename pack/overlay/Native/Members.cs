@@ -17,6 +17,8 @@ static unsafe partial class Native
     /// <summary>Nil for a method that the runtime wrote.</summary>
     [MethodImpl(InternalCall)] public static extern int MethodToken(nint method);
     [MethodImpl(InternalCall)] public static extern RuntimeType? MethodArgument(nint method, int index);
+    [MethodImpl(InternalCall)] public static extern ArrayMethod ArrayMethodKind(nint method);
+    [MethodImpl(InternalCall)] public static extern nint ArrayMethodOf(nint arrayType, ArrayMethod kind);
     [MethodImpl(InternalCall)] public static extern nint InstantiateMethod(nint method, RuntimeType[] arguments);
     /// <summary>What a virtual call reaches on an object of the type.</summary>
     [MethodImpl(InternalCall)] public static extern nint FindImplementation(nint type, nint method);

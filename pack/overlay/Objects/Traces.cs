@@ -113,13 +113,32 @@ static class StackFrameHelperOverrides
         self.rgMethodHandle = new nint[capacity];
         self.rgiOffset = self.rgiILOffset = new int[capacity];
         self.rgiLastFrameFromForeignExceptionStackTrace = new bool[capacity];
+        (self.rgFilename, self.rgiLineNumber, self.rgiColumnNumber) = (new string?[capacity], new int[capacity], new int[capacity]);
         for (int i = 0; i < trace.Length; i += 2)
         {
             if (trace[i] == 0 && count > 0) self.rgiLastFrameFromForeignExceptionStackTrace[count - 1] = true;
             if (trace[i] == 0 || Traces.IsPlumbing(trace[i])) continue;
             self.rgMethodHandle[count] = trace[i];
+            if (needsFiles) self.rgFilename[count] = Native.LocateSource(trace[i], (int)trace[i + 1], out self.rgiLineNumber[count]);
             self.rgiILOffset[count++] = (int)trace[i + 1];
         }
         self.iFrameCount = count;
     }
+}
+
+[Overrides(typeof(AppDomain))]
+static class FirstChanceOverrides
+{
+    public static void add_FirstChanceException(AppDomain self, EventHandler<FirstChanceExceptionEventArgs>? handler)
+    {
+        lock (self) Handlers += handler;
+        Native.ReportFirstChances();
+    }
+
+    public static void remove_FirstChanceException(AppDomain self, EventHandler<FirstChanceExceptionEventArgs>? handler)
+    {
+        lock (self) Handlers -= handler;
+    }
+
+    internal static EventHandler<FirstChanceExceptionEventArgs>? Handlers;
 }

@@ -82,8 +82,9 @@ static unsafe class RuntimeAssemblyOverrides
     public static RuntimeAssembly? InternalLoad(AssemblyName name, ref StackCrawlMark caller, AssemblyLoadContext? context, RuntimeAssembly? requester, bool throwIfMissing)
     {
         int number = string.IsNullOrEmpty(name.CultureName) ? Native.FindModule(name.Name ?? "") : -1;
-        return number >= 0 ? Modules.Get(number).m_runtimeAssembly
-            : throwIfMissing ? throw Missing((AssemblyName)name.Clone()) : null;
+        if (number >= 0) return Modules.Get(number).m_runtimeAssembly;
+        RuntimeAssembly? offered = AssemblyLoadContext.OnAssemblyResolve(requester!, name.FullName);
+        return offered is null && throwIfMissing ? throw Missing((AssemblyName)name.Clone()) : offered;
     }
 
     static FileNotFoundException Missing(AssemblyName name)

@@ -12,6 +12,7 @@ static unsafe class InvokeOverrides
         RuntimeType owner = signature._declaringType;
         if (allocates && owner == typeof(string))
             return InvokeMethod(null, arguments, StringFactory(signature), false);
+        if (allocates && owner.IsArray) return ArrayMethods.Construct(owner, arguments, signature.Arguments.Length);
         if (allocates) target = Native.NewObject(owner.m_handle);
 
         RuntimeType[] parameters = signature.Arguments;

@@ -8,7 +8,8 @@ static class Members
 
     public static Row FieldRow(nint field) => new(Native.TypeModule(Native.FieldOwner(field).m_handle), Native.FieldToken(field));
 
-    public static MethodAttributes Flags(nint method) => (MethodAttributes)MethodRow(method)[Column.MethodFlags];
+    public static MethodAttributes Flags(nint method) =>
+        ArrayMethods.IsArrayMethod(method) ? ArrayMethods.Flags(method) : (MethodAttributes)MethodRow(method)[Column.MethodFlags];
 
     public static bool IsPublic(nint method) => (Flags(method) & MethodAttributes.MemberAccessMask) == MethodAttributes.Public;
 
@@ -17,7 +18,8 @@ static class Members
     public static MethodBase Reflect(nint method) => RuntimeType.GetMethodBase(null, new RuntimeMethodHandleInternal(method))!;
 
     /// <summary>The method as it is declared, with no generic arguments for it or its type.</summary>
-    public static nint Typical(nint method) => Native.MemberOf(Native.MethodOwner(method).Typical().m_handle, Native.MethodToken(method));
+    public static nint Typical(nint method) =>
+        ArrayMethods.IsArrayMethod(method) ? method : Native.MemberOf(Native.MethodOwner(method).Typical().m_handle, Native.MethodToken(method));
 
     public static Rows Parameters(nint method) => MethodRow(method).Referrers(Table.GenericParam, Column.GenericOwner);
 
@@ -51,6 +53,7 @@ static class MemberListOverrides
 {
     public static RuntimeMethodHandleInternal GetFirstIntroducedMethod(RuntimeType type)
     {
+        if (type.IsArray) return new(ArrayMethods.Next(type, ArrayMethod.None));
         Rows methods = Members.Methods(type);
         return new(methods.MoveNext() ? Native.MemberOf(type.m_handle, methods.Current.Token) : 0);
     }
@@ -59,7 +62,8 @@ static class MemberListOverrides
     {
         RuntimeType type = Native.MethodOwner(method.m_handle);
         int next = Native.MethodToken(method.m_handle) + 1;
-        method = new(Members.Methods(type).RunHolds(next) ? Native.MemberOf(type.m_handle, next) : 0);
+        method = new(type.IsArray ? ArrayMethods.Next(type, Native.ArrayMethodKind(method.m_handle))
+            : Members.Methods(type).RunHolds(next) ? Native.MemberOf(type.m_handle, next) : 0);
     }
 
     /// <summary>Instance fields and then static ones, but no constants. If the buffer is too short, only counts them.</summary>
@@ -84,10 +88,8 @@ static unsafe class MethodHandleOverrides
         Members.Reflect(method.m_handle).ContainsGenericParameters ? throw new InvalidOperationException(SR.Arg_UnboundGenParam) : method.m_handle;
 
     public static MethodAttributes GetAttributes(RuntimeMethodHandleInternal method) => Members.Flags(method.m_handle);
-    public static MethodImplAttributes GetImplAttributes(IRuntimeMethodInfo method) => (MethodImplAttributes)Members.MethodRow(method.Value.m_handle)[Column.MethodImplFlags];
     public static RuntimeType GetDeclaringType(RuntimeMethodHandleInternal method) => Native.MethodOwner(method.m_handle);
     public static int GetMethodDef(RuntimeMethodHandleInternal method) => Native.MethodToken(method.m_handle);
-    public static void* GetUtf8NameInternal(RuntimeMethodHandleInternal method) => Members.MethodRow(method.m_handle).Utf8(Column.MethodName);
     public static int GetGenericParameterCount(RuntimeMethodHandleInternal method) => Members.Parameters(method.m_handle).Count();
     public static bool HasMethodInstantiation(RuntimeMethodHandleInternal method) => GetGenericParameterCount(method) > 0;
     public static bool IsGenericMethodDefinition(RuntimeMethodHandleInternal method) => HasMethodInstantiation(method) && Native.MethodArgument(method.m_handle, 0) is null;
@@ -99,6 +101,12 @@ static unsafe class MethodHandleOverrides
     public static bool IsDynamicMethod(RuntimeMethodHandleInternal method) => false;
     public static Interop.BOOL GetIsCollectible(RuntimeMethodHandleInternal method) => Interop.BOOL.FALSE;
     public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeMethodHandleInternal method) => null;
+
+    public static MethodImplAttributes GetImplAttributes(IRuntimeMethodInfo method) =>
+        Members.MethodRow(method.Value.m_handle) is { IsNil: false } row ? (MethodImplAttributes)row[Column.MethodImplFlags] : 0;
+
+    public static void* GetUtf8NameInternal(RuntimeMethodHandleInternal method) =>
+        Members.MethodRow(method.m_handle) is { IsNil: false } row ? row.Utf8(Column.MethodName) : ArrayMethods.Name(method.m_handle);
 
     public static bool IsConstructor(RuntimeMethodHandleInternal method) => (GetAttributes(method) & MethodAttributes.RTSpecialName) != 0;
 

@@ -10,7 +10,7 @@ static unsafe class MethodBodyOverrides
     public static RuntimeMethodBody? GetMethodBody(IRuntimeMethodInfo method, RuntimeType owner)
     {
         Row row = Members.MethodRow(method.Value.m_handle);
-        if (row[Column.MethodRva] == 0) return null;
+        if (row.IsNil || row[Column.MethodRva] == 0) return null;
         byte* start = Native.ModuleBytes(row.Module, Region.MethodBody, row.Number, out int length);
         var blob = new BlobReader(start, length);
         var body = Blank<RuntimeMethodBody>();

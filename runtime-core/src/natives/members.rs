@@ -9,7 +9,7 @@ use crate::thread::Thread;
 use cilica_base::layout::FIELDS_OFFSET;
 use cilica_heap::Object;
 use cilica_metadata::{Handle, MethodDef, RowId, Token};
-use cilica_types::{Context, Fault, Field, FieldPlace, Known, LoadError, Method, Role, Scalar, Storage, Ty};
+use cilica_types::{Accessor, Context, Fault, Field, FieldPlace, Known, LoadError, Method, Role, Scalar, Storage, Ty};
 
 natives! {
     "MemberOf" => member_of(ty, token),
@@ -18,6 +18,8 @@ natives! {
     "MethodOwner" => method_owner(method),
     "MethodToken" => method_token(method),
     "MethodArgument" => method_argument(method, index),
+    "ArrayMethodKind" => array_method_kind(method),
+    "ArrayMethodOf" => array_method_of(ty, kind),
     "InstantiateMethod" => instantiate_method(method, arguments),
     "FindImplementation" => find_implementation(ty, method),
     "Call" => call(method, arguments, result),
@@ -71,6 +73,26 @@ fn method_token(_: &Thread, method: Method) -> Outcome<u32> {
 
 fn method_argument(thread: &Thread, method: Method, index: u32) -> Outcome<Option<Object>> {
     type_object_or_null(thread, method.arguments.get(index as usize).copied())
+}
+
+/// Gives a `Cilica.ArrayMethod`.
+fn array_method_kind(_: &Thread, method: Method) -> Outcome<u32> {
+    Ok(match method.role {
+        Role::Accessor(Accessor::Get) => 1,
+        Role::Accessor(Accessor::Set) => 2,
+        Role::Accessor(Accessor::Address) => 3,
+        Role::Accessor(Accessor::Constructor { parameters }) => 4 + u32::from(parameters),
+        _ => 0,
+    })
+}
+
+fn array_method_of(_: &Thread, ty: Ty, kind: u8) -> Outcome<Method> {
+    Ok(ty.accessor(match kind {
+        ..=1 => Accessor::Get,
+        2 => Accessor::Set,
+        3 => Accessor::Address,
+        _ => Accessor::Constructor { parameters: kind - 4 },
+    })?)
 }
 
 unsafe fn instantiate_method(thread: &Thread, method: Method, arguments: Option<Object>) -> Outcome<Method> {

@@ -125,6 +125,7 @@ fn heap_figure(thread: &Thread, which: u32) -> Outcome<u64> {
         heap.allocated_bytes - region.unused_bytes() as u64,
         region.allocated_bytes(),
         heap.limit_bytes as u64,
+        thread.vm.gc_pause_ns.load(core::sync::atomic::Ordering::Relaxed),
     ];
     Ok(*figures.get(which as usize).ok_or(Fault::Argument)?)
 }

@@ -52,6 +52,9 @@ Console.WriteLine($"{BigInteger.ModPow(3, 1000, 1009)} {Complex.Sqrt(-4)} {Vecto
 Console.WriteLine($"{new Uri(new Uri("http://example.com/a/b"), "../c d?q=1").AbsoluteUri} {IPAddress.Parse("::ffff:10.0.0.1").MapToIPv4()} {WebUtility.HtmlEncode("<é>")} {Guid.Parse("{01234567-89ab-cdef-0123-456789abcdef}"):N}");
 Console.WriteLine($"{TypeDescriptor.GetConverter(typeof(DayOfWeek)).ConvertFromString("friday")} {TypeDescriptor.GetProperties(typeof(Rig)).Count} {Convert.ChangeType("12", typeof(decimal))} {Path.GetExtension(Path.Combine("a", "b.txt"))}");
 Console.WriteLine($"{Math.Sin(1)} {Math.Exp(0.3)} {Math.Pow(1.1, 9.5)} {Math.Log(7, 3)} {Math.Atan2(-1, -2)} {Math.Cbrt(8)} {Math.Tanh(0.4)} {MathF.Cos(2)} {Math.Truncate(-0.5)} {Math.Round(2.675, 2)}");
+try { IPAddress.Parse("10.0.0.256"); }
+catch (FormatException error) { Console.WriteLine(error.Message); }
+
 double[] edges = [double.NaN, double.NegativeInfinity, -2, -1, -0.0, 0, 0.5, 1, 3, double.PositiveInfinity];
 foreach (double x in edges) Console.WriteLine($"{string.Join(' ', edges.Select(y => $"{Math.Pow(x, y):G9}/{Math.Atan2(x, y):G3}"))} {Math.Log(x)} {Math.Exp(x)} {Math.Asin(x)} {Math.Tan(x)}");
 

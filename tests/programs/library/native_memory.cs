@@ -27,6 +27,11 @@ unsafe
     try { Marshal.SizeOf<Program>(); }
     catch (ArgumentException error) { Console.WriteLine(error.Message); }
 
+    nint* pointers = stackalloc nint[2];
+    Marshal.StructureToPtr(new Labels { Narrow = "é", Wide = "ω" }, (nint)pointers, false);
+    Console.WriteLine($"{*(byte*)pointers[0]} {*(char*)pointers[1]} {Marshal.PtrToStructure<Labels>((nint)pointers).Narrow}");
+    Marshal.DestroyStructure<Labels>((nint)pointers);
+
     nint text = Marshal.StringToCoTaskMemUTF8("naïve");
     Console.WriteLine(Marshal.PtrToStringUTF8(text));
     Marshal.FreeCoTaskMem(text);
@@ -52,7 +57,7 @@ Console.WriteLine(table.TryGetValue(kept, out string note) ? note : "lost");
 
 long before = GC.GetAllocatedBytesForCurrentThread();
 GC.KeepAlive(new byte[100_000]);
-Console.WriteLine($"{GC.GetAllocatedBytesForCurrentThread() - before >= 100_000} {GC.GetTotalMemory(false) > 0} {GC.GetGCMemoryInfo().TotalAvailableMemoryBytes > 0}");
+Console.WriteLine($"{GC.GetAllocatedBytesForCurrentThread() - before >= 100_000} {GC.GetTotalMemory(false) > 0} {GC.GetGCMemoryInfo().TotalAvailableMemoryBytes > 0} {GC.GetTotalPauseDuration() > TimeSpan.Zero}");
 
 byte[] rented = ArrayPool<byte>.Shared.Rent(100);
 rented[0] = 1;
@@ -78,6 +83,7 @@ static WeakReference<object>[] Litter(ConditionalWeakTable<object, string> table
 class Tracked { public static int Finalized; ~Tracked() => Finalized++; }
 [StructLayout(LayoutKind.Sequential, Pack = 1)] struct Header { public byte Kind; public int Length; }
 [StructLayout(LayoutKind.Sequential)] class Record { public byte First = 0; public long Second = 0; }
+struct Labels { public string Narrow; [MarshalAs(UnmanagedType.LPWStr)] public string Wide; }
 unsafe struct Fixed { public fixed short Values[5]; }
 
 struct Frame

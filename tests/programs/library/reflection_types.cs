@@ -41,6 +41,8 @@ unsafe class Program
         foreach (string name in new[] { "Circle", "circle", "Shapes+Hidden[]", "System.Int32", "Pair`2[Circle,System.Byte]", "System.Collections.Generic.List`1[[System.String, System.Runtime]]", "Missing", "Circle, NoSuchAssembly" })
             Try(() => $"{Type.GetType(name)}/{Type.GetType(name, throwOnError: false, ignoreCase: true)}");
         Try(() => Assembly.Load("NoSuchAssembly"));
+        AppDomain.CurrentDomain.AssemblyResolve += (_, _) => typeof(Circle).Assembly;
+        Try(() => Type.GetType("Circle, Renamed"));
 
         Assembly own = Assembly.GetExecutingAssembly();
         Console.WriteLine($"{own == Assembly.GetEntryAssembly()} {own == typeof(Circle).Assembly} {own.EntryPoint} {List(own.GetExportedTypes())}");

@@ -20,6 +20,9 @@ static class Program
         Show(Waits);
         Console.WriteLine(new Exception().StackTrace is null);
         Where();
+        AppDomain.CurrentDomain.FirstChanceException += (_, raised) => Console.WriteLine($"first chance: {raised.Exception.GetType().Name}");
+        try { Plain(); }
+        catch (InvalidOperationException error) { Console.WriteLine($"caught from line {new StackTrace(error, fNeedFileInfo: true).GetFrame(0).GetFileLineNumber()}"); }
     }
 
     [MethodImpl(Kept)]

@@ -47,6 +47,13 @@ Try(() => Array.CreateInstance(typeof(void), 1));
 Try(() => Array.CreateInstance(typeof(List<>), 1));
 Try(() => Array.CreateInstance(typeof(int), [2], [int.MaxValue]));
 
+foreach (Type type in new[] { typeof(int[,]), typeof(string[][]) })
+    Console.WriteLine(string.Join("; ", type.GetMembers().Where(member => member.DeclaringType == type)));
+var made = (long[,])Activator.CreateInstance(typeof(long[,]), 2, 3);
+made.GetType().GetMethod("Set").Invoke(made, [1, 2, 40]);
+System.Linq.Expressions.Expression<Func<long>> corner = () => made[1, 2] + 2;
+Console.WriteLine($"{corner.Compile()()} {((int[][])Activator.CreateInstance(typeof(int[][]), 2, 5))[1].Length}");
+
 var seeded = new Seeded[2];
 seeded.Initialize();
 byte[] bytes = new byte[6];
