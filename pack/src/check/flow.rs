@@ -89,7 +89,8 @@ impl LiveCode {
                 }
                 (Opcode::Call | Opcode::Callvirt, _) => {
                     let callee = world.resolve_method(In(self.assembly, instruction.token()));
-                    constants = callee.and_then(|callee| constant_of(world, callee, depth)).into_iter().collect();
+                    let result = |callee| world.constants.get((callee, depth), || constant_of(world, callee, depth));
+constants = callee.and_then(result).into_iter().collect();
                     continue;
                 }
                 (Opcode::Brtrue | Opcode::Brfalse, Some(value)) => {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::hash::Hash;
 
 use cilica_metadata::image::{Image, PackedAssembly, SectionKind, TypeEntry};
 use cilica_metadata::*;
@@ -22,17 +23,28 @@ pub struct World<'a> {
     image: Image<'a>,
     packed: Vec<PackedAssembly<'a>>,
     assemblies: Vec<Assembly<'a>>,
-    types: RefCell<HashMap<In<Token>, Option<Type>>>,
-    methods: RefCell<HashMap<In<Token>, Option<Method>>>,
+    types: Memo<In<Token>, Option<Type>>,
+    methods: Memo<In<Token>, Option<Method>>,
+    /// What each method always returns, as far as a search of some depth can tell.
+    pub constants: Memo<(Method, u32), Option<i64>>,
 }
 
-fn remembered<T: Copy>(memo: &RefCell<HashMap<In<Token>, T>>, token: In<Token>, find: impl FnOnce() -> T) -> T {
-    if let Some(&known) = memo.borrow().get(&token) {
-        return known;
+/// Answers already worked out. Working one out may ask for others.
+pub struct Memo<K, V>(RefCell<HashMap<K, V>>);
+
+impl<K: Hash + Eq, V: Copy> Memo<K, V> {
+    fn new() -> Self {
+        Self(RefCell::default())
     }
-    let found = find();
-    memo.borrow_mut().insert(token, found);
-    found
+
+    pub fn get(&self, key: K, find: impl FnOnce() -> V) -> V {
+        if let Some(&known) = self.0.borrow().get(&key) {
+            return known;
+        }
+        let found = find();
+        self.0.borrow_mut().insert(key, found);
+        found
+    }
 }
 
 impl<'a> World<'a> {
@@ -40,7 +52,7 @@ impl<'a> World<'a> {
         let packed: Vec<_> =
             (0..image.assembly_count()).map(|index| image.assembly(index)).collect::<std::result::Result<_, _>>()?;
         let assemblies = packed.iter().map(|packed| Assembly::parse(packed.bytes())).collect::<Result<_>>()?;
-        Ok(Self { image: *image, packed, assemblies, types: RefCell::default(), methods: RefCell::default() })
+        Ok(Self { image: *image, packed, assemblies, types: Memo::new(), methods: Memo::new(), constants: Memo::new() })
     }
 
     pub fn assembly(&self, index: u32) -> &Assembly<'a> {
@@ -110,7 +122,7 @@ impl<'a> World<'a> {
 
     /// An instantiation resolves to its generic type.
     pub fn resolve_type(&self, token: In<Token>) -> Option<Type> {
-        remembered(&self.types, token, || self.resolve_type_within(token, MAX_STEPS))
+        self.types.get(token, || self.resolve_type_within(token, MAX_STEPS))
     }
 
     fn resolve_type_within(&self, In(assembly, token): In<Token>, steps: usize) -> Option<Type> {
@@ -146,7 +158,7 @@ impl<'a> World<'a> {
         match token.1.handle() {
             Handle::MethodDef(method) => Some(In(assembly, method)),
             Handle::MethodSpec(spec) => self.resolve_method(In(assembly, self.row(In(assembly, spec))?.method().ok()?)),
-            Handle::MemberRef(member) => remembered(&self.methods, token, || self.resolve_member(In(assembly, member))),
+            Handle::MemberRef(member) => self.methods.get(token, || self.resolve_member(In(assembly, member))),
             _ => None,
         }
     }

@@ -1,1 +1,98 @@
+//! `cilica check`.
 
+use std::path::{Path, PathBuf};
+
+use crate::support::*;
+
+fn unsupported_apis(source: &str) -> Vec<String> {
+    let image = TOOLCHAIN.pack(Folder::new().write("checked.cs", source)).unwrap();
+    TOOLCHAIN.check(image).unwrap().iter().map(|finding| finding.api().to_owned()).collect()
+}
+
+#[test]
+fn a_finding_has_its_cause_and_the_chain_from_the_users_code() {
+    let folder = Folder::new();
+    folder.write("settings.cs", "Console.Write(Settings.Load());\nstatic class Settings {\n  public static string Load() =>\n    File.ReadAllText(\"x\"); }");
+    let output = folder.cilica(&["check", "settings.cs"]);
+    let report = String::from_utf8(output.stdout).unwrap();
+    let lines: Vec<_> = report.lines().collect();
+    assert_eq!(output.status.code(), Some(1));
+    assert!(lines[0].starts_with("System.IO.File.ReadAllText ") && lines[0].ends_with("library libSystem.Native"), "{report}");
+    assert_eq!(lines[1..3], ["   called by Settings.Load in ./settings.cs:line 4", "   called by Program.<Main>$ in ./settings.cs:line 1"]);
+    assert!(lines[3..].iter().all(|line| line.starts_with("   through ") || line.is_empty()), "{report}");
+}
+
+#[test]
+fn every_way_of_reaching_a_method_counts_and_dead_code_does_not() {
+    let source = r#"
+        using System.Runtime.CompilerServices;
+        using System.Runtime.InteropServices;
+        static class Program {
+            static async Task Main(string[] args) {
+                ((IRun<int>)new Created()).Run(1);
+                Action later = () => Host.ByDelegate();
+                later();
+                Generic<Value>();
+                Console.Write(Lazy.Field);
+                try { await Task.Yield(); Host.AfterAwait(); } catch (IOException) { Host.InHandler(); }
+                Variable(__arglist(1));
+                if (RuntimeFeature.IsDynamicCodeSupported) Host.Dead();
+                if (args.Length == 0 ? RuntimeFeature.IsDynamicCodeSupported : args[0] == "") Host.AfterJoin();
+            }
+            static void Generic<T>() where T : IStatic => T.Run();
+            static void Variable(__arglist) { }
+            static void Uncalled() => Host.Dead();
+            [ModuleInitializer] internal static void Start() => Host.InModule();
+        }
+        interface IRun<T> { void Run(T value); }
+        interface IStatic { static abstract void Run(); }
+        class Created : IRun<int> { void IRun<int>.Run(int value) => Host.ByInterface(); public virtual void Other() => Host.Dead(); }
+        class NeverCreated : IRun<int> { public void Run(int value) => Host.Dead(); }
+        struct Value : IStatic { public static void Run() => Host.ByConstraint(); }
+        static class Lazy { public static int Field = Host.InInitializer(); }
+        static class Host { IMPORTS }"#;
+    let live = ["AfterAwait", "AfterJoin", "ByConstraint", "ByDelegate", "ByInterface", "InHandler", "InInitializer", "InModule"];
+    let imports = live.iter().chain(&["Dead"]).map(|name| format!("[DllImport(\"host\")] public static extern int {name}();"));
+    let expected: Vec<_> = live.iter().map(|name| format!("Host.{name}")).chain(["Program.Variable".into()]).collect();
+    assert_eq!(unsupported_apis(&source.replace("IMPORTS", &imports.collect::<String>())), expected);
+}
+
+#[test]
+fn native_libraries_and_code_generation_are_found() {
+    let source = r#"
+        System.Security.Cryptography.SHA256.HashData(new byte[1]);
+        new System.IO.Compression.ZLibStream(new MemoryStream(), System.IO.Compression.CompressionMode.Compress);
+        new System.Reflection.Emit.DynamicMethod("f", null, null);
+        Console.Write(Path.Combine("a", "b"));"#;
+    let found = unsupported_apis(source);
+    for api in ["SHA256.HashData", "ZLibStream..ctor", "DynamicMethod..ctor"] {
+        assert!(found.iter().any(|found| found.ends_with(api)), "{found:?}");
+    }
+    assert!(!found.iter().any(|api| ["Path", "MemoryStream", "Console"].iter().any(|fine| api.contains(fine))), "{found:?}");
+}
+
+fn corpus(group: &str) -> Vec<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/programs").join(group);
+    let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    paths.filter(|path| ["cs", "fs", "il"].iter().any(|kind| path.extension().is_some_and(|it| it == *kind))).collect()
+}
+
+fn assert_quiet(programs: &[PathBuf]) {
+    assert!(!programs.is_empty());
+    for (program, image) in programs.iter().zip(TOOLCHAIN.pack_all(programs)) {
+        if let Some(finding) = TOOLCHAIN.check(image.unwrap()).unwrap().first() {
+            panic!("{}: {finding}", program.display());
+        }
+    }
+}
+
+#[test]
+fn the_ladder_is_quiet() {
+    assert_quiet(&corpus("ladder"));
+}
+
+#[test]
+#[ignore = "long"]
+fn the_rest_of_the_corpus_is_quiet() {
+    assert_quiet(&["apps", "language", "mechanisms", "reports"].map(corpus).concat());
+}

@@ -3,8 +3,10 @@
 mod bad_input;
 mod check;
 mod images;
+mod interface;
 mod mutation;
 mod projects;
+mod run;
 mod sources;
 mod support;
 mod tools;
