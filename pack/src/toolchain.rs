@@ -134,7 +134,7 @@ impl Toolchain {
         Ok(CSharpCompiler { sdk: self.sdk()?, server })
     }
 
-    fn overlay(&self) -> Result<&Overlay> {
+    pub(crate) fn overlay(&self) -> Result<&Overlay> {
         once(&self.overlay, || Overlay::build(self.compiler(None)?, self.library()?))
     }
 

@@ -101,7 +101,7 @@ impl<'a> SourceFile<'a> {
 
     /// Whether the file may use the devices library, which is built and referenced only then.
     pub fn mentions_devices(&self) -> bool {
-        self.mentions("Cilica") || self.mentions("System.Device")
+        self.mentions("Cilica")
     }
 
     fn mentions(&self, name: &str) -> bool {

@@ -90,7 +90,7 @@ impl LiveCode {
                 (Opcode::Call | Opcode::Callvirt, _) => {
                     let callee = world.resolve_method(In(self.assembly, instruction.token()));
                     let result = |callee| world.constants.get((callee, depth), || constant_of(world, callee, depth));
-constants = callee.and_then(result).into_iter().collect();
+                    constants = callee.and_then(result).into_iter().collect();
                     continue;
                 }
                 (Opcode::Brtrue | Opcode::Brfalse, Some(value)) => {

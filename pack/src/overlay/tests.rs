@@ -1,7 +1,9 @@
-use cilica_metadata::MethodDef;
+use std::fs;
+
+use cilica_metadata::{MethodDef, TypeDef, flags};
 
 use super::*;
-use crate::names::describe_method;
+use crate::names::{describe_method, full_name};
 use crate::{Install, Toolchain};
 
 const ATTRIBUTE: &str = r#"
@@ -85,4 +87,41 @@ fn an_override_that_matches_nothing_or_has_a_rival_fails_the_build() {
 fn a_warning_fails_the_build() {
     let error = build(&Toolchain::new(Install::Allowed), "static class A { static string Text() => null; }").err();
     assert!(error.unwrap().to_string().contains("B.cs(1,42): error CS8603"));
+}
+
+/// The methods that cross between the overlay and the runtime, and the enums whose values do.
+fn interface_of(overlay: &Assembly<'_>) -> cilica_metadata::Result<Vec<String>> {
+    let mut lines = Vec::new();
+    for ty in overlay.rows::<TypeDef>().filter(|row| row.namespace() == Ok("Cilica")) {
+        if matches!(ty.name()?, "Native" | "Intrinsics" | "Hooks") {
+            for method in overlay.methods_of(ty.id)? {
+                if overlay.row(method)?.flags() & flags::method::ACCESS_MASK == flags::method::PUBLIC {
+                    lines.push(describe_method(overlay, method)?.replace("System.", ""));
+                }
+            }
+        } else if overlay.type_is(ty.extends()?, "System", "Enum") {
+            for field in overlay.fields_of(ty.id)? {
+                let Some(constant) = overlay.constant_of(field.into()) else { continue };
+                let value = constant.value()?.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
+                lines.push(format!("{}::{} = {value}", full_name(overlay, ty.id.into())?, overlay.row(field)?.name()?));
+            }
+        }
+    }
+    lines.sort();
+    Ok(lines)
+}
+
+/// Images carry the hash of this record, so a stale record would let a runtime run an image that does not fit it.
+#[test]
+fn the_recorded_interface_is_the_overlays() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime-core/metadata/src/image/interface.txt");
+    let recorded = fs::read_to_string(&path).unwrap();
+    let file = fs::read(Toolchain::new(Install::Allowed).overlay().unwrap().assembly()).unwrap();
+    let comments = recorded.lines().filter(|line| line.starts_with('#')).map(str::to_owned);
+    let lines = comments.chain(interface_of(&Assembly::parse(&file).unwrap()).unwrap());
+    let current: String = lines.map(|line| line + "\n").collect();
+    if current != recorded {
+        fs::write(&path, current).unwrap();
+        panic!("the interface has changed, and {} is now up to date: commit it", path.display());
+    }
 }

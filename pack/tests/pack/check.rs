@@ -17,8 +17,14 @@ fn a_finding_has_its_cause_and_the_chain_from_the_users_code() {
     let report = String::from_utf8(output.stdout).unwrap();
     let lines: Vec<_> = report.lines().collect();
     assert_eq!(output.status.code(), Some(1));
-    assert!(lines[0].starts_with("System.IO.File.ReadAllText ") && lines[0].ends_with("library libSystem.Native"), "{report}");
-    assert_eq!(lines[1..3], ["   called by Settings.Load in ./settings.cs:line 4", "   called by Program.<Main>$ in ./settings.cs:line 1"]);
+    assert!(
+        lines[0].starts_with("System.IO.File.ReadAllText ") && lines[0].ends_with("library libSystem.Native"),
+        "{report}"
+    );
+    assert_eq!(
+        lines[1..3],
+        ["   called by Settings.Load in ./settings.cs:line 4", "   called by Program.<Main>$ in ./settings.cs:line 1"]
+    );
     assert!(lines[3..].iter().all(|line| line.starts_with("   through ") || line.is_empty()), "{report}");
 }
 
@@ -51,8 +57,18 @@ fn every_way_of_reaching_a_method_counts_and_dead_code_does_not() {
         struct Value : IStatic { public static void Run() => Host.ByConstraint(); }
         static class Lazy { public static int Field = Host.InInitializer(); }
         static class Host { IMPORTS }"#;
-    let live = ["AfterAwait", "AfterJoin", "ByConstraint", "ByDelegate", "ByInterface", "InHandler", "InInitializer", "InModule"];
-    let imports = live.iter().chain(&["Dead"]).map(|name| format!("[DllImport(\"host\")] public static extern int {name}();"));
+    let live = [
+        "AfterAwait",
+        "AfterJoin",
+        "ByConstraint",
+        "ByDelegate",
+        "ByInterface",
+        "InHandler",
+        "InInitializer",
+        "InModule",
+    ];
+    let imports =
+        live.iter().chain(&["Dead"]).map(|name| format!("[DllImport(\"host\")] public static extern int {name}();"));
     let expected: Vec<_> = live.iter().map(|name| format!("Host.{name}")).chain(["Program.Variable".into()]).collect();
     assert_eq!(unsupported_apis(&source.replace("IMPORTS", &imports.collect::<String>())), expected);
 }
@@ -68,7 +84,10 @@ fn native_libraries_and_code_generation_are_found() {
     for api in ["SHA256.HashData", "ZLibStream..ctor", "DynamicMethod..ctor"] {
         assert!(found.iter().any(|found| found.ends_with(api)), "{found:?}");
     }
-    assert!(!found.iter().any(|api| ["Path", "MemoryStream", "Console"].iter().any(|fine| api.contains(fine))), "{found:?}");
+    assert!(
+        !found.iter().any(|api| ["Path", "MemoryStream", "Console"].iter().any(|fine| api.contains(fine))),
+        "{found:?}"
+    );
 }
 
 fn corpus(group: &str) -> Vec<PathBuf> {

@@ -3,7 +3,6 @@
 mod bad_input;
 mod check;
 mod images;
-mod interface;
 mod mutation;
 mod projects;
 mod run;

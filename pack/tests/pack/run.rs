@@ -19,7 +19,10 @@ fn arguments_input_status_and_counters_pass_through() {
     for program in ["echo.cs", "out.img"] {
         let mut command = folder.command(&["run", program, "-X", "seed=7", "--stats", "stats", "--", "a b", "-X", ""]);
         let output = command.stdin(File::open(&input).unwrap()).output().unwrap();
-        assert_eq!((output.status.code(), &*output.stdout, &*output.stderr), (Some(43), "a b|-X|é\n".as_bytes(), &b"aside"[..]));
+        assert_eq!(
+            (output.status.code(), &*output.stdout, &*output.stderr),
+            (Some(43), "a b|-X|é\n".as_bytes(), &b"aside"[..])
+        );
         let counters: serde_json::Value = serde_json::from_slice(&folder.read("stats")).unwrap();
         assert!(counters["interp.methods"].as_u64() > Some(0) && counters["jit.methods"] == 0);
     }
@@ -32,7 +35,10 @@ fn an_unhandled_exception_gives_134_and_its_line() {
     let output = folder.cilica(&["run", "echo.cs"]);
     let report = String::from_utf8(output.stderr).unwrap();
     assert_eq!(output.status.code(), Some(134));
-    assert!(report.contains("InvalidOperationException: no arguments") && report.contains("./echo.cs:line 4"), "{report}");
+    assert!(
+        report.contains("InvalidOperationException: no arguments") && report.contains("./echo.cs:line 4"),
+        "{report}"
+    );
 }
 
 #[test]
