@@ -27,7 +27,8 @@ pub struct Unsupported {
 }
 
 impl Unsupported {
-    /// The method that the user's code calls, such as `System.IO.File.ReadAllText`.
+    /// The method that the user's code calls, such as `System.IO.File.ReadAllText`; or `new` and a type, where it is
+    /// a virtual method of the instance that would throw.
     pub fn api(&self) -> &str {
         &self.api
     }
@@ -85,18 +86,21 @@ fn paths_to_causes(world: &World<'_>, graph: &Graph) -> Paths {
         .extend(callers_of)
 }
 
+fn name(world: &World<'_>, node: Node) -> String {
+    match node {
+        Node::Method(method) => world.name(method),
+        Node::Created(ty) => format!("new {}", world.type_name(ty)),
+    }
+}
+
 /// `to_root` leads from the user's calling method back to a root, and `to_cause` on from its callee.
 fn finding(world: &World<'_>, graph: &Graph, to_root: &[Node], to_cause: &[Node]) -> Unsupported {
-    let name = |node: &Node| match *node {
-        Node::Method(method) => world.name(method),
-        Node::Created(ty) => format!("an instance of {}", world.type_name(ty)),
-    };
     let callees = [&to_cause[0]].into_iter().chain(to_root);
     let sites = to_root
         .iter()
         .zip(callees)
         .filter_map(|(caller, callee)| Some((caller.method()?, graph.edges[caller][callee])));
-    let mut names: Vec<_> = to_cause.iter().skip_while(|node| node.method().is_none()).map(name).collect();
+    let mut names: Vec<_> = to_cause.iter().map(|&node| name(world, node)).collect();
     names.dedup();
     let (api, last) = (names.remove(0), names.pop());
     let cause = &graph.causes[&to_cause.last().and_then(|node| node.method()).expect("a cause is a method")];
@@ -110,19 +114,19 @@ fn finding(world: &World<'_>, graph: &Graph, to_root: &[Node], to_cause: &[Node]
 
 /// One finding for each API, sorted by its name.
 pub fn check(image: &Image<'_>) -> Result<Vec<Unsupported>, Box<dyn std::error::Error>> {
-    let world = World::open(image)?;
-    let graph = Graph::explore(&world);
+    let world = &World::open(image)?;
+    let graph = Graph::explore(world);
     let callees_of = |node| graph.edges.get(&node).into_iter().flat_map(|edges| edges.keys().copied());
     let from_roots = Paths::starting_at(graph.roots.iter().copied()).extend(callees_of);
-    let to_causes = paths_to_causes(&world, &graph);
+    let to_causes = paths_to_causes(world, &graph);
 
     let mut findings = BTreeMap::new();
     for &caller in from_roots.order.iter().filter(|node| world.is_user(node.assembly())) {
         for callee in callees_of(caller).filter(|callee| to_causes.previous.contains_key(callee)) {
-            let to_cause: Vec<_> = to_causes.back_from(callee).collect();
-            let api = to_cause.iter().find_map(|node| node.method()).map(|method| world.name(method));
-            let to_root = || from_roots.back_from(caller).collect::<Vec<_>>();
-            findings.entry(api).or_insert_with(|| finding(&world, &graph, &to_root(), &to_cause));
+            findings.entry(name(world, callee)).or_insert_with(|| {
+                let to_root: Vec<_> = from_roots.back_from(caller).collect();
+                finding(world, &graph, &to_root, &to_causes.back_from(callee).collect::<Vec<_>>())
+            });
         }
     }
     Ok(findings.into_values().collect())

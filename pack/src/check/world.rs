@@ -192,7 +192,10 @@ impl<'a> World<'a> {
     /// Such as `System.IO.File.Open`.
     pub fn name(&self, method: Method) -> String {
         let owner = self.owner(method).map_or("?".to_owned(), |owner| self.type_name(owner));
-        format!("{owner}.{}", self.row(method).and_then(|row| row.name().ok()).unwrap_or("?"))
+        let name = self.row(method).and_then(|row| row.name().ok()).unwrap_or("?");
+        // A `LibraryImport` method hides its import in a local function, which goes by the method's name here.
+        let importer = name.split_once(">g____PInvoke|").and_then(|(outer, _)| outer.strip_prefix('<'));
+        format!("{owner}.{}", importer.unwrap_or(name))
     }
 
     pub fn type_name(&self, In(assembly, ty): Type) -> String {

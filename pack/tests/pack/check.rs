@@ -110,6 +110,7 @@ fn the_ladder_is_quiet() {
     assert_quiet(&corpus("ladder"));
 }
 
+/// The projects are left out: their third-party libraries do hold calls to files and to code generation.
 #[test]
 #[ignore = "long"]
 fn the_rest_of_the_corpus_is_quiet() {
