@@ -8,7 +8,9 @@ enum Fault
     EntryPointNotFound, AmbiguousImplementation, Argument,
 }
 
-/// <summary>What the runtime and lowered code call, by name. Descriptors of types, methods and fields cross as <c>nint</c>.</summary>
+/// <summary>
+/// What the runtime and lowered code call, by name. Descriptors of types, methods and fields cross as <c>nint</c>.
+/// </summary>
 static unsafe partial class Hooks
 {
     const int TakesArguments = 1, ReturnsStatus = 2;
@@ -49,7 +51,8 @@ static unsafe partial class Hooks
         Fault.Arithmetic => new ArithmeticException(detail),
         Fault.InvalidCast => new InvalidCastException(detail),
         Fault.ArrayTypeMismatch => new ArrayTypeMismatchException(detail),
-        Fault.OutOfMemory => new OutOfMemoryException(detail ?? "Exception of type 'System.OutOfMemoryException' was thrown."),
+        Fault.OutOfMemory =>
+            new OutOfMemoryException(detail ?? "Exception of type 'System.OutOfMemoryException' was thrown."),
         _ => CreateRareFault((Fault)kind, detail),
     };
 
@@ -69,15 +72,19 @@ static unsafe partial class Hooks
         _ => new System.Diagnostics.UnreachableException($"The runtime raised the unknown fault {(int)kind}."),
     };
 
-    public static Exception WrapTypeInitializer(string typeName, Exception inner) => new TypeInitializationException(typeName, inner);
+    public static Exception WrapTypeInitializer(string typeName, Exception inner) =>
+        new TypeInitializationException(typeName, inner);
 
     /// <summary>What catch clauses see when IL throws an object that is no exception.</summary>
     public static object WrapThrown(object thrown) => thrown as Exception ?? new RuntimeWrappedException(thrown);
 
-    /// <summary>Called before the search for a handler, once the program has asked for that.</summary>
-    public static void FirstChance(Exception error) => FirstChanceOverrides.Handlers?.Invoke(AppDomain.CurrentDomain, new(error));
     /// <summary>What they see in an assembly that does not ask for that wrapper.</summary>
-    public static object UnwrapThrown(object caught) => caught is RuntimeWrappedException wrapper ? wrapper.WrappedException : caught;
+    public static object UnwrapThrown(object caught) =>
+        caught is RuntimeWrappedException wrapper ? wrapper.WrappedException : caught;
+
+    /// <summary>Called before the search for a handler, once the program has asked for that.</summary>
+    public static void FirstChance(Exception error) =>
+        FirstChanceOverrides.Handlers?.Invoke(AppDomain.CurrentDomain, new(error));
 
     public static object? BoxNullable<T>(T? value) where T : struct => value.hasValue ? (object)value.value : null;
 
@@ -86,16 +93,22 @@ static unsafe partial class Hooks
         null => default(T?),
         // Unlike plain unboxing, this does not take an enum for its underlying type.
         T value => new T?(value),
-        _ => throw new InvalidCastException($"Unable to cast object of type '{boxed.GetType()}' to type '{typeof(T?)}'."),
+        _ => throw new InvalidCastException(
+            $"Unable to cast object of type '{boxed.GetType()}' to type '{typeof(T?)}'."),
     };
 
-    /// <summary>The constructor of an array class. Its arguments are lengths, or pairs of lower bound and length.</summary>
-    public static Array NewArray(RuntimeType arrayType, int count, int* arguments) => Arrays.Construct(arrayType, new(arguments, count));
+    /// <summary>
+    /// The constructor of an array class. Its arguments are lengths, or pairs of lower bound and length.
+    /// </summary>
+    public static Array NewArray(RuntimeType arrayType, int count, int* arguments) =>
+        Arrays.Construct(arrayType, new(arguments, count));
 
     /// <summary>The constructor of a delegate class.</summary>
     public static void BindDelegate(Delegate self, object? target, nint method) => Delegates.Bind(self, target, method);
 
-    public static RuntimeMethodHandle MethodHandle(nint method) => new(new RuntimeMethodInfoStub(new RuntimeMethodHandleInternal(method), null!));
+    public static RuntimeMethodHandle MethodHandle(nint method) =>
+        new(new RuntimeMethodInfoStub(new RuntimeMethodHandleInternal(method), null!));
 
-    public static RuntimeFieldHandle FieldHandle(nint field) => new(new RuntimeFieldInfoStub(new RuntimeFieldHandleInternal(field), null!));
+    public static RuntimeFieldHandle FieldHandle(nint field) =>
+        new(new RuntimeFieldInfoStub(new RuntimeFieldHandleInternal(field), null!));
 }

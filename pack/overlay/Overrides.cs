@@ -17,6 +17,8 @@ sealed class OverridesAttribute : Attribute
 {
     public OverridesAttribute(Type target) { }
 
-    /// <summary>On a class, a type's full name in every assembly that has it. On a method, a name that C# cannot spell.</summary>
+    /// <summary>
+    /// On a class, a type's full name in every assembly that has it. On a method, a name that C# cannot spell.
+    /// </summary>
     public OverridesAttribute(string target) { }
 }

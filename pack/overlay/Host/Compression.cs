@@ -11,14 +11,17 @@ namespace Cilica;
 [Overrides(typeof(Deflater))]
 static class DeflaterOverrides
 {
-    internal const string NoZlib = "Deflate, gzip and zlib streams need the native zlib library, which this platform lacks.";
+    internal const string NoZlib =
+        "Deflate, gzip and zlib streams need the native zlib library, which this platform lacks.";
 
-    public static void Constructor(Deflater self, ZLib.CompressionLevel level, ZLib.CompressionStrategy strategy, int windowBits, int memoryLevel) =>
+    public static void Constructor(Deflater self, ZLib.CompressionLevel level, ZLib.CompressionStrategy strategy,
+        int windowBits, int memoryLevel) =>
         throw new PlatformNotSupportedException(NoZlib);
 }
 
 [Overrides(typeof(Inflater))]
 static class InflaterOverrides
 {
-    public static void InflateInit(Inflater self, int windowBits) => throw new PlatformNotSupportedException(DeflaterOverrides.NoZlib);
+    public static void InflateInit(Inflater self, int windowBits) =>
+        throw new PlatformNotSupportedException(DeflaterOverrides.NoZlib);
 }

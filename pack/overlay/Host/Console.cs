@@ -38,7 +38,9 @@ static class ConsoleOverrides
     }
 
     static TextWriter OpenEncoded(int stream) =>
-        Console.s_outputEncoding is UTF8Encoding ? new SerialWriter(stream) : Console.CreateOutputWriter(new SerialStream(stream));
+        Console.s_outputEncoding is UTF8Encoding
+            ? new SerialWriter(stream)
+            : Console.CreateOutputWriter(new SerialStream(stream));
 }
 
 [Overrides(typeof(ConsolePal))]

@@ -25,7 +25,8 @@ static class SystemErrorOverrides
 static class XmlSerializerOverrides
 {
     /// <summary>The library would look on disk for a precompiled serializer.</summary>
-    public static Assembly? LoadGeneratedAssembly(Type type, string? defaultNamespace, out Serialization.XmlSerializerImplementation? contract)
+    public static Assembly? LoadGeneratedAssembly(
+        Type type, string? defaultNamespace, out Serialization.XmlSerializerImplementation? contract)
     {
         contract = null;
         return null;

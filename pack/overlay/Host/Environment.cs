@@ -11,11 +11,13 @@ static class EnvironmentOverrides
     /// <summary>A program starts with none.</summary>
     static Hashtable? variables;
 
-    public static string? GetEnvironmentVariableCore(string name) => variables is null ? null : (string?)variables[name];
+    public static string? GetEnvironmentVariableCore(string name) =>
+        variables is null ? null : (string?)variables[name];
 
     public static string? GetEnvironmentVariableCore_NoArrayPool(string name) => GetEnvironmentVariableCore(name);
 
-    public static IDictionary GetEnvironmentVariables() => variables is null ? new Hashtable() : new Hashtable(variables);
+    public static IDictionary GetEnvironmentVariables() =>
+        variables is null ? new Hashtable() : new Hashtable(variables);
 
     public static void SetEnvironmentVariableCore(string name, string? value)
     {
@@ -23,7 +25,8 @@ static class EnvironmentOverrides
         if (value is null) variables.Remove(name); else variables[name] = value;
     }
 
-    public static string[] GetCommandLineArgs() => [Modules.Get(Native.MainModule()).ScopeName, .. Process.Arguments ?? []];
+    public static string[] GetCommandLineArgs() =>
+        [Modules.Get(Native.MainModule()).ScopeName, .. Process.Arguments ?? []];
 
     public static int get_ExitCode() => Process.ExitCode;
 
@@ -35,8 +38,12 @@ static class EnvironmentOverrides
         Native.Exit(Process.Finish());
     }
 
-    public static void FailFast(ref System.Threading.StackCrawlMark caller, string? message, Exception? error, string? source) =>
-        Process.Abort($"Process terminated. {source}\n{message}\n{Traces.Format(Native.CurrentTrace())}{(error is null ? "" : $"\n{error}")}");
+    public static void FailFast(
+        ref System.Threading.StackCrawlMark caller, string? message, Exception? error, string? source)
+    {
+        string report = $"Process terminated. {source}\n{message}\n{Traces.Format(Native.CurrentTrace())}";
+        Process.Abort(error is null ? report : $"{report}\n{error}");
+    }
 
     public static string get_StackTrace() => Traces.Format(Native.CurrentTrace());
 
@@ -67,9 +74,11 @@ static unsafe class ClockAndEntropyOverrides
     public static long GetLowResolutionTimestamp() => Native.MonotonicNanoseconds() / 1_000_000;
 
     /// <summary>A machine with no calendar starts at 1970, as Linux does on one.</summary>
-    public static long GetSystemTimeAsTicks() => (Native.UtcNanoseconds() is >= 0 and var now ? now : Native.MonotonicNanoseconds()) / 100;
+    public static long GetSystemTimeAsTicks() =>
+        (Native.UtcNanoseconds() is >= 0 and var now ? now : Native.MonotonicNanoseconds()) / 100;
 
-    public static void GetNonCryptographicallySecureRandomBytes(byte* buffer, int length) => Native.FillRandom(buffer, length);
+    public static void GetNonCryptographicallySecureRandomBytes(byte* buffer, int length) =>
+        Native.FillRandom(buffer, length);
 
     /// <summary>In the core library only <see cref="Guid"/> asks for these.</summary>
     public static int GetCryptographicallySecureRandomBytes(byte* buffer, int length)

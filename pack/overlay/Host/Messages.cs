@@ -7,7 +7,8 @@ static class MessageOverrides
 {
     public static bool UsingResourceKeys() => false;
 
-    public static string? GetResourceString(string key) => Messages.Find(Native.TypeModule(Intrinsics.TargetType().m_handle), key);
+    public static string? GetResourceString(string key) =>
+        Messages.Find(Native.TypeModule(Intrinsics.TargetType().m_handle), key);
 }
 
 static unsafe class Messages
@@ -32,7 +33,9 @@ static unsafe class Messages
         return true;
     }
 
-    /// <summary>The file lists the sorted hashes of its names, where each name is, the names, and then the values.</summary>
+    /// <summary>
+    /// The file lists the sorted hashes of its names, where each name is, the names, and then the values.
+    /// </summary>
     static string? Find(byte* file, string key)
     {
         var header = new BlobReader(file + 12 + *(int*)(file + 8) + 4, int.MaxValue);

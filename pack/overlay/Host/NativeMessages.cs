@@ -19,7 +19,8 @@ static class FileLoadExceptionOverrides
     internal const int NotFound = unchecked((int)0x80070002);
 
     public static string FormatFileLoadExceptionMessage(string? fileName, int result) =>
-        $"Could not load file or assembly '{fileName}'.{(result == NotFound ? " The system cannot find the file specified.\n" : "")}";
+        $"Could not load file or assembly '{fileName}'."
+        + (result == NotFound ? " The system cannot find the file specified.\n" : "");
 }
 
 [Overrides(typeof(TypeLoadException))]

@@ -6,8 +6,8 @@ using System.Threading.Tasks;
 namespace Cilica;
 
 /// <summary>
-/// An output of the console, in UTF-8. It has no buffer, so the two outputs stay in order and nothing is lost in a crash.
-/// Each call makes one write, so threads do not mix their lines.
+/// An output of the console, in UTF-8. It has no buffer, so the two outputs stay in order and nothing is lost in a
+/// crash. Each call makes one write, so threads do not mix their lines.
 /// </summary>
 sealed class SerialWriter(int stream) : TextWriter
 {
@@ -40,13 +40,23 @@ sealed class SerialWriter(int stream) : TextWriter
 
     public override Task WriteAsync(char value) => Complete([value], false);
     public override Task WriteAsync(string? value) => Complete(value, false);
-    public override Task WriteAsync(char[] buffer, int index, int count) => Complete(Slice(buffer, index, count), false);
-    public override Task WriteAsync(ReadOnlyMemory<char> buffer, CancellationToken token = default) => Complete(buffer.Span, false, token);
+
+    public override Task WriteAsync(char[] buffer, int index, int count) =>
+        Complete(Slice(buffer, index, count), false);
+
+    public override Task WriteAsync(ReadOnlyMemory<char> buffer, CancellationToken token = default) =>
+        Complete(buffer.Span, false, token);
+
     public override Task WriteLineAsync() => Complete("", true);
     public override Task WriteLineAsync(char value) => Complete([value], true);
     public override Task WriteLineAsync(string? value) => Complete(value, true);
-    public override Task WriteLineAsync(char[] buffer, int index, int count) => Complete(Slice(buffer, index, count), true);
-    public override Task WriteLineAsync(ReadOnlyMemory<char> buffer, CancellationToken token = default) => Complete(buffer.Span, true, token);
+
+    public override Task WriteLineAsync(char[] buffer, int index, int count) =>
+        Complete(Slice(buffer, index, count), true);
+
+    public override Task WriteLineAsync(ReadOnlyMemory<char> buffer, CancellationToken token = default) =>
+        Complete(buffer.Span, true, token);
+
     public override Task FlushAsync() => Task.CompletedTask;
 
     Task Complete(ReadOnlySpan<char> text, bool endLine, CancellationToken token = default)
@@ -64,7 +74,9 @@ sealed class SerialWriter(int stream) : TextWriter
 
     void Send(ref char text, int length, bool endLine)
     {
-        bool isPlain = endLine ? (object)CoreNewLineStr == (object)"\n" : length == 0 || !StartsPair(Unsafe.Add(ref text, length - 1));
+        bool isPlain = endLine
+            ? (object)CoreNewLineStr == (object)"\n"
+            : length == 0 || !StartsPair(Unsafe.Add(ref text, length - 1));
         if (isPlain && pending == 0)
             Native.WriteText(stream, ref text, length, endLine);
         else

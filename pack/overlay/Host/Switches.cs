@@ -46,7 +46,9 @@ static class EventSourceSwitches
     public static bool get_IsSupported() => false;
     public static bool IsEnabled(EventSource self) => false;
     public static bool IsEnabled(EventSource self, EventLevel level, EventKeywords keywords) => false;
-    public static bool IsEnabled(EventSource self, EventLevel level, EventKeywords keywords, EventChannel channel) => false;
+
+    public static bool IsEnabled(EventSource self, EventLevel level, EventKeywords keywords, EventChannel channel) =>
+        false;
 }
 
 /// <summary>No managed debugger can attach.</summary>

@@ -8,7 +8,8 @@ static class BufferOverrides
     /// <summary>Up to this many bytes, a loop costs less than a call into the runtime.</summary>
     const nuint ShortMove = 64;
 
-    public static void MemmoveInternal(ref byte destination, ref byte source, nuint size) => Native.MoveBytes(ref destination, ref source, size);
+    public static void MemmoveInternal(ref byte destination, ref byte source, nuint size) =>
+        Native.MoveBytes(ref destination, ref source, size);
 
     public static void ZeroMemoryInternal(ref byte destination, nuint size) => Native.ZeroBytes(ref destination, size);
 
@@ -22,6 +23,7 @@ static class BufferOverrides
         }
         // Every word goes through the write barrier, which does a plain word no harm.
         for (nuint at = 0; at < size; at += sizeof(long))
-            Unsafe.As<byte, object>(ref Unsafe.Add(ref destination, at)) = Unsafe.As<byte, object>(ref Unsafe.Add(ref source, at));
+            Unsafe.As<byte, object>(ref Unsafe.Add(ref destination, at)) =
+                Unsafe.As<byte, object>(ref Unsafe.Add(ref source, at));
     }
 }

@@ -1,10 +1,12 @@
-// System.GC over a collector that never moves an object. Its young objects are generation 0, and its old ones generation 2.
+// System.GC over a collector that never moves an object. Its young objects are generation 0, and its old ones
+// generation 2.
 
 using System.Runtime;
 
 namespace Cilica;
 
-enum HeapFigure { Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit, PauseNanoseconds }
+enum HeapFigure { Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit,
+    PauseNanoseconds }
 
 [Overrides(typeof(GC))]
 static class GCOverrides
@@ -12,7 +14,10 @@ static class GCOverrides
     const int Oldest = 2;
 
     public static void _Collect(int generation, int mode, bool lowMemory) => Native.Collect();
-    public static int _CollectionCount(int generation, int special) => (int)Native.HeapFigure(generation < Oldest ? HeapFigure.Collections : HeapFigure.FullCollections);
+
+    public static int _CollectionCount(int generation, int special) =>
+        (int)Native.HeapFigure(generation < Oldest ? HeapFigure.Collections : HeapFigure.FullCollections);
+
     public static int GetMaxGeneration() => Oldest;
     public static int GetGenerationInternal(object value) => Native.IsOld(value) ? Oldest : 0;
     public static long GetTotalMemory() => Native.HeapFigure(HeapFigure.InUse);

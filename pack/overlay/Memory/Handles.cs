@@ -11,7 +11,8 @@ enum HandleKind { Weak, WeakTrackResurrection, Strong, Pinned, Dependent }
 [Overrides(typeof(GCHandle))]
 static unsafe class GCHandleOverrides
 {
-    public static nint InternalAlloc(object? value, GCHandleType type) => Native.NewHandle((HandleKind)type, value, null);
+    public static nint InternalAlloc(object? value, GCHandleType type) =>
+        Native.NewHandle((HandleKind)type, value, null);
 
     public static void InternalFree(nint handle) => Native.FreeHandle(handle);
     public static void InternalSet(nint handle, object? value) => Target(handle) = value;
@@ -44,7 +45,8 @@ static class DependentHandleOverrides
         return target;
     }
 
-    public static void Dispose(ref DependentHandle self) => Native.FreeHandle(Interlocked.Exchange(ref self._handle, 0));
+    public static void Dispose(ref DependentHandle self) =>
+        Native.FreeHandle(Interlocked.Exchange(ref self._handle, 0));
 
     static ref object? Dependent(nint handle) => ref GCHandleOverrides.Target(handle + nint.Size);
 }

@@ -18,7 +18,8 @@ static unsafe class NativeHeap
 
     public static void* Malloc(nuint size) => AlignedAlloc(DefaultAlignment, size);
 
-    public static void* Calloc(nuint count, nuint size) => Math.BigMul(count, size, out ulong total) == 0 ? Malloc((nuint)total) : null;
+    public static void* Calloc(nuint count, nuint size) =>
+        Math.BigMul(count, size, out ulong total) == 0 ? Malloc((nuint)total) : null;
 
     public static void* Realloc(void* block, nuint size) => AlignedRealloc(block, DefaultAlignment, size);
 

@@ -1,4 +1,5 @@
-// Marshal's structure functions: the layout that a struct or a class with a layout has in C, and copying to and from it.
+// Marshal's structure functions: the layout that a struct or a class with a layout has in C, and copying to and from
+// it.
 
 using System.Runtime.InteropServices;
 using System.Text;
@@ -6,7 +7,10 @@ using static System.Runtime.InteropServices.UnmanagedType;
 
 namespace Cilica;
 
-/// <summary>How one value is laid out. It is plain bytes, a bool, a char, a pointer to text, an inline string or array, or a structure.</summary>
+/// <summary>
+/// How one value is laid out. It is plain bytes, a bool, a char, a pointer to text, an inline string or array, or a
+/// structure.
+/// </summary>
 sealed unsafe class NativeLayout
 {
     readonly RuntimeType type;
@@ -29,7 +33,8 @@ sealed unsafe class NativeLayout
         }
         else if (type == typeof(bool) || type == typeof(char))
         {
-            Size = alignment = how?.Value switch { I1 or U1 => 1, I2 or U2 => 2, _ => type == typeof(bool) ? 4 : isUnicode ? 2 : 1 };
+            Size = alignment =
+                how?.Value switch { I1 or U1 => 1, I2 or U2 => 2, _ => type == typeof(bool) ? 4 : isUnicode ? 2 : 1 };
         }
         else if (RuntimeHelpers.IsPrimitiveType(type.Facts().Primitive) || type.IsPointer || type.IsFunctionPointer)
         {
@@ -47,7 +52,8 @@ sealed unsafe class NativeLayout
         }
     }
 
-    public static NativeLayout Of(RuntimeType type) => type.State().NativeLayout ??= type.IsAutoLayout ? throw CannotMarshal(type) : new(type, null, false);
+    public static NativeLayout Of(RuntimeType type) =>
+        type.State().NativeLayout ??= type.IsAutoLayout ? throw CannotMarshal(type) : new(type, null, false);
 
     public static MarshalAsAttribute ReadMarshalAs(BlobReader blob)
     {
@@ -73,30 +79,42 @@ sealed unsafe class NativeLayout
             (start, largest) = (Of(parent).Size, Of(parent).alignment);
         }
         int end = start;
-        foreach (RtFieldInfo field in type.GetFields(BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.DeclaredOnly))
+        foreach (RtFieldInfo field in type.GetFields(Members.Declared & ~BindingFlags.Static))
         {
-            var layout = new NativeLayout((RuntimeType)field.FieldType, field.GetCustomAttribute<MarshalAsAttribute>(), declared.CharSet == CharSet.Unicode);
+            var layout = new NativeLayout((RuntimeType)field.FieldType, field.GetCustomAttribute<MarshalAsAttribute>(),
+                declared.CharSet == CharSet.Unicode);
             int boundary = declared.Pack == 0 ? layout.alignment : Math.Min(layout.alignment, declared.Pack);
-            int offset = type.IsExplicitLayout ? start + field.GetCustomAttribute<FieldOffsetAttribute>()!.Value : (end + boundary - 1) & -boundary;
+            int offset = type.IsExplicitLayout
+                ? start + field.GetCustomAttribute<FieldOffsetAttribute>()!.Value
+                : (end + boundary - 1) & -boundary;
             placed.Add((field, offset, layout));
             (end, largest) = (Math.Max(end, checked(offset + layout.Size)), Math.Max(largest, boundary));
         }
         if (IsPlainBytes) return (type.Facts().Size, largest);
-        return (declared.Size != 0 ? Math.Max(end, declared.Size) : Math.Max(1, (end + largest - 1) & -largest), largest);
+        int padded = Math.Max(1, (end + largest - 1) & -largest);
+        return (declared.Size != 0 ? Math.Max(end, declared.Size) : padded, largest);
     }
 
-    /// <summary>The managed value is the native one. That covers fixed buffers and inline arrays, whose fields do not span them.</summary>
+    /// <summary>
+    /// The managed value is the native one. That covers fixed buffers and inline arrays, whose fields do not span them.
+    /// </summary>
     bool IsPlainBytes => fields is null
         ? element is null && !type.IsReference() && type != typeof(bool) && Size == type.Facts().Size
         : type.IsValueType && fields.TrueForAll(static entry => entry.Layout.IsPlainBytes);
 
     public void Write(object? value, byte* native)
     {
-        if (IsPlainBytes) Values.Write(type, ref *native, value is Pointer pointer ? (nint)Pointer.Unbox(pointer) : value);
+        if (IsPlainBytes)
+            Values.Write(type, ref *native, value is Pointer pointer ? (nint)Pointer.Unbox(pointer) : value);
         else if (value is null) NativeMemory.Clear(native, (nuint)Size);
-        else if (fields is not null) foreach (var (field, offset, layout) in fields) layout.Write(field.GetValue(value), native + offset);
-        else if (value is bool or char) Buffer.Memmove(ref *native, ref ((object)Convert.ToInt32(value)).GetRawData(), (nuint)Size);
-        else if (isPointerToText) *(nint*)native = element!.Size == 1 ? Marshal.StringToCoTaskMemUTF8((string)value) : Marshal.StringToCoTaskMemUni((string)value);
+        else if (fields is not null)
+            foreach (var (field, offset, layout) in fields) layout.Write(field.GetValue(value), native + offset);
+        else if (value is bool or char)
+            Buffer.Memmove(ref *native, ref ((object)Convert.ToInt32(value)).GetRawData(), (nuint)Size);
+        else if (isPointerToText)
+            *(nint*)native = element!.Size == 1
+                ? Marshal.StringToCoTaskMemUTF8((string)value)
+                : Marshal.StringToCoTaskMemUni((string)value);
         else if (value is string text) WriteText(text, new(native, Size));
         else WriteArray((Array)value, native);
     }
@@ -106,7 +124,8 @@ sealed unsafe class NativeLayout
     {
         if (isPointerToText) Marshal.FreeCoTaskMem(*(nint*)native);
         else if (fields is not null) foreach (var (_, offset, layout) in fields) layout.Release(native + offset);
-        else for (int offset = 0; element is not null && offset < Size; offset += element.Size) element.Release(native + offset);
+        else for (int offset = 0; element is not null && offset < Size; offset += element.Size)
+            element.Release(native + offset);
     }
 
     public void ReadInto(object target, byte* native)
@@ -126,7 +145,10 @@ sealed unsafe class NativeLayout
             ReadInto(value, native);
             return value;
         }
-        if (isPointerToText) return element!.Size == 1 ? Marshal.PtrToStringUTF8(*(nint*)native) : Marshal.PtrToStringUni(*(nint*)native);
+        if (isPointerToText)
+            return element!.Size == 1
+                ? Marshal.PtrToStringUTF8(*(nint*)native)
+                : Marshal.PtrToStringUni(*(nint*)native);
         if (type == typeof(string)) return TextEncoding.GetString(native, Size).Split('\0', 2)[0];
         var array = Array.CreateInstanceFromArrayType(type, Size / element!.Size);
         for (int i = 0; i < array.Length; i++) array.SetValue(element.Read(native + i * element.Size), i);
@@ -146,12 +168,16 @@ sealed unsafe class NativeLayout
     void WriteArray(Array array, byte* native)
     {
         if (array.Length < Size / element!.Size)
-            throw new ArgumentException("Type could not be marshaled because the length of an embedded array instance does not match the declared length in the layout.");
+            throw new ArgumentException(
+                "Type could not be marshaled because the length of an embedded array instance "
+                + "does not match the declared length in the layout.");
         for (int i = 0; i < Size / element.Size; i++) element.Write(array.GetValue(i), native + i * element.Size);
     }
 
     static ArgumentException CannotMarshal(Type type) =>
-        new($"Type '{type}' cannot be marshaled as an unmanaged structure; no meaningful size or offset can be computed.");
+        new(
+            $"Type '{type}' cannot be marshaled as an unmanaged structure; "
+            + "no meaningful size or offset can be computed.");
 }
 
 [Overrides(typeof(Marshal))]
@@ -166,7 +192,8 @@ static unsafe class MarshalOverrides
 
     public static bool IsPinnable(object? value) => value is null || !Intrinsics.TypeOf(value).Has(Trait.References);
 
-    public static int SizeOfHelper(RuntimeType type, bool throwIfNotMarshalable) => type.IsPointer ? nint.Size : NativeLayout.Of(type).Size;
+    public static int SizeOfHelper(RuntimeType type, bool throwIfNotMarshalable) =>
+        type.IsPointer ? nint.Size : NativeLayout.Of(type).Size;
 
     public static nint OffsetOf(nint field) => NativeLayout.Of(Native.FieldOwner(field)).OffsetOf(field);
 
@@ -181,7 +208,8 @@ static unsafe class MarshalOverrides
 
     public static void PtrToStructureHelper(nint ptr, object structure, bool allowValueTypes)
     {
-        if (!allowValueTypes && structure is ValueType) throw new ArgumentException(SR.Argument_StructMustNotBeValueClass, nameof(structure));
+        if (!allowValueTypes && structure is ValueType)
+            throw new ArgumentException(SR.Argument_StructMustNotBeValueClass, nameof(structure));
         NativeLayout.Of(Intrinsics.TypeOf(structure)).ReadInto(structure, (byte*)ptr);
     }
 

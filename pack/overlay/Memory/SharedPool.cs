@@ -29,7 +29,8 @@ sealed class SharedPool<T> : ArrayPool<T>
 
     readonly Bucket[] buckets = new Bucket[LargestLog2 - SmallestLog2 + 1];
 
-    static int BucketFor(int length) => BitOperations.Log2((uint)length - 1 | (1 << SmallestLog2) - 1) - (SmallestLog2 - 1);
+    static int BucketFor(int length) =>
+        BitOperations.Log2((uint)length - 1 | (1 << SmallestLog2) - 1) - (SmallestLog2 - 1);
 
     public override T[] Rent(int minimumLength)
     {

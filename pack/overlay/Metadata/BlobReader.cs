@@ -42,7 +42,8 @@ unsafe struct BlobReader(byte* start, int length)
     public int TypeToken()
     {
         int coded = Compressed();
-        return (int)((coded & 3) switch { 0 => Table.TypeDef, 1 => Table.TypeRef, _ => Table.TypeSpec }) << 24 | coded >> 2;
+        return (int)((coded & 3) switch { 0 => Table.TypeDef, 1 => Table.TypeRef, _ => Table.TypeSpec }) << 24
+            | coded >> 2;
     }
 
     /// <summary>A string of an attribute's arguments.</summary>

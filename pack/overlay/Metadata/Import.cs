@@ -1,4 +1,5 @@
-// The library's reflection reads metadata through this interface. A scope is a module's number, and a result is an HRESULT.
+// The library's reflection reads metadata through this interface. A scope is a module's number, and a result is an
+// HRESULT.
 
 namespace Cilica;
 
@@ -15,7 +16,8 @@ static unsafe class ImportOverrides
         result = new() { _length = tokens.Length, _largeResult = tokens };
     }
 
-    public static int GetDefaultValue(nint scope, int token, out long value, out char* text, out int length, out int type)
+    public static int GetDefaultValue(
+        nint scope, int token, out long value, out char* text, out int length, out int type)
     {
         Row constant = new Row((int)scope, token).Referrer(Table.Constant, Column.ConstantParent);
         BlobReader bytes = constant.IsNil ? default : constant.Blob(Column.ConstantValue);
@@ -24,13 +26,15 @@ static unsafe class ImportOverrides
         text = isText ? (char*)bytes.Position : null;
         length = isText ? bytes.Remaining / sizeof(char) : bytes.Remaining;
         value = 0;
-        for (int shift = 0; !isText && shift < 64 && bytes.Remaining > 0; shift += 8) value |= (long)bytes.Byte() << shift;
+        for (int shift = 0; !isText && shift < 64 && bytes.Remaining > 0; shift += 8)
+            value |= (long)bytes.Byte() << shift;
         return Ok;
     }
 
     public static int GetUserString(nint scope, int token, out char* text, out int length)
     {
-        text = (char*)Native.ModuleBytes((int)scope, Region.UserStrings, new Row((int)scope, token).Number, out int size);
+        text = (char*)Native.ModuleBytes((int)scope, Region.UserStrings, new Row((int)scope, token).Number,
+            out int size);
         length = size / sizeof(char);
         return Ok;
     }
@@ -71,23 +75,30 @@ static unsafe class ImportOverrides
         return Blob(scope, token, Column.PropertySignature, out signature);
     }
 
-    public static int GetFieldDefProps(nint scope, int token, out int flags) => Cell(scope, token, Column.FieldFlags, out flags);
+    public static int GetFieldDefProps(nint scope, int token, out int flags) =>
+        Cell(scope, token, Column.FieldFlags, out flags);
 
-    public static int GetGenericParamProps(nint scope, int token, out int flags) => Cell(scope, token, Column.GenericFlags, out flags);
+    public static int GetGenericParamProps(nint scope, int token, out int flags) =>
+        Cell(scope, token, Column.GenericFlags, out flags);
 
     public static int GetParamDefProps(nint scope, int token, out int sequence, out int flags) =>
         Cell(scope, token, Column.ParamSequence, out sequence) | Cell(scope, token, Column.ParamFlags, out flags);
 
     public static int GetCustomAttributeProps(nint scope, int token, out int constructor, out ConstArray value) =>
-        Cell(scope, token, Column.AttributeConstructor, out constructor) | Blob(scope, token, Column.AttributeValue, out value);
+        Cell(scope, token, Column.AttributeConstructor, out constructor)
+            | Blob(scope, token, Column.AttributeValue, out value);
 
-    public static int GetSigOfMethodDef(nint scope, int token, ref ConstArray signature) => Blob(scope, token, Column.MethodSignature, out signature);
+    public static int GetSigOfMethodDef(nint scope, int token, ref ConstArray signature) =>
+        Blob(scope, token, Column.MethodSignature, out signature);
 
-    public static int GetSigOfFieldDef(nint scope, int token, out ConstArray signature) => Blob(scope, token, Column.FieldSignature, out signature);
+    public static int GetSigOfFieldDef(nint scope, int token, out ConstArray signature) =>
+        Blob(scope, token, Column.FieldSignature, out signature);
 
-    public static int GetMemberRefProps(nint scope, int token, out ConstArray signature) => Blob(scope, token, Column.MemberRefSignature, out signature);
+    public static int GetMemberRefProps(nint scope, int token, out ConstArray signature) =>
+        Blob(scope, token, Column.MemberRefSignature, out signature);
 
-    public static int GetSignatureFromToken(nint scope, int token, ref ConstArray signature) => Blob(scope, token, (Table)(token >> 24) switch
+    public static int GetSignatureFromToken(nint scope, int token, ref ConstArray signature) =>
+        Blob(scope, token, (Table)(token >> 24) switch
     {
         Table.Method => Column.MethodSignature,
         Table.Field => Column.FieldSignature,
@@ -114,7 +125,8 @@ static unsafe class ImportOverrides
 
     public static int GetScopeProps(nint scope, out Guid id)
     {
-        id = *(Guid*)Native.ModuleBytes((int)scope, Region.Guids, new Row((int)scope, Table.Module, 1)[Column.ModuleId], out _);
+        id = *(Guid*)Native.ModuleBytes((int)scope, Region.Guids, new Row((int)scope, Table.Module, 1)[Column.ModuleId],
+            out _);
         return Ok;
     }
 
@@ -140,7 +152,8 @@ static unsafe class ImportOverrides
     }
 
     /// <summary>Leaves out what describes COM arrays and custom marshalers, neither of which can run here.</summary>
-    public static System.Runtime.InteropServices.MarshalAsAttribute GetMarshalAs(ConstArray marshal, RuntimeModule scope) =>
+    public static System.Runtime.InteropServices.MarshalAsAttribute GetMarshalAs(ConstArray marshal,
+        RuntimeModule scope) =>
         NativeLayout.ReadMarshalAs(new((byte*)marshal.Signature, marshal.Length));
 
     public static int GetPInvokeMap(nint scope, int token, out int flags, out byte* name, out byte* library)
@@ -153,7 +166,8 @@ static unsafe class ImportOverrides
     }
 
     public static bool IsValidToken(nint scope, int token) =>
-        new Row((int)scope, token) is { IsNil: false } row && (row.Table == Table.UserString || row.Number <= Native.RowCount(row.Module, row.Table));
+        new Row((int)scope, token) is { IsNil: false } row
+            && (row.Table == Table.UserString || row.Number <= Native.RowCount(row.Module, row.Table));
 
     static int[] Children(Row parent, Table kind)
     {
@@ -161,7 +175,9 @@ static unsafe class ImportOverrides
         if (parent.IsNil) return [];
         return kind switch
         {
-            Table.TypeDef => parent.Referrers(Table.NestedClass, Column.NestedEnclosing).Select(static nesting => nesting[Column.NestedType]),
+            Table.TypeDef =>
+                parent.Referrers(Table.NestedClass, Column.NestedEnclosing)
+                    .Select(static nesting => nesting[Column.NestedType]),
             Table.CustomAttribute => Tokens(parent.Referrers(kind, Column.AttributeParent)),
             Table.Param => Tokens(parent.List(Column.MethodParams)),
             Table.Field => Tokens(parent.List(Column.TypeFields)),
@@ -170,7 +186,8 @@ static unsafe class ImportOverrides
             _ => Accessors(parent),
         };
 
-        static int[] Mapped(Row type, Table table) => type.Referrer(table, Column.MapParent) is { IsNil: false } map ? Tokens(map.List(Column.MapList)) : [];
+        static int[] Mapped(Row type, Table table) =>
+            type.Referrer(table, Column.MapParent) is { IsNil: false } map ? Tokens(map.List(Column.MapList)) : [];
         static int[] Tokens(Rows rows) => rows.Select(static row => row.Token);
     }
 
@@ -204,8 +221,10 @@ static unsafe class ImportOverrides
 [Overrides(typeof(MdUtf8String))]
 static unsafe class Utf8NameOverrides
 {
-    public static string ToString(ref MdUtf8String self) => Native.DecodeUtf8(self.m_pStringHeap, self.m_StringHeapByteLength);
+    public static string ToString(ref MdUtf8String self) =>
+        Native.DecodeUtf8(self.m_pStringHeap, self.m_StringHeapByteLength);
 
     public static bool EqualsCaseInsensitive(void* left, void* right, int length) =>
-        Native.DecodeUtf8((byte*)left, length).Equals(Native.DecodeUtf8((byte*)right, length), StringComparison.OrdinalIgnoreCase);
+        Native.DecodeUtf8((byte*)left, length).Equals(Native.DecodeUtf8((byte*)right, length),
+            StringComparison.OrdinalIgnoreCase);
 }

@@ -1,6 +1,8 @@
 namespace Cilica;
 
-/// <summary>A row of a module's metadata. Reading one that does not exist throws <see cref="BadImageFormatException"/>.</summary>
+/// <summary>
+/// A row of a module's metadata. Reading one that does not exist throws <see cref="BadImageFormatException"/>.
+/// </summary>
 readonly unsafe struct Row(int module, int token)
 {
     public readonly int Module = module, Token = token;
@@ -19,9 +21,11 @@ readonly unsafe struct Row(int module, int token)
     /// <summary>A name in UTF-8, which a zero follows.</summary>
     public byte* Utf8(int column) => Native.ModuleBytes(Module, Region.Strings, this[column], out _);
 
-    public string Text(int column) => Native.DecodeUtf8(Native.ModuleBytes(Module, Region.Strings, this[column], out int length), length);
+    public string Text(int column) =>
+        Native.DecodeUtf8(Native.ModuleBytes(Module, Region.Strings, this[column], out int length), length);
 
-    public BlobReader Blob(int column) => new(Native.ModuleBytes(Module, Region.Blobs, this[column], out int length), length);
+    public BlobReader Blob(int column) =>
+        new(Native.ModuleBytes(Module, Region.Blobs, this[column], out int length), length);
 
     /// <summary>Whether a name is this ASCII text.</summary>
     public bool Holds(int column, string text)
@@ -46,13 +50,17 @@ readonly unsafe struct Row(int module, int token)
     public Rows Referrers(Table table, int column) => Rows.PointingAt(this, table, column);
 
     /// <summary>The first of them, or a nil row.</summary>
-    public Row Referrer(Table table, int column) => new(Module, Native.FindRow(Module, (int)table << 24, column, Token));
+    public Row Referrer(Table table, int column) =>
+        new(Module, Native.FindRow(Module, (int)table << 24, column, Token));
 
     /// <summary>The row of a table whose list holds this one.</summary>
     public Row Owner(Table table, int column) => new(Module, Native.ListOwner(Module, table, column, Token));
 
     /// <summary>The type around a nested type, or a nil row.</summary>
-    public Row Enclosing => Referrer(Table.NestedClass, Column.NestedType) is { IsNil: false } nesting ? nesting.Follow(Column.NestedEnclosing) : default;
+    public Row Enclosing =>
+        Referrer(Table.NestedClass, Column.NestedType) is { IsNil: false } nesting
+            ? nesting.Follow(Column.NestedEnclosing)
+            : default;
 
     /// <summary>Looks for an attribute by name, and loads no type.</summary>
     public bool HasAttribute(string @namespace, string name)
@@ -60,8 +68,12 @@ readonly unsafe struct Row(int module, int token)
         foreach (Row attribute in Referrers(Table.CustomAttribute, Column.AttributeParent))
         {
             Row constructor = attribute.Follow(Column.AttributeConstructor);
-            Row type = constructor.Table == Table.Method ? constructor.Owner(Table.TypeDef, Column.TypeMethods) : constructor.Follow(Column.MemberRefParent);
-            if (type.Table is Table.TypeDef or Table.TypeRef && type.Holds(Column.TypeName, name) && type.Holds(Column.TypeNamespace, @namespace)) return true;
+            Row type = constructor.Table == Table.Method
+                ? constructor.Owner(Table.TypeDef, Column.TypeMethods)
+                : constructor.Follow(Column.MemberRefParent);
+            if (type.Table is Table.TypeDef or Table.TypeRef && type.Holds(Column.TypeName, name)
+                && type.Holds(Column.TypeNamespace, @namespace))
+                return true;
         }
         return false;
     }
@@ -72,17 +84,20 @@ struct Rows
 {
     int module, token, last, column, target;
 
-    public static Rows Run(Row first, int count) => new() { module = first.Module, token = first.Token - 1, last = first.Token + count - 1 };
+    public static Rows Run(Row first, int count) =>
+        new() { module = first.Module, token = first.Token - 1, last = first.Token + count - 1 };
 
     public static Rows All(int module, Table table) => Run(new(module, table, 1), Native.RowCount(module, table));
 
-    public static Rows PointingAt(Row row, Table table, int column) => new() { module = row.Module, token = (int)table << 24, column = column, target = row.Token };
+    public static Rows PointingAt(Row row, Table table, int column) =>
+        new() { module = row.Module, token = (int)table << 24, column = column, target = row.Token };
 
     public readonly Row Current => new(module, token);
 
     public readonly Rows GetEnumerator() => this;
 
-    public bool MoveNext() => target == 0 ? token++ < last : (token = Native.FindRow(module, token, column, target)) != 0;
+    public bool MoveNext() =>
+        target == 0 ? token++ < last : (token = Native.FindRow(module, token, column, target)) != 0;
 
     public readonly bool RunHolds(int row) => token < row && row <= last;
 

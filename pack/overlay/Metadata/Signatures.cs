@@ -6,7 +6,8 @@ namespace Cilica;
 
 struct SignatureReader(int module, BlobReader blob, RuntimeType[]? typeArguments, RuntimeType[]? methodArguments)
 {
-    public const byte KindMask = 0x0F, VarArgs = 0x05, Field = 0x06, Generic = 0x10, HasThis = 0x20, ExplicitThis = 0x40;
+    public const byte KindMask = 0x0F, VarArgs = 0x05, Field = 0x06, Generic = 0x10, HasThis = 0x20,
+    ExplicitThis = 0x40;
 
     public BlobReader Blob = blob;
 
@@ -55,7 +56,8 @@ struct SignatureReader(int module, BlobReader blob, RuntimeType[]? typeArguments
             case (ELEMENT_TYPE_SZARRAY or ELEMENT_TYPE_PTR or ELEMENT_TYPE_BYREF) and var form:
                 return Native.ComposeType(form, 1, [Type()]);
             case ELEMENT_TYPE_ARRAY:
-                RuntimeType array = Native.ComposeType(ELEMENT_TYPE_ARRAY, parts: [Type()], rankOrUnmanaged: Blob.Compressed());
+                RuntimeType array =
+                    Native.ComposeType(ELEMENT_TYPE_ARRAY, parts: [Type()], rankOrUnmanaged: Blob.Compressed());
                 // The sizes and then the lower bounds, which are no part of the type.
                 for (int list = 0; list < 2; list++)
                     for (int count = Blob.Compressed(); count > 0; count--) Blob.Compressed();
@@ -91,21 +93,31 @@ struct SignatureReader(int module, BlobReader blob, RuntimeType[]? typeArguments
     public static RuntimeType? Simple(CorElementType code) => (RuntimeType?)(code switch
     {
         ELEMENT_TYPE_VOID => typeof(void), ELEMENT_TYPE_BOOLEAN => typeof(bool), ELEMENT_TYPE_CHAR => typeof(char),
-        ELEMENT_TYPE_I1 => typeof(sbyte), ELEMENT_TYPE_U1 => typeof(byte), ELEMENT_TYPE_I2 => typeof(short), ELEMENT_TYPE_U2 => typeof(ushort),
-        ELEMENT_TYPE_I4 => typeof(int), ELEMENT_TYPE_U4 => typeof(uint), ELEMENT_TYPE_I8 => typeof(long), ELEMENT_TYPE_U8 => typeof(ulong),
-        ELEMENT_TYPE_R4 => typeof(float), ELEMENT_TYPE_R8 => typeof(double), ELEMENT_TYPE_I => typeof(nint), ELEMENT_TYPE_U => typeof(nuint),
-        ELEMENT_TYPE_STRING => typeof(string), ELEMENT_TYPE_OBJECT => typeof(object), ELEMENT_TYPE_TYPEDBYREF => typeof(TypedReference),
+        ELEMENT_TYPE_I1 =>
+            typeof(sbyte), ELEMENT_TYPE_U1 =>
+                typeof(byte), ELEMENT_TYPE_I2 => typeof(short), ELEMENT_TYPE_U2 => typeof(ushort),
+        ELEMENT_TYPE_I4 =>
+            typeof(int), ELEMENT_TYPE_U4 =>
+                typeof(uint), ELEMENT_TYPE_I8 => typeof(long), ELEMENT_TYPE_U8 => typeof(ulong),
+        ELEMENT_TYPE_R4 =>
+            typeof(float), ELEMENT_TYPE_R8 =>
+                typeof(double), ELEMENT_TYPE_I => typeof(nint), ELEMENT_TYPE_U => typeof(nuint),
+        ELEMENT_TYPE_STRING =>
+            typeof(string), ELEMENT_TYPE_OBJECT => typeof(object), ELEMENT_TYPE_TYPEDBYREF => typeof(TypedReference),
         _ => null,
     });
 
     RuntimeType Argument(RuntimeType[]? arguments) =>
-        Blob.Compressed() is var index && index < arguments?.Length ? arguments[index] : throw new BadImageFormatException();
+        Blob.Compressed() is var index && index < arguments?.Length
+            ? arguments[index]
+            : throw new BadImageFormatException();
 }
 
 [Overrides(typeof(Signature))]
 static unsafe class SignatureOverrides
 {
-    public static void Init(Signature self, void* bytes, int length, RuntimeFieldHandleInternal field, RuntimeMethodHandleInternal method)
+    public static void Init(
+        Signature self, void* bytes, int length, RuntimeFieldHandleInternal field, RuntimeMethodHandleInternal method)
     {
         if (method.m_handle != 0 && ArrayMethods.IsArrayMethod(method.m_handle))
         {
@@ -123,13 +135,17 @@ static unsafe class SignatureOverrides
         int count = reader.Header(out byte convention);
         self._returnTypeORfieldType = reader.Type();
         self._arguments = reader.Types(count);
-        var kind = (convention & SignatureReader.KindMask) == SignatureReader.VarArgs ? CallingConventions.VarArgs : CallingConventions.Standard;
-        self._managedCallingConventionAndArgIteratorFlags = (int)kind | convention & (SignatureReader.HasThis | SignatureReader.ExplicitThis);
+        var kind = (convention & SignatureReader.KindMask) == SignatureReader.VarArgs
+            ? CallingConventions.VarArgs
+            : CallingConventions.Standard;
+        self._managedCallingConventionAndArgIteratorFlags = (int)kind
+            | convention & (SignatureReader.HasThis | SignatureReader.ExplicitThis);
     }
 
     public static bool AreEqual(Signature left, Signature right)
     {
-        if (left.CallingConvention != right.CallingConvention || left.Arguments.Length != right.Arguments.Length) return false;
+        if (left.CallingConvention != right.CallingConvention || left.Arguments.Length != right.Arguments.Length)
+            return false;
         for (int i = 0; i < left.Arguments.Length; i++)
             if ((object)left.Arguments[i] != right.Arguments[i]) return false;
         return (object)left.ReturnType == right.ReturnType;
@@ -156,13 +172,16 @@ static unsafe class SignatureOverrides
     {
         SignatureReader reader = At(self, offset);
         reader.Modifiers();
-        return (CorElementType)reader.Blob.Byte() == ELEMENT_TYPE_FNPTR ? (SignatureCallingConvention)(reader.Blob.Byte() & SignatureReader.KindMask) : default;
+        return (CorElementType)reader.Blob.Byte() == ELEMENT_TYPE_FNPTR
+            ? (SignatureCallingConvention)(reader.Blob.Byte() & SignatureReader.KindMask)
+            : default;
     }
 
     public static Type[] GetCustomModifiersAtOffset(Signature self, int offset, bool required)
     {
         List<Type> found = [];
-        if (self._sig is not null) At(self, offset).Modifiers(required ? ELEMENT_TYPE_CMOD_REQD : ELEMENT_TYPE_CMOD_OPT, found);
+        if (self._sig is not null)
+            At(self, offset).Modifiers(required ? ELEMENT_TYPE_CMOD_REQD : ELEMENT_TYPE_CMOD_OPT, found);
         return found.ToArray();
     }
 

@@ -4,7 +4,9 @@ using static System.Runtime.CompilerServices.MethodImplOptions;
 
 namespace Cilica;
 
-/// <summary>Functions of the runtime, bound by name. Only primitives, pointers, refs and object references cross.</summary>
+/// <summary>
+/// Functions of the runtime, bound by name. Only primitives, pointers, refs and object references cross.
+/// </summary>
 static unsafe partial class Native
 {
     /// <summary>Writes as UTF-8 to stream 0 (output) or 1 (error).</summary>

@@ -9,7 +9,9 @@ static unsafe partial class Native
     /// <summary>The type's own method or field with this token.</summary>
     [MethodImpl(InternalCall)] public static extern nint MemberOf(nint type, int token);
     /// <summary>The method, or with <paramref name="isField"/> the field, that a token refers to.</summary>
-    [MethodImpl(InternalCall)] public static extern nint ResolveMember(int module, int token, bool isField, RuntimeType[]? typeArguments, RuntimeType[]? methodArguments);
+    [MethodImpl(InternalCall)]
+    public static extern nint ResolveMember(
+        int module, int token, bool isField, RuntimeType[]? typeArguments, RuntimeType[]? methodArguments);
 
     /// <summary>The method that an unboxing stub stands for, and any other method itself.</summary>
     [MethodImpl(InternalCall)] public static extern nint DeclaredMethod(nint method);

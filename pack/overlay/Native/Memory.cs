@@ -17,12 +17,15 @@ static unsafe partial class Native
     [MethodImpl(InternalCall)] public static extern void MoveBytes(ref byte destination, ref byte source, nuint size);
     [MethodImpl(InternalCall)] public static extern void ZeroBytes(ref byte destination, nuint size);
     /// <summary>Moves whole words, any of which may be a reference.</summary>
-    [MethodImpl(InternalCall)] public static extern void MoveReferences(ref byte destination, ref byte source, nuint size);
+    [MethodImpl(InternalCall)]
+    public static extern void MoveReferences(ref byte destination, ref byte source, nuint size);
 
     [MethodImpl(InternalCall)] public static extern void Collect();
     [MethodImpl(InternalCall)] public static extern bool IsOld(object value);
     [MethodImpl(InternalCall)] public static extern long HeapFigure(HeapFigure which);
-    /// <summary>A slot that holds the target in its first word and, for a dependent handle, the dependent in its second.</summary>
+    /// <summary>
+    /// A slot that holds the target in its first word and, for a dependent handle, the dependent in its second.
+    /// </summary>
     [MethodImpl(InternalCall)] public static extern nint NewHandle(HandleKind kind, object? target, object? dependent);
     [MethodImpl(InternalCall)] public static extern void FreeHandle(nint handle);
     [MethodImpl(InternalCall)] public static extern void SetFinalizable(object value, bool finalizable);

@@ -17,9 +17,12 @@ static unsafe partial class Native
     [MethodImpl(InternalCall)] public static extern int RowCount(int module, Table table);
     /// <summary>A token if the column points at rows, and otherwise the number or heap offset in the cell.</summary>
     [MethodImpl(InternalCall)] public static extern int Cell(int module, int token, int column);
-    /// <summary>The first row past <paramref name="after"/> whose cell points at <paramref name="target"/>, or 0.</summary>
+    /// <summary>
+    /// The first row past <paramref name="after"/> whose cell points at <paramref name="target"/>, or 0.
+    /// </summary>
     [MethodImpl(InternalCall)] public static extern int FindRow(int module, int after, int column, int target);
     /// <summary>The row of <paramref name="table"/> whose list holds <paramref name="member"/>.</summary>
     [MethodImpl(InternalCall)] public static extern int ListOwner(int module, Table table, int column, int member);
-    [MethodImpl(InternalCall)] public static extern byte* ModuleBytes(int module, Region region, int offset, out int length);
+    [MethodImpl(InternalCall)]
+    public static extern byte* ModuleBytes(int module, Region region, int offset, out int length);
 }

@@ -7,7 +7,9 @@ namespace Cilica;
 
 static unsafe class Arrays
 {
-    /// <summary>The size of a vector with no elements. Other arrays add a length and a lower bound for each dimension.</summary>
+    /// <summary>
+    /// The size of a vector with no elements. Other arrays add a length and a lower bound for each dimension.
+    /// </summary>
     const uint VectorBaseSize = 16;
 
     public static bool IsVector(Array array) => Shape.Of(array).BaseSize == VectorBaseSize;
@@ -15,9 +17,11 @@ static unsafe class Arrays
     /// <summary>0 for a vector.</summary>
     public static int BoundedRank(Array array) => (int)(Shape.Of(array).BaseSize - VectorBaseSize) >> 3;
 
-    public static ref byte Elements(Array array) => ref Unsafe.Add(ref array.GetRawData(), (nuint)Shape.Of(array).BaseSize - sizeof(long));
+    public static ref byte Elements(Array array) =>
+        ref Unsafe.Add(ref array.GetRawData(), (nuint)Shape.Of(array).BaseSize - sizeof(long));
 
-    public static ref byte Element(Array array, nuint index) => ref Unsafe.Add(ref Elements(array), index * Shape.Of(array).ElementSize);
+    public static ref byte Element(Array array, nuint index) =>
+        ref Unsafe.Add(ref Elements(array), index * Shape.Of(array).ElementSize);
 
     public static RuntimeType ElementType(Array array) => Intrinsics.TypeOf(array).Part();
 
@@ -39,7 +43,8 @@ static unsafe class Arrays
     {
         int length = lengths[0];
         Array array = Create(type, &length, null);
-        for (int i = 0; lengths.Length > 1 && i < length; i++) Unsafe.As<object[]>(array)[i] = Construct(type.Part(), lengths[1..]);
+        for (int i = 0; lengths.Length > 1 && i < length; i++)
+            Unsafe.As<object[]>(array)[i] = Construct(type.Part(), lengths[1..]);
         return array;
     }
 
@@ -50,7 +55,8 @@ static unsafe class Arrays
         {
             if (lengths[i] < 0) throw new OverflowException();
             if (lowerBounds is not null && (long)lowerBounds[i] + lengths[i] - 1 > int.MaxValue)
-                throw new ArgumentOutOfRangeException(null, "Higher indices will exceed Int32.MaxValue because of large lower bound and/or length.");
+                throw new ArgumentOutOfRangeException(null,
+                    "Higher indices will exceed Int32.MaxValue because of large lower bound and/or length.");
         }
         // An array of one dimension is a vector exactly when it starts at 0.
         bool isVector = rank == 1 && (lowerBounds is null || lowerBounds[0] == 0);
@@ -68,17 +74,23 @@ static unsafe class ArrayOverrides
         if (element.IsByRef) throw new NotSupportedException("Cannot create arrays of ByRef values.");
         if (element.Has(Trait.ByRefLike)) throw new NotSupportedException("Cannot create arrays of ByRef-like values.");
         if (element == typeof(void)) throw new NotSupportedException("Arrays of System.Void are not supported.");
-        return InternalCreateFromArrayType((RuntimeType)(rank == 1 ? element.MakeArrayType() : element.MakeArrayType(rank)), rank, lengths, lowerBounds);
+        Type type = rank == 1 ? element.MakeArrayType() : element.MakeArrayType(rank);
+        return InternalCreateFromArrayType((RuntimeType)type, rank, lengths, lowerBounds);
     }
 
     public static Array InternalCreateFromArrayType(RuntimeType type, int rank, int* lengths, int* lowerBounds) =>
-        type.Has(Trait.Open) ? throw new NotSupportedException("Cannot create arrays of open type.") : Arrays.Create(type, lengths, lowerBounds);
+        type.Has(Trait.Open)
+            ? throw new NotSupportedException("Cannot create arrays of open type.")
+            : Arrays.Create(type, lengths, lowerBounds);
 
-    public static CorElementType GetCorElementTypeOfElementType(Array self) => Arrays.ElementType(self).Facts().Primitive;
+    public static CorElementType GetCorElementTypeOfElementType(Array self) =>
+        Arrays.ElementType(self).Facts().Primitive;
 
-    public static bool IsValueOfElementType(Array self, object value) => (object)Intrinsics.TypeOf(value) == Arrays.ElementType(self);
+    public static bool IsValueOfElementType(Array self, object value) =>
+        (object)Intrinsics.TypeOf(value) == Arrays.ElementType(self);
 
-    public static nint GetFlattenedIndex(Array self, int index) => GetFlattenedIndex(self, new ReadOnlySpan<int>(in index));
+    public static nint GetFlattenedIndex(Array self, int index) =>
+        GetFlattenedIndex(self, new ReadOnlySpan<int>(in index));
 
     public static nint GetFlattenedIndex(Array self, ReadOnlySpan<int> indices)
     {
@@ -92,7 +104,8 @@ static unsafe class ArrayOverrides
         return flat;
     }
 
-    public static object? InternalGetValue(Array self, nint index) => Values.Read(BoxableElement(self), ref Arrays.Element(self, (nuint)index));
+    public static object? InternalGetValue(Array self, nint index) =>
+        Values.Read(BoxableElement(self), ref Arrays.Element(self, (nuint)index));
 
     public static void InternalSetValue(Array self, object? value, nint index)
     {
@@ -104,36 +117,47 @@ static unsafe class ArrayOverrides
             return;
         }
         CorElementType from = Intrinsics.TypeOf(value).Facts().Primitive, to = element.Facts().Form;
-        if (!RuntimeHelpers.IsPrimitiveType(from) || !RuntimeHelpers.IsPrimitiveType(to)) throw new InvalidCastException(SR.InvalidCast_StoreArrayElement);
+        if (!RuntimeHelpers.IsPrimitiveType(from) || !RuntimeHelpers.IsPrimitiveType(to))
+            throw new InvalidCastException(SR.InvalidCast_StoreArrayElement);
         if (!RuntimeHelpers.CanPrimitiveWiden(from, to)) throw new ArgumentException(SR.Arg_PrimWiden);
-        if (from == to) Values.Write(element, ref slot, value); else InvokeUtils.PrimitiveWiden(ref value.GetRawData(), ref slot, from, to);
+        if (from == to)
+            Values.Write(element, ref slot, value);
+        else
+            InvokeUtils.PrimitiveWiden(ref value.GetRawData(), ref slot, from, to);
     }
 
     public static void Clear(Array array)
     {
         if (array is null) ThrowHelper.ThrowArgumentNullException(ExceptionArgument.array);
-        Values.Clear(ref Arrays.Elements(array), array.NativeLength * Shape.Of(array).ElementSize, Arrays.HasReferences(array));
+        Values.Clear(ref Arrays.Elements(array), array.NativeLength * Shape.Of(array).ElementSize,
+            Arrays.HasReferences(array));
     }
 
     public static void Clear(Array array, int index, int length)
     {
         if (array is null) ThrowHelper.ThrowArgumentNullException(ExceptionArgument.array);
         long first = Arrays.IsVector(array) ? index : (long)index - array.GetLowerBound(0);
-        if ((first | (long)length) < 0 || (nuint)(first + length) > array.NativeLength) ThrowHelper.ThrowIndexOutOfRangeException();
-        Values.Clear(ref Arrays.Element(array, (nuint)first), (nuint)length * Shape.Of(array).ElementSize, Arrays.HasReferences(array));
+        if ((first | (long)length) < 0 || (nuint)(first + length) > array.NativeLength)
+            ThrowHelper.ThrowIndexOutOfRangeException();
+        Values.Clear(ref Arrays.Element(array, (nuint)first), (nuint)length * Shape.Of(array).ElementSize,
+            Arrays.HasReferences(array));
     }
 
     public static void Initialize(Array self)
     {
         RuntimeType element = Arrays.ElementType(self);
-        if (!element.Has(Trait.ValueType) || Members.DefaultConstructor(element) is not (not 0 and var constructor)) return;
-        for (nuint i = 0; i < self.NativeLength; i++) ((delegate*<ref byte, void>)constructor)(ref Arrays.Element(self, i));
+        if (!element.Has(Trait.ValueType) || Members.DefaultConstructor(element) is not (not 0 and var constructor))
+            return;
+        for (nuint i = 0; i < self.NativeLength; i++)
+            ((delegate*<ref byte, void>)constructor)(ref Arrays.Element(self, i));
     }
 
     static RuntimeType BoxableElement(Array array)
     {
         RuntimeType element = Arrays.ElementType(array);
-        return element.IsPointer || element.IsFunctionPointer ? throw new NotSupportedException(SR.Arg_TypeNotSupported) : element;
+        return element.IsPointer || element.IsFunctionPointer
+            ? throw new NotSupportedException(SR.Arg_TypeNotSupported)
+            : element;
     }
 }
 

@@ -1,5 +1,5 @@
-// The default comparers and sorters. The library builds them by reflection, because C# cannot pass an unconstrained T to
-// a constrained class. An override can claim the constraints, so here the choice folds away and AOT sees the class.
+// The default comparers and sorters. The library builds them by reflection, because C# cannot pass an unconstrained T
+// to a constrained class. An override can claim the constraints, so here the choice folds away and AOT sees the class.
 // A read-only static field then tells the JIT the exact class.
 
 namespace Cilica;
@@ -37,10 +37,15 @@ static class DefaultOrder<T> where T : struct, Enum, IComparable<T>
 
 static class NullableComparers
 {
-    /// <summary>The comparer over the value of a nullable type, and null for any other type. It has no fields to set.</summary>
-    public static object? Create(Type comparer, Type compared) => ((RuntimeType)compared).Has(Trait.Nullable)
-        ? Native.NewObject(Native.InstantiateType(((RuntimeType)comparer).m_handle, [((RuntimeType)compared).Part()]).m_handle)
-        : null;
+    /// <summary>
+    /// The comparer over the value of a nullable type, and null for any other type. It has no fields to set.
+    /// </summary>
+    public static object? Create(Type comparer, Type compared)
+    {
+        var nullable = (RuntimeType)compared;
+        if (!nullable.Has(Trait.Nullable)) return null;
+        return Native.NewObject(Native.InstantiateType(((RuntimeType)comparer).m_handle, [nullable.Part()]).m_handle);
+    }
 }
 
 [Overrides(typeof(ArraySortHelper<>))]
@@ -53,7 +58,8 @@ static class DefaultSorter<T> where T : IComparable<T>
 [Overrides(typeof(ArraySortHelper<,>))]
 static class DefaultSorter<TKey, TValue> where TKey : IComparable<TKey>
 {
-    public static IArraySortHelper<TKey, TValue> CreateArraySortHelper() => typeof(IComparable<TKey>).IsAssignableFrom(typeof(TKey))
+    public static IArraySortHelper<TKey, TValue> CreateArraySortHelper() =>
+        typeof(IComparable<TKey>).IsAssignableFrom(typeof(TKey))
         ? new GenericArraySortHelper<TKey, TValue>()
         : new ArraySortHelper<TKey, TValue>();
 }

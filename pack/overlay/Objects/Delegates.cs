@@ -8,13 +8,15 @@ static class Delegates
     public static void Bind(Delegate self, object? target, nint method) => Native.BindDelegate(self, target, method);
 
     /// <summary>The method that a delegate with one target calls.</summary>
-    public static nint Callee(Delegate single) => Native.DeclaredMethod(single._methodPtrAux != 0 ? single._methodPtrAux : single._methodPtr);
+    public static nint Callee(Delegate single) =>
+        Native.DeclaredMethod(single._methodPtrAux != 0 ? single._methodPtrAux : single._methodPtr);
 }
 
 [Overrides(typeof(Delegate))]
 static class DelegateOverrides
 {
-    public static bool InternalEqualMethodHandles(Delegate left, Delegate right) => Delegates.Callee(left) == Delegates.Callee(right);
+    public static bool InternalEqualMethodHandles(Delegate left, Delegate right) =>
+        Delegates.Callee(left) == Delegates.Callee(right);
 
     public static object? DynamicInvokeImpl(Delegate self, object?[]? arguments) =>
         DelegateBinding.InvokeMethod(Intrinsics.TypeOf(self)).Invoke(self, BindingFlags.Default, null, arguments, null);
@@ -23,7 +25,8 @@ static class DelegateOverrides
 [Overrides(typeof(MulticastDelegate))]
 static class MulticastDelegateOverrides
 {
-    public static MulticastDelegate NewMulticastDelegate(MulticastDelegate self, object[] list, int count, bool isMulticast)
+    public static MulticastDelegate NewMulticastDelegate(
+        MulticastDelegate self, object[] list, int count, bool isMulticast)
     {
         nint type = Intrinsics.TypeOf(self).m_handle;
         var combined = Unsafe.As<MulticastDelegate>(Native.NewObject(type));

@@ -4,7 +4,8 @@ namespace Cilica;
 [Flags]
 enum Trait
 {
-    ValueType = 1, Enum = 2, Interface = 4, Delegate = 8, Nullable = 16, ByRefLike = 32, Generic = 64, GenericDefinition = 128,
+    ValueType = 1, Enum = 2, Interface = 4, Delegate = 8, Nullable = 16, ByRefLike = 32, Generic = 64,
+    GenericDefinition = 128,
     /// <summary>It mentions a generic parameter.</summary>
     Open = 256,
     /// <summary>An instance, a box or an array of this type holds references.</summary>
@@ -13,10 +14,15 @@ enum Trait
     UnmanagedCall = 2048,
 }
 
-/// <summary>What the library asks most about a type, in one word, so that a question costs a load and no call.</summary>
+/// <summary>
+/// What the library asks most about a type, in one word, so that a question costs a load and no call.
+/// </summary>
 readonly struct Facts(nint bits)
 {
-    /// <summary>How a signature would start the type, except that strings and instances of generics are plain classes or structs.</summary>
+    /// <summary>
+    /// How a signature would start the type, except that strings and instances of generics are plain classes or
+    /// structs.
+    /// </summary>
     public CorElementType Form => (CorElementType)(bits & 0x1F);
 
     /// <summary>The same as <see cref="Form"/>, but for an enum that of its integer.</summary>
@@ -47,7 +53,8 @@ static class TypeFacts
 
     /// <summary>Its values are object references.</summary>
     public static bool IsReference(this RuntimeType type) =>
-        type.Facts().Form is CorElementType.ELEMENT_TYPE_CLASS or CorElementType.ELEMENT_TYPE_SZARRAY or CorElementType.ELEMENT_TYPE_ARRAY;
+        type.Facts().Form is CorElementType.ELEMENT_TYPE_CLASS or CorElementType.ELEMENT_TYPE_SZARRAY
+            or CorElementType.ELEMENT_TYPE_ARRAY;
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static nint Load(RuntimeType type) => type.m_cache = Native.TypeFacts(type.m_handle);

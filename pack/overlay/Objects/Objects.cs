@@ -45,7 +45,9 @@ static unsafe class RuntimeHelpersOverrides
     /// <summary>The room that .NET deems enough for an average method.</summary>
     const int SufficientStack = 64 * 1024;
 
-    /// <summary>Objects never move, so the address serves. Only null gives 0, which the library takes to mean no hash.</summary>
+    /// <summary>
+    /// Objects never move, so the address serves. Only null gives 0, which the library takes to mean no hash.
+    /// </summary>
     public static int GetHashCode(object? value) =>
         value is null ? 0 : (int)((ulong)Unsafe.AsPointer(ref value.GetRawData()) * 0x9E3779B97F4A7C15 >> 38) + 1;
 
@@ -56,7 +58,9 @@ static unsafe class RuntimeHelpersOverrides
         && Values.Bytes(left).SequenceEqual(Values.Bytes(right));
 
     public static object? GetObjectValue(object? value) =>
-        value is ValueType && Intrinsics.TypeOf(value).Facts().Primitive == CorElementType.ELEMENT_TYPE_VALUETYPE ? Native.Clone(value) : value;
+        value is ValueType && Intrinsics.TypeOf(value).Facts().Primitive == CorElementType.ELEMENT_TYPE_VALUETYPE
+            ? Native.Clone(value)
+            : value;
 
     public static bool ObjectHasComponentSize(object value) => Shape.Of(value).ElementSize != 0;
 
@@ -65,12 +69,15 @@ static unsafe class RuntimeHelpersOverrides
     public static int SizeOf(RuntimeTypeHandle type)
     {
         RuntimeType known = type.m_type ?? throw new ArgumentNullException(nameof(type));
-        return known.Has(Trait.Open) || known == typeof(void) ? throw new ArgumentException(SR.Arg_TypeNotSupported) : known.Facts().Size;
+        return known.Has(Trait.Open) || known == typeof(void)
+            ? throw new ArgumentException(SR.Arg_TypeNotSupported)
+            : known.Facts().Size;
     }
 
     public static void RunClassConstructor(RuntimeTypeHandle type)
     {
-        RuntimeType known = type.m_type ?? throw new ArgumentException(SR.InvalidOperation_HandleIsNotInitialized, nameof(type));
+        RuntimeType known = type.m_type
+            ?? throw new ArgumentException(SR.InvalidOperation_HandleIsNotInitialized, nameof(type));
         if (!known.Has(Trait.Open)) Native.InitializeType(known.m_handle);
     }
 
@@ -80,7 +87,8 @@ static unsafe class RuntimeHelpersOverrides
     public static void PrepareMethod(RuntimeMethodHandleInternal method, nint* arguments, int count) { }
     public static void PrepareDelegate(Delegate target) { }
 
-    public static nint AllocateTypeAssociatedMemory(QCallTypeHandle type, uint size) => (nint)System.Runtime.InteropServices.NativeMemory.AllocZeroed(size);
+    public static nint AllocateTypeAssociatedMemory(QCallTypeHandle type, uint size) =>
+        (nint)System.Runtime.InteropServices.NativeMemory.AllocZeroed(size);
 
     public static void InitializeArray(Array array, RuntimeFieldHandle fldHandle)
     {
@@ -103,7 +111,8 @@ static unsafe class RuntimeHelpersOverrides
         nint field = handle.IsNullHandle() ? throw new ArgumentException(SR.Argument_InvalidHandle) : handle.Value;
         if ((Members.FieldRow(field)[Column.FieldFlags] & (int)FieldAttributes.HasFieldRVA) == 0)
             throw new ArgumentException(SR.Argument_BadFieldForInitializeArray);
-        if (!RuntimeHelpers.IsPrimitiveType(element.Facts().Primitive)) throw new ArgumentException(SR.Argument_BadArrayForInitializeArray);
+        if (!RuntimeHelpers.IsPrimitiveType(element.Facts().Primitive))
+            throw new ArgumentException(SR.Argument_BadArrayForInitializeArray);
         size = Native.FieldType(field).Facts().Size;
         return ref *Native.StaticAddress(field);
     }
@@ -116,6 +125,7 @@ static class TypedReferenceOverrides
     {
         if (value._type == 0) ThrowHelper.ThrowArgumentException_ArgumentNull_TypedRefType();
         RuntimeType type = Native.TypeObject(value._type);
-        return Values.Read(type.IsPointer || type.IsFunctionPointer ? (RuntimeType)typeof(nuint) : type, ref value._value);
+        if (type.IsPointer || type.IsFunctionPointer) type = (RuntimeType)typeof(nuint);
+        return Values.Read(type, ref value._value);
     }
 }

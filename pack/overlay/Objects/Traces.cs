@@ -17,7 +17,8 @@ static class Traces
         {
             if (trace[i] == 0)
             {
-                if (i > 0 && !IsStateMachineStep(trace[i - 2])) text.Append(SR.Exception_EndStackTraceFromPreviousThrow).Append('\n');
+                if (i > 0 && !IsStateMachineStep(trace[i - 2]))
+                    text.Append(SR.Exception_EndStackTraceFromPreviousThrow).Append('\n');
             }
             else if (!IsHidden(trace[i]))
             {
@@ -31,12 +32,15 @@ static class Traces
     public static bool IsPlumbing(nint method) =>
         Members.MethodRow(method) is var row && (row.IsNil || row.Module == Modules.Overlay);
 
-    /// <summary>The method that called into the core library, or one further out. It is 0 past the end of the stack.</summary>
+    /// <summary>
+    /// The method that called into the core library, or one further out. It is 0 past the end of the stack.
+    /// </summary>
     public static nint Caller(int skipped)
     {
         nint[] trace = Native.CurrentTrace();
         for (int i = 0; i < trace.Length; i += 2)
-            if (!IsPlumbing(trace[i]) && Members.MethodRow(trace[i]).Module != Modules.CoreLibrary && skipped-- == 0) return trace[i];
+            if (!IsPlumbing(trace[i]) && Members.MethodRow(trace[i]).Module != Modules.CoreLibrary && skipped-- == 0)
+                return trace[i];
         return 0;
     }
 
@@ -46,7 +50,8 @@ static class Traces
         Row row = Members.MethodRow(method);
         return (row[Column.MethodImplFlags] & (int)MethodImplAttributes.AggressiveInlining) != 0
             || row.HasAttribute("System.Diagnostics", nameof(StackTraceHiddenAttribute))
-            || Native.MethodOwner(method).Definition().HasAttribute("System.Diagnostics", nameof(StackTraceHiddenAttribute));
+            || Native.MethodOwner(method).Definition().HasAttribute("System.Diagnostics",
+                nameof(StackTraceHiddenAttribute));
     }
 
     static bool IsStateMachineStep(nint method) =>
@@ -57,15 +62,19 @@ static class Traces
     {
         string frame = Native.DescribeFrame(method, ilOffset);
         bool isStep = Members.MethodRow(method).Holds(Column.MethodName, nameof(IAsyncStateMachine.MoveNext))
-            && Native.MethodOwner(method).Definition().HasAttribute("System.Runtime.CompilerServices", nameof(CompilerGeneratedAttribute));
+            && Native.MethodOwner(method).Definition().HasAttribute("System.Runtime.CompilerServices",
+                nameof(CompilerGeneratedAttribute));
         return isStep ? DescribeStep(method, frame) : frame;
     }
 
     static string DescribeStep(nint method, string frame)
     {
         MethodBase source = Members.Reflect(Members.Typical(method));
-        if (!StackTrace.TryResolveStateMachineMethod(ref source, out _) && source.MetadataToken == Native.MethodToken(method)) return frame;
-        string name = Native.DescribeFrame(source.MethodHandle.Value, -1), place = frame[(frame.IndexOf("()", StringComparison.Ordinal) + 2)..];
+        if (!StackTrace.TryResolveStateMachineMethod(ref source, out _)
+            && source.MetadataToken == Native.MethodToken(method))
+            return frame;
+        string name = Native.DescribeFrame(source.MethodHandle.Value, -1),
+        place = frame[(frame.IndexOf("()", StringComparison.Ordinal) + 2)..];
         return IsStateMachineStep(method) ? name + place : $"{name}+MoveNext(){place}";
     }
 }
@@ -85,7 +94,8 @@ static class ExceptionOverrides
         return null;
     }
 
-    public static Exception.DispatchState CaptureDispatchState(Exception self) => new(self._stackTrace, self._remoteStackTraceString, 0, null);
+    public static Exception.DispatchState CaptureDispatchState(Exception self) =>
+        new(self._stackTrace, self._remoteStackTraceString, 0, null);
 }
 
 [Overrides(typeof(ExceptionDispatchInfo))]
@@ -113,13 +123,16 @@ static class StackFrameHelperOverrides
         self.rgMethodHandle = new nint[capacity];
         self.rgiOffset = self.rgiILOffset = new int[capacity];
         self.rgiLastFrameFromForeignExceptionStackTrace = new bool[capacity];
-        (self.rgFilename, self.rgiLineNumber, self.rgiColumnNumber) = (new string?[capacity], new int[capacity], new int[capacity]);
+        (self.rgFilename, self.rgiLineNumber, self.rgiColumnNumber) =
+            (new string?[capacity], new int[capacity], new int[capacity]);
         for (int i = 0; i < trace.Length; i += 2)
         {
             if (trace[i] == 0 && count > 0) self.rgiLastFrameFromForeignExceptionStackTrace[count - 1] = true;
             if (trace[i] == 0 || Traces.IsPlumbing(trace[i])) continue;
             self.rgMethodHandle[count] = trace[i];
-            if (needsFiles) self.rgFilename[count] = Native.LocateSource(trace[i], (int)trace[i + 1], out self.rgiLineNumber[count]);
+            if (needsFiles)
+                self.rgFilename[count] =
+                    Native.LocateSource(trace[i], (int)trace[i + 1], out self.rgiLineNumber[count]);
             self.rgiILOffset[count++] = (int)trace[i + 1];
         }
         self.iFrameCount = count;

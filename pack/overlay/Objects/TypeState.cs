@@ -12,7 +12,9 @@ readonly struct FieldSlot(RuntimeType type, int offset)
     public object? Read(object owner) => Values.Read(Type, ref Unsafe.Add(ref owner.GetRawData(), Offset));
 }
 
-/// <summary>What the overlay has worked out about a type. Threads that race to fill a field compute equal values.</summary>
+/// <summary>
+/// What the overlay has worked out about a type. Threads that race to fill a field compute equal values.
+/// </summary>
 sealed class TypeState(RuntimeType type)
 {
     FieldSlot[]? instanceFields;
@@ -27,7 +29,8 @@ sealed class TypeState(RuntimeType type)
     public FieldSlot[] InstanceFields => instanceFields ??= ListInstanceFields();
 
     /// <summary>The struct is all integers, with no padding.</summary>
-    public bool ComparesByBits => (comparesByBits != 0 ? comparesByBits : comparesByBits = IsPackedIntegers() ? 1 : -1) > 0;
+    public bool ComparesByBits =>
+        (comparesByBits != 0 ? comparesByBits : comparesByBits = IsPackedIntegers() ? 1 : -1) > 0;
 
     FieldSlot[] ListInstanceFields()
     {
@@ -50,12 +53,15 @@ sealed class TypeState(RuntimeType type)
     bool IsPackedIntegers()
     {
         if (type.Definition().HasAttribute("System.Runtime.CompilerServices", nameof(InlineArrayAttribute)))
-            throw new NotSupportedException("Calling built-in Equals() or GetHashCode() on type marked as InlineArray is invalid.");
+            throw new NotSupportedException(
+                "Calling built-in Equals() or GetHashCode() on type marked as InlineArray is invalid.");
         int size = 0;
         foreach (FieldSlot field in InstanceFields)
         {
             CorElementType kind = field.Type.Facts().Primitive;
-            if (kind is not (>= ELEMENT_TYPE_BOOLEAN and <= ELEMENT_TYPE_U8 or ELEMENT_TYPE_I or ELEMENT_TYPE_U or ELEMENT_TYPE_PTR)) return false;
+            if (kind is not (>= ELEMENT_TYPE_BOOLEAN and <= ELEMENT_TYPE_U8 or ELEMENT_TYPE_I or ELEMENT_TYPE_U
+                or ELEMENT_TYPE_PTR))
+                return false;
             size += field.Type.Facts().Size;
         }
         return size == type.Facts().Size && !type.IsExplicitLayout;

@@ -14,7 +14,9 @@ static unsafe class Values
         return type.IsPointer ? Pointer.Box((void*)address, type) : address;
     }
 
-    /// <summary>Stores a value that the caller has checked. Null stands for the default, and a pointer comes as a boxed integer.</summary>
+    /// <summary>
+    /// Stores a value that the caller has checked. Null stands for the default, and a pointer comes as a boxed integer.
+    /// </summary>
     public static void Write(RuntimeType type, ref byte variable, object? value)
     {
         if (type.IsReference())
@@ -61,7 +63,9 @@ static unsafe class Values
             SpanHelpers.ClearWithoutReferences(ref destination, size);
     }
 
-    public static ReadOnlySpan<byte> Bytes(object box) => MemoryMarshal.CreateReadOnlySpan(ref box.GetRawData(), Intrinsics.TypeOf(box).Facts().Size);
+    public static ReadOnlySpan<byte> Bytes(object box) =>
+        MemoryMarshal.CreateReadOnlySpan(ref box.GetRawData(), Intrinsics.TypeOf(box).Facts().Size);
 
-    static ref byte NullableValue(RuntimeType type, ref byte nullable) => ref Unsafe.Add(ref nullable, type.State().InstanceFields[1].Offset);
+    static ref byte NullableValue(RuntimeType type, ref byte nullable) =>
+        ref Unsafe.Add(ref nullable, type.State().InstanceFields[1].Offset);
 }

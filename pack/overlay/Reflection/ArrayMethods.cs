@@ -14,14 +14,16 @@ static unsafe class ArrayMethods
     {
         if (previous < ArrayMethod.Address) return Native.ArrayMethodOf(array.m_handle, previous + 1);
         int rank = array.Facts().Rank, count = Math.Max(previous - ArrayMethod.Constructor, 0) + rank;
-        // A vector has a constructor for each level of vectors inside it. Other arrays take lengths, or bounds and lengths.
+        // A vector has a constructor for each level of vectors inside it. Other arrays take lengths, or bounds and
+        // lengths.
         int most = array.IsSZArray ? 0 : 2 * rank;
         for (RuntimeType level = array; level.IsSZArray; level = level.Part()) most++;
         return count <= most ? Native.ArrayMethodOf(array.m_handle, ArrayMethod.Constructor + count) : 0;
     }
 
     public static MethodAttributes Flags(nint method) =>
-        MethodAttributes.Public | (Native.ArrayMethodKind(method) > ArrayMethod.Constructor ? MethodAttributes.RTSpecialName : 0);
+        MethodAttributes.Public
+            | (Native.ArrayMethodKind(method) > ArrayMethod.Constructor ? MethodAttributes.RTSpecialName : 0);
 
     /// <summary>The compiler puts a zero after each of these.</summary>
     public static void* Name(nint method) => Unsafe.AsPointer(ref (Native.ArrayMethodKind(method) switch
@@ -36,12 +38,20 @@ static unsafe class ArrayMethods
     {
         ArrayMethod kind = Native.ArrayMethodKind(method);
         RuntimeType array = Native.MethodOwner(method), element = array.Part();
-        int count = kind > ArrayMethod.Constructor ? kind - ArrayMethod.Constructor : array.Facts().Rank + (kind == ArrayMethod.Set ? 1 : 0);
+        int count = kind > ArrayMethod.Constructor
+            ? kind - ArrayMethod.Constructor
+            : array.Facts().Rank + (kind == ArrayMethod.Set ? 1 : 0);
         signature._arguments = new RuntimeType[count];
         Array.Fill(signature._arguments, (RuntimeType)typeof(int));
         if (kind == ArrayMethod.Set) signature._arguments[^1] = element;
-        signature._returnTypeORfieldType = (RuntimeType)(kind == ArrayMethod.Get ? element : kind == ArrayMethod.Address ? element.MakeByRefType() : typeof(void));
-        signature._managedCallingConventionAndArgIteratorFlags = (int)(CallingConventions.Standard | CallingConventions.HasThis);
+        signature._returnTypeORfieldType = (RuntimeType)(kind switch
+        {
+            ArrayMethod.Get => element,
+            ArrayMethod.Address => element.MakeByRefType(),
+            _ => typeof(void),
+        });
+        signature._managedCallingConventionAndArgIteratorFlags =
+            (int)(CallingConventions.Standard | CallingConventions.HasThis);
         signature._pMethod = new(method);
     }
 

@@ -17,7 +17,9 @@ static unsafe class RuntimeAssemblyOverrides
     public static Version GetVersion(RuntimeAssembly self) => self.GetName().Version!;
     public static byte[]? GetPublicKey(RuntimeAssembly self) => self.GetName().GetPublicKey();
     public static AssemblyNameFlags GetFlags(RuntimeAssembly self) => self.GetName().RawFlags;
-    public static AssemblyName[] GetReferencedAssemblies(RuntimeAssembly self) => Rows.All(Number(self), Table.AssemblyRef).Select(Name);
+
+    public static AssemblyName[] GetReferencedAssemblies(RuntimeAssembly self) =>
+        Rows.All(Number(self), Table.AssemblyRef).Select(Name);
 
     // As for an assembly in a single-file program.
     public static string get_Location(RuntimeAssembly self) => "";
@@ -31,18 +33,24 @@ static unsafe class RuntimeAssemblyOverrides
     [Overrides("GetManifestModule")]
     public static RuntimeModule ManifestModule(RuntimeAssembly assembly) => Modules.Get(Number(assembly));
 
-    public static RuntimeModule[] GetModulesInternal(RuntimeAssembly self, bool load, bool resources) => [ManifestModule(self)];
+    public static RuntimeModule[] GetModulesInternal(RuntimeAssembly self, bool load, bool resources) =>
+        [ManifestModule(self)];
 
     public static Module? GetModule(RuntimeAssembly self, string name)
     {
         ArgumentException.ThrowIfNullOrEmpty(name);
-        return ManifestModule(self).ScopeName.Equals(name, StringComparison.OrdinalIgnoreCase) ? ManifestModule(self) : null;
+        return ManifestModule(self).ScopeName.Equals(name, StringComparison.OrdinalIgnoreCase)
+            ? ManifestModule(self)
+            : null;
     }
 
     public static MethodInfo? get_EntryPoint(RuntimeAssembly self) =>
-        Native.EntryPoint(Number(self)) is not 0 and var token ? (MethodInfo?)ManifestModule(self).ResolveMethod(token) : null;
+        Native.EntryPoint(Number(self)) is not 0 and var token
+            ? (MethodInfo?)ManifestModule(self).ResolveMethod(token)
+            : null;
 
-    public static Type[] GetExportedTypes(RuntimeAssembly self) => Array.FindAll(ManifestModule(self).GetDefinedTypes(), type => type.IsVisible).Widen();
+    public static Type[] GetExportedTypes(RuntimeAssembly self) =>
+        Array.FindAll(ManifestModule(self).GetDefinedTypes(), type => type.IsVisible).Widen();
 
     public static void GetForwardedType(QCallAssembly assembly, MetadataToken token, ObjectHandleOnStack result)
     {
@@ -51,7 +59,8 @@ static unsafe class RuntimeAssemblyOverrides
             result.Set(Native.FindType(row.Module, row.Text(Column.ExportedNamespace), row.Text(Column.ExportedName)));
     }
 
-    public static Type? GetTypeCore(RuntimeAssembly self, string name, ReadOnlySpan<string> nested, bool throwOnMissingFile, bool ignoreCase)
+    public static Type? GetTypeCore(
+        RuntimeAssembly self, string name, ReadOnlySpan<string> nested, bool throwOnMissingFile, bool ignoreCase)
     {
         var comparison = ignoreCase ? StringComparison.OrdinalIgnoreCase : StringComparison.Ordinal;
         int dot = name.LastIndexOf('.');
@@ -67,7 +76,9 @@ static unsafe class RuntimeAssemblyOverrides
         Rows.All(Number(self), Table.ManifestResource).Select(static row => row.Text(Column.ResourceName));
 
     public static ManifestResourceInfo? GetManifestResourceInfo(RuntimeAssembly self, string resourceName) =>
-        self.GetManifestResourceStream(resourceName) is null ? null : new(null, null, ResourceLocation.Embedded | ResourceLocation.ContainedInManifestFile);
+        self.GetManifestResourceStream(resourceName) is null
+            ? null
+            : new(null, null, ResourceLocation.Embedded | ResourceLocation.ContainedInManifestFile);
 
     public static byte* GetResource(QCallAssembly assembly, string name, out uint size)
     {
@@ -79,7 +90,9 @@ static unsafe class RuntimeAssemblyOverrides
         return null;
     }
 
-    public static RuntimeAssembly? InternalLoad(AssemblyName name, ref StackCrawlMark caller, AssemblyLoadContext? context, RuntimeAssembly? requester, bool throwIfMissing)
+    public static RuntimeAssembly? InternalLoad(
+        AssemblyName name, ref StackCrawlMark caller, AssemblyLoadContext? context, RuntimeAssembly? requester,
+        bool throwIfMissing)
     {
         int number = string.IsNullOrEmpty(name.CultureName) ? Native.FindModule(name.Name ?? "") : -1;
         if (number >= 0) return Modules.Get(number).m_runtimeAssembly;
@@ -91,7 +104,8 @@ static unsafe class RuntimeAssemblyOverrides
     {
         name._cultureInfo ??= CultureInfo.InvariantCulture;
         name._publicKeyToken ??= [];
-        return new(FileLoadException.FormatFileLoadExceptionMessage(name.FullName, FileLoadExceptionOverrides.NotFound), name.FullName);
+        return new(FileLoadException.FormatFileLoadExceptionMessage(name.FullName, FileLoadExceptionOverrides.NotFound),
+            name.FullName);
     }
 
     static int Number(RuntimeAssembly assembly) => (int)assembly.m_assembly;
@@ -101,7 +115,8 @@ static unsafe class RuntimeAssemblyOverrides
     static RuntimeType? Nested(Row outer, string name, StringComparison comparison)
     {
         foreach (Row nesting in outer.Referrers(Table.NestedClass, Column.NestedEnclosing))
-            if (TypeNames.Dotted(nesting.Follow(Column.NestedType)).Equals(name, comparison)) return nesting.Follow(Column.NestedType).ToType();
+            if (TypeNames.Dotted(nesting.Follow(Column.NestedType)).Equals(name, comparison))
+                return nesting.Follow(Column.NestedType).ToType();
         return null;
     }
 
@@ -115,10 +130,14 @@ static unsafe class RuntimeAssemblyOverrides
             _name = row.Text(first + Column.AssemblyRefName),
             _version = new(row[version], row[version + 1], row[version + 2], row[version + 3]),
             _cultureInfo = CultureInfo.InvariantCulture,
-            _flags = (AssemblyNameFlags)row[first + Column.AssemblyRefFlags] | (isDefinition ? AssemblyNameFlags.PublicKey : 0),
-            _hashAlgorithm = isDefinition ? (AssemblyHashAlgorithm)row[Column.AssemblyHash] : AssemblyHashAlgorithm.None,
+            _flags = (AssemblyNameFlags)row[first + Column.AssemblyRefFlags]
+                | (isDefinition ? AssemblyNameFlags.PublicKey : 0),
+            _hashAlgorithm = isDefinition
+                ? (AssemblyHashAlgorithm)row[Column.AssemblyHash]
+                : AssemblyHashAlgorithm.None,
         };
-        (name._flags.HasFlag(AssemblyNameFlags.PublicKey) ? ref name._publicKey : ref name._publicKeyToken) = row.Blob(first + Column.AssemblyRefKey).ToArray();
+        (name._flags.HasFlag(AssemblyNameFlags.PublicKey) ? ref name._publicKey : ref name._publicKeyToken) =
+            row.Blob(first + Column.AssemblyRefKey).ToArray();
         return name;
     }
 }
@@ -146,7 +165,10 @@ static class LoadContextOverrides
     }
 
     public static nint InitializeAssemblyLoadContext(nint context, bool isDefault, bool isCollectible) =>
-        isDefault ? 0 : throw new PlatformNotSupportedException("A program's assemblies are all in its image, so it cannot create an AssemblyLoadContext.");
+        isDefault
+            ? 0
+            : throw new PlatformNotSupportedException(
+                "A program's assemblies are all in its image, so it cannot create an AssemblyLoadContext.");
 
     public static nint GetLoadContextForAssembly(QCallAssembly assembly) => 0;
 

@@ -23,7 +23,8 @@ unsafe struct AttributeReader(RuntimeModule module, nint start, nint end)
         if (type == typeof(string)) return Blob.Text();
         if (type == typeof(Type)) return NamedType();
         if (type == typeof(object)) return Nested().Value(Type());
-        if (RuntimeHelpers.IsPrimitiveType(type.Facts().Primitive)) return Values.Box(type, ref *Blob.Take(type.Facts().Size));
+        if (RuntimeHelpers.IsPrimitiveType(type.Facts().Primitive))
+            return Values.Box(type, ref *Blob.Take(type.Facts().Size));
         if (!type.IsSZArray) throw new CustomAttributeFormatException();
 
         int length = Blob.Int32();
@@ -34,7 +35,8 @@ unsafe struct AttributeReader(RuntimeModule module, nint start, nint end)
         return array;
     }
 
-    RuntimeType? NamedType() => Blob.Text() is { } name ? TypeNameResolver.GetTypeReferencedByCustomAttribute(name, module) : null;
+    RuntimeType? NamedType() =>
+        Blob.Text() is { } name ? TypeNameResolver.GetTypeReferencedByCustomAttribute(name, module) : null;
 
     [System.Diagnostics.CodeAnalysis.UnscopedRef]
     ref AttributeReader Nested()
@@ -50,7 +52,8 @@ static unsafe class AttributeOverrides
     const int Prolog = 1;
     const byte Property = 0x54;
 
-    public static object CreateCustomAttributeInstance(RuntimeModule module, RuntimeType type, IRuntimeMethodInfo method, ref nint blob, nint end, out int namedCount)
+    public static object CreateCustomAttributeInstance(
+        RuntimeModule module, RuntimeType type, IRuntimeMethodInfo method, ref nint blob, nint end, out int namedCount)
     {
         var constructor = (RuntimeConstructorInfo)RuntimeType.GetMethodBase(type, method)!;
         var reader = new AttributeReader(module, blob, end);
@@ -63,7 +66,9 @@ static unsafe class AttributeOverrides
         return constructor.Invoke(BindingFlags.DoNotWrapExceptions, null, arguments, null);
     }
 
-    public static void GetPropertyOrFieldData(RuntimeModule module, ref nint blob, nint end, out string? name, out bool isProperty, out RuntimeType type, out object? value)
+    public static void GetPropertyOrFieldData(
+        RuntimeModule module, ref nint blob, nint end, out string? name, out bool isProperty, out RuntimeType type,
+        out object? value)
     {
         var reader = new AttributeReader(module, blob, end);
         isProperty = reader.Blob.Byte() == Property;
@@ -73,7 +78,8 @@ static unsafe class AttributeOverrides
         blob = (nint)reader.Blob.Position;
     }
 
-    public static bool ParseAttributeUsageAttribute(ConstArray blob, out AttributeTargets targets, out bool allowMultiple, out bool inherited)
+    public static bool ParseAttributeUsageAttribute(
+        ConstArray blob, out AttributeTargets targets, out bool allowMultiple, out bool inherited)
     {
         var reader = new BlobReader((byte*)blob.Signature, blob.Length);
         bool isValid = reader.UInt16() == Prolog;
@@ -82,7 +88,8 @@ static unsafe class AttributeOverrides
         {
             // Both properties are of type bool.
             reader.Take(2);
-            (reader.Text() == nameof(AttributeUsageAttribute.Inherited) ? ref inherited : ref allowMultiple) = reader.Byte() != 0;
+            (reader.Text() == nameof(AttributeUsageAttribute.Inherited) ? ref inherited : ref allowMultiple) =
+                reader.Byte() != 0;
         }
         return isValid;
     }
@@ -92,6 +99,7 @@ static unsafe class AttributeOverrides
 static class AttributeAccessOverrides
 {
     // The runtime checks no access anywhere: compilers have.
-    public static Interop.BOOL IsCAVisibleFromDecoratedType(QCallTypeHandle attribute, RuntimeMethodHandleInternal constructor, QCallTypeHandle source, QCallModule module) =>
+    public static Interop.BOOL IsCAVisibleFromDecoratedType(QCallTypeHandle attribute,
+        RuntimeMethodHandleInternal constructor, QCallTypeHandle source, QCallModule module) =>
         Interop.BOOL.TRUE;
 }

@@ -20,7 +20,8 @@ static partial class Hooks
         return call;
     }
 
-    public static BoxedCall PackVariable<T>(BoxedCall call, ref T variable, int index) => PackValue(call, variable, index);
+    public static BoxedCall PackVariable<T>(BoxedCall call, ref T variable, int index) =>
+        PackValue(call, variable, index);
 
     public static BoxedCall CallWithArguments(BoxedCall call, Func<object?[], object?> handler)
     {

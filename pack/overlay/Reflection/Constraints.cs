@@ -1,4 +1,5 @@
-// The constraints of generic parameters (ECMA-335 II.10.1.7). The runtime trusts compiled code, so only reflection checks them.
+// The constraints of generic parameters (ECMA-335 II.10.1.7). The runtime trusts compiled code, so only reflection
+// checks them.
 
 using static System.Reflection.GenericParameterAttributes;
 
@@ -6,21 +7,28 @@ namespace Cilica;
 
 static class Constraints
 {
-    public static RuntimeType[] Of(RuntimeType parameter, RuntimeType[]? typeArguments, RuntimeType[]? methodArguments) =>
+    public static RuntimeType[] Of(RuntimeType parameter, RuntimeType[]? typeArguments,
+        RuntimeType[]? methodArguments) =>
         parameter.Definition().Referrers(Table.GenericParamConstraint, Column.ConstraintOwner)
             .Select(row => Native.ResolveType(row.Module, row[Column.ConstraintType], typeArguments, methodArguments));
 
-    public static void Check(object definition, RuntimeType[] parameters, RuntimeType[] arguments, RuntimeType[] typeArguments, RuntimeType[]? methodArguments)
+    public static void Check(
+        object definition, RuntimeType[] parameters, RuntimeType[] arguments, RuntimeType[] typeArguments,
+        RuntimeType[]? methodArguments)
     {
         for (int i = 0; i < parameters.Length; i++)
         {
             if (Allow(parameters[i], arguments[i], typeArguments, methodArguments)) continue;
             string message = SR.Format(SR.Argument_GenConstraintViolation, i, arguments[i], definition, parameters[i]);
-            throw new ArgumentException(message, definition is Type ? new TypeLoadException(message) : new System.Security.VerificationException(message));
+            throw new ArgumentException(message,
+                definition is Type
+                    ? new TypeLoadException(message)
+                    : new System.Security.VerificationException(message));
         }
     }
 
-    static bool Allow(RuntimeType parameter, RuntimeType argument, RuntimeType[] typeArguments, RuntimeType[]? methodArguments)
+    static bool Allow(
+        RuntimeType parameter, RuntimeType argument, RuntimeType[] typeArguments, RuntimeType[]? methodArguments)
     {
         GenericParameterAttributes wanted = parameter.GenericParameterAttributes, given = Traits(argument);
         if ((wanted & SpecialConstraintMask & ~given) != 0 || (given & AllowByRefLike & ~wanted) != 0) return false;
@@ -34,12 +42,16 @@ static class Constraints
     {
         if (type.IsParameter())
         {
-            bool hasClassBound = type.BaseType is { IsValueType: false } bound && bound != typeof(object) && bound != typeof(ValueType) && bound != typeof(Enum);
-            return type.GenericParameterAttributes | (hasClassBound ? ReferenceTypeConstraint : 0) | (type.IsValueType ? DefaultConstructorConstraint : 0);
+            bool hasClassBound = type.BaseType is { IsValueType: false } bound && bound != typeof(object)
+                && bound != typeof(ValueType) && bound != typeof(Enum);
+            return type.GenericParameterAttributes | (hasClassBound ? ReferenceTypeConstraint : 0)
+                | (type.IsValueType ? DefaultConstructorConstraint : 0);
         }
         if (type.Has(Trait.ValueType))
-            return DefaultConstructorConstraint | (type.Has(Trait.Nullable) ? 0 : NotNullableValueTypeConstraint) | (type.Has(Trait.ByRefLike) ? AllowByRefLike : 0);
-        bool isCreatable = !type.IsAbstract && Members.DefaultConstructor(type) is not 0 and var constructor && Members.IsPublic(constructor);
+            return DefaultConstructorConstraint | (type.Has(Trait.Nullable) ? 0 : NotNullableValueTypeConstraint)
+                | (type.Has(Trait.ByRefLike) ? AllowByRefLike : 0);
+        bool isCreatable = !type.IsAbstract && Members.DefaultConstructor(type) is not 0 and var constructor
+            && Members.IsPublic(constructor);
         return ReferenceTypeConstraint | (isCreatable ? DefaultConstructorConstraint : 0);
     }
 }

@@ -7,20 +7,25 @@ namespace Cilica;
 [Overrides(typeof(Delegate))]
 static class DelegateBinding
 {
-    public static bool BindToMethodInfo(Delegate self, object? target, IRuntimeMethodInfo method, RuntimeType owner, DelegateBindingFlags flags)
+    public static bool BindToMethodInfo(
+        Delegate self, object? target, IRuntimeMethodInfo method, RuntimeType owner, DelegateBindingFlags flags)
     {
         var callee = (RuntimeMethodInfo)method;
         if (callee.ContainsGenericParameters) throw new ArgumentException(SR.Arg_DlgtTargMeth);
         RuntimeMethodInfo invoke = InvokeMethod(Intrinsics.TypeOf(self));
         RuntimeType[] given = invoke.ArgumentTypes;
-        RuntimeType[] wanted = callee.IsStatic ? callee.ArgumentTypes : [owner.IsValueType ? (RuntimeType)owner.MakeByRefType() : owner, .. callee.ArgumentTypes];
+        RuntimeType[] wanted = callee.IsStatic
+            ? callee.ArgumentTypes
+            : [owner.IsValueType ? (RuntimeType)owner.MakeByRefType() : owner, .. callee.ArgumentTypes];
 
         int bound = wanted.Length - given.Length;
         bool isClosed = bound == 1, isRelaxed = flags.HasFlag(RelaxedSignature);
         if (bound is not (0 or 1) || flags.HasFlag(isClosed ? OpenDelegateOnly : ClosedDelegateOnly)) return false;
-        if (flags.HasFlag(callee.IsStatic ? InstanceMethodOnly : StaticMethodOnly) || !isClosed && target is not null) return false;
+        if (flags.HasFlag(callee.IsStatic ? InstanceMethodOnly : StaticMethodOnly) || !isClosed && target is not null)
+            return false;
         if (isClosed && callee.IsStatic && !wanted[0].IsReference()) return false;
-        if (isClosed && (target is null ? flags.HasFlag(NeverCloseOverNull) : !(callee.IsStatic ? wanted[0] : owner).IsInstanceOfType(target))) return false;
+        if (isClosed && target is null && flags.HasFlag(NeverCloseOverNull)) return false;
+        if (target is not null && !(callee.IsStatic ? wanted[0] : owner).IsInstanceOfType(target)) return false;
         for (int i = 0; i < given.Length; i++)
             if (!Fits(given[i], wanted[bound + i], isRelaxed)) return false;
         if (!Fits((RuntimeType)callee.ReturnType, (RuntimeType)invoke.ReturnType, isRelaxed)) return false;
@@ -28,7 +33,9 @@ static class DelegateBinding
         if (isClosed)
         {
             self._target = target!;
-            self._methodPtr = callee.IsStatic || target is null ? callee.m_handle : Native.FindImplementation(Intrinsics.TypeOf(target).m_handle, callee.m_handle);
+            self._methodPtr = callee.IsStatic || target is null
+                ? callee.m_handle
+                : Native.FindImplementation(Intrinsics.TypeOf(target).m_handle, callee.m_handle);
         }
         else
         {
@@ -37,20 +44,28 @@ static class DelegateBinding
         return true;
     }
 
-    public static bool BindToMethodName(Delegate self, object? target, RuntimeType type, string name, DelegateBindingFlags flags)
+    public static bool BindToMethodName(
+        Delegate self, object? target, RuntimeType type, string name, DelegateBindingFlags flags)
     {
-        const BindingFlags Declared = BindingFlags.DeclaredOnly | BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.Static | BindingFlags.Instance;
-        var comparison = flags.HasFlag(CaselessMatching) ? StringComparison.OrdinalIgnoreCase : StringComparison.Ordinal;
+        var comparison = flags.HasFlag(CaselessMatching)
+            ? StringComparison.OrdinalIgnoreCase
+            : StringComparison.Ordinal;
         for (RuntimeType? owner = type; owner is not null; owner = owner.Parent())
-            foreach (RuntimeMethodInfo method in owner.GetMethods(Declared))
-                if (method.Name.Equals(name, comparison) && !method.IsGenericMethod && BindToMethodInfo(self, target, method, owner, flags)) return true;
+            foreach (RuntimeMethodInfo method in owner.GetMethods(Members.Declared))
+                if (method.Name.Equals(name, comparison) && !method.IsGenericMethod
+                    && BindToMethodInfo(self, target, method, owner, flags))
+                    return true;
         return false;
     }
 
-    internal static RuntimeMethodInfo InvokeMethod(RuntimeType delegateType) => (RuntimeMethodInfo)Members.Reflect(Members.Named(delegateType, "Invoke"));
+    internal static RuntimeMethodInfo InvokeMethod(RuntimeType delegateType) =>
+        (RuntimeMethodInfo)Members.Reflect(Members.Named(delegateType, "Invoke"));
 
     /// <summary>Whether a value of one type can be passed as the other with no conversion.</summary>
-    static bool Fits(RuntimeType from, RuntimeType to, bool isRelaxed) => (object)from == to || isRelaxed && (from.IsReference()
-        ? to.IsReference() && from.IsAssignable(to)
-        : (from.Has(Trait.Enum) || to.Has(Trait.Enum)) && from.Facts().Primitive == to.Facts().Primitive);
+    static bool Fits(RuntimeType from, RuntimeType to, bool isRelaxed)
+    {
+        if ((object)from == to || !isRelaxed) return (object)from == to;
+        if (from.IsReference()) return to.IsReference() && from.IsAssignable(to);
+        return (from.Has(Trait.Enum) || to.Has(Trait.Enum)) && from.Facts().Primitive == to.Facts().Primitive;
+    }
 }

@@ -7,21 +7,34 @@ namespace Cilica;
 [Overrides(typeof(RuntimeFieldHandle))]
 static unsafe class FieldHandleOverrides
 {
-    public static void* GetUtf8NameInternal(RuntimeFieldHandleInternal field) => Members.FieldRow(field.m_handle).Utf8(Column.FieldName);
-    public static FieldAttributes GetAttributes(RuntimeFieldHandleInternal field) => (FieldAttributes)Members.FieldRow(field.m_handle)[Column.FieldFlags];
-    public static RuntimeType GetApproxDeclaringType(RuntimeFieldHandleInternal field) => Native.FieldOwner(field.m_handle);
+    public static void* GetUtf8NameInternal(RuntimeFieldHandleInternal field) =>
+        Members.FieldRow(field.m_handle).Utf8(Column.FieldName);
+
+    public static FieldAttributes GetAttributes(RuntimeFieldHandleInternal field) =>
+        (FieldAttributes)Members.FieldRow(field.m_handle)[Column.FieldFlags];
+
+    public static RuntimeType GetApproxDeclaringType(RuntimeFieldHandleInternal field) =>
+        Native.FieldOwner(field.m_handle);
+
     public static int GetToken(nint field) => Native.FieldToken(field);
     public static int GetInstanceFieldOffset(RtFieldInfo field) => Native.FieldOffset(field.m_fieldHandle);
-    public static RuntimeFieldHandleInternal GetStaticFieldForGenericType(RuntimeFieldHandleInternal field, RuntimeType owner) => field;
+
+    public static RuntimeFieldHandleInternal GetStaticFieldForGenericType(
+        RuntimeFieldHandleInternal field, RuntimeType owner) =>
+        field;
+
     public static bool AcquiresContextFromThis(RuntimeFieldHandleInternal field) => false;
     public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeFieldHandleInternal field) => null;
 
-    public static ref byte GetFieldDataReference(object target, RuntimeFieldInfo field) => ref Locate((RtFieldInfo)field, target);
+    public static ref byte GetFieldDataReference(object target, RuntimeFieldInfo field) =>
+        ref Locate((RtFieldInfo)field, target);
 
-    public static object? GetValueDirect(RtFieldInfo field, RuntimeType type, TypedReference target, RuntimeType? owner) =>
+    public static object? GetValueDirect(RtFieldInfo field, RuntimeType type, TypedReference target,
+        RuntimeType? owner) =>
         Values.Read(type, ref Locate(field, Native.TypeObject(target._type), ref target._value));
 
-    public static void SetValueDirect(RtFieldInfo field, RuntimeType type, TypedReference target, object? value, RuntimeType? owner)
+    public static void SetValueDirect(
+        RtFieldInfo field, RuntimeType type, TypedReference target, object? value, RuntimeType? owner)
     {
         if (value is not null || type.IsValueType) type.CheckValue(ref value);
         Values.Write(type, ref Locate(field, Native.TypeObject(target._type), ref target._value), value);
@@ -31,7 +44,8 @@ static unsafe class FieldHandleOverrides
     {
         if (!field.IsStatic && !field.m_declaringType.IsAssignableFrom(holder))
             throw new ArgumentException(SR.Format(SR.Arg_FieldDeclTarget, field.Name, field.DeclaringType, holder));
-        if (field.IsStatic || holder.IsReference()) return ref Locate(field, field.IsStatic ? null : Unsafe.As<byte, object>(ref variable));
+        if (field.IsStatic || holder.IsReference())
+            return ref Locate(field, field.IsStatic ? null : Unsafe.As<byte, object>(ref variable));
         return ref Unsafe.Add(ref variable, Native.FieldOffset(field.m_fieldHandle));
     }
 
@@ -53,9 +67,11 @@ static unsafe class FieldHandleOverrides
 [Overrides(typeof(FieldAccessor))]
 static class FieldAccessorOverrides
 {
-    public static object? GetValue(FieldAccessor self, object? target) => Values.Read((RuntimeType)self._fieldInfo.FieldType, ref Variable(self, target));
+    public static object? GetValue(FieldAccessor self, object? target) =>
+        Values.Read((RuntimeType)self._fieldInfo.FieldType, ref Variable(self, target));
 
-    public static void SetValue(FieldAccessor self, object? target, object? value, BindingFlags flags, Binder? binder, CultureInfo? culture)
+    public static void SetValue(
+        FieldAccessor self, object? target, object? value, BindingFlags flags, Binder? binder, CultureInfo? culture)
     {
         RtFieldInfo field = self._fieldInfo;
         ref byte variable = ref Variable(self, target);

@@ -5,7 +5,10 @@ namespace Cilica;
 [Overrides(typeof(RuntimeMethodHandle))]
 static unsafe class InvokeOverrides
 {
-    /// <summary>Each of <paramref name="arguments"/> is the address of a variable, which a <c>ref</c> parameter receives as it is.</summary>
+    /// <summary>
+    /// Each of <paramref name="arguments"/> is the address of a variable, which a <c>ref</c> parameter receives as it
+    /// is.
+    /// </summary>
     public static object? InvokeMethod(object? target, void** arguments, Signature signature, bool allocates)
     {
         nint method = signature._pMethod.m_handle;
@@ -33,7 +36,8 @@ static unsafe class InvokeOverrides
             }
             values[0] = &receiver;
         }
-        for (int i = 0; i < parameters.Length; i++) values[first + i] = parameters[i].IsByRef ? &arguments[i] : arguments[i];
+        for (int i = 0; i < parameters.Length; i++)
+            values[first + i] = parameters[i].IsByRef ? &arguments[i] : arguments[i];
 
         RuntimeType type = signature.ReturnType;
         byte* result = stackalloc byte[Math.Max(type.Facts().Size, sizeof(long))];
@@ -41,7 +45,9 @@ static unsafe class InvokeOverrides
         return allocates ? ReboxFromNullable(target) : Result(type, result);
     }
 
-    /// <summary>A box that really holds a <see cref="Nullable{T}"/>. Only reflection's arguments are ever such.</summary>
+    /// <summary>
+    /// A box that really holds a <see cref="Nullable{T}"/>. Only reflection's arguments are ever such.
+    /// </summary>
     public static object ReboxToNullable(object? value, RuntimeType nullable)
     {
         object box = Native.NewObject(nullable.m_handle);
@@ -50,19 +56,24 @@ static unsafe class InvokeOverrides
     }
 
     public static object? ReboxFromNullable(object? value) =>
-        value is not null && Intrinsics.TypeOf(value).Has(Trait.Nullable) ? Values.Box(Intrinsics.TypeOf(value), ref value.GetRawData()) : value;
+        value is not null && Intrinsics.TypeOf(value).Has(Trait.Nullable)
+            ? Values.Box(Intrinsics.TypeOf(value), ref value.GetRawData())
+            : value;
 
     static object? Result(RuntimeType type, byte* result)
     {
         if (type == typeof(void)) return null;
         if (!type.IsByRef) return Values.Read(type, ref *result);
         byte* variable = *(byte**)result;
-        return variable is null ? throw new NullReferenceException(SR.NullReference_InvokeNullRefReturned) : Values.Read(type.Part(), ref *variable);
+        return variable is null
+            ? throw new NullReferenceException(SR.NullReference_InvokeNullRefReturned)
+            : Values.Read(type.Part(), ref *variable);
     }
 
     /// <summary>Each constructor of a string stands for a static method named <c>Ctor</c>.</summary>
     static Signature StringFactory(Signature constructor) =>
-        ((RuntimeMethodInfo)typeof(string).GetMethod("Ctor", BindingFlags.Static | BindingFlags.NonPublic, constructor.Arguments)!).Signature;
+        ((RuntimeMethodInfo)typeof(string).GetMethod("Ctor", BindingFlags.Static | BindingFlags.NonPublic,
+            constructor.Arguments)!).Signature;
 }
 
 [Overrides(typeof(RuntimeType))]
@@ -70,16 +81,21 @@ static class InstanceOverrides
 {
     public static object? Box(RuntimeType self, ref byte value)
     {
-        if (self.Has(Trait.Open) || self == typeof(void) || !self.Has(Trait.ValueType) && !self.IsReference()) throw new ArgumentException(SR.Arg_TypeNotSupported);
-        return self.Has(Trait.ByRefLike) ? throw new NotSupportedException(SR.NotSupported_ByRefLike) : Values.Read(self, ref value);
+        if (self.Has(Trait.Open) || self == typeof(void) || !self.Has(Trait.ValueType) && !self.IsReference())
+            throw new ArgumentException(SR.Arg_TypeNotSupported);
+        return self.Has(Trait.ByRefLike)
+            ? throw new NotSupportedException(SR.NotSupported_ByRefLike)
+            : Values.Read(self, ref value);
     }
 
     public static object GetUninitializedObject(RuntimeType self)
     {
-        if (self.HasElementType || self.IsParameter() || self.IsFunctionPointer || self == typeof(void) || self == typeof(string) || self.Has(Trait.Delegate))
+        if (self.HasElementType || self.IsParameter() || self.IsFunctionPointer || self == typeof(void)
+            || self == typeof(string) || self.Has(Trait.Delegate))
             throw new ArgumentException("Type is not supported.");
         if (self.IsAbstract) throw new MemberAccessException("Cannot create an abstract class.");
-        if (self.Has(Trait.Open)) throw new MemberAccessException("Cannot create a type for which Type.ContainsGenericParameters is true.");
+        if (self.Has(Trait.Open))
+            throw new MemberAccessException("Cannot create a type for which Type.ContainsGenericParameters is true.");
         if (self.Has(Trait.ByRefLike)) throw new NotSupportedException(SR.NotSupported_ByRefLike);
         if (self.Has(Trait.Nullable)) return GetUninitializedObject(self.Part());
         if ((self.Attributes & TypeAttributes.BeforeFieldInit) == 0) Native.InitializeType(self.m_handle);
@@ -106,7 +122,8 @@ static unsafe class ActivatorOverrides
             : type.IsAbstract ? "Cannot create an abstract class."
             : constructor == 0 && !type.Has(Trait.ValueType) ? "No parameterless constructor defined."
             : null;
-        if (refusal is not null) throw new MissingMethodException(SR.Format(SR.Activator_CannotCreateInstance, type, refusal));
+        if (refusal is not null)
+            throw new MissingMethodException(SR.Format(SR.Activator_CannotCreateInstance, type, refusal));
 
         self._ctorIsPublic = constructor == 0 || Members.IsPublic(constructor);
         if (type.Has(Trait.ValueType))
@@ -133,9 +150,11 @@ static unsafe class ActivatorOverrides
 [Overrides(typeof(System.IO.Stream))]
 static class StreamOverrides
 {
-    public static bool HasOverriddenBeginEndRead(System.IO.Stream self) => IsOverridden(self, "BeginRead") || IsOverridden(self, "EndRead");
+    public static bool HasOverriddenBeginEndRead(System.IO.Stream self) =>
+        IsOverridden(self, "BeginRead") || IsOverridden(self, "EndRead");
 
-    public static bool HasOverriddenBeginEndWrite(System.IO.Stream self) => IsOverridden(self, "BeginWrite") || IsOverridden(self, "EndWrite");
+    public static bool HasOverriddenBeginEndWrite(System.IO.Stream self) =>
+        IsOverridden(self, "BeginWrite") || IsOverridden(self, "EndWrite");
 
     static bool IsOverridden(object stream, string name)
     {

@@ -4,22 +4,33 @@ namespace Cilica;
 
 static class Members
 {
-    public static Row MethodRow(nint method) => new(Native.TypeModule(Native.MethodOwner(method).m_handle), Native.MethodToken(method));
+    public const BindingFlags Declared = BindingFlags.DeclaredOnly | BindingFlags.Public | BindingFlags.NonPublic
+        | BindingFlags.Static | BindingFlags.Instance;
 
-    public static Row FieldRow(nint field) => new(Native.TypeModule(Native.FieldOwner(field).m_handle), Native.FieldToken(field));
+    public static Row MethodRow(nint method) =>
+        new(Native.TypeModule(Native.MethodOwner(method).m_handle), Native.MethodToken(method));
+
+    public static Row FieldRow(nint field) =>
+        new(Native.TypeModule(Native.FieldOwner(field).m_handle), Native.FieldToken(field));
 
     public static MethodAttributes Flags(nint method) =>
-        ArrayMethods.IsArrayMethod(method) ? ArrayMethods.Flags(method) : (MethodAttributes)MethodRow(method)[Column.MethodFlags];
+        ArrayMethods.IsArrayMethod(method)
+            ? ArrayMethods.Flags(method)
+            : (MethodAttributes)MethodRow(method)[Column.MethodFlags];
 
-    public static bool IsPublic(nint method) => (Flags(method) & MethodAttributes.MemberAccessMask) == MethodAttributes.Public;
+    public static bool IsPublic(nint method) =>
+        (Flags(method) & MethodAttributes.MemberAccessMask) == MethodAttributes.Public;
 
     public static IRuntimeMethodInfo Info(nint method) => Hooks.MethodHandle(method).m_value;
 
-    public static MethodBase Reflect(nint method) => RuntimeType.GetMethodBase(null, new RuntimeMethodHandleInternal(method))!;
+    public static MethodBase Reflect(nint method) =>
+        RuntimeType.GetMethodBase(null, new RuntimeMethodHandleInternal(method))!;
 
     /// <summary>The method as it is declared, with no generic arguments for it or its type.</summary>
     public static nint Typical(nint method) =>
-        ArrayMethods.IsArrayMethod(method) ? method : Native.MemberOf(Native.MethodOwner(method).Typical().m_handle, Native.MethodToken(method));
+        ArrayMethods.IsArrayMethod(method)
+            ? method
+            : Native.MemberOf(Native.MethodOwner(method).Typical().m_handle, Native.MethodToken(method));
 
     public static Rows Parameters(nint method) => MethodRow(method).Referrers(Table.GenericParam, Column.GenericOwner);
 
@@ -28,7 +39,8 @@ static class Members
         Parameters(method).Select(row => Native.MethodArgument(method, row[Column.GenericPosition]) ?? row.ToType());
 
     /// <summary>The methods that a type declares.</summary>
-    public static Rows Methods(RuntimeType type) => type.Definition() is { Table: Table.TypeDef, IsNil: false } row ? row.List(Column.TypeMethods) : default;
+    public static Rows Methods(RuntimeType type) =>
+        type.Definition() is { Table: Table.TypeDef, IsNil: false } row ? row.List(Column.TypeMethods) : default;
 
     /// <summary>The first of them with this name, or 0.</summary>
     public static nint Named(RuntimeType type, string name)
@@ -42,8 +54,11 @@ static class Members
     public static nint DefaultConstructor(RuntimeType type)
     {
         foreach (Row method in Methods(type))
-            if (method.Holds(Column.MethodName, ".ctor") && new SignatureReader(method.Module, method.Blob(Column.MethodSignature), null, null).Header(out _) == 0)
-                return Native.MemberOf(type.m_handle, method.Token);
+        {
+            if (!method.Holds(Column.MethodName, ".ctor")) continue;
+            var signature = new SignatureReader(method.Module, method.Blob(Column.MethodSignature), null, null);
+            if (signature.Header(out _) == 0) return Native.MemberOf(type.m_handle, method.Token);
+        }
         return 0;
     }
 }
@@ -66,14 +81,17 @@ static class MemberListOverrides
             : Members.Methods(type).RunHolds(next) ? Native.MemberOf(type.m_handle, next) : 0);
     }
 
-    /// <summary>Instance fields and then static ones, but no constants. If the buffer is too short, only counts them.</summary>
+    /// <summary>
+    /// Instance fields and then static ones, but no constants. If the buffer is too short, only counts them.
+    /// </summary>
     public static bool GetFields(RuntimeType type, Span<nint> buffer, out int count)
     {
         count = 0;
         if (type.Definition() is not { Table: Table.TypeDef, IsNil: false } definition) return true;
+        const FieldAttributes Kinds = FieldAttributes.Static | FieldAttributes.Literal;
         foreach (FieldAttributes kind in (ReadOnlySpan<FieldAttributes>)[0, FieldAttributes.Static])
             foreach (Row field in definition.List(Column.TypeFields))
-                if (((FieldAttributes)field[Column.FieldFlags] & (FieldAttributes.Static | FieldAttributes.Literal)) == kind && count++ < buffer.Length)
+                if (((FieldAttributes)field[Column.FieldFlags] & Kinds) == kind && count++ < buffer.Length)
                     buffer[count - 1] = Native.MemberOf(type.m_handle, field.Token);
         return count <= buffer.Length;
     }
@@ -85,38 +103,68 @@ static class MemberListOverrides
 static unsafe class MethodHandleOverrides
 {
     public static nint GetFunctionPointer(RuntimeMethodHandleInternal method) =>
-        Members.Reflect(method.m_handle).ContainsGenericParameters ? throw new InvalidOperationException(SR.Arg_UnboundGenParam) : method.m_handle;
+        Members.Reflect(method.m_handle).ContainsGenericParameters
+            ? throw new InvalidOperationException(SR.Arg_UnboundGenParam)
+            : method.m_handle;
 
     public static MethodAttributes GetAttributes(RuntimeMethodHandleInternal method) => Members.Flags(method.m_handle);
-    public static RuntimeType GetDeclaringType(RuntimeMethodHandleInternal method) => Native.MethodOwner(method.m_handle);
+
+    public static RuntimeType GetDeclaringType(RuntimeMethodHandleInternal method) =>
+        Native.MethodOwner(method.m_handle);
+
     public static int GetMethodDef(RuntimeMethodHandleInternal method) => Native.MethodToken(method.m_handle);
-    public static int GetGenericParameterCount(RuntimeMethodHandleInternal method) => Members.Parameters(method.m_handle).Count();
-    public static bool HasMethodInstantiation(RuntimeMethodHandleInternal method) => GetGenericParameterCount(method) > 0;
-    public static bool IsGenericMethodDefinition(RuntimeMethodHandleInternal method) => HasMethodInstantiation(method) && Native.MethodArgument(method.m_handle, 0) is null;
-    public static IRuntimeMethodInfo GetTypicalMethodDefinition(IRuntimeMethodInfo method) => Members.Info(Members.Typical(method.Value.m_handle));
-    public static IRuntimeMethodInfo StripMethodInstantiation(IRuntimeMethodInfo method) => Members.Info(GetMethodFromCanonical(method.Value, GetDeclaringType(method.Value)).m_handle);
-    public static RuntimeType[]? GetMethodInstantiationInternal(RuntimeMethodHandleInternal method) => HasMethodInstantiation(method) ? Members.Arguments(method.m_handle) : null;
-    public static RuntimeType[]? GetMethodInstantiationInternal(IRuntimeMethodInfo method) => GetMethodInstantiationInternal(method.Value);
-    public static Type[]? GetMethodInstantiationPublic(IRuntimeMethodInfo method) => GetMethodInstantiationInternal(method.Value)?.Widen();
+
+    public static int GetGenericParameterCount(RuntimeMethodHandleInternal method) =>
+        Members.Parameters(method.m_handle).Count();
+
+    public static bool HasMethodInstantiation(RuntimeMethodHandleInternal method) =>
+        GetGenericParameterCount(method) > 0;
+
+    public static bool IsGenericMethodDefinition(RuntimeMethodHandleInternal method) =>
+        HasMethodInstantiation(method) && Native.MethodArgument(method.m_handle, 0) is null;
+
+    public static IRuntimeMethodInfo GetTypicalMethodDefinition(IRuntimeMethodInfo method) =>
+        Members.Info(Members.Typical(method.Value.m_handle));
+
+    public static IRuntimeMethodInfo StripMethodInstantiation(IRuntimeMethodInfo method) =>
+        Members.Info(GetMethodFromCanonical(method.Value, GetDeclaringType(method.Value)).m_handle);
+
+    public static RuntimeType[]? GetMethodInstantiationInternal(RuntimeMethodHandleInternal method) =>
+        HasMethodInstantiation(method) ? Members.Arguments(method.m_handle) : null;
+
+    public static RuntimeType[]? GetMethodInstantiationInternal(IRuntimeMethodInfo method) =>
+        GetMethodInstantiationInternal(method.Value);
+
+    public static Type[]? GetMethodInstantiationPublic(IRuntimeMethodInfo method) =>
+        GetMethodInstantiationInternal(method.Value)?.Widen();
+
     public static bool IsDynamicMethod(RuntimeMethodHandleInternal method) => false;
     public static Interop.BOOL GetIsCollectible(RuntimeMethodHandleInternal method) => Interop.BOOL.FALSE;
     public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeMethodHandleInternal method) => null;
 
     public static MethodImplAttributes GetImplAttributes(IRuntimeMethodInfo method) =>
-        Members.MethodRow(method.Value.m_handle) is { IsNil: false } row ? (MethodImplAttributes)row[Column.MethodImplFlags] : 0;
+        Members.MethodRow(method.Value.m_handle) is { IsNil: false } row
+            ? (MethodImplAttributes)row[Column.MethodImplFlags]
+            : 0;
 
     public static void* GetUtf8NameInternal(RuntimeMethodHandleInternal method) =>
-        Members.MethodRow(method.m_handle) is { IsNil: false } row ? row.Utf8(Column.MethodName) : ArrayMethods.Name(method.m_handle);
+        Members.MethodRow(method.m_handle) is { IsNil: false } row
+            ? row.Utf8(Column.MethodName)
+            : ArrayMethods.Name(method.m_handle);
 
-    public static bool IsConstructor(RuntimeMethodHandleInternal method) => (GetAttributes(method) & MethodAttributes.RTSpecialName) != 0;
+    public static bool IsConstructor(RuntimeMethodHandleInternal method) =>
+        (GetAttributes(method) & MethodAttributes.RTSpecialName) != 0;
 
-    public static string ConstructInstantiation(IRuntimeMethodInfo method, TypeNameFormatFlags format) => TypeNames.List(Members.Arguments(method.Value.m_handle), format);
+    public static string ConstructInstantiation(IRuntimeMethodInfo method, TypeNameFormatFlags format) =>
+        TypeNames.List(Members.Arguments(method.Value.m_handle), format);
 
-    public static RuntimeMethodHandleInternal GetMethodFromCanonical(RuntimeMethodHandleInternal method, RuntimeType owner) =>
+    public static RuntimeMethodHandleInternal GetMethodFromCanonical(RuntimeMethodHandleInternal method,
+        RuntimeType owner) =>
         new(Native.MemberOf(owner.m_handle, Native.MethodToken(method.m_handle)));
 
     /// <summary>No code is shared among instantiations, so this has only to apply the method's own arguments.</summary>
-    public static RuntimeMethodHandleInternal GetStubIfNeeded(RuntimeMethodHandleInternal method, RuntimeType owner, RuntimeType[]? arguments)
+    public static RuntimeMethodHandleInternal GetStubIfNeeded(
+        RuntimeMethodHandleInternal method, RuntimeType owner, RuntimeType[]? arguments)
     {
         if (arguments is null) return method;
         RuntimeType[] parameters = Members.Parameters(method.m_handle).Select(Types.ToType);
@@ -129,5 +177,6 @@ static unsafe class MethodHandleOverrides
 [Overrides(typeof(MethodBase))]
 static class CurrentMethodOverrides
 {
-    public static MethodBase? GetCurrentMethod() => Traces.Caller(0) is not 0 and var method ? Members.Reflect(Members.Typical(method)) : null;
+    public static MethodBase? GetCurrentMethod() =>
+        Traces.Caller(0) is not 0 and var method ? Members.Reflect(Members.Typical(method)) : null;
 }

@@ -31,7 +31,8 @@ static unsafe class MethodBodyOverrides
     static LocalVariableInfo[] Locals(Row signature, RuntimeType owner, nint method)
     {
         if (signature.IsNil) return [];
-        var reader = new SignatureReader(signature.Module, signature.Blob(Column.Signature), owner.Arguments(), Members.Arguments(method));
+        var reader = new SignatureReader(signature.Module, signature.Blob(Column.Signature), owner.Arguments(),
+            Members.Arguments(method));
         List<LocalVariableInfo> locals = [];
         for (int count = reader.Header(out _); locals.Count < count;)
         {
@@ -55,8 +56,12 @@ static unsafe class MethodBodyOverrides
             var clause = Blank<RuntimeExceptionHandlingClause>();
             clause._methodBody = body;
             clause._flags = (ExceptionHandlingClauseOptions)(isFat ? blob.Int32() : blob.UInt16());
-            (clause._tryOffset, clause._tryLength) = isFat ? (blob.Int32(), blob.Int32()) : (blob.UInt16(), blob.Byte());
-            (clause._handlerOffset, clause._handlerLength) = isFat ? (blob.Int32(), blob.Int32()) : (blob.UInt16(), blob.Byte());
+            (clause._tryOffset, clause._tryLength) = isFat
+                ? (blob.Int32(), blob.Int32())
+                : (blob.UInt16(), blob.Byte());
+            (clause._handlerOffset, clause._handlerLength) = isFat
+                ? (blob.Int32(), blob.Int32())
+                : (blob.UInt16(), blob.Byte());
             clause._catchMetadataToken = clause._filterOffset = blob.Int32();
             clauses.Add(clause);
         }

@@ -7,7 +7,9 @@ namespace Cilica;
 static class Modules
 {
     public const int CoreLibrary = 0, Overlay = 1;
-    /// <summary>How deep the runtime lets types nest. Walks stop here, so a damaged table cannot make them loop.</summary>
+    /// <summary>
+    /// How deep the runtime lets types nest. Walks stop here, so a damaged table cannot make them loop.
+    /// </summary>
     public const int MaxNesting = 64;
 
     static readonly RuntimeModule?[] loaded = new RuntimeModule?[Native.ModuleCount()];
@@ -23,17 +25,20 @@ static class Modules
     }
 
     /// <summary>All but <c>&lt;Module&gt;</c>.</summary>
-    public static Rows Types(int module) => Rows.Run(new(module, Table.TypeDef, 2), Native.RowCount(module, Table.TypeDef) - 1);
+    public static Rows Types(int module) =>
+        Rows.Run(new(module, Table.TypeDef, 2), Native.RowCount(module, Table.TypeDef) - 1);
 }
 
 [Overrides(typeof(RuntimeModule))]
 static class ModuleOverrides
 {
-    public static string get_ScopeName(RuntimeModule self) => new Row((int)self.m_pData, Table.Module, 1).Text(Column.ModuleName);
+    public static string get_ScopeName(RuntimeModule self) =>
+        new Row((int)self.m_pData, Table.Module, 1).Text(Column.ModuleName);
 
     public static string GetFullyQualifiedName(RuntimeModule self) => self.ScopeName;
 
-    public static RuntimeType[] GetDefinedTypes(RuntimeModule self) => Modules.Types((int)self.m_pData).Select(Types.ToType);
+    public static RuntimeType[] GetDefinedTypes(RuntimeModule self) =>
+        Modules.Types((int)self.m_pData).Select(Types.ToType);
 }
 
 [Overrides(typeof(ModuleHandle))]
@@ -43,23 +48,32 @@ static unsafe class ModuleHandleOverrides
 
     public static int GetMDStreamVersion(RuntimeModule module) => 0x20000;
 
-    public static RuntimeType GetModuleType(RuntimeModule module) => new Row((int)module.m_pData, Table.TypeDef, 1).ToType();
+    public static RuntimeType GetModuleType(RuntimeModule module) =>
+        new Row((int)module.m_pData, Table.TypeDef, 1).ToType();
 
     /// <summary>Only IL runs here, whatever else the file held.</summary>
-    public static void GetPEKind(RuntimeModule module, out PortableExecutableKinds kind, out ImageFileMachine machine) =>
+    public static void GetPEKind(RuntimeModule module, out PortableExecutableKinds kind,
+        out ImageFileMachine machine) =>
         (kind, machine) = (PortableExecutableKinds.ILOnly, ImageFileMachine.I386);
 
-    public static void ResolveType(QCallModule module, int token, nint* types, int typeCount, nint* methods, int methodCount, ObjectHandleOnStack result) =>
-        result.Set(Native.ResolveType((int)module._module, token, Context(types, typeCount), Context(methods, methodCount)));
+    public static void ResolveType(QCallModule module, int token, nint* types, int typeCount, nint* methods,
+        int methodCount, ObjectHandleOnStack result) =>
+        result.Set(Native.ResolveType((int)module._module, token, Context(types, typeCount),
+            Context(methods, methodCount)));
 
-    public static RuntimeMethodHandleInternal ResolveMethod(QCallModule module, int token, nint* types, int typeCount, nint* methods, int methodCount) =>
-        new(Native.ResolveMember((int)module._module, token, false, Context(types, typeCount), Context(methods, methodCount)));
+    public static RuntimeMethodHandleInternal ResolveMethod(QCallModule module, int token, nint* types, int typeCount,
+        nint* methods, int methodCount) =>
+        new(Native.ResolveMember((int)module._module, token, false, Context(types, typeCount),
+            Context(methods, methodCount)));
 
-    public static void ResolveField(QCallModule module, int token, nint* types, int typeCount, nint* methods, int methodCount, ObjectHandleOnStack result) =>
-        result.Set(Hooks.FieldHandle(Native.ResolveMember((int)module._module, token, true, Context(types, typeCount), Context(methods, methodCount))).m_ptr);
+    public static void ResolveField(QCallModule module, int token, nint* types, int typeCount, nint* methods,
+        int methodCount, ObjectHandleOnStack result) =>
+        result.Set(Hooks.FieldHandle(Native.ResolveMember((int)module._module, token, true, Context(types, typeCount),
+            Context(methods, methodCount))).m_ptr);
 
     /// <summary>Stores the result of a call that the library makes as a QCall.</summary>
-    internal static void Set(this ObjectHandleOnStack result, object? value) => Unsafe.AsRef<object?>(result._ptr) = value;
+    internal static void Set(this ObjectHandleOnStack result, object? value) =>
+        Unsafe.AsRef<object?>(result._ptr) = value;
 
     static RuntimeType[]? Context(nint* handles, int count)
     {

@@ -5,7 +5,8 @@ namespace Cilica;
 /// <summary>A type's <c>Name</c>, <c>ToString</c>, <c>FullName</c> and <c>AssemblyQualifiedName</c>.</summary>
 static class TypeNames
 {
-    const TypeNameFormatFlags Qualified = TypeNameFormatFlags.FormatNamespace | TypeNameFormatFlags.FormatFullInst | TypeNameFormatFlags.FormatAssembly;
+    const TypeNameFormatFlags Qualified = TypeNameFormatFlags.FormatNamespace | TypeNameFormatFlags.FormatFullInst
+        | TypeNameFormatFlags.FormatAssembly;
 
     public static string Format(RuntimeType type, TypeNameFormatFlags format)
     {
@@ -14,16 +15,22 @@ static class TypeNames
         {
             ELEMENT_TYPE_VAR or ELEMENT_TYPE_MVAR => type.Definition().Text(Column.GenericName),
             ELEMENT_TYPE_SZARRAY => Format(type.Part(), format) + "[]",
-            ELEMENT_TYPE_ARRAY => Format(type.Part(), format) + "[" + (type.Facts().Rank == 1 ? "*" : new string(',', type.Facts().Rank - 1)) + "]",
+            ELEMENT_TYPE_ARRAY =>
+                Format(type.Part(), format) + "["
+                    + (type.Facts().Rank == 1 ? "*" : new string(',', type.Facts().Rank - 1)) + "]",
             ELEMENT_TYPE_PTR => Format(type.Part(), format) + "*",
             ELEMENT_TYPE_BYREF => Format(type.Part(), format) + "&",
-            ELEMENT_TYPE_FNPTR => format == 0 ? "" : Format(type.Part(), format) + "(" + Join(type.Parts(), 1, ", ", format) + ")",
-            _ => format == 0 ? Escape(type.Definition().Text(Column.TypeName)) : Path(type.Definition()) + Instantiation(type, format),
+            ELEMENT_TYPE_FNPTR =>
+                format == 0 ? "" : Format(type.Part(), format) + "(" + Join(type.Parts(), 1, ", ", format) + ")",
+            _ => format == 0
+                ? Escape(type.Definition().Text(Column.TypeName))
+                : Path(type.Definition()) + Instantiation(type, format),
         };
     }
 
     /// <summary>Generic arguments, in brackets.</summary>
-    public static string List(RuntimeType[] types, TypeNameFormatFlags format) => (format & TypeNameFormatFlags.FormatFullInst) != 0
+    public static string List(RuntimeType[] types, TypeNameFormatFlags format) =>
+        (format & TypeNameFormatFlags.FormatFullInst) != 0
         ? "[[" + Join(types, 0, "],[", Qualified) + "]]"
         : "[" + Join(types, 0, ",", format) + "]";
 
@@ -44,7 +51,10 @@ static class TypeNames
         Format(type, format & ~TypeNameFormatFlags.FormatAssembly) + ", " + type.Assembly.FullName;
 
     static string Instantiation(RuntimeType type, TypeNameFormatFlags format) =>
-        !type.Has(Trait.Generic) || type.Has(Trait.GenericDefinition) && (format & TypeNameFormatFlags.FormatFullInst) != 0 ? "" : List(type.Parts(), format);
+        !type.Has(Trait.Generic)
+            || type.Has(Trait.GenericDefinition) && (format & TypeNameFormatFlags.FormatFullInst) != 0
+            ? ""
+            : List(type.Parts(), format);
 
     static string Join(RuntimeType[] types, int first, string separator, TypeNameFormatFlags format)
     {

@@ -8,7 +8,8 @@ namespace Cilica;
 static class Types
 {
     /// <summary>The TypeDef or GenericParam row. It is nil for an array, a pointer and the like.</summary>
-    public static Row Definition(this RuntimeType type) => new(Native.TypeModule(type.m_handle), Native.TypeToken(type.m_handle));
+    public static Row Definition(this RuntimeType type) =>
+        new(Native.TypeModule(type.m_handle), Native.TypeToken(type.m_handle));
 
     public static RuntimeType Type(this RuntimeTypeHandle handle) => handle.GetRuntimeTypeChecked()!;
 
@@ -28,7 +29,8 @@ static class Types
     }
 
     /// <summary>The generic definition, and for any other type itself.</summary>
-    public static RuntimeType Typical(this RuntimeType type) => type.Has(Trait.Generic) ? type.Definition().ToType() : type;
+    public static RuntimeType Typical(this RuntimeType type) =>
+        type.Has(Trait.Generic) ? type.Definition().ToType() : type;
 
     public static RuntimeType ToType(this Row row) => Native.ResolveType(row.Module, row.Token, null, null);
 
@@ -45,8 +47,13 @@ static class Types
 static class RuntimeTypeOverrides
 {
     public static CorElementType GetCorElementType(RuntimeType self) => self.Facts().Form;
-    public static bool IsValueTypeImpl(RuntimeType self) => self.Has(Trait.ValueType) || self.IsParameter() && self.IsSubclassOf(typeof(ValueType));
-    public static bool get_IsEnum(RuntimeType self) => self.Has(Trait.Enum) || self.IsParameter() && self.IsSubclassOf(typeof(Enum));
+
+    public static bool IsValueTypeImpl(RuntimeType self) =>
+        self.Has(Trait.ValueType) || self.IsParameter() && self.IsSubclassOf(typeof(ValueType));
+
+    public static bool get_IsEnum(RuntimeType self) =>
+        self.Has(Trait.Enum) || self.IsParameter() && self.IsSubclassOf(typeof(Enum));
+
     public static bool get_IsActualValueType(RuntimeType self) => self.Has(Trait.ValueType);
     public static bool get_IsActualEnum(RuntimeType self) => self.Has(Trait.Enum);
     public static bool get_IsActualInterface(RuntimeType self) => self.Has(Trait.Interface);
@@ -55,11 +62,15 @@ static class RuntimeTypeOverrides
     public static bool IsDelegate(RuntimeType self) => self.Has(Trait.Delegate);
     public static bool get_IsGenericType(RuntimeType self) => self.Has(Trait.Generic);
     public static bool get_IsGenericTypeDefinition(RuntimeType self) => self.Has(Trait.GenericDefinition);
-    public static bool get_IsConstructedGenericType(RuntimeType self) => self.Has(Trait.Generic) && !self.Has(Trait.GenericDefinition);
+
+    public static bool get_IsConstructedGenericType(RuntimeType self) =>
+        self.Has(Trait.Generic) && !self.Has(Trait.GenericDefinition);
+
     public static bool get_IsCollectible(RuntimeType self) => false;
     public static RuntimeType? GetParentType(RuntimeType self) => self.Parent();
 
-    public static bool IsInstanceOfType(RuntimeType self, object? value) => value is not null && RuntimeTypeHandle.CanCastTo(Intrinsics.TypeOf(value), self);
+    public static bool IsInstanceOfType(RuntimeType self, object? value) =>
+        value is not null && RuntimeTypeHandle.CanCastTo(Intrinsics.TypeOf(value), self);
 
     public static Guid get_GUID(RuntimeType self) =>
         self.GetCustomAttribute<System.Runtime.InteropServices.GuidAttribute>() is { } declared
@@ -86,7 +97,8 @@ static class TypeCacheOverrides
         self.m_isGlobal = type.Definition() is { Table: Table.TypeDef, Number: 1 };
     }
 
-    public static RuntimeType GetGenericTypeDefinition(RuntimeType.RuntimeTypeCache self) => self._genericTypeDefinition ??= self.m_runtimeType.Typical();
+    public static RuntimeType GetGenericTypeDefinition(RuntimeType.RuntimeTypeCache self) =>
+        self._genericTypeDefinition ??= self.m_runtimeType.Typical();
 }
 
 [Overrides(typeof(RuntimeTypeHandle))]
@@ -99,16 +111,27 @@ static unsafe class TypeHandleOverrides
     public static RuntimeAssembly GetAssembly(RuntimeType type) => GetModule(type).m_runtimeAssembly;
     public static int GetToken(RuntimeType type) => Native.TypeToken(type.m_handle);
     public static int GetArrayRank(RuntimeType type) => type.Facts().Rank;
-    public static RuntimeType? GetElementType(RuntimeType type) => RuntimeTypeHandle.HasElementType(type) ? type.Part() : null;
+
+    public static RuntimeType? GetElementType(RuntimeType type) =>
+        RuntimeTypeHandle.HasElementType(type) ? type.Part() : null;
+
     public static bool IsGenericVariable(RuntimeType type) => type.IsParameter();
     public static int GetGenericVariableIndex(RuntimeType type) => type.Definition()[Column.GenericPosition];
     public static bool ContainsGenericVariables(RuntimeType type) => type.Has(Trait.Open);
     public static bool IsUnmanagedFunctionPointer(RuntimeType type) => type.Has(Trait.UnmanagedCall);
     public static Type[] GetArgumentTypesFromFunctionPointer(RuntimeType type) => type.Parts().Widen();
-    public static RuntimeType[]? GetInstantiationInternal(ref RuntimeTypeHandle self) => self.Type().Has(Trait.Generic) ? self.Type().Parts() : null;
-    public static Type[]? GetInstantiationPublic(ref RuntimeTypeHandle self) => GetInstantiationInternal(ref self)?.Widen();
+
+    public static RuntimeType[]? GetInstantiationInternal(ref RuntimeTypeHandle self) =>
+        self.Type().Has(Trait.Generic) ? self.Type().Parts() : null;
+
+    public static Type[]? GetInstantiationPublic(ref RuntimeTypeHandle self) =>
+        GetInstantiationInternal(ref self)?.Widen();
+
     public static MdUtf8String GetUtf8Name(RuntimeType type) => new(type.Definition().Utf8(Column.TypeName));
-    public static string ConstructName(ref RuntimeTypeHandle self, TypeNameFormatFlags format) => TypeNames.Format(self.Type(), format);
+
+    public static string ConstructName(ref RuntimeTypeHandle self, TypeNameFormatFlags format) =>
+        TypeNames.Format(self.Type(), format);
+
     public static void RegisterCollectibleTypeDependency(RuntimeType type, RuntimeAssembly? assembly) { }
 
     public static TypeAttributes GetAttributes(RuntimeType type) =>
@@ -116,7 +139,9 @@ static unsafe class TypeHandleOverrides
         : type.IsArray ? TypeAttributes.Public | TypeAttributes.Sealed | (TypeAttributes)0x2000
         : TypeAttributes.Public;
 
-    /// <summary>Reflection lets a value stand for its nullable type, and a generic parameter for its constraints.</summary>
+    /// <summary>
+    /// Reflection lets a value stand for its nullable type, and a generic parameter for its constraints.
+    /// </summary>
     public static bool CanCastTo(RuntimeType type, RuntimeType target)
     {
         if ((object)type == target || target.Has(Trait.Nullable) && (object)type == target.Part()) return true;
@@ -139,7 +164,9 @@ static unsafe class TypeHandleOverrides
         Row row = type.Definition();
         if (row.IsNil) return null;
         row = type.IsParameter() ? row.Follow(Column.GenericOwner) : row.Enclosing;
-        return row.IsNil ? null : (row.Table == Table.Method ? row.Owner(Table.TypeDef, Column.TypeMethods) : row).ToType();
+        return row.IsNil
+            ? null
+            : (row.Table == Table.Method ? row.Owner(Table.TypeDef, Column.TypeMethods) : row).ToType();
     }
 
     public static IRuntimeMethodInfo? GetDeclaringMethodForGenericParameter(RuntimeType type) =>
@@ -163,7 +190,8 @@ static unsafe class TypeHandleOverrides
         return Constraints.Of(self.Type(), GetDeclaringType(self.Type())!.Arguments(), methodArguments).Widen();
     }
 
-    public static RuntimeType Instantiate(ref RuntimeTypeHandle self, RuntimeType argument) => Instantiate(ref self, new[] { argument });
+    public static RuntimeType Instantiate(ref RuntimeTypeHandle self, RuntimeType argument) =>
+        Instantiate(ref self, new[] { argument });
 
     public static RuntimeType Instantiate(ref RuntimeTypeHandle self, Type[] given)
     {
@@ -176,12 +204,15 @@ static unsafe class TypeHandleOverrides
     public static RuntimeType MakePointer(ref RuntimeTypeHandle self) => Compose(ELEMENT_TYPE_PTR, 0, self.Type());
     public static RuntimeType MakeByRef(ref RuntimeTypeHandle self) => Compose(ELEMENT_TYPE_BYREF, 0, self.Type());
     public static RuntimeType MakeSZArray(ref RuntimeTypeHandle self) => Compose(ELEMENT_TYPE_SZARRAY, 1, self.Type());
-    public static RuntimeType MakeArray(ref RuntimeTypeHandle self, int rank) => Compose(ELEMENT_TYPE_ARRAY, rank, self.Type());
+
+    public static RuntimeType MakeArray(ref RuntimeTypeHandle self, int rank) =>
+        Compose(ELEMENT_TYPE_ARRAY, rank, self.Type());
 
     static RuntimeType Compose(CorElementType form, int rank, RuntimeType element)
     {
         if (element.IsByRef || rank > MaxRank || rank > 0 && (element.Has(Trait.ByRefLike) || element == typeof(void)))
-            throw new TypeLoadException($"Could not create {(rank > 0 ? $"an array of rank {rank}" : "a pointer")} over the type '{element}'.");
+            throw new TypeLoadException(
+                $"Could not create {(rank > 0 ? $"an array of rank {rank}" : "a pointer")} over the type '{element}'.");
         return Native.ComposeType(form, rank, [element]);
     }
 }

@@ -27,10 +27,12 @@ static class VirtualSlots
 
     static bool Overrides(nint method, nint inherited)
     {
-        if (!RuntimeMethodHandle.GetUtf8Name(new(method)).Equals(RuntimeMethodHandle.GetUtf8Name(new(inherited)))) return false;
+        if (!RuntimeMethodHandle.GetUtf8Name(new(method)).Equals(RuntimeMethodHandle.GetUtf8Name(new(inherited))))
+            return false;
         RuntimeType[] parameters = Members.Arguments(method);
         if (parameters.Length != Members.Parameters(inherited).Count()) return false;
-        return Signature.AreEqual(SignatureOf(method), SignatureOf(parameters.Length == 0 ? inherited : Native.InstantiateMethod(inherited, parameters)));
+        return Signature.AreEqual(SignatureOf(method),
+            SignatureOf(parameters.Length == 0 ? inherited : Native.InstantiateMethod(inherited, parameters)));
     }
 
     static Signature SignatureOf(nint method) => new(Members.Info(method), Native.MethodOwner(method));
@@ -44,7 +46,8 @@ static class MethodSlotOverrides
     {
         RuntimeType owner = Native.MethodOwner(method.m_handle);
         nint[] slots = VirtualSlots.Of(owner);
-        return Array.IndexOf(slots, Native.MemberOf(owner.m_handle, Native.MethodToken(method.m_handle))) is >= 0 and var slot ? slot : ushort.MaxValue;
+        int slot = Array.IndexOf(slots, Native.MemberOf(owner.m_handle, Native.MethodToken(method.m_handle)));
+        return slot >= 0 ? slot : ushort.MaxValue;
     }
 }
 
@@ -55,7 +58,8 @@ static class TypeSlotOverrides
 
     public static int GetNumVirtualsAndStaticVirtuals(RuntimeType type) => VirtualSlots.Of(type).Length;
 
-    public static RuntimeMethodHandleInternal GetMethodAt(RuntimeType type, int slot) => new(VirtualSlots.Of(type)[slot]);
+    public static RuntimeMethodHandleInternal GetMethodAt(RuntimeType type, int slot) =>
+        new(VirtualSlots.Of(type)[slot]);
 
     public static void VerifyInterfaceIsImplemented(ref RuntimeTypeHandle self, RuntimeTypeHandle contract)
     {
@@ -64,6 +68,7 @@ static class TypeSlotOverrides
         if (!self.Type().IsAssignable(contract.Type())) throw new ArgumentException("Interface not found.");
     }
 
-    public static RuntimeMethodHandleInternal GetInterfaceMethodImplementation(ref RuntimeTypeHandle self, RuntimeTypeHandle contract, RuntimeMethodHandleInternal method) =>
+    public static RuntimeMethodHandleInternal GetInterfaceMethodImplementation(ref RuntimeTypeHandle self,
+        RuntimeTypeHandle contract, RuntimeMethodHandleInternal method) =>
         new(Native.DeclaredMethod(Native.FindImplementation(self.Type().m_handle, method.m_handle)));
 }
