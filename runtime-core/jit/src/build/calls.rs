@@ -11,7 +11,7 @@ use cilica_types::{Method, Storage};
 
 impl Builder<'_, '_> {
     pub(super) fn call(&mut self, call: &'static Call) -> Fallible<()> {
-        let mut done = Join::EMPTY;
+        let (mut done, frequency) = (Join::EMPTY, self.frequency());
         match call.target {
             Target::Direct(method) => self.call_known(call, method, &mut done)?,
             Target::Virtual(dispatch) => self.call_virtual(call, dispatch, &mut done)?,
@@ -23,7 +23,12 @@ impl Builder<'_, '_> {
                 }
             }
         }
-        self.deliver(done, self.current.code.ops[self.current.at.0 as usize].def())
+        self.deliver(done, self.current.code.ops[self.current.at.0 as usize].def())?;
+        // The exits of a callee's loops may add up to more than one.
+        if self.reachable {
+            self.graph.blocks[self.block].frequency = self.frequency().min(frequency);
+        }
+        Ok(())
     }
 
     /// This and the other ways to call send each path that returns to `done`, with a scalar result as its value.

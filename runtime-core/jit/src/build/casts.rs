@@ -139,7 +139,7 @@ impl Builder<'_, '_> {
         let first = self.load(starts, Access::new(slot as i32, Width::U8, Alias::Invariant))?;
         let supers = self.load(class, fixed_word(SUPERS))?;
         let entry = |this: &mut Self, index| {
-            let address = this.add_scaled(supers, index, Scalar::U32, WORD as u32)?;
+            let address = this.scaled(supers, index, Scalar::U32, WORD as u32)?;
             this.load(address, fixed_word(0))
         };
         let found = entry(self, first)?;

@@ -1,16 +1,17 @@
 //! Walking the blocks of register code, and the operations that end them.
 
-use super::Builder;
 use super::beliefs::Belief;
 use super::flow::LoopData;
 use super::paths::{Join, Path};
+use super::{Builder, Target};
 use crate::fold::Test;
 use crate::ir::{Bet, Op, Type, Value};
 use cilica_base::{Fallible, Map, Vec};
 use cilica_lower::{Condition, CountId, Label, Op as Operation, Reg};
 
-/// How often a loop is taken to go round.
+/// How often a loop is taken to go round if its profile does not say, and the most that is believed of one that does.
 const TRIPS: f32 = 8.0;
+const MOST_TRIPS: f32 = 32.0;
 /// A branch must have gone one way this often before the other is left out.
 const RUNS_BEFORE_BET: u32 = 40;
 /// With fewer runs than this, the shape of the code says more than its profile.
@@ -70,8 +71,8 @@ impl<'s> Builder<'_, 's> {
         if self.reachable && !is_handler && self.may_bet(Bet::HoistedCheck) {
             self.stop(Op::Checkpoint)?;
         }
-        let entry = self.suspend();
-        let header = self.graph.add_block(entry.map_or(self.current.entry_frequency, |path| path.frequency) * TRIPS)?;
+        let (entry, trips) = (self.suspend(), self.expected_trips(data.header));
+        let header = self.graph.add_block(entry.map_or(self.current.entry_frequency, |path| path.frequency) * trips)?;
         entry.iter().try_for_each(|path| self.link(path, header))?;
         for register in flow.liveness.carried(data.header) {
             if flow.is_irreducible || data.assigned.contains(register) {
@@ -85,9 +86,35 @@ impl<'s> Builder<'_, 's> {
             self.knowledge = self.current.entry_knowledge;
         }
         (self.block, self.reachable, self.current.state_at) = (header, true, None);
-        self.current.targets[data.header as usize].header = Some(header);
+        self.current.targets[data.header as usize] = Target { arrivals: Join::EMPTY, header: Some(header), trips };
         self.available.clear();
         Ok(())
+    }
+
+    /// From the first test of the loop that can leave it.
+    fn expected_trips(&self, header: u32) -> f32 {
+        let (flow, code) = (self.current.flow, self.current.code);
+        let blocks =
+            core::iter::successors(Some(header), |&block| Some(block + 1).filter(|&next| (next as usize) < flow.len()));
+        let mut tests =
+            blocks.take(2).filter(|&block| flow.loops_around(block).next().is_some_and(|data| data.header == header));
+        let counts = tests.find_map(|block| {
+            let end = flow.ops(block).end;
+            let (Operation::Branch { target, count, .. } | Operation::BranchZero { target, count, .. }) =
+                code.ops[end as usize - 1]
+            else {
+                return None;
+            };
+            let leaving =
+                [target, Label(end)].into_iter().position(|label| flow.leaves_loop(block, flow.block_at(label)))?;
+            Some([leaving, 1 - leaving].map(|side| code.counts[count.0 as usize + side].get() as f32))
+        });
+        match counts {
+            Some([left, stayed]) if left + stayed >= RUNS_BEFORE_TRUST as f32 => {
+                (1.0 + stayed / left.max(1.0)).clamp(1.5, MOST_TRIPS)
+            }
+            _ => TRIPS,
+        }
     }
 
     fn close_loop(&mut self, block: u32) -> Fallible<()> {
@@ -193,8 +220,12 @@ impl<'s> Builder<'_, 's> {
             () if leaves[side] => 1.0,
             () => TRIPS - 1.0,
         });
-        // A loop is taken to be short, so its exits must be taken to be likely.
-        let least = [0, 1].map(|side| if leaves[side] && !doomed[side] { 1.0 / TRIPS } else { 0.0 });
+        // A long loop is taken to be shorter than it is, so its exits must be taken to be likelier.
+        let trips = flow
+            .loops_around(self.current.block)
+            .next()
+            .map_or(TRIPS, |data| self.current.targets[data.header as usize].trips);
+        let least = [0, 1].map(|side| if leaves[side] && !doomed[side] { 1.0 / trips.max(TRIPS) } else { 0.0 });
         [0, 1].map(|side| self.frequency() * (weights[side] / (weights[0] + weights[1])).max(least[side]))
     }
 

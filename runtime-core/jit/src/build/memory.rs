@@ -150,18 +150,28 @@ impl Builder<'_, '_> {
         self.derive(pointer, base, alias)
     }
 
-    fn scaled(&mut self, base: Value, index: Value, index_type: Scalar, scale: u32) -> Fallible<Value> {
+    pub(super) fn scaled(&mut self, base: Value, index: Value, index_type: Scalar, scale: u32) -> Fallible<Value> {
         let index =
             if index_type.size() == 8 { index } else { self.pure(Op::Extend(index_type), Type::I64, &[index])? };
         let distance = self.with_constant(BinaryOp::Multiply, index, scale.into())?;
         self.binary(BinaryOp::Add, base, distance)
     }
 
-    pub(super) fn add_scaled(&mut self, base: Value, index: Value, index_type: Scalar, scale: u32) -> Fallible<Value> {
+    /// An unmanaged pointer may be written as null plus an address, so it is the sum that is checked for null.
+    pub(super) fn add_scaled(
+        &mut self,
+        base: Value,
+        index: Value,
+        index_type: Scalar,
+        scale: u32,
+        is_managed: bool,
+    ) -> Fallible<Value> {
         let pointer = self.scaled(base, index, index_type, scale)?;
-        // A whole word of bytes added to null is a way to write an address.
-        let is_index = scale > 1 || index_type.size() < 8 || matches!(self.graph.op(index), Op::Extend(_));
-        if is_index { self.derive(pointer, base, Alias::Unknown) } else { Ok(pointer) }
+        if is_managed && self.graph.constant(base).is_none() {
+            self.derive(pointer, base, Alias::Unknown)
+        } else {
+            Ok(pointer)
+        }
     }
 
     pub(super) fn length(&mut self, object: Value) -> Fallible<Value> {

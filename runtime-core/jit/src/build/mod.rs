@@ -62,6 +62,8 @@ struct Target {
     arrivals: Join,
     /// Set once a loop's header has been built. The arrivals are then its back edges.
     header: Option<Block>,
+    /// How often that loop is expected to go round.
+    trips: f32,
 }
 
 struct Builder<'a, 's> {
@@ -133,7 +135,7 @@ impl<'s> Activation<'s> {
             flow,
             scope,
             registers: scratch.filled(code.registers.len(), Value::NONE)?,
-            targets: scratch.filled(flow.len(), Target { arrivals: Join::EMPTY, header: None })?,
+            targets: scratch.filled(flow.len(), Target { arrivals: Join::EMPTY, header: None, trips: 1.0 })?,
             block: flow.order[0],
             at: flow.start(flow.order[0]),
             live: LiveCursor::new(scratch),

@@ -101,7 +101,7 @@ impl Builder<'_, '_> {
         )?;
         let length = self.length(table)?;
         self.leave_if(Test::new(Condition::GreaterOrEqualUnsigned, index, length), 0.0, &mut missing, &[])?;
-        let entry = self.add_scaled(table, index, Scalar::U32, 8)?;
+        let entry = self.scaled(table, index, Scalar::U32, 8)?;
         let found = self.load(entry, changing_word(ELEMENTS_OFFSET as usize))?;
         let exists = self.against(found, Condition::NotEqual, 0)?;
         self.leave_if(exists, 1.0, &mut done, &[found])?;

@@ -4,7 +4,8 @@ use super::Builder;
 use crate::fold::Test;
 use crate::ir::{Helper, Op, Type};
 use cilica_base::Fallible;
-use cilica_lower::{AtomicOp, Condition, Op as Operation};
+use cilica_lower::{AtomicOp, BinaryOp, Condition, Op as Operation};
+use cilica_types::{Kind, Scalar};
 
 impl Builder<'_, '_> {
     pub(super) fn operation(&mut self, operation: &'static Operation) -> Fallible<()> {
@@ -22,6 +23,9 @@ impl Builder<'_, '_> {
             Operation::Symbol { to, symbol } => (to, self.symbol(symbol)),
             Operation::Move { to, from } => (to, self.get(from)),
             Operation::Unary { op, to, value, .. } => (to, with!(value => self.pure(Op::Unary(op), ty(to), &[value]))),
+            Operation::Binary { op: BinaryOp::Add, to, left, right, .. } if kinds[usize::from(left.0)] == Kind::Ref => {
+                (to, with!(left, right => self.add_scaled(left, right, Scalar::I64, 1, true)))
+            }
             Operation::Binary { op, to, left, right, .. } => {
                 (to, with!(left, right => self.arithmetic(op, left, right)))
             }
@@ -34,7 +38,8 @@ impl Builder<'_, '_> {
             Operation::Convert { conversion, to, value } => (to, with!(value => self.convert(conversion, value))),
             Operation::AddOffset { to, base, offset } => (to, with!(base => self.field_address(base, offset))),
             Operation::AddScaled { to, base, index, index_type, scale } => {
-                (to, with!(base, index => self.add_scaled(base, index, index_type, scale)))
+                let is_managed = kinds[usize::from(base.0)] == Kind::Ref;
+                (to, with!(base, index => self.add_scaled(base, index, index_type, scale, is_managed)))
             }
             Operation::Load { to, address, offset, access } => {
                 (to, with!(address => self.read(address, offset, access)))
@@ -94,6 +99,9 @@ impl Builder<'_, '_> {
 
             Operation::Call(call) => return self.call(call),
             Operation::Return { value } => return self.ret(value),
+            Operation::LoopHead { .. } if self.current.flow.loops_around(self.current.block).next().is_none() => {
+                return Ok(());
+            }
             Operation::LoopHead { .. } => return self.stop(Op::Poll),
             Operation::Jump { target } => return self.jump(target),
             Operation::Branch { condition, left, right, target, count, .. } => {

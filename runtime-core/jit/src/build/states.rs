@@ -86,10 +86,11 @@ impl Builder<'_, '_> {
     }
 
     fn state_link(&mut self, depth: usize, reentry: Reentry) -> Fallible<Value> {
-        let arena = self.graph.arena;
+        let (arena, is_called) = (self.graph.arena, depth == 0 && self.request.osr_entry.is_none());
         let activation = self.activation(depth);
         let (code, flow, scope, label) = (activation.code, activation.flow, activation.scope, activation.at);
         let callers_state = activation.callers_state;
+        let buffer = activation.result_address.filter(|_| is_called);
         let live = activation.live.live(code, flow, activation.block, label, reentry)?;
 
         let op = &code.ops[label.0 as usize];
@@ -104,9 +105,8 @@ impl Builder<'_, '_> {
             let with = |address_only| move |register: Reg| RegisterUse { register, address_only };
             live.iter().map(with(false)).chain(pinned.map(with(true)))
         };
-        let mut registers = Vec::with_capacity(arena, uses().count())?;
+        let mut registers = Vec::with_capacity(arena, uses().count() + usize::from(buffer.is_some()))?;
         registers.extend(uses())?;
-        let registers = registers.into_slice();
 
         let start = self.operands.len();
         for used in registers.iter_mut() {
@@ -115,7 +115,10 @@ impl Builder<'_, '_> {
             let value = self.get_at(depth, used.register)?;
             self.operands.push(value)?;
         }
-        self.operands.extend(callers_state)?;
+        registers
+            .extend(buffer.map(|_| RegisterUse { register: Reg(code.registers.len() as u16), address_only: false }))?;
+        self.operands.extend(buffer.into_iter().chain(callers_state))?;
+        let registers = registers.into_slice();
         let shape = self.graph.shapes.push(Shape::Frame { scope, label, reentry, registers })?;
         let state = self.graph.add(Op::State(shape), Type::Void, &self.operands[start..]);
         self.operands.truncate(start);

@@ -89,7 +89,10 @@ fn with_constant(graph: &mut Graph<'_>, op: BinaryOp, ty: Type, left: Value, con
         (RemainderUnsigned, ..) if unsigned.is_power_of_two() => (And, left, constant.wrapping_sub(1)),
         _ if is_shift && !(0..ty.bits().into()).contains(&constant) => (op, left, constant & i64::from(ty.bits() - 1)),
         _ => match (op, inner) {
-            (Add, Some((value, other))) => (op, value, constant.wrapping_add(other)),
+            // Counters are left as chains of steps, which need one register.
+            (Add, Some((value, other))) if ty == Type::I64 || constant == -other => {
+                (op, value, constant.wrapping_add(other))
+            }
             (Multiply, Some((value, other))) => (op, value, constant.wrapping_mul(other)),
             (And, Some((value, other))) => (op, value, constant & other),
             (Or, Some((value, other))) => (op, value, constant | other),

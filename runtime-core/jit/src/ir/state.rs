@@ -62,6 +62,7 @@ pub enum Entry {
         reentry: Reentry,
     },
     /// A register of the latest frame. One that is not listed is dead: if it is a home's, any memory will do for it.
+    /// In the outermost frame, the register after the last holds the result's buffer, if the method was called with one.
     Register {
         register: Reg,
         value: Value,

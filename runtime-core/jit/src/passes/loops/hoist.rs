@@ -3,7 +3,13 @@
 use super::Body;
 use crate::fold::Test;
 use crate::ir::{Alias, Block, Op, Value};
+use crate::passes::induction::Counter;
 use cilica_base::{Fallible, Table};
+use cilica_lower::{BinaryOp, Condition};
+use cilica_types::Fault;
+
+/// A block that runs less often than this for each entry to its loop keeps its work.
+const LEAST_RUNS: f32 = 0.5;
 
 /// What lies between the start of a trip and some place in it, and stays in the loop.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -74,10 +80,21 @@ impl Body<'_, '_, '_> {
     /// Returns whether the instruction has left the block.
     fn try_hoist(&mut self, block: Block, inst: Value, barrier: Barrier, lands: bool) -> Fallible<bool> {
         let op = self.graph.op(inst);
+        if let (Op::Check(_, Fault::NullReference), Some(checkpoint)) = (op, self.checkpoint)
+            && let pointer = self.graph.arg(inst, 0)
+            && self.homes.rows().get(pointer.0 as usize) == Some(&self.header)
+            && let Some(counter) = Counter::of(self.graph, self.id, pointer)
+            && self.is_on_most_trips(block)
+        {
+            // A pointer that walks memory does not arrive at null.
+            self.guard_ahead(checkpoint, Test::new(Condition::NotEqual, counter.start, self.graph.arg(inst, 1)))?;
+            self.graph.remove(inst);
+            return Ok(true);
+        }
         let is_candidate = op.is_pure() || matches!(op, Op::Load(_) | Op::Check(..) | Op::Guard(..));
         if !is_candidate
             || !self.has_invariant_args(inst)
-            || self.graph.blocks[block].frequency < self.graph.blocks[self.preheader].frequency
+            || self.graph.blocks[block].frequency < LEAST_RUNS * self.graph.blocks[self.preheader].frequency
         {
             return Ok(false);
         }
@@ -90,7 +107,7 @@ impl Body<'_, '_, '_> {
                     Alias::Field | Alias::Length | Alias::Frame => Barrier::Variant,
                     Alias::Invariant
                         if access.offset == 0
-                            && self.graph.op(self.graph.arg(inst, 0)) != Op::Binary(cilica_lower::BinaryOp::Add) =>
+                            && self.graph.op(self.graph.arg(inst, 0)) != Op::Binary(BinaryOp::Add) =>
                     {
                         Barrier::Variant
                     }
@@ -123,7 +140,7 @@ impl Body<'_, '_, '_> {
         let Some((array, index)) = graph.element_of(graph.arg(load, 0)) else { return false };
         graph.blocks[self.preheader].insts.iter().rev().take(8).filter_map(|&inst| Test::of(graph, inst)).any(|test| {
             let is_length = matches!(graph.op(test.right), Op::Load(access) if access.alias == Alias::Length);
-            test.condition == cilica_lower::Condition::LessUnsigned
+            test.condition == Condition::LessUnsigned
                 && test.left == index
                 && is_length
                 && graph.arg(test.right, 0) == array
@@ -134,7 +151,7 @@ impl Body<'_, '_, '_> {
 impl crate::ir::Graph<'_> {
     /// The base and the 32-bit index of an address that adds a multiple of the index to the base.
     pub(super) fn element_of(&self, address: Value) -> Option<(Value, Value)> {
-        use cilica_lower::BinaryOp::{Add, Multiply, ShiftLeft};
+        use BinaryOp::{Add, Multiply, ShiftLeft};
         let &[base, mut distance] = (self.op(address) == Op::Binary(Add)).then(|| self.args(address))? else {
             return None;
         };
