@@ -41,7 +41,6 @@ impl fmt::Display for Cause {
                 let name = match class {
                     0x00 => "undefined instruction",
                     0x22 => "misaligned program counter",
-                    0x26 => "misaligned stack pointer",
                     0x3C => "breakpoint instruction",
                     SYSTEM_ERROR => "system error from the bus",
                     _ => "unexpected exception",

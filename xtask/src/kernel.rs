@@ -47,14 +47,23 @@ impl Kernel {
         Ok(kernel)
     }
 
-    /// The checksum by which this kernel names itself to a host.
-    pub fn identity(&self) -> Result<u32> {
+    /// The image from its start up to a symbol of the linker script.
+    fn image_until(&self, symbol: &str) -> Result<Vec<u8>> {
         let elf = fs::read(&self.elf).at(&self.elf)?;
         let file = ElfFile64::<LittleEndian>::parse(&*elf).at(&self.elf)?;
-        let data = file.symbol_by_name("__data_start").context("the kernel has no `__data_start`")?.address();
+        let end = file.symbol_by_name(symbol).with_context(|| format!("the kernel has no `{symbol}`"))?.address();
         let mut image = flatten(&elf)?;
-        image.resize((data - file.entry()) as usize, 0);
-        Ok(cilica_wire::checksum(&image))
+        image.resize((end - file.entry()) as usize, 0);
+        Ok(image)
+    }
+
+    pub fn code_size(&self) -> Result<usize> {
+        Ok(self.image_until("__rodata_start")?.len())
+    }
+
+    /// The checksum by which this kernel names itself to a host.
+    pub fn identity(&self) -> Result<u32> {
+        Ok(cilica_wire::checksum(&self.image_until("__data_start")?))
     }
 
     /// Where the ELF file of a flashed kernel is kept: its logs and backtraces need it long after the sources changed.

@@ -16,8 +16,9 @@ pub use lock::{
     InterruptState, Lock, are_interrupts_masked, mask_interrupts, relax, restore_interrupts, without_interrupts,
 };
 
-/// The MMU, both caches, the stack alignment check, and execute-never for whatever is writable.
-const SCTLR: u64 = 0x30D0_0800 | 1 | 1 << 2 | 1 << 3 | 1 << 12 | 1 << 19;
+/// The MMU, both caches, and execute-never for whatever is writable. The stack alignment check stays off: QEMU ignores it,
+/// so it could only fault on hardware where no test had.
+const SCTLR: u64 = 0x30D0_0800 | 1 | 1 << 2 | 1 << 12 | 1 << 19;
 
 global_asm!(
     include_str!("boot.s"),

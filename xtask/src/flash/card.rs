@@ -2,7 +2,7 @@
 
 use super::BootFile;
 use anyhow::Result;
-use fatfs::{FatType, FileSystem, FormatVolumeOptions, FsOptions};
+use fatfs::{Date, DateTime, FatType, FileSystem, FormatVolumeOptions, FsOptions, Time, TimeProvider};
 use std::io::{Cursor, Write};
 
 const SECTOR: usize = 512;
@@ -11,6 +11,20 @@ const PARTITION_START: usize = 1 << 20;
 const SPARE: usize = 40 << 20;
 const FIRST_ENTRY: usize = 446;
 const FAT32_BY_SECTOR_NUMBER: u8 = 0x0C;
+
+/// Dates every file on the first day that FAT knows, so that the same files give the same image.
+#[derive(Debug)]
+struct FirstDay;
+
+impl TimeProvider for FirstDay {
+    fn get_current_date(&self) -> Date {
+        Date { year: 1980, month: 1, day: 1 }
+    }
+
+    fn get_current_date_time(&self) -> DateTime {
+        DateTime { date: self.get_current_date(), time: Time { hour: 0, min: 0, sec: 0, millis: 0 } }
+    }
+}
 
 pub fn image(files: &[BootFile]) -> Result<Vec<u8>> {
     // QEMU accepts only cards whose size is a power of two.
@@ -26,7 +40,7 @@ pub fn image(files: &[BootFile]) -> Result<Vec<u8>> {
 
     let format = FormatVolumeOptions::new().fat_type(FatType::Fat32).bytes_per_cluster(SECTOR as u32);
     fatfs::format_volume(Cursor::new(&mut *partition), format.volume_label(*b"CILICA     "))?;
-    let volume = FileSystem::new(Cursor::new(partition), FsOptions::new())?;
+    let volume = FileSystem::new(Cursor::new(partition), FsOptions::new().time_provider(&FirstDay))?;
     for (name, bytes) in files {
         volume.root_dir().create_file(name)?.write_all(bytes)?;
     }

@@ -25,11 +25,16 @@ pub struct Arguments {
     #[command(flatten)]
     run: Run,
     /// Write the counters to a file, as JSON
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", long_help = counters_help())]
     stats: Option<PathBuf>,
     /// Print the hottest methods, and draw a flame graph in this SVG file; use it with --icount
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
+}
+
+fn counters_help() -> String {
+    let lines = cilica_base::Counters::DESCRIPTIONS.iter().map(|(name, meaning)| format!("\n{name}: {meaning}"));
+    "Write the counters to a file, as JSON\n".to_owned() + &lines.collect::<String>()
 }
 
 /// One run, as the command line, the tests and the benchmarks describe it.

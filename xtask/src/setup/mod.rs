@@ -42,14 +42,14 @@ fn rustup(workspace: &Workspace, part: &str, arguments: &[&str]) -> Result<()> {
 }
 
 /// The tool with which the tests read a card's image, independently of the library that wrote it.
-pub fn mcopy(workspace: &Workspace) -> Result<PathBuf> {
-    if let Ok(mcopy) = which::which("mcopy") {
-        return Ok(mcopy);
+pub fn mtools(workspace: &Workspace) -> Result<PathBuf> {
+    if let Ok(mtools) = which::which("mtools") {
+        return Ok(mtools);
     }
     let folder = cilica_pack::cache_dir().join("mtools");
-    let (_lock, private) = (lock(&folder)?, folder.join("root/usr/bin/mcopy"));
+    let (_lock, private) = (lock(&folder)?, folder.join("root/usr/bin/mtools"));
     if !private.exists() {
-        let apt = apt::Apt::with_backports(&folder).context("mcopy was not found: install mtools")?;
+        let apt = apt::Apt::with_backports(&folder).context("mtools was not found: install it")?;
         apt.unpack_with_dependencies(workspace, "mtools", "mtools")?;
     }
     Ok(private)

@@ -12,14 +12,14 @@ pub struct Step {
     check: fn(&Workspace, &mut Tally) -> Result<()>,
 }
 
-pub fn steps() -> Vec<Step> {
+pub fn steps(is_full: bool) -> Vec<Step> {
     vec![
         Step { name: "lint/rustfmt", check: |workspace, _| lint(workspace, &["fmt", "--all", "--check"]) },
         Step { name: "lint/clippy-host", check: |workspace, _| clippy(workspace, &["--workspace", "--all-targets"]) },
         Step { name: "lint/clippy-virt", check: |workspace, _| clippy_on_board(workspace, "virt") },
         Step { name: "lint/clippy-pi4", check: |workspace, _| clippy_on_board(workspace, "pi4") },
         Step { name: "lint/overlay", check: |workspace, _| Ok(workspace.dotnet.check_overlay()?) },
-        Step { name: "unit-tests", check: unit_tests },
+        Step { name: "unit-tests", check: if is_full { all_unit_tests } else { quick_unit_tests } },
     ]
 }
 
@@ -45,8 +45,17 @@ fn clippy_on_board(workspace: &Workspace, board: &str) -> Result<()> {
     clippy(workspace, &["--package=cilica-kernel", "--profile=kernel", "--target", TARGET, "--features", board])
 }
 
-fn unit_tests(workspace: &Workspace, tally: &mut Tally) -> Result<()> {
-    let output = workspace.cargo(&["test", "--quiet", "--workspace", "--no-fail-fast"]).output()?;
+fn quick_unit_tests(workspace: &Workspace, tally: &mut Tally) -> Result<()> {
+    unit_tests(workspace, tally, &[])
+}
+
+/// The long tests are marked `#[ignore]`. Doctests with that mark are not meant to run, so they are left out of those.
+fn all_unit_tests(workspace: &Workspace, tally: &mut Tally) -> Result<()> {
+    quick_unit_tests(workspace, tally).and(unit_tests(workspace, tally, &["--tests", "--", "--ignored"]))
+}
+
+fn unit_tests(workspace: &Workspace, tally: &mut Tally, selection: &[&str]) -> Result<()> {
+    let output = workspace.cargo(&["test", "--quiet", "--workspace", "--no-fail-fast"]).args(selection).output()?;
     let [stdout, stderr] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     for summary in stdout.lines().filter_map(|line| line.strip_prefix("test result: ")) {
         tally.passed += summary.split(' ').nth(1).and_then(|count| count.parse().ok()).unwrap_or(0);

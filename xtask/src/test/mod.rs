@@ -52,7 +52,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         return Ok(0);
     }
 
-    let mut steps = cargo::steps();
+    let mut steps = cargo::steps(arguments.full);
     let mut tests = [kernel::tests(), command_line::tests(), raspberry_pi::tests(), deploy::tests()]
         .into_iter()
         .flatten()

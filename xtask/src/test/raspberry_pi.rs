@@ -2,7 +2,7 @@
 
 use super::process::{Process, run, xtask};
 use super::runner::{Context, Test};
-use crate::kernel::WITH_CHECKS;
+use crate::kernel::{Kernel, WITH_CHECKS, WITH_RUNTIME};
 use crate::options::Board;
 use crate::qemu::{Outcome, Run};
 use crate::setup;
@@ -22,6 +22,7 @@ pub fn tests() -> Vec<Test> {
         Test::new("pi/card-image-boots", card_image),
         Test::new("pi/card-device", card_device),
         Test::new("pi/panic-in-a-terminal", panic_in_a_terminal),
+        Test::new("pi/ram-full-of-garbage", dirty_ram),
         Test::new("pi/blink", blink),
         Test::new("pi/thermometer", thermometer),
         Test::new("pi/devices", devices),
@@ -43,11 +44,15 @@ fn card_image(context: &Context) -> Result<()> {
         ["card.img", "kernel8.img", "bcm2711-rpi-4-b.dtb", "program.img"].map(|name| folder.path().join(name));
     run(context, &format!("flash {ECHO} --image {{}} --mode interp -- 'from the' card"), &[&card])?.expect_status(0)?;
 
-    // mtools finds the partition through the card's own table.
-    let drives = folder.path().join("mtoolsrc");
-    fs::write(&drives, "drive c: file=\"card.img\" partition=1\n")?;
-    let mut mcopy = Command::new(setup::mcopy(context.workspace)?);
-    output_of(mcopy.env("MTOOLSRC", &drives).current_dir(&folder).args(["c:*", "."]))?;
+    // mtools reads the partition table, and then the files.
+    fs::write(folder.path().join("mtoolsrc"), "drive p: file=\"card.img\" partition=1\n")?;
+    let mtools = |arguments: &[&str]| {
+        let mut command = Command::new(setup::mtools(context.workspace)?);
+        output_of(command.env("MTOOLSRC", "mtoolsrc").current_dir(&folder).arg("-c").args(arguments))
+    };
+    let table = mtools(&["mpartition", "-p", "p:"])?;
+    let sector: u64 = table.split(' ').skip_while(|&word| word != "-b").nth(1).unwrap_or(&table).parse()?;
+    mtools(&["mcopy", "-i", &format!("card.img@@{}", sector * 512), "::*", "."])?;
     let config = fs::read_to_string(folder.path().join("config.txt"))?;
     ensure!(config.contains("\nkernel=kernel8.img\n") && config.contains("\ninitramfs program.img "), "{config}");
     for name in ["start4.elf", "fixup4.dat"] {
@@ -100,6 +105,17 @@ fn panic_in_a_terminal(context: &Context) -> Result<()> {
     let terminal = String::from_utf8(outcome.expect_status(0)?.stdout.clone())?;
     ensure!(terminal.contains("no check is named panic\r\n   at kernel code (0x"), "the terminal shows {terminal:?}");
     Ok(())
+}
+
+/// QEMU's RAM starts as zeros. Garbage after the kernel's image covers its `.bss`, and the pages that it hands out first.
+fn dirty_ram(context: &Context) -> Result<()> {
+    let (clean, dirty) = (context.kernel(WITH_RUNTIME, Board::Pi4)?, tempfile::NamedTempFile::new()?);
+    fs::write(&dirty, [fs::read(&clean.image)?, vec![0xA5; 96 << 20]].concat())?;
+    let program = context.workspace.root.join("tests/programs/ladder/e_threads.cs");
+    let (kernel, image) = (Kernel { image: dirty.path().into(), ..clean }, context.image(&program)?);
+    let outcome =
+        Run::from_words("--board pi4 --timeout 300")?.capture(context.workspace, &kernel, Some(&image), b"")?;
+    outcome.expect_stdout(fs::read(program.with_extension("expected"))?)?.expect_status(0).map(drop)
 }
 
 fn blink(context: &Context) -> Result<()> {

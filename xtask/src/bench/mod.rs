@@ -1,0 +1,98 @@
+//! `cargo xtask bench`: counts instructions. Each part prints its own figures, and `docs/performance.md` explains them.
+
+mod chart;
+mod compiler;
+mod probes;
+mod workloads;
+
+use crate::kernel::{self, Kernel};
+use crate::qemu::{Outcome, Run};
+use crate::refusal;
+use crate::workspace::{At, Workspace};
+use anyhow::{Result, ensure};
+use clap::Args;
+use std::path::{Path, PathBuf};
+
+const EVERY_RUN: &str = "--icount --cores 1 --timeout 1800";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// Run only the workloads and parts whose names contain one of these; `workloads` names all the workloads
+    filters: Vec<String>,
+    /// Draw the workloads' figures in this SVG file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+    #[command(flatten)]
+    run: Run,
+}
+
+struct Bench<'w> {
+    workspace: &'w Workspace,
+    /// What the user asked of every run.
+    run: Run,
+}
+
+impl Bench<'_> {
+    /// Runs a program with the user's options, and with `words` where those say nothing.
+    fn capture(&self, program: &Path, words: &str) -> Result<Outcome> {
+        let (mut run, user) = (Run::from_words(&format!("{EVERY_RUN} {words}"))?, self.run.clone());
+        run.timeout = user.timeout.or(run.timeout);
+        run.machine.memory = user.machine.memory.or(run.machine.memory);
+        if user.machine.board != Default::default() {
+            (run.machine.board, run.machine.memory) = (user.machine.board, None);
+        }
+        run.options.cores = user.options.cores.or(run.options.cores);
+        run.options.mode = user.options.mode.or(run.options.mode);
+        run.options.runtime.extend(user.options.runtime);
+        run.options.compile_command.extend(user.options.compile_command);
+        run.machine.check(&run.options)?;
+
+        let kernel = Kernel::build(self.workspace, kernel::WITH_RUNTIME, run.machine.board)?;
+        run.capture(self.workspace, &kernel, Some(&self.workspace.dotnet.pack(program)?), b"")
+    }
+
+    fn succeed(&self, program: &Path, words: &str) -> Result<Outcome> {
+        let outcome = self.capture(program, words)?;
+        ensure!(outcome.status == 0, "{} ended with status {}:\n{}", program.display(), outcome.status, outcome.stderr);
+        Ok(outcome)
+    }
+}
+
+pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) -> Result<i32> {
+    run.machine.check(&run.options)?;
+    let bench = Bench { workspace, run };
+    let wants = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
+
+    let peers = workloads::Peers::read(workspace, |name| wants(name) || filters.iter().any(|all| all == "workloads"))?;
+    let probes: Vec<_> = probes::list(workspace)?.into_iter().filter(|probe| wants(&probe.name)).collect();
+    let [size, scaling, budgets] = ["kernel-size", "compile-time", "budgets"]
+        .map(|name| filters.is_empty() || filters.iter().any(|filter| filter == name));
+    if peers.is_empty() && probes.is_empty() && !(size || scaling || budgets) {
+        return Err(refusal(format!("no workload or part is named like {filters:?}")));
+    }
+
+    if !peers.is_empty() {
+        let rows = peers.compare(&bench, "")?;
+        workloads::print(&rows);
+        if let Some(path) = chart {
+            std::fs::write(&path, chart::draw(&rows)).refused_at(&path)?;
+        }
+        peers.require_all(&rows)?;
+    }
+    probes.iter().try_for_each(|probe| probe.run(&bench))?;
+    if size {
+        let kernel = Kernel::build(workspace, kernel::WITH_RUNTIME, bench.run.machine.board)?;
+        println!(
+            "\nkernel-size\n  code {} KiB, whole image {} KiB",
+            kernel.code_size()? >> 10,
+            kernel.image.metadata()?.len() >> 10
+        );
+    }
+    if scaling {
+        compiler::scaling(&bench)?;
+    }
+    if budgets {
+        compiler::budgets(&bench)?;
+    }
+    Ok(0)
+}

@@ -1,0 +1,128 @@
+//! The workloads of `bench/workloads`, beside Mono's and gcc's figures for them.
+
+use super::Bench;
+use crate::workspace::{At, Workspace};
+use anyhow::{Result, ensure};
+
+/// One line of the harness's output, or of `peers.txt` after the peer's name.
+struct Figures {
+    workload: String,
+    checksum: String,
+    first: f64,
+    steady: f64,
+}
+
+impl Figures {
+    fn parse(line: &str) -> Result<Self> {
+        let words: Vec<_> = line.split_whitespace().collect();
+        let [workload, checksum, first, steady] = words[..] else { anyhow::bail!("`{line}` is not a line of figures") };
+        Ok(Self {
+            workload: workload.into(),
+            checksum: checksum.into(),
+            first: first.parse()?,
+            steady: steady.parse()?,
+        })
+    }
+}
+
+pub struct Peers {
+    mono: Vec<Figures>,
+    gcc: Vec<Figures>,
+}
+
+/// One workload's instructions.
+pub struct Row {
+    pub workload: String,
+    pub steady: f64,
+    pub mono: f64,
+    pub gcc: Option<f64>,
+    first: f64,
+    mono_first: f64,
+}
+
+impl Peers {
+    pub fn read(workspace: &Workspace, wants: impl Fn(&str) -> bool) -> Result<Self> {
+        let path = workspace.root.join("bench/peers.txt");
+        let table = std::fs::read_to_string(&path).at(&path)?;
+        let of = |peer| {
+            table.lines().filter_map(|line| line.strip_prefix(peer)).map(Figures::parse).collect::<Result<Vec<_>>>()
+        };
+        let mut mono = of("mono ").at(&path)?;
+        mono.retain(|figures| wants(&figures.workload));
+        Ok(Self { mono, gcc: of("gcc ").at(&path)? })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.mono.is_empty()
+    }
+
+    /// Gives a row for each workload that ended with the right checksum.
+    ///
+    /// One boot runs them all in order, as the peers did, so a first run shares what earlier workloads compiled.
+    pub fn compare(&self, bench: &Bench, options: &str) -> Result<Vec<Row>> {
+        let names: Vec<_> = self.mono.iter().map(|figures| &*figures.workload).collect();
+        let words = format!("{options} -- {}", names.join(" "));
+        let outcome = bench.capture(&bench.workspace.root.join("bench/workloads"), &words)?;
+        eprint!("{}", outcome.stderr);
+        let row = |ours: Figures| {
+            let named = |figures: &&Figures| figures.workload == ours.workload;
+            let mono = self.mono.iter().find(named).filter(|mono| mono.checksum == ours.checksum)?;
+            let gcc = self.gcc.iter().find(named).map(|gcc| gcc.steady);
+            Some(Row {
+                steady: ours.steady,
+                mono: mono.steady,
+                gcc,
+                first: ours.first,
+                mono_first: mono.first,
+                workload: ours.workload,
+            })
+        };
+        let ours = String::from_utf8_lossy(&outcome.stdout).lines().map(Figures::parse).collect::<Result<Vec<_>>>()?;
+        Ok(ours.into_iter().filter_map(row).collect())
+    }
+
+    pub fn require_all(&self, rows: &[Row]) -> Result<()> {
+        let names = self.mono.iter().map(|figures| &*figures.workload);
+        let failed: Vec<_> = names.filter(|&name| rows.iter().all(|row| row.workload != name)).collect();
+        ensure!(failed.is_empty(), "these did not end with their checksums: {}", failed.join(", "));
+        Ok(())
+    }
+}
+
+pub fn geometric_mean(rows: &[Row], ratio: impl Fn(&Row) -> Option<f64>) -> Option<f64> {
+    let logarithms: Vec<_> = rows.iter().filter_map(ratio).map(f64::ln).collect();
+    (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+}
+
+impl Row {
+    pub fn against_mono(&self) -> Option<f64> {
+        Some(self.steady / self.mono)
+    }
+
+    fn against_gcc(&self) -> Option<f64> {
+        Some(self.steady / self.gcc?)
+    }
+
+    fn first_against_mono(&self) -> Option<f64> {
+        Some(self.first / self.mono_first)
+    }
+}
+
+pub fn print(rows: &[Row]) {
+    let line =
+        |name: &str, cells: [String; 7]| println!("{name:<12}{}", cells.map(|cell| format!("{cell:>11}")).concat());
+    let cell = |value: Option<f64>| value.map_or(String::new(), |value| format!("{value:.2}"));
+    println!("Millions of instructions, and their ratio to each peer's");
+    line("workload", ["steady", "Mono", "/ Mono", "gcc", "/ gcc", "first run", "/ Mono"].map(String::from));
+    for row in rows {
+        let [steady, mono, gcc, first] =
+            [Some(row.steady), Some(row.mono), row.gcc, Some(row.first)].map(|count| Some(count? / 1e6));
+        line(
+            &row.workload,
+            [steady, mono, row.against_mono(), gcc, row.against_gcc(), first, row.first_against_mono()].map(cell),
+        );
+    }
+    let [mono, gcc, first] =
+        [Row::against_mono, Row::against_gcc, Row::first_against_mono].map(|ratio| geometric_mean(rows, ratio));
+    line("geomean", [None, None, mono, None, gcc, None, first].map(cell));
+}
