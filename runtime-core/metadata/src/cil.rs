@@ -30,6 +30,7 @@ struct Encoding {
 }
 
 /// Two-byte codes follow the one-byte ones.
+#[inline(always)]
 const fn position(code: u16) -> usize {
     if code > 0xFF { 0x100 + (code & 0xFF) as usize } else { code as usize }
 }
@@ -178,8 +179,33 @@ pub struct Instruction {
     pub operand: i64,
 }
 
+/// For each first byte, the length of an instruction that is no jump and has none of `opcodes`, and otherwise 0.
+/// With it a scan steps over what it need not decode.
+pub const fn lengths_except(opcodes: &[Opcode]) -> [u8; 256] {
+    let (mut lengths, mut byte) = ([0; 256], 0);
+    while byte < lengths.len() {
+        if let Some(Encoding { opcode, format }) = ENCODINGS[byte] {
+            lengths[byte] = match format {
+                Format::Bare | Format::Implied(_) | Format::Of(_) => 1,
+                Format::Byte | Format::SignedByte => 2,
+                Format::Half => 3,
+                Format::Word => 5,
+                Format::Long => 9,
+                Format::ShortJump | Format::Jump | Format::JumpTable => 0,
+            };
+            let mut rest = opcodes;
+            while let [first, others @ ..] = rest {
+                lengths[byte] *= (*first as u8 != opcode as u8) as u8;
+                rest = others;
+            }
+        }
+        byte += 1;
+    }
+    lengths
+}
+
 impl Instruction {
-    #[inline]
+    #[inline(always)]
     pub fn decode(code: &[u8], offset: u32) -> Result<Self> {
         let mut reader = Reader::at(code, offset as usize, Part::Instruction)?;
         let number = match reader.u8()? {

@@ -16,25 +16,12 @@ impl core::fmt::Display for TypeName<'_> {
 }
 
 impl<'a> Assembly<'a> {
-    /// The first row whose cell is at least `key`, or one past the end.
-    fn lower_bound<R: RowId>(&self, column: Column<R>, key: u32) -> u32 {
-        let (mut low, mut high) = (1, self.row_count(R::TABLE) + 1);
-        while low < high {
-            let middle = (low + high) / 2;
-            if self.row(R::new(middle)).is_ok_and(|row| row.cell(column) < key) {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        low
-    }
-
     /// The rows whose `column` points at `target`, by binary search if the file says that the table is sorted.
     /// The column must be the table's key.
+    #[inline(always)]
     pub fn rows_for<R: RowId>(&self, column: Column<R>, target: Token) -> impl Iterator<Item = Row<'_, 'a, R>> + Clone {
         let (key, is_sorted) = (column.encode(target), self.tables.is_sorted(R::TABLE));
-        let first = key.filter(|_| is_sorted).map_or(1, |key| self.lower_bound(column, key));
+        let first = key.filter(|_| is_sorted).map_or(1, |key| self.tables.lower_bound(R::TABLE, column.0, key));
         (first..)
             .map_while(|number| self.row(R::new(number)).ok())
             .take_while(move |row| !is_sorted || Some(row.cell(column)) == key)
@@ -55,7 +42,7 @@ impl<'a> Assembly<'a> {
 
     fn list_owner<R: RowId, M: RowId>(&self, member: M, column: Column<R>) -> Result<R> {
         self.row(member)?;
-        Ok(self.row(R::new(self.lower_bound(column, member.number() + 1) - 1))?.id)
+        Ok(self.row(R::new(self.tables.lower_bound(R::TABLE, column.0, member.number() + 1) - 1))?.id)
     }
 
     pub fn fields_of(&self, ty: TypeDef) -> Result<Rows<FieldDef>> {

@@ -80,11 +80,12 @@ pub(crate) enum Kind {
     Coded(&'static [Option<Table>]),
 }
 
+#[inline(always)]
 const fn tag_bits(tables: &[Option<Table>]) -> u32 {
     tables.len().next_power_of_two().trailing_zeros()
 }
 
-#[inline]
+#[inline(always)]
 pub(crate) fn decode_coded(tables: &[Option<Table>], cell: u32) -> Result<Token> {
     let (tag, row) = (cell & ((1 << tag_bits(tables)) - 1), cell >> tag_bits(tables));
     match tables.get(tag as usize) {
@@ -99,7 +100,7 @@ pub struct Column<R>(pub(crate) usize, pub(crate) PhantomData<R>);
 
 impl<R: RowId> Column<R> {
     /// The cell that points at `target`, if this column can.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn encode(self, target: Token) -> Option<u32> {
         R::TABLE.columns()[self.0].encode(target)
     }
@@ -172,6 +173,29 @@ impl<'a> Tables<'a> {
         Ok(Self { bytes: Reader::new(bytes, Part::Tables).bytes(start)?, sorted, layouts })
     }
 
+    /// The first row whose cell in the column is at least `key`, or one past the end.
+    pub fn lower_bound(&self, table: Table, column: usize, key: u32) -> u32 {
+        let layout = &self.layouts[table as usize];
+        let (offset, is_wide) = (layout.offsets[column], layout.offsets[column + 1] - layout.offsets[column] == 4);
+        let cells = self.bytes.get(layout.start as usize + usize::from(offset)..).unwrap_or_default();
+        let cell = |index: u32| match cells.get(index as usize * usize::from(layout.row_size)..) {
+            Some(&[a, b, c, d, ..]) if is_wide => u32::from_le_bytes([a, b, c, d]),
+            Some(&[a, b, ..]) => u16::from_le_bytes([a, b]).into(),
+            _ => u32::MAX,
+        };
+        let (mut low, mut high) = (0, layout.count);
+        while low < high {
+            let middle = (low + high) / 2;
+            if cell(middle) < key {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
+        }
+        low + 1
+    }
+
+    #[inline]
     pub fn is_sorted(&self, table: Table) -> bool {
         self.sorted >> table as u8 & 1 != 0
     }

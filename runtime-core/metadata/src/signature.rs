@@ -98,15 +98,18 @@ pub struct MethodHeader {
 }
 
 impl MethodHeader {
+    #[inline]
     pub fn has_this(self) -> bool {
         self.convention & 0x20 != 0
     }
 
     /// Whether `this` is also listed as the first parameter.
+    #[inline]
     pub fn has_explicit_this(self) -> bool {
         self.convention & 0x40 != 0
     }
 
+    #[inline]
     pub fn is_vararg(self) -> bool {
         self.convention & 0x0F == 5
     }
@@ -137,25 +140,30 @@ impl<'a> Signature<'a> {
         self.0.rest()
     }
 
+    #[inline]
     pub fn is_field(&self) -> bool {
         self.0.peek() == Some(FIELD)
     }
 
+    #[inline]
     fn expect(&mut self, kind: u8) -> Result<()> {
         if self.0.u8()? == kind { Ok(()) } else { Err(MALFORMED) }
     }
 
     /// A number of items. Each takes a byte or more, so callers may allocate that many.
+    #[inline]
     fn count(&mut self) -> Result<u32> {
         let count = self.0.compressed()?;
         if count as usize <= self.bytes().len() { Ok(count) } else { Err(Error::Truncated(Part::Signature)) }
     }
 
+    #[inline]
     fn token(&mut self) -> Result<Token> {
         decode_coded(TypeDefOrRef::TABLES, self.0.compressed()?)
     }
 
     /// The field's type follows.
+    #[inline]
     pub fn field_header(&mut self) -> Result<()> {
         self.expect(FIELD)
     }
@@ -181,6 +189,7 @@ impl<'a> Signature<'a> {
         Ok(MethodHeader { convention, generic_arity, param_count: self.count()? })
     }
 
+    #[inline(always)]
     pub fn element(&mut self) -> Result<Element> {
         Ok(match self.0.u8()? {
             0x0F => Element::Pointer,
@@ -206,6 +215,7 @@ impl<'a> Signature<'a> {
     }
 
     /// The next element that is not a modifier, `pinned` or a sentinel.
+    #[inline(always)]
     pub fn plain_element(&mut self) -> Result<Element> {
         loop {
             match self.element()? {

@@ -85,6 +85,20 @@ impl TypeData {
                 if !target.is_interface() {
                     return Ok(self.ancestors()?.contains(&target));
                 }
+                if let (Some(_), Some(wanted), None) = (self.definition(), target.definition(), self.interfaces.get()) {
+                    let has_some = self.has_some_instance_of(wanted)?;
+                    if !has_some || wanted.arity() == 0 {
+                        return Ok(has_some);
+                    }
+                    let mut is_declared = false;
+                    self.each_declared_interface_towards(wanted, |declared| {
+                        is_declared |= declared == target;
+                        Ok(())
+                    })?;
+                    if is_declared {
+                        return Ok(true);
+                    }
+                }
                 for &interface in self.interfaces()? {
                     if interface == target || interface.varies_to(target, depth)? {
                         return Ok(true);

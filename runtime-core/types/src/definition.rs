@@ -1,5 +1,6 @@
 //! What all instantiations of a named type share.
 
+use crate::dispatch::Override;
 use crate::module::MAX_INDIRECTIONS;
 use crate::vtable::Slots;
 use crate::{Context, Fault, Form, Known, Loaded, Module, Scalar, Ty, TypeData, combine, hash_name};
@@ -40,6 +41,8 @@ pub struct Definition {
     underlying: OnceRef<TypeData>,
     initializer: OnceRef<Option<MethodDef>>,
     pub(crate) slots: OnceRef<Slots>,
+    pub(crate) overrides: OnceRef<&'static [Override]>,
+    pub(crate) interfaces: OnceRef<&'static [&'static Definition]>,
 }
 
 identity!(Definition, |definition| definition.hash);
@@ -89,6 +92,8 @@ impl Definition {
             underlying: OnceRef::new(),
             initializer: OnceRef::new(),
             slots: OnceRef::new(),
+            overrides: OnceRef::new(),
+            interfaces: OnceRef::new(),
         })?)
     }
 

@@ -1,8 +1,10 @@
 //! Which method a virtual or interface call reaches (ECMA-335 II.12.2, and its additions for default and static methods).
 
-use crate::{Class, DispatchEntry, Fault, Form, Known, Loaded, Method, MethodData, Ty, TypeData};
+use crate::{
+    Class, Definition, DispatchEntry, Fault, Form, Known, Loaded, Method, MethodData, Ty, TypeData, hash_name,
+};
 use cilica_base::Vec;
-use cilica_metadata::{Handle, MemberRef, MethodDef};
+use cilica_metadata::{Handle, MemberRef, MethodDef, Token};
 
 /// How a call finds its target from its receiver's class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +50,39 @@ impl Class {
         let entry = DispatchEntry { key: Some(key), target: Some(target), next: bucket.get() };
         bucket.replace(self.ty.universe.memory.alloc(entry)?);
         Ok(target)
+    }
+}
+
+/// One `.override`. A number type has hundreds, and generic math looks among them at each call.
+#[derive(Clone, Copy)]
+pub(crate) struct Override {
+    /// Of the declaration's name.
+    name_hash: u32,
+    declaration: Token,
+    body: Token,
+}
+
+impl Definition {
+    fn overrides(&self) -> Loaded<&'static [Override]> {
+        let list = || -> Loaded<&'static &'static [Override]> {
+            let (assembly, memory) = (&self.module.assembly, self.module.universe.memory);
+            let scratch = memory.scratch();
+            let mut list = Vec::new(&scratch);
+            for row in assembly.method_impls_of(self.row) {
+                let declaration = row.declaration()?;
+                let name = match declaration.handle() {
+                    Handle::MethodDef(id) => assembly.row(id)?.cell(MethodDef::name),
+                    _ => assembly.row(MemberRef(declaration.row()))?.cell(MemberRef::name),
+                };
+                list.push(Override {
+                    name_hash: hash_name(assembly.string_bytes(name)?),
+                    declaration,
+                    body: row.body()?,
+                })?;
+            }
+            Ok(memory.alloc(&*memory.copy(&list)?)?)
+        };
+        self.overrides.get_or_try(list).copied()
     }
 }
 
@@ -121,18 +156,12 @@ impl TypeData {
     /// The body of this type's own `.override` of an interface's method.
     fn explicit_implementation(&'static self, wanted: Method, fit: Fit) -> Loaded<Option<Method>> {
         let Some(definition) = self.definition() else { return Ok(None) };
-        let assembly = &definition.module.assembly;
-        for row in assembly.method_impls_of(definition.row) {
-            let token = row.declaration()?;
-            let name = match token.handle() {
-                Handle::MethodDef(id) => assembly.row(id)?.cell(MethodDef::name),
-                _ => assembly.row(MemberRef(token.row()))?.cell(MemberRef::name),
-            };
-            if assembly.string_is(name, wanted.name) {
-                let declaration = definition.module.resolve_method(token, self.context())?;
-                if declaration.row == wanted.row && fit.allows(declaration.owner, wanted.owner)? {
-                    return self.override_body(row.body()?).map(Some);
-                }
+        let overrides = definition.overrides()?;
+        let name_hash = if overrides.is_empty() { 0 } else { hash_name(wanted.name.as_bytes()) };
+        for entry in overrides.iter().filter(|entry| entry.name_hash == name_hash) {
+            let declaration = definition.module.resolve_method(entry.declaration, self.context())?;
+            if declaration.row == wanted.row && fit.allows(declaration.owner, wanted.owner)? {
+                return self.override_body(entry.body).map(Some);
             }
         }
         Ok(None)
@@ -144,8 +173,11 @@ impl TypeData {
         let Some(definition) = self.definition() else { return Ok(None) };
         let typical = definition.ty()?;
         let mut found = None;
-        typical.each_declared_interface(|declared| {
-            for &interface in [declared].iter().chain(declared.interfaces()?) {
+        let Some(towards) = wanted.owner.definition() else { return Ok(None) };
+        typical.each_declared_interface_towards(towards, |declared| {
+            let bases =
+                if found.is_some() || declared.definition() == Some(towards) { &[] } else { declared.interfaces()? };
+            for &interface in [declared].iter().chain(bases) {
                 if found.is_some()
                     || interface.definition() != wanted.owner.definition()
                     || !fit.allows(interface.substitute(typical, self)?, wanted.owner)?

@@ -1,10 +1,35 @@
 //! A type's base classes and interfaces.
 
-use crate::{Form, Known, Loaded, Ty, TypeData};
+use crate::{Definition, Form, Known, Loaded, Ty, TypeData};
 use cilica_base::{Map, Vec};
 
 /// How many base classes a class, or how long a chain of base interfaces an interface, may have.
 const MAX_INHERITANCE: usize = 200;
+
+impl Definition {
+    /// The definitions of the interfaces that the type implements or extends, without those of its base classes.
+    /// They answer most questions about a number type without instantiating its dozens of interfaces.
+    fn own_interfaces(&'static self, depth: usize) -> Loaded<&'static [&'static Definition]> {
+        let build = || -> Loaded<&'static &'static [&'static Definition]> {
+            if depth > MAX_INHERITANCE {
+                return Err(self.ty()?.load_error("it extends itself, or too deeply"));
+            }
+            let memory = self.module.universe.memory;
+            let scratch = memory.scratch();
+            let (mut list, mut seen) = (Vec::new(&scratch), Map::new(&scratch));
+            for row in self.module.assembly.interfaces_of(self.row) {
+                let Some(declared) = self.module.definition_of(row.interface()?)? else { continue };
+                if seen.get(&declared).is_none() {
+                    for &interface in declared.own_interfaces(depth + 1)?.iter().chain([&declared]) {
+                        list.extend(seen.insert(interface, ())?.is_none().then_some(interface))?;
+                    }
+                }
+            }
+            Ok(memory.alloc(&*memory.copy(&list)?)?)
+        };
+        self.interfaces.get_or_try(build).copied()
+    }
+}
 
 impl TypeData {
     /// The base classes from `Object` down, and last the type itself. An interface has only itself.
@@ -75,6 +100,32 @@ impl TypeData {
             Ok(())
         })?;
         Ok(memory.alloc(if list.is_empty() { inherited } else { memory.copy(&list)? })?)
+    }
+
+    /// Whether a named type implements or extends some instantiation of `interface`.
+    pub(crate) fn has_some_instance_of(&'static self, interface: &'static Definition) -> Loaded<bool> {
+        for definition in self.ancestors()?.iter().filter_map(|ty| ty.definition()) {
+            if definition.own_interfaces(0)?.contains(&interface) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Visits the declared interfaces that instantiate `towards` or extend it.
+    pub(crate) fn each_declared_interface_towards(
+        &'static self,
+        towards: &'static Definition,
+        mut visit: impl FnMut(Ty) -> Loaded<()>,
+    ) -> Loaded<()> {
+        let Some(&Definition { module, row, .. }) = self.definition() else { return Ok(()) };
+        for row in module.assembly.interfaces_of(row) {
+            let Some(declared) = module.definition_of(row.interface()?)? else { continue };
+            if declared == towards || declared.own_interfaces(0)?.contains(&towards) {
+                visit(module.resolve_type(row.interface()?, self.context())?)?;
+            }
+        }
+        Ok(())
     }
 
     /// Visits the interfaces that the type's own declaration lists.

@@ -76,6 +76,7 @@ pub use universe::{Literal, LiteralData, MAX_TYPE_NESTING, Universe};
 pub use unsafe_accessor::Accessed;
 
 /// Folds one more part into a stable hash.
+#[inline]
 fn combine(hash: u32, part: u32) -> u32 {
     ((u64::from(hash) << 32 | u64::from(part)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 29) as u32 ^ hash.rotate_left(7)
 }

@@ -154,6 +154,7 @@ impl MethodData {
         if self.owner.is_value_type() && !self.is_static() { self.in_role(Role::Unbox) } else { Ok(self) }
     }
 
+    #[inline]
     pub fn context(&self) -> Context<'static> {
         Context { types: self.owner.arguments(), methods: self.arguments }
     }
@@ -163,10 +164,12 @@ impl MethodData {
         self.owner.is_open || self.arguments.len() != self.arity.into() || self.arguments.iter().any(|ty| ty.is_open)
     }
 
+    #[inline]
     pub fn is_static(&self) -> bool {
         self.flags & method::STATIC != 0
     }
 
+    #[inline]
     pub fn is_virtual(&self) -> bool {
         self.flags & method::VIRTUAL != 0
     }

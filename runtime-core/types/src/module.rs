@@ -58,10 +58,12 @@ impl ModuleData {
         })?)
     }
 
+    #[inline]
     pub fn is_core_library(&self) -> bool {
         self.index == Image::CORE_LIBRARY
     }
 
+    #[inline]
     pub fn is_overlay(&self) -> bool {
         self.index == Image::OVERLAY
     }

@@ -194,6 +194,7 @@ impl TypeData {
     }
 
     /// How a variable of this type is held.
+    #[inline]
     pub fn storage(&'static self) -> Loaded<Storage> {
         self.storage_within(0)
     }

@@ -59,6 +59,10 @@ impl Definition {
 
         let mut explicit = Vec::new(&scratch);
         for row in assembly.method_impls_of(self.row) {
+            let body = row.body()?.to::<MethodDef>().map(|body| assembly.row(body)).transpose()?;
+            if body.is_some_and(|body| body.flags() & method::STATIC != 0) {
+                continue;
+            }
             let token = row.declaration()?;
             let owner = match token.handle() {
                 Handle::MethodDef(id) => assembly.method_owner(id)?.token(),

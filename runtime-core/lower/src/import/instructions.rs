@@ -1,7 +1,7 @@
 //! What each CIL instruction becomes.
 
 use super::arithmetic::scalar_of_primitive;
-use super::{Flow, Importer, Value, scan};
+use super::{Flow, Importer, Value};
 use crate::stop::{Lowered, require};
 use crate::{BinaryOp, Condition, Op, UnaryOp};
 use cilica_metadata::cil::{Instruction, Opcode};
@@ -12,7 +12,7 @@ impl Importer<'_> {
     #[inline]
     pub(super) fn read_instruction(&mut self) -> Lowered<Instruction> {
         loop {
-            let instruction = scan::decode(self.code, self.next)?;
+            let instruction = Instruction::decode(self.code, self.next)?;
             self.next = instruction.next;
             match instruction.opcode {
                 Opcode::Constrained => self.prefixes.constrained = Some(instruction.token()),

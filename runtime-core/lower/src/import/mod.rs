@@ -50,8 +50,8 @@ pub struct Prefixes {
     pub constrained: Option<Token>,
     pub is_readonly: bool,
     pub is_tail: bool,
-    pub is_volatile: bool,
     pub is_unaligned: bool,
+    pub is_volatile: bool,
 }
 
 pub struct Importer<'a> {

@@ -2,7 +2,7 @@
 
 use crate::stop::{Lowered, invalid, require};
 use cilica_base::{Arena, Vec};
-use cilica_metadata::cil::{Instruction, Opcode};
+use cilica_metadata::cil::{self, Instruction, Opcode};
 use cilica_metadata::{Body, ClauseKind};
 use core::ops::Range;
 
@@ -11,6 +11,12 @@ const BLOCK: u8 = 2;
 const ONE_EDGE: u8 = 4;
 const MORE_EDGES: u8 = 8;
 const BACK_EDGE: u8 = 16;
+
+/// The lengths of the instructions that tell the scan nothing.
+static PLAIN_LENGTHS: [u8; 256] = {
+    use Opcode::*;
+    cil::lengths_except(&[Ret, Jmp, Throw, Endfinally, Ldarga, Ldloca])
+};
 
 #[derive(Clone, Copy, Default)]
 pub struct Usage {
@@ -47,9 +53,15 @@ pub fn scan<'a>(arena: &'a Arena<'a>, body: &Body<'_>, parameters: usize, locals
     scanner.edge(0, None)?;
 
     let mut offset = 0;
-    while (offset as usize) < code.len() {
-        let instruction = decode(code, offset)?;
+    while let Some(&first) = code.get(offset as usize) {
         scanner.marks[offset as usize] |= INSTRUCTION;
+        let next = offset + u32::from(PLAIN_LENGTHS[usize::from(first)]);
+        if next != offset && next as usize <= code.len() {
+            scanner.count_edge(next as usize);
+            offset = next;
+            continue;
+        }
+        let instruction = decode(code, offset)?;
         if scanner.note(code, offset, instruction)? {
             scanner.count_edge(instruction.next as usize);
         }
@@ -70,7 +82,8 @@ pub fn scan<'a>(arena: &'a Arena<'a>, body: &Body<'_>, parameters: usize, locals
     scanner.finish(arena)
 }
 
-#[inline]
+/// Not inlined: the importer's main loop has the one other copy of the decoder.
+#[inline(never)]
 pub fn decode(code: &[u8], offset: u32) -> Lowered<Instruction> {
     Instruction::decode(code, offset).map_err(|_| invalid!("an instruction is unknown or cut short"))
 }

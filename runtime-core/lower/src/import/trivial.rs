@@ -3,9 +3,10 @@
 //! Folding the constants is what turns a feature switch off. The others save lowering and entering a method at all.
 
 use super::fields::must_initialize_owner;
+use super::scan::decode;
 use super::{Importer, Value};
 use crate::stop::Lowered;
-use cilica_metadata::cil::{Instruction, Opcode};
+use cilica_metadata::cil::Opcode;
 use cilica_metadata::flags::method_impl;
 use cilica_types::{Field, Kind, Known, Method, Role, Scalar, Storage};
 
@@ -54,9 +55,9 @@ fn classify(method: Method, forwarding: u32) -> Option<Trivial> {
     if code.len() > LONGEST_TRIVIAL_BODY {
         return None;
     }
-    let first = Instruction::decode(code, 0).ok()?;
-    let second = Instruction::decode(code, first.next).ok();
-    let returns_at = |offset: u32| Instruction::decode(code, offset).is_ok_and(|it| it.opcode == Opcode::Ret);
+    let first = decode(code, 0).ok()?;
+    let second = decode(code, first.next).ok();
+    let returns_at = |offset: u32| decode(code, offset).is_ok_and(|it| it.opcode == Opcode::Ret);
     let constant = |value: Value| match (signature.result?.storage, value.bits()?) {
         (Storage::Scalar(scalar), bits) if scalar.kind() == value.kind && returns_at(first.next) => {
             let bits = crate::evaluate::normalize(scalar, bits);

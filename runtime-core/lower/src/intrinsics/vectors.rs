@@ -19,7 +19,8 @@ fn has_vector_namespace(class: &Definition) -> bool {
 }
 
 pub fn is_vector_class(class: &Definition) -> bool {
-    matches!(class.name.trim_end_matches("`1"), "Vector64" | "Vector128" | "Vector") && has_vector_namespace(class)
+    matches!(class.name, "Vector64" | "Vector64`1" | "Vector128" | "Vector128`1" | "Vector" | "Vector`1")
+        && has_vector_namespace(class)
 }
 
 /// What `IsHardwareAccelerated` of a class tells a caller.

@@ -31,7 +31,7 @@ static class Folding
     static int TypeTests<T>() => typeof(T) == typeof(long) ? 1 : typeof(T).IsValueType ? 2 : 3;
     static int BoxPatterns<T>(T value) => value is null ? -1 : value is string ? -2 : (int)(object)value;
     static int InterfaceOnBox<T>(T value) => ((IComparable<int>)value).CompareTo(3);
-    static int VectorPaths(int a) => Avx2.IsSupported || Vector128.IsHardwareAccelerated ? Vector128.Create(a)[0] : a;
+    static int VectorPaths(int a) => Avx2.IsSupported || Vector256.IsHardwareAccelerated ? Vector256.Create(a)[0] : a;
     static bool Flags(FileShare share) => share.HasFlag(FileShare.Write);
     static bool NullableBox(int? value) => (object)value != null;
 }
