@@ -1,6 +1,7 @@
 //! `cargo xtask`: one subcommand for each job, and one module for each subcommand.
 
 mod bench;
+mod conformance;
 mod console;
 mod deploy;
 mod flash;
@@ -36,6 +37,8 @@ enum Job {
     Test(test::Arguments),
     /// Count the workloads' instructions, beside Mono's and gcc's
     Bench(bench::Arguments),
+    /// Run a folder of self-checking programs, whose success is exit status 100, in each mode
+    Conformance(conformance::Arguments),
     /// Put the kernel and a program on a Raspberry Pi 4's SD card
     Flash(flash::Arguments),
     /// Replace the program on a running board, over its serial port
@@ -66,6 +69,7 @@ fn run(cli: Cli) -> Result<i32> {
         Job::Qemu(arguments) => qemu::run(&workspace, arguments),
         Job::Test(arguments) => test::run(&workspace, arguments),
         Job::Bench(arguments) => bench::run(&workspace, arguments),
+        Job::Conformance(arguments) => conformance::run(&workspace, arguments),
         Job::Flash(arguments) => flash::run(&workspace, arguments),
         Job::Deploy(arguments) => deploy::run(&workspace, arguments),
         Job::Monitor(arguments) => deploy::monitor(&workspace, arguments),

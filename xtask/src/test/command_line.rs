@@ -46,6 +46,7 @@ pub fn tests() -> Vec<Test> {
         Test::new("qemu/logs", logs),
         Test::new("qemu/profile", profile),
         Test::new("qemu/time-out", time_out),
+        Test::new("conformance/report", conformance),
     ];
     for (name, signal) in [("ctrl-c", libc::SIGINT), ("kill", libc::SIGKILL)] {
         tests.push(Test::new(format!("qemu/no-emulator-outlives-{name}"), move |context| interrupted(context, signal)));
@@ -84,6 +85,20 @@ fn source_file(context: &Context) -> Result<()> {
 fn il_file(context: &Context) -> Result<()> {
     let expected = fs::read(context.workspace.root.join("tests/programs/language/opcodes.expected"))?;
     run(context, "qemu tests/programs/language/opcodes.il", &[])?.expect_stdout(expected)?.expect_status(0).map(drop)
+}
+
+fn conformance(context: &Context) -> Result<()> {
+    let folder = tempdir()?;
+    fs::create_dir(folder.path().join("nested"))?;
+    let needs_files = "ldstr \".\"  call string[] [System.Runtime]System.IO.Directory::GetFiles(string)  pop";
+    for (name, first, status) in [("passes", "", 100), ("wrong", "", 1), ("nested/files", needs_files, 100)] {
+        let header = ".assembly extern System.Runtime {}\n.assembly check {}\n";
+        let main = format!(".method static int32 Main() {{ .entrypoint  {first}  ldc.i4 {status}  ret }}\n");
+        fs::write(folder.path().join(name).with_extension("il"), header.to_owned() + &main)?;
+    }
+    let report = "unhandled System.PlatformNotSupportedException: 1\n    nested/files.il [jit]\n\
+        1 left out: they do not pass on stock .NET\njit: 1 passed, 1 failed\n";
+    run(context, "conformance {} --mode jit", &[folder.path()])?.expect_stdout(report)?.expect_status(1).map(drop)
 }
 
 fn project(context: &Context) -> Result<()> {
