@@ -33,10 +33,15 @@ pub fn optimize<'a>(request: &Request, runtime: &dyn Runtime, arena: &'a Arena<'
         if pipeline.promote()? {
             pipeline.run("number", number::number_values)?;
         }
-        if !pipeline.graph.loops.is_empty() && pipeline.try_run("loops", loops::optimize_loops)? {
+        let has_loops = !pipeline.graph.loops.is_empty();
+        let mut changed = has_loops && pipeline.try_run("loops", loops::lighten_loops)?;
+        pipeline.try_run("select", |graph, _| select::convert_branches(graph))?;
+        let eager = request.speculation == Speculation::Off;
+        changed |= has_loops
+            && pipeline.try_run("fast loops", |graph, scratch| loops::add_fast_loops(graph, scratch, eager))?;
+        if changed {
             pipeline.run("number", number::number_values)?;
         }
-        pipeline.try_run("select", |graph, _| select::convert_branches(graph))?;
     }
     pipeline.run("finish", |graph, _| {
         finish::drop_scaffolding(graph);

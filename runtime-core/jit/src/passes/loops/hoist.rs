@@ -80,14 +80,14 @@ impl Body<'_, '_, '_> {
     /// Returns whether the instruction has left the block.
     fn try_hoist(&mut self, block: Block, inst: Value, barrier: Barrier, lands: bool) -> Fallible<bool> {
         let op = self.graph.op(inst);
-        if let (Op::Check(_, Fault::NullReference), Some(checkpoint)) = (op, self.checkpoint)
+        if let (Op::Check(_, Fault::NullReference), Some(_)) = (op, self.checkpoint)
             && let pointer = self.graph.arg(inst, 0)
             && self.homes.rows().get(pointer.0 as usize) == Some(&self.header)
             && let Some(counter) = Counter::of(self.graph, self.id, pointer)
             && self.is_on_most_trips(block)
         {
             // A pointer that walks memory does not arrive at null.
-            self.guard_ahead(checkpoint, Test::new(Condition::NotEqual, counter.start, self.graph.arg(inst, 1)))?;
+            self.require(Test::new(Condition::NotEqual, counter.start, self.graph.arg(inst, 1)))?;
             self.graph.remove(inst);
             return Ok(true);
         }
@@ -119,10 +119,9 @@ impl Body<'_, '_, '_> {
             Op::Check(..) if barrier == Barrier::None && !lands => true,
             Op::Check(..) | Op::Guard(..) => {
                 // Behind an invariant condition it may be known to fail.
-                let checkpoint =
-                    self.checkpoint.filter(|_| barrier < Barrier::Invariant && self.is_on_most_trips(block));
-                let Some((checkpoint, test)) = checkpoint.zip(Test::of(self.graph, inst)) else { return Ok(false) };
-                self.guard_ahead(checkpoint, test)?;
+                let may_bet = self.checkpoint.is_some() && barrier < Barrier::Invariant && self.is_on_most_trips(block);
+                let Some(test) = Test::of(self.graph, inst).filter(|_| may_bet) else { return Ok(false) };
+                self.require(test)?;
                 self.graph.remove(inst);
                 return Ok(true);
             }

@@ -1,8 +1,11 @@
 //! Takes work out of loops, from the innermost outwards.
 
+mod fast;
 mod hoist;
+mod plan;
 mod polls;
 mod predicate;
+mod vectorize;
 
 use super::induction::{Counter, staying_test};
 use crate::analysis::{Dominators, Effects, find_loops};
@@ -24,6 +27,8 @@ struct Body<'g, 'a, 's> {
     effects: Effects,
     /// Where a guard before the loop goes back to, if the loop may bet.
     checkpoint: Option<PointData>,
+    /// While a fast copy of the loop is made: where control goes, in place of deoptimizing, if a test ahead of it fails.
+    fallback: Option<Block>,
     changed: bool,
 }
 
@@ -35,8 +40,30 @@ struct Counted {
     test: Test,
 }
 
-/// Returns whether anything changed.
-pub(crate) fn optimize_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>) -> Fallible<bool> {
+/// This and [`add_fast_loops`] return whether anything changed.
+pub(crate) fn lighten_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>) -> Fallible<bool> {
+    let mut barriers = Table::filled(scratch, graph.blocks.len(), hoist::Barrier::Invariant)?;
+    for_each_loop(graph, scratch, |body, is_innermost| {
+        body.hoist(&mut barriers)?;
+        let Some(counted) = body.counted() else { return Ok(()) };
+        body.predicate(counted)?;
+        if is_innermost { body.remove_polls(counted) } else { Ok(()) }
+    })
+}
+
+/// Code that is `eager` has no profile to wait for.
+pub(crate) fn add_fast_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>, eager: bool) -> Fallible<bool> {
+    for_each_loop(graph, scratch, |body, is_innermost| match body.counted().filter(|_| is_innermost) {
+        Some(counted) => body.add_fast_loop(counted, eager, scratch),
+        None => Ok(()),
+    })
+}
+
+fn for_each_loop<'s>(
+    graph: &mut Graph<'_>,
+    scratch: &'s Arena<'s>,
+    mut work: impl FnMut(&mut Body<'_, '_, 's>, bool) -> Fallible<()>,
+) -> Fallible<bool> {
     let dominators = Dominators::new(graph, scratch)?;
     find_loops(graph, &dominators, scratch)?;
     let effects = Effects::of_loops(graph, scratch)?;
@@ -54,7 +81,6 @@ pub(crate) fn optimize_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>) 
     by_loop.sort_unstable();
     let mut blocks = &*scratch.slice_with(by_loop.len(), |index| dominators.preorder[by_loop[index].1 as usize])?;
 
-    let mut barriers = Table::filled(scratch, graph.blocks.len(), hoist::Barrier::None)?;
     let mut has_inner = Table::filled(scratch, graph.loops.len(), false)?;
     let mut changed = false;
     for own in by_loop.chunk_by(|one, other| one.0 == other.0) {
@@ -64,22 +90,26 @@ pub(crate) fn optimize_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>) 
         let mut entries = graph.blocks[header].preds.iter().filter(|&&pred| !graph.is_in_loop(pred, id));
         let (Some(&preheader), None) = (entries.next(), entries.next()) else { continue };
         if graph.blocks[preheader].succs.len() != 1 || graph.blocks[header].frequency == 0.0 {
-            own_blocks.iter().for_each(|&block| barriers[block] = hoist::Barrier::Invariant);
             continue;
         }
         let checkpoint =
             graph.blocks[preheader].insts.iter().rev().nth(1).filter(|&&inst| graph.op(inst) == Op::Checkpoint);
         let checkpoint = checkpoint.and_then(|&inst| Some(graph.points[graph.point(inst)?]));
         let (dominators, homes, effects) = (&dominators, &mut homes, effects[id]);
-        let mut body =
-            Body { graph, dominators, homes, id, header, preheader, blocks: own_blocks, effects, checkpoint, changed };
-        body.hoist(&mut barriers)?;
-        if let Some(counted) = body.counted() {
-            body.predicate(counted)?;
-            if !has_inner[id] {
-                body.remove_polls(counted)?;
-            }
-        }
+        let mut body = Body {
+            graph,
+            dominators,
+            homes,
+            id,
+            header,
+            preheader,
+            blocks: own_blocks,
+            effects,
+            checkpoint,
+            fallback: None,
+            changed,
+        };
+        work(&mut body, !has_inner[id])?;
         changed = body.changed;
     }
     Ok(changed)
@@ -126,10 +156,19 @@ impl Body<'_, '_, '_> {
         made.map_or(Ok(()), |value| self.place(value)).map(|()| value)
     }
 
-    fn guard_ahead(&mut self, checkpoint: PointData, test: Test) -> Fallible<()> {
-        let guard = self.graph.add(Op::Guard(test.condition, Bet::HoistedCheck), Type::Void, &test.args())?;
-        let point = self.graph.points.push(checkpoint)?;
-        self.graph.set_point(guard, Some(point));
-        self.place(guard)
+    /// Lets the loop be entered only if the test holds.
+    fn require(&mut self, test: Test) -> Fallible<()> {
+        let test = test.simplified(self.graph)?;
+        match (self.fallback, self.checkpoint) {
+            _ if test.decide(self.graph) == Some(true) => Ok(()),
+            (Some(fallback), _) => self.branch_ahead(test, fallback),
+            (None, Some(checkpoint)) => {
+                let guard = self.graph.add(Op::Guard(test.condition, Bet::HoistedCheck), Type::Void, &test.args())?;
+                let point = self.graph.points.push(checkpoint)?;
+                self.graph.set_point(guard, Some(point));
+                self.place(guard)
+            }
+            (None, None) => unreachable!("callers make sure of a way out"),
+        }
     }
 }

@@ -34,9 +34,11 @@ impl Body<'_, '_, '_> {
         }
         if step.is_none() {
             // A step of zero would never end, so it is bet against.
-            let Some(checkpoint) = self.checkpoint else { return Ok(()) };
+            if self.checkpoint.is_none() {
+                return Ok(());
+            }
             let zero = self.graph.number(self.graph.ty(counter.step), 0)?;
-            self.guard_ahead(checkpoint, Test::new(Condition::NotEqual, counter.step, zero))?;
+            self.require(Test::new(Condition::NotEqual, counter.step, zero))?;
         }
         for &block in self.blocks {
             for position in 0..self.graph.blocks[block].insts.len() {

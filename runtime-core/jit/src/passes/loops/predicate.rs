@@ -1,120 +1,122 @@
-//! Replaces the bounds checks that follow a counter by guards, ahead of the loop, on its first and last values.
+//! Replaces the bounds checks that follow a counter by tests, ahead of the loop, of its first and last values.
 
 use super::{Body, Counted};
 use crate::fold::Test;
-use crate::ir::{Op, PointData, Type, Value};
+use crate::ir::{Op, Type, Value};
 use cilica_base::Fallible;
 use cilica_lower::{BinaryOp, Condition};
 use cilica_types::Scalar;
 
-/// An index that is the counter plus these.
+/// A check that the counter, plus a term and a constant, is a valid index for a length. Both values are invariant.
 #[derive(Clone, Copy)]
-struct Offset {
-    invariant: Option<Value>,
-    constant: i64,
+pub(super) struct Bounds {
+    pub term: Option<Value>,
+    pub constant: i64,
+    pub length: Value,
 }
+
+/// The least and greatest values of the counter inside the loop, as `I64`s, once they have been computed.
+pub(super) type Extremes = Option<[Value; 2]>;
 
 impl Body<'_, '_, '_> {
     pub(super) fn predicate(&mut self, counted: Counted) -> Fallible<()> {
-        let Some(checkpoint) = self.checkpoint.filter(|_| self.runs_to_its_limit(counted)) else { return Ok(()) };
+        // A loop with another way out may have a limit that lies beyond its arrays.
+        let stays = |&succ| self.graph.is_in_loop(succ, self.id) || self.graph.blocks[succ].frequency == 0.0;
+        if self.checkpoint.is_none()
+            || !self.blocks[1..].iter().all(|&block| self.graph.blocks[block].succs.iter().all(stays))
+        {
+            return Ok(());
+        }
         let mut extremes = None;
         for &block in self.blocks[1..].iter() {
             for position in 0..self.graph.blocks[block].insts.len() {
                 let inst = self.graph.blocks[block].insts[position];
-                let Some((offset, length)) = self.bounds_check(inst, counted).filter(|_| self.is_on_most_trips(block))
-                else {
-                    continue;
-                };
-                let [least, most] = match extremes {
-                    Some(known) => known,
-                    None => *extremes.insert(self.extremes(counted, checkpoint)?),
-                };
-                let (zero, length) = (self.graph.number(Type::I64, 0)?, self.widened(length)?);
-                let (first, last) = (self.displaced(least, offset)?, self.displaced(most, offset)?);
-                self.require(checkpoint, Test::new(Condition::GreaterOrEqual, first, zero))?;
-                self.require(checkpoint, Test::new(Condition::Less, last, length))?;
-                self.graph.remove(inst);
+                let is_check =
+                    matches!(self.graph.op(inst), Op::Check(..) | Op::Guard(..)) && self.is_on_most_trips(block);
+                if let Some(bounds) =
+                    Test::of(self.graph, inst).filter(|_| is_check).and_then(|test| self.bounds(test, counted))
+                {
+                    self.require_bounds(counted, &mut extremes, bounds)?;
+                    self.graph.remove(inst);
+                    self.changed = true;
+                }
             }
         }
         Ok(())
     }
 
-    /// A loop with another way out may have a limit that lies beyond its arrays.
-    fn runs_to_its_limit(&self, Counted { counter, test }: Counted) -> bool {
-        let graph = &*self.graph;
-        let stays = |&succ| graph.is_in_loop(succ, self.id) || graph.blocks[succ].frequency == 0.0;
-        let step = graph.constant(counter.step);
-        let is_understood = match test.condition {
-            Condition::Less | Condition::LessOrEqual => step.is_none_or(|step| step > 0),
+    pub(super) fn bounds(&self, test: Test, counted: Counted) -> Option<Bounds> {
+        let (phi, step) = (counted.counter.phi, self.graph.constant(counted.counter.step));
+        let is_understood = match counted.test.condition {
+            Condition::Less | Condition::LessOrEqual | Condition::LessUnsigned => step.is_none_or(|step| step > 0),
             Condition::Greater | Condition::GreaterOrEqual => step.is_some_and(|step| step < 0),
             _ => false,
         };
-        is_understood
-            && graph.ty(counter.phi) == Type::I32
-            && self.blocks[1..].iter().all(|&block| graph.blocks[block].succs.iter().all(stays))
-    }
-
-    fn bounds_check(&self, inst: Value, counted: Counted) -> Option<(Offset, Value)> {
-        let test =
-            Test::of(self.graph, inst).filter(|_| matches!(self.graph.op(inst), Op::Check(..) | Op::Guard(..)))?;
+        let is_bound = |test: &Test| test.condition == Condition::LessUnsigned && self.is_invariant(test.right);
         let test = [test, test.swapped()]
             .into_iter()
-            .find(|test| test.condition == Condition::LessUnsigned && self.is_invariant(test.right))?;
+            .find(is_bound)
+            .filter(|_| is_understood && self.graph.ty(phi) == Type::I32)?;
         let (sum, constant) = self.graph.split_offset(test.left);
-        let phi = counted.counter.phi;
-        let invariant = match *self.graph.args(sum) {
+        let term = match *self.graph.args(sum) {
             _ if sum == phi => None,
             [one, other] if self.graph.op(sum) == Op::Binary(BinaryOp::Add) && (one == phi || other == phi) => {
                 Some(Some(if one == phi { other } else { one }).filter(|&term| self.is_invariant(term))?)
             }
             _ => return None,
         };
-        Some((Offset { invariant, constant }, test.right))
+        Some(Bounds { term, constant, length: test.right })
     }
 
-    /// The least and greatest values of the counter inside the loop, as `I64`s, and guards that it does not wrap.
-    fn extremes(&mut self, Counted { counter, test }: Counted, checkpoint: PointData) -> Fallible<[Value; 2]> {
-        let (start, limit, step) =
-            (self.widened(counter.start)?, self.widened(test.right)?, self.widened(counter.step)?);
+    pub(super) fn require_bounds(&mut self, counted: Counted, extremes: &mut Extremes, bounds: Bounds) -> Fallible<()> {
+        let [mut first, mut last] = match *extremes {
+            Some(known) => known,
+            None => *extremes.insert(self.extremes(counted)?),
+        };
+        if let Some(term) = bounds.term {
+            let term = self.widened(term, Scalar::I32)?;
+            first = self.ahead(Op::Binary(BinaryOp::Add), Type::I64, &[first, term])?;
+            last = self.ahead(Op::Binary(BinaryOp::Add), Type::I64, &[last, term])?;
+        }
+        let (least, length) =
+            (self.graph.number(Type::I64, -bounds.constant)?, self.widened(bounds.length, Scalar::I32)?);
+        self.require(Test::new(Condition::GreaterOrEqual, first, least))?;
+        // One past the last is usually the limit itself, which is compared without widening.
+        let end = self.plus(last, bounds.constant + 1)?;
+        self.require(Test::new(Condition::LessOrEqual, end, length))
+    }
+
+    /// It also requires that the counter does not wrap.
+    fn extremes(&mut self, Counted { counter, test }: Counted) -> Fallible<[Value; 2]> {
+        let scalar = if test.condition == Condition::LessUnsigned { Scalar::U32 } else { Scalar::I32 };
+        let (start, limit) = (self.widened(counter.start, scalar)?, self.widened(test.right, scalar)?);
         let (is_rising, slack) = match test.condition {
-            Condition::Less => (true, -1),
+            Condition::Less | Condition::LessUnsigned => (true, -1),
             Condition::LessOrEqual => (true, 0),
             Condition::Greater => (false, 1),
             _ => (false, 0),
         };
-        let last = self.displaced(limit, Offset { invariant: None, constant: slack })?;
+        let (last, step) = (self.plus(limit, slack)?, self.widened(counter.step, Scalar::I32)?);
         if self.graph.constant(step) != Some(-slack) {
             let beyond = self.ahead(Op::Binary(BinaryOp::Add), Type::I64, &[last, step])?;
             let (condition, bound) =
                 if is_rising { (Condition::LessOrEqual, i32::MAX) } else { (Condition::GreaterOrEqual, i32::MIN) };
             let (bound, zero) = (self.graph.number(Type::I64, bound.into())?, self.graph.number(Type::I64, 0)?);
-            self.require(checkpoint, Test::new(condition, beyond, bound))?;
+            self.require(Test::new(condition, beyond, bound))?;
             if is_rising {
-                self.require(checkpoint, Test::new(Condition::GreaterOrEqual, step, zero))?;
+                self.require(Test::new(Condition::GreaterOrEqual, step, zero))?;
             }
         }
         Ok(if is_rising { [start, last] } else { [last, start] })
     }
 
-    fn widened(&mut self, value: Value) -> Fallible<Value> {
-        self.ahead(Op::Extend(Scalar::I32), Type::I64, &[value])
+    fn widened(&mut self, value: Value, from: Scalar) -> Fallible<Value> {
+        self.ahead(Op::Extend(from), Type::I64, &[value])
     }
 
-    fn displaced(&mut self, mut value: Value, offset: Offset) -> Fallible<Value> {
-        if let Some(term) = offset.invariant {
-            let term = self.widened(term)?;
-            value = self.ahead(Op::Binary(BinaryOp::Add), Type::I64, &[value, term])?;
-        }
-        let constant = self.graph.number(Type::I64, offset.constant)?;
-        self.ahead(Op::Binary(BinaryOp::Add), Type::I64, &[value, constant])
-    }
-
-    fn require(&mut self, checkpoint: PointData, mut test: Test) -> Fallible<()> {
-        // Nothing here is near wrapping, so `limit - 1 < length` is `limit <= length`, which needs no widening.
-        if let (Condition::Less, (limit, -1)) = (test.condition, self.graph.split_offset(test.left)) {
-            test = Test::new(Condition::LessOrEqual, limit, test.right);
-        }
-        let test = test.simplified(self.graph)?;
-        if test.decide(self.graph) == Some(true) { Ok(()) } else { self.guard_ahead(checkpoint, test) }
+    pub(super) fn plus(&mut self, value: Value, constant: i64) -> Fallible<Value> {
+        let ty = self.graph.ty(value);
+        let constant = self.graph.number(ty, constant)?;
+        self.ahead(Op::Binary(BinaryOp::Add), ty, &[value, constant])
     }
 }
