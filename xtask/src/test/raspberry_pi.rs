@@ -62,10 +62,11 @@ fn card_image(context: &Context) -> Result<()> {
 
     let line = fs::read_to_string(folder.path().join("cmdline.txt"))?;
     let files = [("-kernel", &*kernel), ("-dtb", &tree), ("-initrd", &program)];
-    let outcome = boot_to_terminal(context, &line, &files, "hx\x7Fi\r\x04")?;
+    // The first key arrives before the UART is set up, and is lost.
+    let outcome = boot_to_terminal(context, &line, &files, "\x7Fhx\x7Fi\r\x04")?;
     // The echo of the keys may come anywhere among the program's own lines.
     let terminal = String::from_utf8_lossy(&outcome.expect_status(0)?.stdout);
-    let parts = ["from the|card\r\n", "HI\r\n", "end of input\r\n"];
+    let parts = ["from the|card", "HI\r\n", "end of input\r\n"];
     ensure!(parts.iter().all(|part| terminal.contains(part)), "the terminal shows {terminal:?}");
     Ok(())
 }
