@@ -13,14 +13,31 @@ static class MessageOverrides
 
 static unsafe class Messages
 {
+    sealed class Found(int module, string key, string? text)
+    {
+        public readonly int Module = module;
+        public readonly string Key = key;
+        public readonly string? Text = text;
+    }
+
+    /// <summary>For code that throws in a loop. Keys are literals, so their identity will do.</summary>
+    static readonly Found?[] recent = new Found?[64];
+
     public static string? Find(int module, string key)
+    {
+        ref Found? slot = ref recent[(uint)RuntimeHelpers.GetHashCode(key) % (uint)recent.Length];
+        if (slot is { } found && found.Module == module && (object)found.Key == key) return found.Text;
+        return (slot = new(module, key, Search(module, key))).Text;
+    }
+
+    static string? Search(int module, string key)
     {
         for (int index = 1; index <= Native.RowCount(module, Table.ManifestResource); index++)
         {
             var resource = new Row(module, Table.ManifestResource, index);
             string name = resource.Text(Column.ResourceName);
             if (EndsWith(name, ".SR.resources") || EndsWith(name, ".Strings.resources"))
-                return Find(Native.ModuleBytes(module, Region.Resource, index, out _), key);
+                return Search(Native.ModuleBytes(module, Region.Resource, index, out _), key);
         }
         return null;
     }
@@ -36,7 +53,7 @@ static unsafe class Messages
     /// <summary>
     /// The file lists the sorted hashes of its names, where each name is, the names, and then the values.
     /// </summary>
-    static string? Find(byte* file, string key)
+    static string? Search(byte* file, string key)
     {
         var header = new BlobReader(file + 12 + *(int*)(file + 8) + 4, int.MaxValue);
         int count = header.Int32();

@@ -6,7 +6,7 @@ namespace Cilica;
 static class BufferOverrides
 {
     /// <summary>Up to this many bytes, a loop costs less than a call into the runtime.</summary>
-    const nuint ShortMove = 64;
+    const nuint ShortMove = 160;
 
     public static void MemmoveInternal(ref byte destination, ref byte source, nuint size) =>
         Native.MoveBytes(ref destination, ref source, size);
@@ -15,14 +15,15 @@ static class BufferOverrides
 
     public static void BulkMoveWithWriteBarrier(ref byte destination, ref byte source, nuint size)
     {
-        bool mustGoBackwards = (nuint)Unsafe.ByteOffset(ref source, ref destination) < size;
-        if (size > ShortMove || mustGoBackwards)
+        if (size > ShortMove)
         {
             Native.MoveReferences(ref destination, ref source, size);
             return;
         }
+        bool mustGoBackwards = (nuint)Unsafe.ByteOffset(ref source, ref destination) < size;
+        (nint at, nint step) = mustGoBackwards ? ((nint)size - sizeof(long), -sizeof(long)) : (0, sizeof(long));
         // Every word goes through the write barrier, which does a plain word no harm.
-        for (nuint at = 0; at < size; at += sizeof(long))
+        for (; (nuint)at < size; at += step)
             Unsafe.As<byte, object>(ref Unsafe.Add(ref destination, at)) =
                 Unsafe.As<byte, object>(ref Unsafe.Add(ref source, at));
     }

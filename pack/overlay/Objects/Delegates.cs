@@ -28,10 +28,10 @@ static class MulticastDelegateOverrides
     public static MulticastDelegate NewMulticastDelegate(
         MulticastDelegate self, object[] list, int count, bool isMulticast)
     {
-        nint type = Intrinsics.TypeOf(self).m_handle;
-        var combined = Unsafe.As<MulticastDelegate>(Native.NewObject(type));
+        RuntimeType type = Intrinsics.TypeOf(self);
+        var combined = Unsafe.As<MulticastDelegate>(Native.NewObject(type.m_handle));
         combined._target = combined;
-        combined._methodPtr = combined._methodPtrAux = isMulticast ? self._methodPtr : Native.MulticastInvoker(type);
+        combined._methodPtr = combined._methodPtrAux = type.State().MulticastInvoker;
         combined._invocationList = list;
         combined._invocationCount = count;
         return combined;

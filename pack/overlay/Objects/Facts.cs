@@ -46,7 +46,7 @@ static class TypeFacts
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
     public static bool Has(this RuntimeType type, Trait any) => (type.Facts().Traits & any) != 0;
 
-    public static RuntimeType Part(this RuntimeType type, int index = 0) => Native.TypePart(type.m_handle, index)!;
+    public static RuntimeType Part(this RuntimeType type) => type.State().FirstPart;
 
     public static bool IsAssignable(this RuntimeType from, RuntimeType to) =>
         (object)from == to || Native.IsAssignable(from.m_handle, to.m_handle);

@@ -18,12 +18,20 @@ readonly struct FieldSlot(RuntimeType type, int offset)
 sealed class TypeState(RuntimeType type)
 {
     FieldSlot[]? instanceFields;
+    RuntimeType? element;
+    nint multicastInvoker;
     /// <summary>1 for yes, -1 for no, and 0 until it is known.</summary>
     int comparesByBits;
 
     public RuntimeType.RuntimeTypeCache? Members;
     public nint[]? VirtualSlots;
     public NativeLayout? NativeLayout;
+
+    /// <summary>What the type is an array of or points at, or its first generic argument.</summary>
+    public RuntimeType FirstPart => element ??= Native.TypePart(type.m_handle, 0)!;
+
+    public nint MulticastInvoker =>
+        multicastInvoker != 0 ? multicastInvoker : multicastInvoker = Native.MulticastInvoker(type.m_handle);
 
     /// <summary>Those that the type itself declares.</summary>
     public FieldSlot[] InstanceFields => instanceFields ??= ListInstanceFields();

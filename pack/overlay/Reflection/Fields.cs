@@ -85,7 +85,10 @@ static class FieldAccessorOverrides
         RtFieldInfo field = accessor._fieldInfo;
         if (field.m_declaringType.Has(Trait.Open)) throw new InvalidOperationException(SR.Arg_UnboundGenField);
         if (field.m_declaringType.Has(Trait.Nullable)) throw new NotSupportedException();
-        if (!field.IsStatic) accessor.VerifyTarget(target);
-        return ref FieldHandleOverrides.Locate(field, target);
+        if (field.IsStatic) return ref FieldHandleOverrides.Locate(field, null);
+        accessor.VerifyTarget(target);
+        // It is one more than the offset, so that 0 can mean that it is not known yet.
+        if (accessor._addressOrOffset == 0) accessor._addressOrOffset = Native.FieldOffset(field.m_fieldHandle) + 1;
+        return ref Unsafe.Add(ref target!.GetRawData(), accessor._addressOrOffset - 1);
     }
 }

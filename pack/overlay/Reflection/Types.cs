@@ -24,7 +24,7 @@ static class Types
         int count = 0;
         while (Native.TypePart(type.m_handle, count) is not null) count++;
         var parts = new RuntimeType[count];
-        for (int i = 0; i < count; i++) parts[i] = type.Part(i);
+        for (int i = 0; i < count; i++) parts[i] = Native.TypePart(type.m_handle, i)!;
         return parts;
     }
 

@@ -6,6 +6,7 @@ use crate::arguments::{Arguments, FromBits, ToBits};
 use crate::exceptions::Unwind;
 use crate::interp::{self, Completion};
 use crate::methods::Body;
+use crate::natives::Native;
 use crate::stack::stack_pointer;
 use crate::thread::Thread;
 use cilica_lower::abi::{self, Assigner, Location};
@@ -99,6 +100,12 @@ impl Thread {
         unsafe {
             let method = Method::from_bits((*context).x[DESCRIPTOR]);
             let state = self.vm.method_state(method).map_err(|error| self.raise(error.into()))?;
+            if let Body::Native(native @ Native { leaf: None, .. }) = state.body {
+                // Its arguments and result are all in general registers.
+                let arguments = Arguments::from_registers((&raw const (*context).x).cast(), &[]);
+                (*context).x[0] = self.call_native(native, arguments)?;
+                return Ok((*context).x[LR] as usize);
+            }
             if matches!(state.body, Body::Code(_)) && self.has_machine_code(method, state)? {
                 return Ok(method.entry.load(Acquire));
             }

@@ -1,6 +1,7 @@
 //! The Rust side of the overlay's `Cilica.Native`, one file a topic.
 //!
-//! A native takes and returns scalars only. It trusts the overlay to pass what its declaration says.
+//! A native takes at most eight scalars and returns one, and only a leaf's may be floats.
+//! It trusts the overlay to pass what its declaration says.
 
 use crate::arguments::Arguments;
 use crate::exceptions::Outcome;
