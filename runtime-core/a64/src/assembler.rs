@@ -75,7 +75,12 @@ impl<'a> Assembler<'a> {
         self.refer(inst::B, label, None)
     }
 
-    /// `word` is [`inst::B`] or [`inst::BL`].
+    /// Whether a load may count on reaching data at the end of the code.
+    pub fn reaches_literals(&self) -> bool {
+        offset_field(inst::load_literal(inst::Access::U64, crate::Reg::ZERO)).1 > self.distrusted_length
+    }
+
+    /// `word` is [`inst::B`], [`inst::BL`] or, if it [reaches](Assembler::reaches_literals), the load of a literal.
     pub fn branch(&mut self, word: u32, label: Label) -> Fallible<()> {
         self.refer(word, label, None)
     }

@@ -29,6 +29,8 @@ fn reads_as(word: u32, expected: &str) {
     let theirs = theirs.replace("clrex #0xf", "clrex");
     let ours = Disassembly { word, address: 0 }.to_string();
     assert_eq!(tokens(&theirs), tokens(expected), "the disassembler reads {word:#010x} as {theirs}");
+    let flagging = ["adds", "subs", "ands", "bics", "cmp", "cmn", "tst", "ccmp", "ccmn", "fcmp"];
+    assert_eq!(sets_flags(word), flagging.contains(&&*tokens(expected)[0]), "{expected}");
     assert_eq!(tokens(&ours), tokens(expected), "the printer reads {word:#010x} as {ours}");
 }
 
@@ -128,6 +130,9 @@ proptest! {
         check!(with_offset(adr(xt), words * 32).unwrap(), "adr x{t}, {far}");
         check!(with_offset(B, words << 12).unwrap(), "b {}", near << 12);
         check!(with_offset(BL, words << 12).unwrap(), "bl {}", near << 12);
+        check!(with_offset(load_literal(Access::U64, xt), words * 32).unwrap(), "ldr x{t}, {far}");
+        check!(with_offset(load_literal(Access::U64, Reg::v(t)), words * 32).unwrap(), "ldr d{t}, {far}");
+        check!(with_offset(load_literal(Access::U128, Reg::v(t)), words * 32).unwrap(), "ldr q{t}, {far}");
         check!(br(xt), "br x{t}");
         check!(blr(xt), "blr x{t}");
     }

@@ -92,6 +92,11 @@ pub const fn store(access: Access, t: Reg, address: Address) -> u32 {
     transfer(0, access, t, address)
 }
 
+/// Loads from a place in the code, which is set like a branch's. `access` is `U64`, or for a vector register `U128`.
+pub const fn load_literal(access: Access, t: Reg) -> u32 {
+    0x1800_0000 | (access.log2_bytes() - 2) << 30 | (t.is_vector() as u32) << 26 | t.at(0)
+}
+
 /// `access` is `U32`, `U64` or `U128`.
 pub const fn store_pair(access: Access, t: Reg, t2: Reg, address: Address) -> u32 {
     let (mode, base, offset) = match address {
@@ -117,5 +122,7 @@ pub(super) const FORMS: &[Form] = &[
     Form(0x3B20_0C00, 0x3800_0000, "{transfer}, [{P5}, #{i12:9}]"),
     Form(0x3B20_0400, 0x3800_0400, "{transfer}, [{P5}{11:]|}, #{i12:9}{11:|]!}"),
     Form(0x3B20_4C00, 0x3820_4800, "{transfer}, [{P5}, {index}]"),
+    Form(0xFF00_0000, 0x5800_0000, "ldr {X0}, {target}"),
+    Form(0x3F00_0000, 0x1C00_0000, "ldr {30:s|d|q|?}{u0:5}, {target}"),
     Form(0x3A00_0000, 0x2800_0000, "{22:stp|ldp} {pair}"),
 ];

@@ -34,6 +34,13 @@ pub const fn ccmp_immediate(width: Width, n: Reg, value: i8, flags: u8, conditio
     0x3A40_0800 | width.sf() | operand | (condition as u32) << 12 | n.at(5) | flags as u32
 }
 
+/// Whether an instruction that the encoder makes writes the flags.
+pub const fn sets_flags(word: u32) -> bool {
+    matches!(word >> 24 & 0x7F, 0x31 | 0x71 | 0x2B | 0x6B | 0x6A | 0x3A | 0x7A)
+        || word & 0x7F80_0000 == 0x7200_0000
+        || word & 0xFF20_FC00 == 0x1E20_2000
+}
+
 pub(super) const FORMS: &[Form] = &[
     Form(0x7FFF_0FE0, 0x1A9F_07E0, "cset {R0}, {inverse}"),
     Form(0x7FFF_0FE0, 0x5A9F_03E0, "csetm {R0}, {inverse}"),

@@ -127,7 +127,10 @@ impl Assigner<'_, '_, '_> {
 
     /// The registers that need no more saving than the function does already.
     fn gratis(&self) -> u64 {
-        !CALLEE_SAVED | self.function.saved
+        // Registers are saved in pairs, in ascending order, so an odd one out can take the next along.
+        let partner = |saved: u64| if saved.count_ones() % 2 == 1 { saved << 1 & CALLEE_SAVED } else { 0 };
+        let saved = self.function.saved;
+        !CALLEE_SAVED | saved | partner(saved & u64::from(u32::MAX)) | partner(saved >> 32 << 32)
     }
 
     fn choose(&self, piece: Piece, uses: &[Use], free: u64) -> Option<Reg> {

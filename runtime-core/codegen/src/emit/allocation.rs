@@ -5,6 +5,7 @@ use crate::registers::{IP0, IP1};
 use cilica_a64::inst::{self, Access, AddSub, Address, Bitmask, Imm12, Logical, Multiply, Shift, Test};
 use cilica_a64::{Condition, Reg, Width};
 use cilica_base::layout::{LENGTH_OFFSET, OBJECT_ALIGNMENT, Region, ThreadHeader};
+use cilica_jit::ir::Value;
 use core::mem::offset_of;
 
 const CURSOR: usize = offset_of!(ThreadHeader, region) + offset_of!(Region, cursor);
@@ -16,20 +17,31 @@ const ALIGNED: Bitmask = Bitmask::new(Width::W64, !(OBJECT_ALIGNMENT as u64 - 1)
 
 impl Emitter<'_> {
     pub(super) fn allocate(&mut self, inst: usize, size: u32, [class, object, ..]: Registers) -> Emitted {
-        self.put(inst::load_pair(Access::U64, object, IP1, thread_field(CURSOR)))?;
-        self.add(IP0, (object, u64::from(size).next_multiple_of(OBJECT_ALIGNMENT as u64) as i64))?;
-        self.put(compare(IP0, IP1))?;
+        self.try_size(object, size.into())?;
         self.claim(inst, inst::store(Access::U64, class, Address::Offset(object, 0)))
+    }
+
+    fn try_size(&mut self, object: Reg, size: u64) -> Emitted {
+        self.put(inst::load_pair(Access::U64, object, IP1, thread_field(CURSOR)))?;
+        self.add(IP0, (object, size.next_multiple_of(OBJECT_ALIGNMENT as u64) as i64))?;
+        self.put(compare(IP0, IP1))
     }
 
     pub(super) fn allocate_array(
         &mut self,
         inst: usize,
+        node: Value,
         base_size: u16,
         element_size: u32,
         registers: Registers,
     ) -> Emitted {
         let [class, length, object, _] = registers;
+        // The zeros above the length land on zeros.
+        let write_header = inst::store_pair(Access::U64, class, length, Address::Offset(object, 0));
+        if let Some(length @ 0..=0xFFFF) = self.graph.constant(self.graph.arg(node, 1)) {
+            self.try_size(object, u64::from(base_size) + length as u64 * u64::from(element_size))?;
+            return self.claim(inst, write_header);
+        }
         self.put(inst::load_pair(Access::U64, object, IP1, thread_field(CURSOR)))?;
         if element_size.is_power_of_two() {
             self.put(inst::add_sub_shifted(
@@ -53,8 +65,7 @@ impl Emitter<'_> {
         }
         self.put(inst::add_sub_immediate(AddSub::Subs, Width::W64, Reg::ZERO, length, LONG))?;
         self.put(inst::ccmp(Width::W64, IP0, IP1, Condition::Hi.satisfying_flags(), Condition::Lo))?;
-        // The zeros above the length land on zeros.
-        self.claim(inst, inst::store_pair(Access::U64, class, length, Address::Offset(object, 0)))
+        self.claim(inst, write_header)
     }
 
     /// The object's end is in [`IP0`], and the flags say whether that is above the limit.

@@ -66,6 +66,7 @@ struct Emitter<'e> {
     next: Option<BlockId>,
     moves: Vec<'e, Move>,
     objects: Vec<'e, Value>,
+    literals: Vec<'e, (Label, u64, Access)>,
 }
 
 pub fn emit<'a>(
@@ -93,11 +94,13 @@ pub fn emit<'a>(
         next: None,
         moves: Vec::new(scratch),
         objects: Vec::new(scratch),
+        literals: Vec::new(scratch),
     };
     let deopt_stub = loop {
         emitter.blocks()?;
         emitter.deferred_code()?;
         let deopt_stub = emitter.deopt_stub()?;
+        emitter.literal_pool()?;
         if emitter.code.link()? == Linked::Done {
             break deopt_stub;
         }
@@ -284,7 +287,7 @@ impl<'e> Emitter<'e> {
             Op::Localloc { zeroed } => self.localloc(inst, registers[0], zeroed, operands[1]),
             Op::Allocate { size } => self.allocate(inst, size, registers),
             Op::AllocateArray { base_size, element_size } => {
-                self.allocate_array(inst, base_size, element_size, registers)
+                self.allocate_array(inst, node, base_size, element_size, registers)
             }
             Op::EntryPoll => {
                 self.put(inst::load(Access::U64, IP0, thread_field(offset_of!(ThreadHeader, stack_limit))))?;

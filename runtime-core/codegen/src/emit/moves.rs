@@ -87,12 +87,18 @@ impl Emitter<'_> {
 
     pub(super) fn materialize(&mut self, to: Reg, value: Known, ty: Type) -> Emitted {
         let width = if ty == Type::F32 { Width::W32 } else { Width::W64 };
+        let has_pool = self.code.reaches_literals();
         match value {
+            // The Cortex-A72 fuses a pair of moves, so two are as quick as a load.
+            Known::Bits(bits) if has_pool && !to.is_vector() && inst::constant(to, bits).len() > 2 => {
+                self.literal(to, bits, ty)
+            }
             Known::Bits(bits) if !to.is_vector() => self.number(to, bits),
             Known::Bits(0) => self.put(inst::vector_zero(to)),
             Known::Bits(bits) if bits.rotate_left(8) == bits => self.put(inst::vector_of_byte(to, bits as u8)),
             Known::Bits(bits) => match inst::fmov_immediate(width, to, bits).filter(|_| ty != Type::V128) {
                 Some(word) => self.put(word),
+                None if has_pool => self.literal(to, bits, ty),
                 None => {
                     self.number(IP1, bits)?;
                     let scalar = inst::convert(Convert::MoveFromInteger, width, width, to, IP1);
@@ -111,6 +117,32 @@ impl Emitter<'_> {
                 self.put(inst::load(Access::U64, to, Address::Offset(to, 0)))
             }
         }
+    }
+
+    fn literal(&mut self, to: Reg, bits: u64, ty: Type) -> Emitted {
+        const RECENT: usize = 16;
+        let access = spill_access(ty);
+        let label =
+            match self.literals.iter().rev().take(RECENT).find(|&&(_, other, size)| (other, size) == (bits, access)) {
+                Some(&(label, ..)) => label,
+                None => {
+                    let label = self.code.label()?;
+                    self.literals.push((label, bits, access))?;
+                    label
+                }
+            };
+        Ok(self.code.branch(inst::load_literal(access, to), label)?)
+    }
+
+    pub(super) fn literal_pool(&mut self) -> Emitted {
+        if !self.literals.is_empty() && !self.code.offset().is_multiple_of(8) {
+            self.put(inst::brk(0))?;
+        }
+        while let Some((label, bits, access)) = self.literals.pop() {
+            self.code.bind(label);
+            (0..access.bytes() / 8).try_for_each(|_| self.put_all(&[bits as u32, (bits >> 32) as u32]))?;
+        }
+        Ok(())
     }
 
     /// An operand that is an address, as something to address memory by. Those in the frame need no register.

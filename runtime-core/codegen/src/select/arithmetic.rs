@@ -94,6 +94,10 @@ impl Selector<'_, '_> {
             BinaryOp::Multiply => self.multiply(width, result, (left, right), None),
             BinaryOp::MultiplyHigh => self.define(value, high(Multiply::Smulh), &[left, right]),
             BinaryOp::MultiplyHighUnsigned => self.define(value, high(Multiply::Umulh), &[left, right]),
+            BinaryOp::And | BinaryOp::Or if self.is_chain(value) => {
+                let holds = self.chain(value)?;
+                self.word(inst::cset(X, holds), result, &[])
+            }
             BinaryOp::And => self.and(value, width, left, right),
             BinaryOp::Or => self.logical(Logical::Orr, width, result, left, right),
             BinaryOp::Xor => self.logical(Logical::Eor, width, result, left, right),

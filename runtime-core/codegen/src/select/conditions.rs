@@ -8,6 +8,8 @@ use cilica_a64::inst::{self, AddSub, Logical, Select, Shift, Test};
 use cilica_jit::ir::{Op, Type, Value};
 use cilica_lower::{BinaryOp, Condition, UnaryOp};
 
+const LONGEST_CHAIN: usize = 5;
+
 /// A test, and the register that it reads unless it reads the flags.
 type Tested = (Test, Option<VReg>);
 
@@ -42,6 +44,10 @@ impl Selector<'_, '_> {
 
     /// Compares a node's first two arguments, and gives the flags under which the condition holds.
     fn set_flags(&mut self, node: Value, condition: Condition) -> Selected<Flags> {
+        self.compare_operands(node, condition, true)
+    }
+
+    fn compare_operands(&mut self, node: Value, condition: Condition, may_chain: bool) -> Selected<Flags> {
         let (left, right) = (self.graph.arg(node, 0), self.graph.arg(node, 1));
         let width = width_of(self.graph.ty(left));
         if self.graph.ty(left).is_float() {
@@ -56,10 +62,57 @@ impl Selector<'_, '_> {
         }
         let (flags, left, right) = self.ordered(node, condition);
         match (flags, self.integer(right), self.folded(left, BinaryOp::And)) {
+            (Eq | Ne, Some(0), _) if may_chain && self.is_foldable(left) && self.is_chain(left) => {
+                return self.chain(left).map(|holds| if flags == Ne { holds } else { holds.inverted() });
+            }
             (Eq | Ne, Some(0), Some((left, right))) => self.logical(Logical::Ands, width, VReg::ZERO, left, right)?,
             _ => self.add_sub(AddSub::Subs, width, VReg::ZERO, left, right)?,
         }
         Ok(flags)
+    }
+
+    /// The parts of an `And` or `Or` whose last term compares integers: the rest, that term, and whether it is an `And`.
+    fn link(&self, value: Value) -> Option<(Value, Value, bool)> {
+        let Op::Binary(op @ (BinaryOp::And | BinaryOp::Or)) = self.graph.op(value) else { return None };
+        let is_term =
+            |term| matches!(self.graph.op(term), Op::Compare(_)) && self.graph.ty(self.graph.arg(term, 0)).is_integer();
+        let (left, right) = (self.graph.arg(value, 0), self.graph.arg(value, 1));
+        let (rest, term) = if is_term(right) { (left, right) } else { (right, left) };
+        (is_term(term) && self.is_foldable(term) && self.is_foldable(rest)).then_some((rest, term, op == BinaryOp::And))
+    }
+
+    /// The value, then the rest of it without its last term, and so on.
+    fn links(&self, value: Value) -> impl Iterator<Item = Value> {
+        core::iter::successors(Some(value), |&value| Some(self.link(value)?.0)).take(LONGEST_CHAIN)
+    }
+
+    /// Whether the value is several comparisons, joined so that conditional compares can do them.
+    pub(super) fn is_chain(&self, value: Value) -> bool {
+        self.links(value).skip(1).last().is_some_and(|first| matches!(self.graph.op(first), Op::Compare(_)))
+    }
+
+    /// Gives the flags under which the chain is true.
+    pub(super) fn chain(&mut self, value: Value) -> Selected<Flags> {
+        let (mut links, count) = ([value; LONGEST_CHAIN], self.links(value).count());
+        links.iter_mut().zip(self.links(value)).for_each(|(place, link)| *place = link);
+        let condition_of =
+            |this: &Self, node| if let Op::Compare(it) = this.graph.op(node) { it } else { unreachable!() };
+        let mut holds = self.compare_operands(links[count - 1], condition_of(self, links[count - 1]), false)?;
+        for &link in links[..count - 1].iter().rev() {
+            let (_, term, is_and) = self.link(link).expect("it was followed");
+            let (flags, left, right) = self.ordered(term, condition_of(self, term));
+            let (goes_on, otherwise) = if is_and { (holds, flags.inverted()) } else { (holds.inverted(), flags) };
+            let (width, otherwise, left) =
+                (width_of(self.graph.ty(left)), otherwise.satisfying_flags(), (self.register(left)?, 5));
+            if let Some(small @ -31..=31) = self.integer(right) {
+                self.effect(inst::ccmp_immediate(width, X, small as i8, otherwise, goes_on), &[left])?;
+            } else {
+                let right = (self.register(right)?, 16);
+                self.effect(inst::ccmp(width, X, X, otherwise, goes_on), &[left, right])?;
+            }
+            holds = flags;
+        }
+        Ok(holds)
     }
 
     /// A value with a mask of one bit, as the source of the bit and its number there.
@@ -78,6 +131,7 @@ impl Selector<'_, '_> {
         if ty.is_integer() {
             let ((flags, left, right), width) = (self.ordered(node, condition), width_of(ty));
             let direct = match (flags, self.integer(right)) {
+                (Eq | Ne, Some(0)) if self.is_foldable(left) && self.is_chain(left) => None,
                 (Eq | Ne, Some(0)) => match self.single_bit(left) {
                     Some((source, bit)) => Some((Test::BitClear(X, bit), source)),
                     None if self.folded(left, BinaryOp::And).is_some() => None,

@@ -1,10 +1,11 @@
 //! Extensions, and conversions to and from floats.
 
-use super::{Selected, Selector, V, X, width_of};
+use super::{Facts, Plan, Selected, Selector, V, X, width_of};
 use crate::machine::VReg;
 use cilica_a64::Width;
 use cilica_a64::inst::{self, Convert, FloatUnary, Shift, Surround};
-use cilica_jit::ir::Value;
+use cilica_base::Entity;
+use cilica_jit::ir::{self, Access, Op, Value};
 use cilica_lower::Conversion;
 use cilica_types::Scalar;
 
@@ -14,6 +15,13 @@ impl Selector<'_, '_> {
         if from == Scalar::U32 {
             let (source, result) = (self.register(source)?, self.register(value)?);
             return self.word(inst::mov(Width::W32, X, X), result, &[VReg::ZERO, source]);
+        }
+        if let (Scalar::I32, Op::Load(Access { width: ir::Width::I32, ordered: false, .. })) =
+            (from, self.graph.op(source))
+            && let facts @ Facts { vreg: 0, uses: 1, plan: Plan::Alone, .. } = self.facts[source.index()]
+        {
+            self.facts[source.index()] = Facts { vreg: self.register(value)?.0, plan: Plan::Extending, ..facts };
+            return Ok(());
         }
         let (source, lsb) = match self.shifted(source) {
             Some((inner, Shift::Lsr | Shift::Asr, lsb)) if lsb + length <= 32 => (inner, lsb),

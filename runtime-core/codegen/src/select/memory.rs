@@ -1,6 +1,6 @@
 //! Loads and stores: addressing modes, pairs, and the ordered forms.
 
-use super::{Selected, Selector, V, X, known, width_of};
+use super::{Plan, Selected, Selector, V, X, known, width_of};
 use crate::Error;
 use crate::machine::{Kind, Known, Role, VReg};
 use cilica_a64::Width;
@@ -11,10 +11,6 @@ use cilica_lower::BinaryOp;
 
 /// How many instructions apart the halves of a pair may be.
 const PAIRING_WINDOW: usize = 12;
-
-/// Marks the earlier half of a pair with its distance from the later. Loads pair at the earlier, and stores at the later.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Pairing(u8);
 
 pub(super) fn machine_access(width: ir::Width) -> inst::Access {
     match width {
@@ -35,7 +31,10 @@ impl Selector<'_, '_> {
             return self.load_acquire(value, access);
         }
         let result = self.register(value)?;
-        let Pairing(distance @ 1..) = self.facts[value.index()].pairing else {
+        if self.facts[value.index()].plan == Plan::Extending {
+            return self.transfer_as(inst::Access::S32To64, Role::Def, base, access.offset, &[result]);
+        }
+        let Plan::Paired(distance) = self.facts[value.index()].plan else {
             let Some(earlier) = self.find_partner(value, access) else {
                 return self.transfer(Role::Def, base, access, &[result]);
             };
@@ -51,7 +50,7 @@ impl Selector<'_, '_> {
         let (base, value) = (self.graph.arg(node, 0), self.graph.arg(node, 1));
         if access.ordered {
             return self.store_release(base, value, access);
-        } else if self.facts[node.index()].pairing != Pairing(0) {
+        } else if self.facts[node.index()].plan != Plan::Alone {
             return Ok(());
         }
         let Some(earlier) = self.find_partner(node, access) else {
@@ -93,7 +92,7 @@ impl Selector<'_, '_> {
             let apart = i64::from(other.offset) - i64::from(access.offset);
             let same_base = graph.arg(earlier, 0) == graph.arg(node, 0);
             let facts = self.facts[earlier.index()];
-            let is_free = facts.pairing == Pairing(0);
+            let is_free = facts.plan == Plan::Alone;
             if same_base
                 && also_load == is_load
                 && is_free
@@ -109,7 +108,7 @@ impl Selector<'_, '_> {
                     between.iter().all(|&it| self.is_clear_of(it, earlier, other))
                 };
                 if reaches && can_move && is_integer(earlier) == is_integer(node) {
-                    self.facts[earlier.index()].pairing = Pairing(distance);
+                    self.facts[earlier.index()].plan = Plan::Paired(distance);
                     return Some(earlier);
                 }
             }
@@ -126,7 +125,7 @@ impl Selector<'_, '_> {
         let end = |access: Access| i64::from(access.offset) + i64::from(access.width.size());
         let disjoint = end(own) <= access.offset.into() || end(access) <= own.offset.into();
         // A half of another pair moves too, so it is not known to stay on its side.
-        let stays = self.facts[node.index()].pairing == Pairing(0);
+        let stays = self.facts[node.index()].plan == Plan::Alone;
         disjoint && stays && self.graph.arg(node, 0) == self.graph.arg(other, 0)
     }
 
@@ -147,7 +146,11 @@ impl Selector<'_, '_> {
 
     /// `role` is that of the values: `Def` to load them, or `Use` to store them.
     pub(super) fn transfer(&mut self, role: Role, base: Value, access: Access, values: &[VReg]) -> Selected {
-        let (load, offset, access) = (role == Role::Def, access.offset, machine_access(access.width));
+        self.transfer_as(machine_access(access.width), role, base, access.offset, values)
+    }
+
+    fn transfer_as(&mut self, access: inst::Access, role: Role, base: Value, offset: i32, values: &[VReg]) -> Selected {
+        let load = role == Role::Def;
         if let (&[value], 0) = (values, offset)
             && let Some((base, index, extend, scaled)) = self.indexed(base, access)
         {

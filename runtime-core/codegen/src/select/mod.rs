@@ -11,6 +11,7 @@ mod conversions;
 mod division;
 mod memory;
 mod patterns;
+mod shared_flags;
 mod vectors;
 
 pub use calls::{direct_callee, kept_state};
@@ -21,6 +22,7 @@ use crate::{Error, Settings};
 use cilica_a64::{Reg, Width};
 use cilica_base::{Arena, ArenaKind, Entity, Fallible};
 use cilica_jit::ir::{Block, Graph, Op, Type, Value};
+use cilica_lower::BinaryOp;
 use cilica_types::Scalar;
 
 type Selected<T = ()> = Result<T, Error>;
@@ -32,14 +34,27 @@ const V: Reg = Reg::v(0);
 /// The fields of a word's first, second and third source.
 const SOURCE_FIELDS: [u8; 3] = [5, 16, 10];
 
+/// What has been decided about a node before its turn.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Plan {
+    #[default]
+    Alone,
+    /// The earlier half of a pair, this far from the later. Loads pair at the earlier, and stores at the later.
+    Paired(u8),
+    /// A load that does the sign extension which is its only use.
+    Extending,
+    /// A step of a phi that only a phi uses. At the end of its block it can take over the old value's register.
+    Last,
+}
+
 #[derive(Clone, Copy, Default)]
 struct Facts {
     /// Set once the value has been asked for.
     vreg: u32,
     uses: u8,
-    pairing: memory::Pairing,
+    plan: Plan,
     /// Tells the loops apart well enough to guide folding.
-    loop_tag: u16,
+    loop_tag: u8,
 }
 
 struct Selector<'s, 'a> {
@@ -77,6 +92,7 @@ pub fn select<'a>(graph: &Graph<'_>, arena: &'a Arena<'a>, settings: &Settings<'
         selector.select_block()?;
     }
     selector.function.insts.reverse();
+    shared_flags::share_flags(&mut selector.function, &scratch)?;
     selector.number_positions()?;
     Ok(selector.function)
 }
@@ -146,12 +162,16 @@ impl<'a> Selector<'_, 'a> {
             if !graph.op(self.original(argument)).floats() {
                 self.register(argument)?;
             }
+            let step = self.operands_of(argument, BinaryOp::Add).filter(|_| self.facts[argument.index()].uses == 1);
+            if step.is_some_and(|(old, by)| graph.op(old) == Op::Phi && graph.op(by).floats()) {
+                self.facts[argument.index()].plan = Plan::Last;
+            }
         }
         Ok(())
     }
 
-    fn loop_tag(&self, block: Block) -> u16 {
-        self.graph.blocks[block].innermost_loop.map_or(u16::MAX, |it| it.0 as u16)
+    fn loop_tag(&self, block: Block) -> u8 {
+        self.graph.blocks[block].innermost_loop.map_or(u8::MAX, |it| it.0 as u8)
     }
 
     fn number_positions(&mut self) -> Fallible<()> {
@@ -184,15 +204,19 @@ impl<'a> Selector<'_, 'a> {
     fn select_block(&mut self) -> Selected {
         let graph = self.graph;
         let data = &graph.blocks[self.block];
+        let can_delay = !self.function.blocks[self.id].lands;
         for (index, &value) in data.insts.iter().enumerate().rev() {
-            let op = graph.op(value);
-            if op.is_removable() && !op.can_throw() && self.facts[value.index()].vreg == 0 {
-                continue;
+            if !(can_delay && self.facts[value.index()].plan == Plan::Last) {
+                self.earlier = &data.insts[..index];
+                self.select_in_reverse(value)?;
             }
-            self.earlier = &data.insts[..index];
-            let first = self.function.insts.len();
-            self.select_node(value, op)?;
-            self.function.insts[first..].reverse();
+            if can_delay && index + 1 == data.insts.len() {
+                for &value in data.insts.iter() {
+                    if self.facts[value.index()].plan == Plan::Last {
+                        self.select_in_reverse(value)?;
+                    }
+                }
+            }
         }
         if self.id == BlockId(0) {
             self.parameters()?;
@@ -207,6 +231,15 @@ impl<'a> Selector<'_, 'a> {
             }
         }
         self.finish(Kind::Label)
+    }
+
+    fn select_in_reverse(&mut self, value: Value) -> Selected {
+        let (op, first) = (self.graph.op(value), self.function.insts.len());
+        if self.requested(value).is_some() || !op.is_removable() || op.can_throw() {
+            self.select_node(value, op)?;
+            self.function.insts[first..].reverse();
+        }
+        Ok(())
     }
 
     fn select_node(&mut self, value: Value, op: Op) -> Selected {

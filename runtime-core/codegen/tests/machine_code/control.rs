@@ -30,6 +30,22 @@ fn a_loop_keeps_its_registers_despite_a_cold_call() {
 }
 
 #[test]
+fn comparisons_chain_and_share_their_flags() {
+    assert_snapshot!(code(|b| {
+        let [x, y] = b.parameters([Type::I32; 2]);
+        let [zero, nine] = [0, 9].map(|value| b.int(value));
+        let least = b.op(Op::Select(Condition::Less), Type::I32, &[x, y, x, y]);
+        let most = b.op(Op::Select(Condition::Greater), Type::I32, &[x, y, x, y]);
+        let small = b.op(Op::Compare(Condition::Less), Type::I32, &[least, zero]);
+        let large = b.op(Op::Compare(Condition::Greater), Type::I32, &[most, nine]);
+        let (either, succs) = (b.binary(BinaryOp::Or, small, large), [b.add_block(0.5), b.add_block(0.5)]);
+        b.end(Op::Branch(Condition::Equal), &[either, zero], &succs);
+        b.leave(&[least]);
+        b.leave(&[most]);
+    }));
+}
+
+#[test]
 fn a_switch_is_a_table() {
     assert_snapshot!(code(|b| {
         let [index] = b.parameters([Type::I32]);
