@@ -15,7 +15,7 @@ use crate::vm::Vm;
 use cilica_base::{Mode, OnceRef};
 use cilica_codegen::Site;
 use cilica_jit::ir::Bet;
-use cilica_lower::{Count, Label, Op};
+use cilica_lower::{Code, Count, Label, Op};
 use cilica_types::Method;
 use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -110,6 +110,23 @@ pub(crate) enum Takeover {
     Unwind(Unwind),
 }
 
+/// Code that starts at an outer loop has the inner one as a proper loop, which optimizes far better. So an inner loop that
+/// turns hot makes the loop around it more than hot, and gives it one chance to come round.
+fn wait_for_outer_loop(code: &Code, at: Label, count: &Count, threshold: u32) -> bool {
+    let urgent = threshold.saturating_mul(2);
+    let back_edges = code.ops[at.0 as usize..].iter().flat_map(Op::targets).filter(|&&target| target < at);
+    let Some(Op::LoopHead { count: outer }) = back_edges.max().map(|head| code.ops[head.0 as usize]) else {
+        return false;
+    };
+    let outer = &code.counts[outer.0 as usize];
+    let waits = count.get() < urgent && outer.get() < urgent;
+    if waits {
+        outer.set(urgent);
+        count.set(threshold / 2);
+    }
+    waits
+}
+
 impl Thread {
     /// Counts a call to a method that has register code, and compiles it if that is due.
     #[inline]
@@ -141,6 +158,9 @@ impl Thread {
         };
         let find = || if vm.jit.is_available() { find() } else { None };
         if find().is_none() {
+            if wait_for_outer_loop(frame.code, at, count, vm.options.jit_loop_threshold) {
+                return Takeover::Continue(Label(at.0 + 1));
+            }
             // A method that loops this long is worth compiling whole if it is called again.
             state.calls.set(vm.options.jit_call_threshold);
             if let Err(unwind) = self.compile(state, Some(at)) {

@@ -6,6 +6,7 @@ use cilica_base::{Arena, Fallible, Table};
 /// Enough for the fields that a stretch of code works on, and few enough to search.
 const REMEMBERED: usize = 16;
 
+#[inline]
 fn access_of(graph: &Graph<'_>, inst: Value) -> Option<(Value, Access)> {
     match graph.op(inst) {
         Op::Load(access) | Op::Store(access) | Op::StoreRef(access) => Some((graph.arg(inst, 0), access)),
@@ -13,6 +14,7 @@ fn access_of(graph: &Graph<'_>, inst: Value) -> Option<(Value, Access)> {
     }
 }
 
+#[inline]
 fn may_overlap(graph: &Graph<'_>, (base, access): (Value, Access), (other_base, other): (Value, Access)) -> bool {
     let end = |access: Access| i64::from(access.offset) + i64::from(access.width.size());
     let offsets_meet = i64::from(access.offset) < end(other) && i64::from(other.offset) < end(access);
@@ -31,6 +33,7 @@ fn may_overlap(graph: &Graph<'_>, (base, access): (Value, Access), (other_base, 
 }
 
 /// Whether an instruction other than a plain store may change any memory, or let another thread's changes show.
+#[inline]
 fn clobbers_all(graph: &Graph<'_>, op: Op) -> bool {
     match op {
         Op::Load(access) => access.ordered && access.alias != Alias::Runtime,
@@ -101,7 +104,6 @@ impl Available {
     }
 
     /// Takes in what an instruction does.
-    #[inline]
     pub fn note(&mut self, graph: &Graph<'_>, inst: Value) {
         let op = graph.op(inst);
         if let Some(slot) = filled_slot(graph, inst) {
@@ -126,6 +128,7 @@ impl Available {
     }
 }
 
+#[inline]
 fn may_change(graph: &Graph<'_>, store: (Value, Access), inst: Value) -> bool {
     access_of(graph, inst).is_none_or(|read| !read.1.alias.is_invariant() && may_overlap(graph, store, read))
 }

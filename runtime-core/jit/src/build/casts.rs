@@ -2,7 +2,7 @@
 
 use super::Builder;
 use super::beliefs::Belief;
-use super::objects::fixed_word;
+use super::objects::{changing_word, fixed_word};
 use super::paths::Join;
 use crate::Effort;
 use crate::fold::Test;
@@ -96,14 +96,17 @@ impl Builder<'_, '_> {
             }
             TypeTest::Structural if !ty.is_interface() && ty.class().is_ok() => {
                 let wanted = self.symbol(Symbol::Class(ty))?;
-                return self.pass_if(Test::new(Condition::Equal, class, wanted), object, ty, outcome);
+                self.pass_if(Test::new(Condition::Equal, class, wanted), object, ty, outcome)?;
             }
             TypeTest::Secondary | TypeTest::SecondaryOrArray | TypeTest::Structural if is_worth_it => {
                 self.search_supers(class, object, ty, outcome)?;
             }
             _ => return Ok(()),
         }
-        if let Some(failed) = outcome.failed.filter(|_| kind != TypeTest::Structural && self.reachable) {
+        if kind == TypeTest::Structural {
+            return if is_worth_it { self.consult_cache(class, object, ty, outcome) } else { Ok(()) };
+        }
+        if let Some(failed) = outcome.failed.filter(|_| self.reachable) {
             if kind == TypeTest::SecondaryOrArray {
                 let element = self.load(class, fixed_word(offset_of!(Class, element)))?;
                 let is_array = self.against(element, Condition::NotEqual, 0)?;
@@ -111,6 +114,21 @@ impl Builder<'_, '_> {
             }
             self.leave(&mut outcome.join, &[failed])?;
             self.merge(outcome.unsettled)?;
+        }
+        Ok(())
+    }
+
+    /// Compiled code only reads the cache. The helper decides when to write it.
+    fn consult_cache(&mut self, class: Value, object: Value, ty: Ty, outcome: &mut Outcome) -> Fallible<()> {
+        if !self.reachable {
+            return Ok(());
+        }
+        let wanted = self.symbol(Symbol::Type(ty))?;
+        let passed = self.load(class, changing_word(offset_of!(Class, cache.ty)))?;
+        self.pass_if(Test::new(Condition::Equal, passed, wanted), object, ty, outcome)?;
+        if let Some(failed) = outcome.failed {
+            let refused = self.load(class, changing_word(offset_of!(Class, cache.refused)))?;
+            self.leave_if(Test::new(Condition::Equal, refused, wanted), 0.9, &mut outcome.join, &[failed])?;
         }
         Ok(())
     }

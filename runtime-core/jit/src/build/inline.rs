@@ -24,7 +24,7 @@ const LARGE: usize = 160;
 /// A callee's CIL may be this many times longer, in bytes, before it is not worth lowering to find out.
 const BYTES_PER_OPERATION: usize = 4;
 
-const MAX_NODES: usize = 1600;
+const MAX_NODES: usize = 1200;
 /// What a node costs by the end of the back end, with its share of blocks, frame states and side tables.
 const BYTES_PER_NODE: usize = 400;
 
@@ -55,6 +55,7 @@ impl<'s> Builder<'_, 's> {
     fn size_limit(&self, method: Method, has_run: bool) -> usize {
         let (frequency, spent) = (self.frequency(), self.graph.value_count());
         let recursion = self.callers.iter().chain([&self.current]).filter(|it| it.code.method == method).count();
+        let is_urged = method.impl_flags & AGGRESSIVE_INLINING != 0;
         let limit = match () {
             () if spent >= 2 * self.node_allowance || self.callers.len() >= MAX_DEPTH || recursion > MAX_RECURSION => {
                 return 0;
@@ -62,7 +63,15 @@ impl<'s> Builder<'_, 's> {
             () if frequency < 0.001 => return if has_run { TRIVIAL } else { 0 },
             () if spent >= self.node_allowance || frequency < 0.02 => return TRIVIAL,
             () if recursion > 0 => return if has_run { SMALL } else { 0 },
-            () if method.impl_flags & AGGRESSIVE_INLINING != 0 => LARGE,
+            // Ahead of time nothing has run. Otherwise what has not may never do so.
+            () if !has_run && self.speculates && frequency < 3.0 => {
+                if is_urged {
+                    MEDIUM
+                } else {
+                    2 * TRIVIAL
+                }
+            }
+            () if is_urged => LARGE,
             () if frequency < 0.2 => SMALL,
             () if frequency < 3.0 => {
                 if has_run {

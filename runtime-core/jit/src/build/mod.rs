@@ -6,6 +6,7 @@
 mod abi;
 mod arithmetic;
 mod beliefs;
+mod branches;
 mod callees;
 mod calls;
 mod casts;

@@ -7,6 +7,7 @@ use super::{Block, Graph, Op, Type, Value};
 use cilica_base::{Fallible, Vec};
 
 impl<'a> Graph<'a> {
+    #[inline]
     pub fn append(&mut self, block: Block, op: Op, ty: Type, args: &[Value]) -> Fallible<Value> {
         let value = self.add(op, ty, args)?;
         self.blocks[block].insts.push(value)?;
@@ -50,6 +51,7 @@ impl<'a> Graph<'a> {
         self.set_args(terminator, &[])
     }
 
+    #[inline]
     pub(crate) fn has_edge(&self, from: Block, to: Block) -> bool {
         self.blocks[from].succs.contains(&to)
     }

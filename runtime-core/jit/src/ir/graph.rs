@@ -166,6 +166,7 @@ impl<'a> Graph<'a> {
         if let Op::Const(bits) = self.nodes[value].op { Some(bits) } else { None }
     }
 
+    #[inline]
     pub fn address(&self, value: Value) -> Option<Address> {
         if let Op::Address(id) = self.nodes[value].op { Some(self.addresses[id]) } else { None }
     }
@@ -176,9 +177,10 @@ impl<'a> Graph<'a> {
     }
 
     /// The instruction of the block that throws to a handler, and the block where it lands.
+    #[inline]
     pub fn landing(&self, block: Block) -> Option<(Value, Block)> {
         let terminator = self.terminator(block);
-        (self.op(terminator) == Op::Invoke).then(|| (self.arg(terminator, 0), self.blocks[block].succs[1]))
+        matches!(self.op(terminator), Op::Invoke).then(|| (self.arg(terminator, 0), self.blocks[block].succs[1]))
     }
 
     /// Which argument of the phis of `block` comes from `pred`.
@@ -255,11 +257,14 @@ impl<'a> Graph<'a> {
 
     #[inline]
     pub(crate) fn resolve_args(&mut self, value: Value) {
+        if self.args(value).iter().any(|&arg| matches!(self.nodes[arg].op, Op::Forward)) {
+            self.follow_args(value);
+        }
+    }
+
+    fn follow_args(&mut self, value: Value) {
         for index in 0..self.args(value).len() {
-            let arg = self.arg(value, index);
-            if matches!(self.nodes[arg].op, Op::Forward) {
-                self.args_mut(value)[index] = self.follow(arg);
-            }
+            self.args_mut(value)[index] = self.resolve(self.arg(value, index));
         }
     }
 

@@ -69,6 +69,7 @@ pub enum Width {
 }
 
 impl Width {
+    #[inline]
     pub fn size(self) -> u32 {
         match self {
             Self::I8 | Self::U8 => 1,
@@ -79,6 +80,7 @@ impl Width {
         }
     }
 
+    #[inline]
     pub fn ty(self) -> Type {
         match self {
             Self::I8 | Self::U8 | Self::I16 | Self::U16 | Self::I32 => Type::I32,
@@ -380,6 +382,7 @@ impl Op {
         }
     }
 
+    #[inline]
     pub fn can_throw(self) -> bool {
         use Op::*;
         matches!(self, Checked(_) | Allocate { .. } | AllocateArray { .. } | Check(..) | Call(_) | SlowCall(_))

@@ -15,24 +15,26 @@ pub(crate) fn drop_lazy_states(graph: &mut Graph<'_>) {
     }
 }
 
-pub(crate) fn drop_scaffolding(graph: &mut Graph<'_>) {
+/// Returns whether a frame state went, which may have been the last use of some values.
+pub(crate) fn drop_scaffolding(graph: &mut Graph<'_>) -> bool {
     let insts = || graph.order.iter().flat_map(|&block| graph.blocks[block].insts.iter().copied());
     let calls_out = insts().any(|inst| match graph.op(inst) {
         Op::Call(id) | Op::TailCall(id) => graph.calls[id].callee == Callee::Managed,
         _ => false,
     });
+    let mut dropped_state = false;
     for position in 0..graph.order.len() {
-        let block = graph.order[position];
-        let mut fresh = None;
-        for index in 0..graph.blocks[block].insts.len() {
-            let inst = graph.blocks[block].insts[index];
-            match graph.op(inst) {
-                Op::Checkpoint => graph.remove(inst),
-                Op::EntryPoll if !calls_out => graph.remove(inst),
-                _ => fresh = initialize(graph, inst, fresh),
-            }
-        }
+        let (block, mut fresh) = (graph.order[position], None);
+        let mut insts = graph.take_insts(block);
+        insts.retain(|&inst| {
+            fresh = initialize(graph, inst, fresh);
+            let goes = matches!((graph.op(inst), calls_out), (Op::Checkpoint, _) | (Op::EntryPoll, false));
+            dropped_state |= goes && graph.state(inst).is_some();
+            !goes
+        });
+        graph.blocks[block].insts = insts;
     }
+    dropped_state
 }
 
 /// Follows the latest object for as long as it is young and this thread's alone. A store to it then needs neither the

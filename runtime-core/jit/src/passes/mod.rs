@@ -43,10 +43,7 @@ pub fn optimize<'a>(request: &Request, runtime: &dyn Runtime, arena: &'a Arena<'
             pipeline.run("number", number::number_values)?;
         }
     }
-    pipeline.run("finish", |graph, _| {
-        finish::drop_scaffolding(graph);
-        Ok(())
-    })?;
+    pipeline.try_run("finish", |graph, _| Ok(finish::drop_scaffolding(graph)))?;
 
     arena.enter_phase("layout");
     let scratch = arena.sibling(ArenaKind::Scratch);

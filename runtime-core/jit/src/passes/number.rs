@@ -103,7 +103,7 @@ impl Numbering<'_, '_, '_> {
         for position in 0..self.graph.blocks[block].insts.len() {
             let inst = self.graph.blocks[block].insts[position];
             let op = self.graph.op(inst);
-            if op == Op::Invoke {
+            if matches!(op, Op::Invoke) {
                 break;
             }
             self.graph.resolve_args(inst);
@@ -178,7 +178,7 @@ impl Numbering<'_, '_, '_> {
                 None => break,
             }
         }
-        if draft.op != original.op || draft.args() != original.args() {
+        if draft.args().iter().ne(original.args()) || draft.op != original.op {
             self.graph.set_op(inst, draft.op);
             self.graph.set_args(inst, draft.args())?;
             if !draft.op.can_throw() {
@@ -238,12 +238,15 @@ impl Numbering<'_, '_, '_> {
     /// Replaces the instruction by an equal one that dominates it, or else offers it to later ones.
     fn share(&mut self, block: Block, inst: Value, draft: Draft, offer: bool) {
         let mask = self.known.len() - 1;
-        let mut index = hash_of(&(draft.op, draft.args()[0], draft.args().last())) as usize & mask;
+        let mut index =
+            hash_of(&(core::mem::discriminant(&draft.op), draft.args()[0], draft.args()[draft.args().len() - 1]))
+                as usize
+                & mask;
         while let (other, home) = self.known[index]
             && other != Value::NONE
         {
-            if self.graph.op(other) == draft.op
-                && self.graph.args(other) == draft.args()
+            if self.graph.args(other).iter().eq(draft.args())
+                && self.graph.op(other) == draft.op
                 && self.graph.ty(other) == self.graph.ty(inst)
             {
                 if self.dominators.dominates(home, block) {

@@ -64,7 +64,7 @@ fn remove_trivial_phis(graph: &mut Graph<'_>) {
             let block = graph.order[position];
             for index in 0..graph.blocks[block].phis.len() {
                 let phi = graph.blocks[block].phis[index];
-                if let Some(input) = if graph.op(phi) == Op::Phi { only_input(graph, phi) } else { None } {
+                if let Some(input) = if matches!(graph.op(phi), Op::Phi) { only_input(graph, phi) } else { None } {
                     graph.forward(phi, input);
                     changed = true;
                 }
@@ -101,6 +101,21 @@ fn merge_blocks(graph: &mut Graph<'_>) -> Fallible<()> {
     Ok(())
 }
 
+#[inline(always)]
+fn mark_operands(
+    graph: &mut Graph<'_>,
+    value: Value,
+    is_live: &mut Table<'_, Value, bool>,
+    pending: &mut Vec<'_, Value>,
+) -> Fallible<()> {
+    graph.resolve_args(value);
+    let mut mark = |used: Value| if core::mem::replace(&mut is_live[used], true) { Ok(()) } else { pending.push(used) };
+    for &used in graph.args(value) {
+        mark(used)?;
+    }
+    graph.state(value).map_or(Ok(()), mark)
+}
+
 fn remove_dead_code(graph: &mut Graph<'_>, scratch: &Arena<'_>) -> Fallible<()> {
     let mut is_live = Table::filled(scratch, graph.value_count(), false)?;
     let mut pending = Vec::new(scratch);
@@ -111,15 +126,9 @@ fn remove_dead_code(graph: &mut Graph<'_>, scratch: &Arena<'_>) -> Fallible<()> 
             if graph.op(root).is_removable() || core::mem::replace(&mut is_live[root], true) {
                 continue;
             }
-            let mut next = Some(root);
-            while let Some(value) = next {
-                graph.resolve_args(value);
-                for used in graph.args(value).iter().copied().chain(graph.state(value)) {
-                    if !core::mem::replace(&mut is_live[used], true) {
-                        pending.push(used)?;
-                    }
-                }
-                next = pending.pop();
+            mark_operands(graph, root, &mut is_live, &mut pending)?;
+            while let Some(value) = pending.pop() {
+                mark_operands(graph, value, &mut is_live, &mut pending)?;
             }
         }
     }

@@ -84,7 +84,7 @@ impl Body<'_, '_, '_> {
             }
             _ => 1,
         };
-        if is_whole && (copies > 1 || eager && plan.removes_checks()) {
+        if is_whole && (copies > 1 || eager && step.is_some() && plan.removes_checks()) {
             self.build(counted, &plan, (copies, lane), scratch)?;
         }
         self.forget(&plan);
@@ -176,9 +176,10 @@ impl Body<'_, '_, '_> {
 
     /// Makes the tests and the invariants, and gives the limit that leaves room for this many trips.
     fn test_ahead(&mut self, counted: Counted, fast: &mut FastLoop<'_, '_>, trips: i64) -> Fallible<Value> {
-        let Counted { counter, test } = counted;
+        let Counted { counter, test, tests_last, .. } = counted;
         self.require(Test { left: counter.start, ..test })?;
-        let margin = fast.plan.stride(counter.phi).unwrap_or(0) * (trips - 1);
+        // A loop that tests last must be left a trip to make.
+        let margin = fast.plan.stride(counter.phi).unwrap_or(0) * (trips - i64::from(!tests_last));
         let limit = self.plus(test.right, -margin)?;
         let is_far_from_wrapping = test.condition != Condition::LessUnsigned
             && self.graph.constant(counter.start).is_some_and(|start| start.unsigned_abs() < 1 << 30);

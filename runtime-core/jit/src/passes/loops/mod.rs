@@ -32,12 +32,16 @@ struct Body<'g, 'a, 's> {
     changed: bool,
 }
 
-/// A loop that its header leaves by comparing a counter with an invariant limit.
+/// A loop that ends by comparing a counter with an invariant limit.
 #[derive(Clone, Copy)]
 struct Counted {
     counter: Counter,
     /// It holds on every trip, and has the counter on the left.
     test: Test,
+    /// The block that makes the test.
+    block: Block,
+    /// The test comes last and is of the next value, so it holds on the first trip only if that is required.
+    tests_last: bool,
 }
 
 /// This and [`add_fast_loops`] return whether anything changed.
@@ -124,12 +128,20 @@ impl Body<'_, '_, '_> {
     }
 
     fn counted(&mut self) -> Option<Counted> {
-        let test = staying_test(self.graph, self.id, self.header)?;
+        let preds = &self.graph.blocks[self.header].preds;
+        let latch = preds.iter().copied().find(|&pred| pred != self.preheader && preds.len() == 2);
+        self.counted_by(self.header, false).or_else(|| self.counted_by(latch?, true))
+    }
+
+    fn counted_by(&mut self, block: Block, tests_last: bool) -> Option<Counted> {
+        let test = staying_test(self.graph, self.id, block)
+            .filter(|_| self.graph.blocks[block].innermost_loop == Some(self.id))?;
         [test, test.swapped()].into_iter().find_map(|test| {
-            let is_own =
-                self.homes.rows().get(test.left.0 as usize) == Some(&self.header) && self.is_invariant(test.right);
-            let counter = Counter::of(self.graph, self.id, Some(test.left).filter(|_| is_own)?)?;
-            self.is_invariant(counter.step).then_some(Counted { counter, test })
+            let phi = if tests_last { *self.graph.args(test.left).first()? } else { test.left };
+            let is_own = self.homes.rows().get(phi.0 as usize) == Some(&self.header) && self.is_invariant(test.right);
+            let counter = Counter::of(self.graph, self.id, Some(phi).filter(|_| is_own)?)?;
+            let fits = self.is_invariant(counter.step) && (!tests_last || test.left == counter.next);
+            fits.then_some(Counted { counter, test: Test { left: phi, ..test }, block, tests_last })
         })
     }
 

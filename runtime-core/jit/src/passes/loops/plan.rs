@@ -51,7 +51,10 @@ impl Body<'_, '_, '_> {
         let size: usize = self.blocks.iter().map(|&block| self.graph.blocks[block].insts.len()).sum();
         let is_straight =
             |&block: &Block| self.graph.blocks[block].preds.len() == 1 + usize::from(block == self.header);
-        if size > MOST_INSTRUCTIONS || self.blocks.len() < 2 || !self.blocks.iter().all(is_straight) {
+        if size > MOST_INSTRUCTIONS
+            || self.blocks.len() < 2 && !counted.tests_last
+            || !self.blocks.iter().all(is_straight)
+        {
             return Ok((plan, false));
         }
         for position in 0..self.graph.blocks[self.header].phis.len() {
@@ -64,7 +67,7 @@ impl Body<'_, '_, '_> {
             for position in 0..self.graph.blocks[block].insts.len() {
                 let inst = self.graph.blocks[block].insts[position];
                 let op = self.graph.op(inst);
-                if matches!(op, Op::Jump | Op::Invoke) || block == self.header && op.is_terminator() {
+                if matches!(op, Op::Jump | Op::Invoke) || block == counted.block && op.is_terminator() {
                     continue;
                 }
                 let Some(role) = self.role(block, inst, counted, is_guarded) else { return Ok((plan, false)) };

@@ -9,7 +9,7 @@ use cilica_lower::Condition;
 const FEW_TRIPS: u64 = 1 << 16;
 
 impl Body<'_, '_, '_> {
-    pub(super) fn remove_polls(&mut self, Counted { counter, test }: Counted) -> Fallible<()> {
+    pub(super) fn remove_polls(&mut self, Counted { counter, test, .. }: Counted) -> Fallible<()> {
         let graph = &*self.graph;
         let insts = || self.blocks.iter().flat_map(|&block| graph.blocks[block].insts.iter().copied());
         let [start, step, limit] = [counter.start, counter.step, test.right].map(|value| graph.constant(value));

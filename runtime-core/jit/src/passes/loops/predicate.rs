@@ -23,12 +23,15 @@ impl Body<'_, '_, '_> {
         // A loop with another way out may have a limit that lies beyond its arrays.
         let stays = |&succ| self.graph.is_in_loop(succ, self.id) || self.graph.blocks[succ].frequency == 0.0;
         if self.checkpoint.is_none()
-            || !self.blocks[1..].iter().all(|&block| self.graph.blocks[block].succs.iter().all(stays))
+            || !self
+                .blocks
+                .iter()
+                .all(|&block| block == counted.block || self.graph.blocks[block].succs.iter().all(stays))
         {
             return Ok(());
         }
         let mut extremes = None;
-        for &block in self.blocks[1..].iter() {
+        for &block in &self.blocks[usize::from(!counted.tests_last)..] {
             for position in 0..self.graph.blocks[block].insts.len() {
                 let inst = self.graph.blocks[block].insts[position];
                 let is_check =
@@ -87,7 +90,10 @@ impl Body<'_, '_, '_> {
     }
 
     /// It also requires that the counter does not wrap.
-    fn extremes(&mut self, Counted { counter, test }: Counted) -> Fallible<[Value; 2]> {
+    fn extremes(&mut self, Counted { counter, test, tests_last, .. }: Counted) -> Fallible<[Value; 2]> {
+        if tests_last {
+            self.require(Test { left: counter.start, ..test })?;
+        }
         let scalar = if test.condition == Condition::LessUnsigned { Scalar::U32 } else { Scalar::I32 };
         let (start, limit) = (self.widened(counter.start, scalar)?, self.widened(test.right, scalar)?);
         let (is_rising, slack) = match test.condition {

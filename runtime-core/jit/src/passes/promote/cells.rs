@@ -38,6 +38,7 @@ pub(super) struct Cells<'s> {
 type Cut = (Root, u32, Option<Width>);
 
 /// The bytes of its base that an instruction reads or writes.
+#[inline]
 pub(super) fn touched(graph: &Graph<'_>, inst: Value) -> Option<Range<i64>> {
     let (offset, size) = match graph.op(inst) {
         Op::Load(access) | Op::Store(access) | Op::StoreRef(access) => (access.offset, access.width.size()),
@@ -69,7 +70,9 @@ impl<'s> Cells<'s> {
         let (mut cuts, mut holders) = (Vec::new(scratch), Vec::new(scratch));
         for &inst in blocks().flat_map(|data| data.phis.iter().chain(data.insts.iter())) {
             for (index, &arg) in graph.args(inst).iter().enumerate() {
-                let Some(root) = this.candidate(graph, arg).filter(|_| graph.op(inst) != Op::Invoke) else { continue };
+                let Some(root) = this.candidate(graph, arg).filter(|_| !matches!(graph.op(inst), Op::Invoke)) else {
+                    continue;
+                };
                 if index > 0 || !this.note_access(graph, inst, root, &mut cuts)? {
                     this.roots[root.0 as usize].escapes = true;
                     holders.extend(touched(graph, inst).and_then(|_| this.candidate(graph, graph.arg(inst, 0))))?;
@@ -89,6 +92,7 @@ impl<'s> Cells<'s> {
         Ok((frees_an_object || !this.cells.is_empty()).then_some(this))
     }
 
+    #[inline]
     fn candidate(&self, graph: &Graph<'_>, value: Value) -> Option<Root> {
         match graph.op(value) {
             Op::Slot(slot, _) => Some(Root(slot.0)),
@@ -104,6 +108,7 @@ impl<'s> Cells<'s> {
     }
 
     /// The cells that an instruction reads or writes. An allocation zeroes all of its own.
+    #[inline]
     pub fn cells_of(&self, graph: &Graph<'_>, inst: Value) -> Option<Range<u32>> {
         if matches!(graph.op(inst), Op::Allocate { .. }) {
             return Some(self.root_of(graph, inst)?.cells.clone());
