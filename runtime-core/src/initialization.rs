@@ -9,6 +9,7 @@ use crate::hooks::Hook;
 use crate::objects::ObjectExt;
 use crate::thread::Thread;
 use crate::threads::Seat;
+use cilica_base::Lock;
 use cilica_heap::{Handle, HandleKind, Object};
 use cilica_types::{Fault, Ty, TypeState};
 use core::sync::atomic::AtomicUsize;
@@ -42,7 +43,7 @@ impl Progress {
 /// Held while a thread starts or ends a wait, so that exactly one thread of a cycle finds it.
 #[derive(Default)]
 pub(crate) struct ConstructorWaits {
-    lock: spin::Mutex<()>,
+    lock: Lock<'static, ()>,
     count: AtomicUsize,
 }
 

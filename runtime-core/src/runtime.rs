@@ -45,7 +45,7 @@ impl OwnedMemory {
         let memory = platform.allocate(Self::PAGE).ok_or(OutOfMemory)?.cast::<Permanent>();
         // SAFETY: the page is fresh and large enough, and the caller vouches for the lifetimes.
         unsafe {
-            memory.write(Permanent::new(platform));
+            memory.write(Permanent::new(platform).shared_by(platform.threads()));
             Ok((Self { platform, memory }, memory.as_ref()))
         }
     }

@@ -48,7 +48,7 @@ impl Vm {
             counters: Counters::default(),
             memory,
             universe: Universe::new(memory, image, Jit::first_entry()).map_err(|_| OutOfMemory)?,
-            heap: Heap::new(platform, Config::new(platform.memory_size(), &options))?,
+            heap: Heap::new(platform, Config::new(platform.memory_size(), &options))?.shared_by(platform.threads()),
             gc_pause_ns: AtomicU64::new(0),
             hooks: Hooks::default(),
             jit,

@@ -35,6 +35,8 @@ enum Job {
     Qemu(qemu::Arguments),
     /// Run the checks and the tests
     Test(test::Arguments),
+    /// Run the threaded programs again and again on four cores, under stress
+    Soak(test::soak::Arguments),
     /// Count the workloads' instructions, beside Mono's and gcc's
     Bench(bench::Arguments),
     /// Run a folder of self-checking programs, whose success is exit status 100, in each mode
@@ -68,6 +70,7 @@ fn run(cli: Cli) -> Result<i32> {
     match cli.job {
         Job::Qemu(arguments) => qemu::run(&workspace, arguments),
         Job::Test(arguments) => test::run(&workspace, arguments),
+        Job::Soak(arguments) => test::soak::run(&workspace, arguments),
         Job::Bench(arguments) => bench::run(&workspace, arguments),
         Job::Conformance(arguments) => conformance::run(&workspace, arguments),
         Job::Flash(arguments) => flash::run(&workspace, arguments),

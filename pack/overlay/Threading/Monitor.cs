@@ -121,8 +121,8 @@ static class MonitorOverrides
     [MethodImpl(MethodImplOptions.NoInlining)]
     static bool EnterSlowly(object obj, int millisecondsTimeout)
     {
-        ArgumentNullException.ThrowIfNull(obj);
-        ArgumentOutOfRangeException.ThrowIfLessThan(millisecondsTimeout, Timeout.Infinite);
+        ArgumentNullException.ThrowIfNull(obj, null);
+        ArgumentOutOfRangeException.ThrowIfLessThan(millisecondsTimeout, Timeout.Infinite, null);
         ref Bucket bucket = ref Buckets.Of(obj);
         if (HoldsThin(ref bucket, obj))
         {
@@ -143,7 +143,7 @@ static class MonitorOverrides
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void ExitSlowly(object obj)
     {
-        ArgumentNullException.ThrowIfNull(obj);
+        ArgumentNullException.ThrowIfNull(obj, null);
         ref Bucket bucket = ref Buckets.Of(obj);
         if (HoldsThin(ref bucket, obj)) bucket.Reentries--;
         else if (!FatMonitor.Exit(ref bucket, obj)) throw NotOwner();

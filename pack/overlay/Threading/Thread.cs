@@ -41,7 +41,7 @@ static class ThreadOverrides
         var thread = (Thread)Native.NewObject(((RuntimeType)typeof(Thread)).m_handle);
         SetUp(thread, strand.Id);
         thread._DONT_USE_InternalThread = NewHandle(new(strand)) | (strand.Id == ThreadIds.Main ? 0 : (nint)Flags.Background);
-        if (strand.Id == ThreadIds.Finalizer) (thread._name, thread._priority) = (".NET Finalizer", (int)ThreadPriority.Highest);
+        if (strand.Id == ThreadIds.Finalizer) thread._priority = (int)ThreadPriority.Highest;
         return Thread.t_currentThread = strand.Thread = thread;
     }
 
@@ -122,7 +122,7 @@ static class ThreadOverrides
     public static void set_Priority(Thread self, ThreadPriority value)
     {
         if (self._isDead) throw new ThreadStateException(SR.ThreadState_Dead_Priority);
-        if (value is < ThreadPriority.Lowest or > ThreadPriority.Highest) throw new ArgumentOutOfRangeException(nameof(value), SR.Argument_InvalidFlag);
+        if (value is < ThreadPriority.Lowest or > ThreadPriority.Highest) throw new ArgumentOutOfRangeException(null, SR.Argument_InvalidFlag);
         Interlocked.Exchange(ref self._priority, (int)value);
         self._mayNeedResetForThreadPool = true;
         using var held = latch.Hold();

@@ -37,7 +37,7 @@ pub use entity::{Entity, Table};
 pub use host_pages::HostPages;
 #[cfg(any(test, feature = "std"))]
 pub use host_threads::HostThreads;
-pub use lock::relax;
+pub use lock::{Lock, relax};
 pub use map::{Map, hash_bytes, hash_of, mix};
 pub use once::OnceRef;
 pub use options::{CachePolicy, MethodFilter, Mode, OptionError, Options, Text, parse_size};

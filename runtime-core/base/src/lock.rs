@@ -1,5 +1,10 @@
 //! The lock around the runtime's short critical sections.
 
+use crate::Threads;
+use spin::{Mutex, MutexGuard};
+
+const SPINS_BEFORE_YIELD: u32 = 64;
+
 /// One turn of a loop that waits for another core.
 #[inline]
 pub fn relax() {
@@ -10,4 +15,41 @@ pub fn relax() {
         core::arch::asm!("yield", options(nomem, nostack, preserves_flags));
     }
     core::hint::spin_loop();
+}
+
+/// A spin lock whose waiters give up their core after a while, since the holder may have been preempted.
+#[derive(Default)]
+pub struct Lock<'t, T> {
+    mutex: Mutex<T>,
+    threads: Option<&'t dyn Threads>,
+}
+
+impl<'t, T> Lock<'t, T> {
+    /// Until [`Lock::yield_through`], its waiters only spin.
+    pub const fn new(value: T) -> Self {
+        Self { mutex: Mutex::new(value), threads: None }
+    }
+
+    pub fn yield_through(&mut self, threads: Option<&'t dyn Threads>) {
+        self.threads = threads;
+    }
+
+    #[inline]
+    pub fn lock(&self) -> MutexGuard<'_, T> {
+        self.mutex.try_lock().unwrap_or_else(|| self.contend())
+    }
+
+    #[cold]
+    fn contend(&self) -> MutexGuard<'_, T> {
+        let mut spins = 0..SPINS_BEFORE_YIELD;
+        loop {
+            match self.threads {
+                Some(threads) if spins.next().is_none() => threads.yield_now(),
+                _ => relax(),
+            }
+            if let Some(guard) = (!self.mutex.is_locked()).then(|| self.mutex.try_lock()).flatten() {
+                return guard;
+            }
+        }
+    }
 }

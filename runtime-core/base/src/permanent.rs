@@ -3,11 +3,10 @@
 //! Its references are typed `'static`, which spares every descriptor a lifetime parameter. The one owner of a
 //! [`Permanent`] makes that true by letting none of them outlive it.
 
-use crate::{Arena, Fallible, OutOfMemory, Pages};
+use crate::{Arena, Fallible, Lock, OutOfMemory, Pages, Threads};
 use core::alloc::Layout;
 use core::fmt;
 use core::ptr::NonNull;
-use spin::Mutex;
 
 struct SharedArena(Arena<'static>);
 
@@ -16,14 +15,19 @@ unsafe impl Send for SharedArena {}
 
 pub struct Permanent {
     pages: &'static (dyn Pages + Sync),
-    arena: Mutex<SharedArena>,
+    arena: Lock<'static, SharedArena>,
 }
 
 impl Permanent {
     /// # Safety
     /// No reference that this hands out is used after it is dropped.
     pub unsafe fn new(pages: &'static (dyn Pages + Sync)) -> Self {
-        Self { pages, arena: Mutex::new(SharedArena(Arena::new(pages))) }
+        Self { pages, arena: Lock::new(SharedArena(Arena::new(pages))) }
+    }
+
+    pub fn shared_by(mut self, threads: Option<&'static dyn Threads>) -> Self {
+        self.arena.yield_through(threads);
+        self
     }
 
     /// One that is never dropped, for tools and tests.
@@ -109,7 +113,7 @@ impl Permanent {
 
 /// A set that keeps one permanent value for each key, so that equal values have equal addresses.
 pub struct Interner<T: 'static> {
-    table: Mutex<Slots<T>>,
+    table: Lock<'static, Slots<T>>,
 }
 
 struct Slots<T: 'static> {
@@ -139,7 +143,7 @@ impl<T> Slots<T> {
 
 impl<T> Default for Interner<T> {
     fn default() -> Self {
-        Self { table: Mutex::new(Slots { slots: &mut [], len: 0 }) }
+        Self { table: Lock::new(Slots { slots: &mut [], len: 0 }) }
     }
 }
 

@@ -10,11 +10,10 @@ use crate::space::Space;
 use crate::storage::{PageVec, Source};
 use crate::{Collection, Config, Corruption, Handle, HandleKind, Mutators, Object};
 use cilica_base::layout::{CardTable, Region, Shape};
-use cilica_base::{Fallible, OutOfMemory, Pages};
+use cilica_base::{Fallible, Lock, OutOfMemory, Pages, Threads};
 use core::ops::Range;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Release, SeqCst};
-use spin::Mutex;
 
 /// Everything that the heap's lock guards.
 pub(crate) struct State<'p> {
@@ -59,7 +58,7 @@ pub struct Statistics {
 
 /// A managed heap. Dropping it returns all its memory; none of its objects or handles may be used after that.
 pub struct Heap<'p> {
-    state: Mutex<State<'p>>,
+    state: Lock<'p, State<'p>>,
     cards: CardTable,
 }
 
@@ -81,7 +80,13 @@ impl<'p> Heap<'p> {
             collections: 0,
             full_collections: 0,
         };
-        Ok(Self { cards: state.cards.table(), state: Mutex::new(state) })
+        Ok(Self { cards: state.cards.table(), state: Lock::new(state) })
+    }
+
+    /// Lets a thread that waits for the heap's lock give up its core.
+    pub fn shared_by(mut self, threads: Option<&'p dyn Threads>) -> Self {
+        self.state.yield_through(threads);
+        self
     }
 
     /// The table for the write barrier, which never changes.

@@ -4,13 +4,13 @@ use crate::exceptions::Outcome;
 use crate::hooks::Hook;
 use crate::thread::Thread;
 use crate::vm::Vm;
-use cilica_base::{Priority, ThreadId};
+use cilica_base::{Lock, Priority, ThreadId};
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::SeqCst;
 
 #[derive(Default)]
 pub(super) struct Finalizer {
-    thread: spin::Mutex<Option<ThreadId>>,
+    pub thread: Lock<'static, Option<ThreadId>>,
     has_work: AtomicBool,
 }
 
@@ -19,12 +19,7 @@ impl Vm {
     pub(crate) fn wake_finalizer(&'static self) -> bool {
         let finalizer = &self.threads.finalizer;
         finalizer.has_work.store(true, SeqCst);
-        let mut thread = loop {
-            match finalizer.thread.try_lock() {
-                Some(thread) => break thread,
-                None => self.threads.yield_now(),
-            }
-        };
+        let mut thread = finalizer.thread.lock();
         match *thread {
             Some(thread) => self.threads.unpark(thread),
             // As on .NET it outranks the program, which could otherwise make garbage faster than it is finalized.

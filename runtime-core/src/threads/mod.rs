@@ -50,6 +50,8 @@ pub(crate) struct Registry {
 
 impl Registry {
     pub fn new(host: Option<&'static dyn Threads>) -> Self {
-        Self { host, ..Self::default() }
+        let mut registry = Self { host, ..Self::default() };
+        registry.finalizer.thread.yield_through(host);
+        registry
     }
 }

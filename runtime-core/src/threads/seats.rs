@@ -7,7 +7,7 @@
 use super::spawn::Launch;
 use crate::thread::Thread;
 use crate::vm::Vm;
-use cilica_base::{Fallible, OnceRef, ThreadId};
+use cilica_base::{Fallible, Lock, OnceRef, ThreadId};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
@@ -27,7 +27,7 @@ pub(crate) struct Seat {
     /// The word of the type whose static constructor the thread is waiting for.
     pub awaited: AtomicPtr<AtomicUsize>,
     /// What a thread that is being started is to do.
-    pub(super) launch: spin::Mutex<Option<Launch>>,
+    pub(super) launch: Lock<'static, Option<Launch>>,
 }
 
 #[derive(Default)]

@@ -160,10 +160,13 @@ impl Class {
         if self.ty == target || self.display.contains(&Some(target)) || self.secondary.contains(target) {
             return Ok(Some(true));
         }
+        if let Some(answer) = self.cache.answer(target) {
+            return Ok(Some(answer));
+        }
         Ok(match target.type_test()? {
             TypeTest::Exact | TypeTest::Display(_) | TypeTest::Secondary => Some(false),
             TypeTest::SecondaryOrArray if self.element.is_none() => Some(false),
-            TypeTest::SecondaryOrArray | TypeTest::Structural => self.cache.answer(target),
+            TypeTest::SecondaryOrArray | TypeTest::Structural => None,
         })
     }
 }

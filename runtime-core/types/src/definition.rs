@@ -48,6 +48,11 @@ pub struct Definition {
 identity!(Definition, |definition| definition.hash);
 
 impl Definition {
+    /// The hash of a definition that is not nested, and of its type unless it is generic.
+    pub fn hash_of(namespace: &str, name: &str) -> u32 {
+        combine(hash_name(namespace.as_bytes()), hash_name(name.as_bytes()))
+    }
+
     pub(crate) fn load(module: Module, id: TypeDef, depth: u32) -> Loaded<&'static Self> {
         let (assembly, memory) = (&module.assembly, module.universe.memory);
         let row = assembly.row(id)?;
@@ -76,7 +81,6 @@ impl Definition {
             Some(row) if row.flags() & generic_param::CONTRAVARIANT != 0 => Variance::Contravariant,
             _ => Variance::None,
         })?;
-        let outer = enclosing.map_or_else(|| hash_name(namespace.as_bytes()), |enclosing| enclosing.hash);
         Ok(memory.alloc(Self {
             module,
             row: id,
@@ -86,7 +90,10 @@ impl Definition {
             flags,
             category,
             known,
-            hash: combine(outer, hash_name(name.as_bytes())),
+            hash: match enclosing {
+                Some(enclosing) => combine(enclosing.hash, hash_name(name.as_bytes())),
+                None => Self::hash_of(namespace, name),
+            },
             variances,
             typical: OnceRef::new(),
             underlying: OnceRef::new(),

@@ -19,7 +19,12 @@ pub struct SecondarySupers {
 impl SecondarySupers {
     #[inline]
     pub fn slot_of(ty: Ty) -> u32 {
-        ty.hash >> 26
+        Self::slot_for(ty.hash)
+    }
+
+    #[inline]
+    pub fn slot_for(hash: u32) -> u32 {
+        hash >> 26
     }
 
     pub(crate) fn new(memory: &Permanent, classes: &[Ty], interfaces: &[Ty]) -> Fallible<Self> {

@@ -100,7 +100,11 @@ pub fn tests(programs: &[Program], arguments: &Arguments) -> Vec<Test> {
 }
 
 impl Program {
-    fn test(&self, label: &str, options: &str, counters: Vec<Assertion>) -> Test {
+    pub fn skips(&self, setting: &str) -> bool {
+        self.declared.skipped.iter().any(|skipped| skipped == setting)
+    }
+
+    pub fn test(&self, label: &str, options: &str, counters: Vec<Assertion>) -> Test {
         let (program, words) = (self.clone(), format!("{TIMEOUT} {} {options}", self.declared.options));
         let mut test =
             Test::new(format!("{} [{label}]", self.name), move |context| program.check(context, &words, &counters));

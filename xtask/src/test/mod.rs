@@ -1,6 +1,7 @@
 //! `cargo xtask test`: Cargo's checks, then everything that runs on QEMU.
 
 mod cargo;
+mod casts;
 mod command_line;
 mod corpus;
 mod declarations;
@@ -9,6 +10,7 @@ mod kernel;
 mod process;
 mod raspberry_pi;
 mod runner;
+pub mod soak;
 
 use crate::workspace::Workspace;
 use anyhow::Result;
@@ -53,10 +55,11 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     }
 
     let mut steps = cargo::steps(arguments.full);
-    let mut tests = [kernel::tests(), command_line::tests(), raspberry_pi::tests(), deploy::tests()]
-        .into_iter()
-        .flatten()
-        .collect::<Vec<_>>();
+    let mut tests =
+        [kernel::tests(), casts::tests(arguments.full), command_line::tests(), raspberry_pi::tests(), deploy::tests()]
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>();
     if !arguments.mode.is_empty() {
         (steps, tests) = Default::default();
     }

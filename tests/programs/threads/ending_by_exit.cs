@@ -1,0 +1,20 @@
+// Environment.Exit on another thread ends the program while Main and a foreground thread are busy.
+// test status: 7
+using System;
+using System.Threading;
+
+AppDomain.CurrentDomain.ProcessExit += (_, _) => Console.WriteLine($"exit event, status {Environment.ExitCode}");
+new Thread(() => { while (true) GC.KeepAlive(new byte[100]); }).Start();
+new Thread(() =>
+{
+    Thread.Sleep(20);
+    Environment.Exit(7);
+}).Start();
+try
+{
+    while (true) { }
+}
+finally
+{
+    Console.WriteLine("a finally clause ran");
+}
