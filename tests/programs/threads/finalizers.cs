@@ -1,27 +1,31 @@
 // Finalizers run on a thread of their own, with no one waiting for them, and critical ones run last.
 using System;
+using System.Linq;
 using System.Runtime.ConstrainedExecution;
 using System.Threading;
 
-// Each object is made on a thread that then ends, so that no stale word on a stack keeps it.
+// Each object is made on a thread that then ends. Until that is gone, a stale word on its stack may keep the object.
 Abandon(() => new Reporter());
 while (!Reporter.HasRun.Wait(5)) GC.Collect();
 Console.WriteLine(Reporter.Report);
 
 Abandon(() => new Owner(new Resource()));
-Settle();
+Settle(() => Resource.Closed);
 Console.WriteLine($"the owner found its resource open: {Owner.FoundOpen}, and then it closed: {Resource.Closed}");
 
 Abandon(() => { for (int n = 0; n < 200; n++) _ = new Counted(); return null; });
-Thread[] waiters = [new(Settle), new(Settle), new(Settle)];
+Thread[] waiters = [.. Enumerable.Range(0, 3).Select(_ => new Thread(() => Settle(() => Counted.Count >= 200)))];
 foreach (Thread waiter in waiters) waiter.Start();
 foreach (Thread waiter in waiters) waiter.Join();
 Console.WriteLine($"finalized {Counted.Count}");
 
-static void Settle()
+static void Settle(Func<bool> isDone)
 {
-    GC.Collect();
-    GC.WaitForPendingFinalizers();
+    while (!isDone())
+    {
+        GC.Collect();
+        GC.WaitForPendingFinalizers();
+    }
 }
 
 static void Abandon(Func<object?> make)
