@@ -1,0 +1,108 @@
+//! Compiling one method, knowing nothing that only a running program would.
+
+use std::collections::HashMap;
+use std::sync::RwLock;
+
+use cilica_aot::Settings;
+use cilica_base::{Arena, HostPages};
+use cilica_codegen::{Frame, Relocation, Site};
+use cilica_jit::ir::{Address, Bet, ScopeData};
+use cilica_jit::{Effort, Request, Runtime, Speculation};
+use cilica_lower::{Code, Label, Symbol};
+use cilica_types::{Dispatch, Loaded, Method, Scalar, Ty};
+
+/// One function, with its symbols still descriptors.
+pub struct Unit {
+    pub method: Method,
+    pub words: Vec<u32>,
+    pub relocations: Vec<Relocation>,
+    pub frame: Frame,
+    pub sites: Vec<Site>,
+    pub scopes: Vec<ScopeData>,
+}
+
+pub struct Compiler {
+    settings: Settings,
+    lowered: RwLock<HashMap<Method, Loaded<&'static Code>>>,
+}
+
+impl Compiler {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, lowered: RwLock::default() }
+    }
+
+    fn lower(&self, method: Method) -> Loaded<&'static Code> {
+        let known = self.lowered.read().expect("no holder panics").get(method).copied();
+        known.unwrap_or_else(|| {
+            let code = cilica_lower::lower(method);
+            *self.lowered.write().expect("no holder panics").entry(method).or_insert(code)
+        })
+    }
+
+    pub fn compile(&self, method: Method, pages: &HostPages) -> Result<Unit, String> {
+        let code = self.lower(method).map_err(|error| error.to_string())?;
+        let request = Request { code, osr_entry: None, effort: Effort::Full, speculation: Speculation::Off };
+        let (graph_arena, code_arena) = (Arena::new(pages), Arena::new(pages));
+        let graph = cilica_jit::optimize(&request, self, &graph_arena).map_err(|error| format!("{error:?}"))?;
+        let settings = cilica_codegen::Settings {
+            resolve: None,
+            // A hot method's own recursion must notice that it has been compiled again.
+            method: (!self.settings.counts).then_some(method),
+            direct_calls: false,
+            shared_deopt_entries: 0,
+            verify: self.verifies(),
+        };
+        let compiled = cilica_codegen::compile(&graph, &code_arena, &settings).map_err(|error| error.to_string())?;
+        for relocation in compiled.relocations {
+            if let cilica_codegen::Target::Table(Address::Symbol(Symbol::Class(ty))) = relocation.target {
+                ty.class().map_err(|error| error.to_string())?;
+            }
+        }
+        Ok(Unit {
+            method,
+            words: compiled.words.to_vec(),
+            relocations: compiled.relocations.to_vec(),
+            frame: compiled.frame,
+            sites: compiled.sites.to_vec(),
+            scopes: graph.scopes.rows().to_vec(),
+        })
+    }
+}
+
+impl Runtime for Compiler {
+    fn code(&self, method: Method) -> Option<&'static Code> {
+        (!cilica_lower::is_native(method)).then(|| self.lower(method).ok())?
+    }
+
+    fn interpreted_code(&self, _: Method) -> Option<&'static Code> {
+        None
+    }
+
+    fn is_initialized(&self, _: Ty) -> bool {
+        false
+    }
+
+    fn read_static(&self, _: Ty, _: u32, _: Scalar) -> Option<u64> {
+        None
+    }
+
+    fn describe_object(&self, _: usize) -> (Ty, Option<u32>) {
+        unreachable!("no static was read")
+    }
+
+    fn sole_target(&self, _: Dispatch) -> Option<Method> {
+        None
+    }
+
+    fn bet_failed(&self, _: &'static Code, _: Label, _: Bet) -> bool {
+        true
+    }
+
+    fn counts_heat(&self) -> bool {
+        self.settings.counts
+    }
+
+    fn jmp_keeps_frame(&self) -> bool {
+        self.settings.jmp_calls
+    }
+}

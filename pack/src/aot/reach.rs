@@ -1,0 +1,323 @@
+//! What a program can reach: each method that compiled code names, and each override of a virtual method that is called, in
+//! each class that may have instances.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt::{self, Display};
+
+use cilica_codegen::Target;
+use cilica_jit::ir::Address;
+use cilica_lower::{Clause, Code, Op, Symbol};
+use cilica_metadata::MethodDef;
+use cilica_types::{Definition, Form, Known, Loaded, Method, Module, Role, Ty, Universe};
+
+use super::compile::Unit;
+
+/// A method is instantiated over ever deeper types this many times along one chain of calls.
+const MAX_RECURSION: usize = 16;
+/// Where such chains branch, this many instances of one method come from beyond their second step.
+const MAX_DEEP_INSTANCES: usize = 64;
+/// The most callers that a gap's report lists.
+const PRINTED_CHAIN: usize = 12;
+
+type Declaration = (Module, MethodDef);
+
+pub struct Reach {
+    universe: &'static Universe,
+    /// Each method, with the one whose code made it reachable.
+    reached: HashMap<Method, Option<Method>>,
+    wave: Vec<Method>,
+    /// The method whose code is being followed.
+    current: Option<Method>,
+    followed: HashSet<Method>,
+    instantiated: HashSet<Ty>,
+    called: HashSet<Method>,
+    /// By the definition of a supertype, or of a virtual method's owner.
+    classes: HashMap<&'static Definition, Vec<Ty>>,
+    calls: HashMap<&'static Definition, Vec<Method>>,
+    deep_instances: HashMap<Declaration, usize>,
+    gaps: Vec<Gap>,
+}
+
+struct Gap {
+    method: Method,
+    caller: Option<Method>,
+    cause: Cause,
+}
+
+#[derive(PartialEq, Eq)]
+enum Cause {
+    Recursion,
+    Reflection,
+    Failure(String),
+}
+
+fn nesting(method: Method) -> u16 {
+    method.arguments.iter().map(|ty| ty.nesting + 1).fold(method.owner.nesting, u16::max)
+}
+
+fn is_declared_by(method: Method, namespace: &str, name: &str) -> bool {
+    method.owner.definition().is_some_and(|owner| owner.name == name && owner.namespace == namespace)
+}
+
+impl Reach {
+    pub fn new(universe: &'static Universe) -> Self {
+        Self {
+            universe,
+            reached: HashMap::new(),
+            wave: Vec::new(),
+            current: None,
+            followed: HashSet::new(),
+            instantiated: HashSet::new(),
+            called: HashSet::new(),
+            classes: HashMap::new(),
+            calls: HashMap::new(),
+            deep_instances: HashMap::new(),
+            gaps: Vec::new(),
+        }
+    }
+
+    /// The methods found since the last wave.
+    pub fn take_wave(&mut self) -> Vec<Method> {
+        std::mem::take(&mut self.wave)
+    }
+
+    fn callers(&self, first: Option<Method>) -> impl Iterator<Item = Method> {
+        std::iter::successors(first, |method| self.reached.get(method).copied().flatten())
+    }
+
+    pub fn add_method(&mut self, method: Method) {
+        if method.is_abstract() && method.role == Role::Declared
+            || method.is_open()
+            || self.reached.contains_key(method)
+            || cilica_lower::is_native(method)
+        {
+            return;
+        }
+        let declaration = (method.module, method.row);
+        let is_shallower =
+            |other: &Method| (other.module, other.row) == declaration && other.role == method.role && nesting(other) < nesting(method);
+        let steps = if nesting(method) > 1 { self.callers(self.current).filter(is_shallower).count() } else { 0 };
+        if steps > 2 {
+            let count = self.deep_instances.entry(declaration).or_default();
+            *count += 1;
+            if steps > MAX_RECURSION || *count > MAX_DEEP_INSTANCES {
+                return self.add_gap(method, self.current, Cause::Recursion);
+            }
+        }
+        self.reached.insert(method, self.current);
+        self.wave.push(method);
+    }
+
+    /// One report for each declaration is enough.
+    fn add_gap(&mut self, method: Method, caller: Option<Method>, cause: Cause) {
+        let same = |a: Method, b: Method| (a.module, a.row) == (b.module, b.row);
+        let same_caller = |other: Option<Method>| cause != Cause::Reflection || other.zip(caller).is_some_and(|(a, b)| same(a, b));
+        if !self.gaps.iter().any(|gap| same(gap.method, method) && gap.cause == cause && same_caller(gap.caller)) {
+            self.gaps.push(Gap { method, caller, cause });
+        }
+    }
+
+    pub fn note_failure(&mut self, method: Method, cause: &str) {
+        self.add_gap(method, self.reached[method], Cause::Failure(cause.to_owned()));
+    }
+
+    /// A failure to load is left out here: the program meets it as an exception, as it would in any mode.
+    pub fn add_instances(&mut self, ty: Ty) {
+        if !ty.is_open && !ty.is_abstract() && self.instantiated.insert(ty) {
+            let _ = self.follow_class(ty);
+        }
+    }
+
+    fn follow_class(&mut self, ty: Ty) -> Loaded<()> {
+        ty.class()?;
+        let mut seen = HashSet::new();
+        for definition in ty.ancestors()?.iter().chain(ty.interfaces()?).filter_map(|above| above.definition()) {
+            if seen.insert(definition) {
+                self.classes.entry(definition).or_default().push(ty);
+                for method in self.calls.get(definition).cloned().unwrap_or_default() {
+                    self.add_override(ty, method);
+                }
+            }
+        }
+        // The rest is what the runtime and the overlay make from a type that they are given.
+        if ty.is_delegate() {
+            self.add_method(ty.find_method("Invoke", None)?.in_role(Role::Multicast)?);
+        }
+        if let Some(boxed) = ty.array_element().filter(|element| element.is_value_type()).or(ty.nullable_value()) {
+            self.add_instances(boxed);
+        }
+        self.add_instances(ty.underlying()?);
+        let compares_fields = |name| {
+            let inherited = self.universe.known(Known::ValueType)?.find_method(name, None)?;
+            ty.implementation(inherited).map(|method| method == inherited)
+        };
+        if let Some(definition) = ty.definition().filter(|_| ty.is_value_type())
+            && (compares_fields("Equals")? || compares_fields("GetHashCode")?)
+        {
+            for row in definition.module.assembly.fields_of(definition.row)? {
+                let field = ty.field(row)?;
+                if !field.is_static() && field.ty.is_value_type() {
+                    self.add_instances(field.ty);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add_virtual_call(&mut self, method: Method) {
+        let Some(definition) = method.owner.definition().filter(|_| self.called.insert(method)) else { return };
+        self.calls.entry(definition).or_default().push(method);
+        for ty in self.classes.get(definition).cloned().unwrap_or_default() {
+            self.add_override(ty, method);
+        }
+    }
+
+    fn add_override(&mut self, ty: Ty, method: Method) {
+        if ty.is_assignable_to(method.owner).unwrap_or(false)
+            && let Ok(target) = ty.implementation(method).and_then(|target| target.for_boxed_receiver())
+        {
+            self.add_method(target);
+        }
+    }
+
+    pub fn add_initializer(&mut self, ty: Ty) {
+        ty.initializer().ok().flatten().into_iter().for_each(|initializer| self.add_method(initializer));
+    }
+
+    /// Whatever reflection could call on the type, generic methods aside.
+    pub fn add_members(&mut self, ty: Ty) -> Loaded<()> {
+        self.add_instances(ty);
+        let Some(definition) = ty.definition() else { return Ok(()) };
+        for row in definition.module.assembly.methods_of(definition.row)? {
+            let method = ty.method(row)?;
+            self.add_callable(method)?;
+        }
+        Ok(())
+    }
+
+    /// The method, by a direct call, a virtual one or a delegate.
+    pub fn add_callable(&mut self, method: Method) -> Loaded<()> {
+        if !method.is_open() {
+            self.add_method(method);
+            self.add_method(method.for_boxed_receiver()?);
+            method.dispatch()?.into_iter().for_each(|dispatch| self.add_virtual_call(dispatch.method));
+        }
+        Ok(())
+    }
+
+    pub fn follow(&mut self, unit: &Unit) {
+        self.current = Some(unit.method);
+        for relocation in &unit.relocations {
+            if let Target::Table(Address::Symbol(Symbol::Method(method))) = relocation.target {
+                self.add_method(method);
+            }
+        }
+        for scope in &unit.scopes {
+            if self.followed.insert(scope.code.method) {
+                let _ = self.follow_code(scope.code);
+            }
+        }
+    }
+
+    /// Everything but direct calls, of which only those that were not inlined matter.
+    fn follow_code(&mut self, code: &Code) -> Loaded<()> {
+        for handler in code.handlers {
+            if let Clause::Filter(filter) = handler.clause {
+                self.add_method(filter);
+            }
+        }
+        let mut address_taken = None;
+        for op in code.ops {
+            match *op {
+                Op::New { ty, .. } | Op::NewArray { ty, .. } => self.add_instances(ty),
+                Op::InitClass { ty } => self.add_initializer(ty),
+                Op::FindMethod { dispatch, .. } => self.add_virtual_call(dispatch.method),
+                Op::Symbol { symbol: Symbol::TypeObject(ty), .. } => self.follow_type_object(code.method, ty)?,
+                Op::Symbol { symbol: Symbol::Method(method), .. } => address_taken = Some(method),
+                Op::Call(call) => match call.target {
+                    cilica_lower::Target::Virtual(dispatch) => {
+                        self.add_virtual_call(dispatch.method);
+                        self.follow_reflection(code.method, dispatch.method)?;
+                    }
+                    cilica_lower::Target::Direct(callee) => {
+                        // IL that hides a function pointer from lowering has the runtime pick the delegate's thunk.
+                        if let Some(method) = address_taken.filter(|_| callee.name == "BindDelegate" && callee.module.is_overlay()) {
+                            self.add_method(method.in_role(Role::DropTarget)?);
+                        }
+                        self.follow_reflection(code.method, callee)?;
+                    }
+                    cilica_lower::Target::Indirect(_) => {}
+                },
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// A type that code names may be made into a box or an array, and one of the program's own may be reflected on.
+    fn follow_type_object(&mut self, user: Method, ty: Ty) -> Loaded<()> {
+        match (ty.form, user.owner.arguments()) {
+            // The overlay's default comparers for a nullable type.
+            (Form::Named { definition, arguments: [_] }, [compared]) if ty.is_open && user.module.is_overlay() => {
+                if let Some(value) = compared.nullable_value() {
+                    self.add_instances(definition.instantiate(&[value])?);
+                }
+            }
+            _ if ty.is_open => {}
+            (Form::Named { definition, .. }, _) if definition.module.index == self.universe.image.main() => self.add_members(ty)?,
+            _ if ty.is_value_type() || ty.is_array() => self.add_instances(ty),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn follow_reflection(&mut self, caller: Method, callee: Method) -> Loaded<()> {
+        match (callee.name, callee.arguments) {
+            ("CreateInstance", &[ty]) if is_declared_by(callee, "System", "Activator") => {
+                self.add_instances(ty);
+                self.add_initializer(ty);
+                ty.find_method(".ctor", Some(0)).map_or(Ok(()), |constructor| self.add_callable(constructor))?;
+            }
+            // The core library and the overlay use these only to implement each other.
+            ("MakeGenericType" | "MakeGenericMethod", _)
+                if callee.module.is_core_library() && !caller.module.is_core_library() && !caller.module.is_overlay() =>
+            {
+                self.add_gap(callee, self.current, Cause::Reflection);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A method that failed to compile is always reported. The other gaps matter only where no tier can fill them.
+    pub fn gaps(&self, is_aot_only: bool) -> impl Iterator<Item = impl Display> {
+        let matters = move |gap: &&Gap| is_aot_only || matches!(gap.cause, Cause::Failure(_));
+        self.gaps.iter().filter(matters).map(|gap| fmt::from_fn(|f| self.describe(gap, f)))
+    }
+
+    fn describe(&self, gap: &Gap, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let plain = |method: Method| match method.owner.definition() {
+            Some(owner) => format!("{owner}::{}", method.name),
+            None => method.to_string(),
+        };
+        match &gap.cause {
+            Cause::Recursion => writeln!(f, "{} is instantiated over ever deeper types, and only the first are compiled", plain(gap.method)),
+            Cause::Reflection => writeln!(f, "{} makes instantiations that cannot be known ahead of time", plain(gap.method)),
+            Cause::Failure(cause) => writeln!(f, "{} was not compiled: {cause}", gap.method),
+        }?;
+        let mut chain: Vec<_> = self.callers(gap.caller).map(plain).collect();
+        chain.dedup();
+        let skipped = chain.len().saturating_sub(PRINTED_CHAIN);
+        for (index, caller) in chain.iter().enumerate() {
+            match index.checked_sub(PRINTED_CHAIN / 2) {
+                Some(0) if skipped > 0 => writeln!(f, "    by way of {skipped} more")?,
+                Some(nth) if nth < skipped => {}
+                _ => writeln!(f, "    reached from {caller}")?,
+            }
+        }
+        f.write_str(match gap.cause {
+            Cause::Failure(_) => "  Calling it throws in mode `aot-only`; mode `aot` leaves it to the other tiers.",
+            _ => "  Name the instantiations that the program needs with `-X 'aot.roots=Type[Argument]::*'`, or use mode `aot`.",
+        })
+    }
+}

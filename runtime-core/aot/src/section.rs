@@ -1,0 +1,185 @@
+//! The section's parts, and the records of its functions.
+
+use crate::{ABSENT, Entry, FINGERPRINT, Words};
+use cilica_codegen::Frame;
+use cilica_lower::Label;
+
+/// The section starts with the fingerprint, the settings, and the byte offset and length of each of these.
+#[derive(Clone, Copy)]
+pub enum Part {
+    /// The user's extra roots, as text, for repacking.
+    Roots,
+    /// Where each entry starts in the next part, and where the last one ends.
+    EntryStarts,
+    Entries,
+    /// Pairs of a method's hash and a function's number, sorted.
+    Index,
+    /// By ascending offset.
+    Functions,
+    /// Each function's needs, sites and scopes.
+    Lists,
+    /// It starts and ends on a page.
+    Code,
+}
+
+impl Part {
+    pub const COUNT: usize = 7;
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Settings {
+    /// The code counts its entries and loops, so that hot methods can be compiled again.
+    pub counts: bool,
+    /// A `jmp` is a call and a return.
+    pub jmp_calls: bool,
+}
+
+impl Settings {
+    pub fn word(self) -> u32 {
+        u32::from(self.counts) | u32::from(self.jmp_calls) << 1
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Section<'a> {
+    pub fingerprint: u32,
+    pub settings: Settings,
+    parts: [&'a [u8]; Part::COUNT],
+}
+
+#[derive(Clone, Copy)]
+pub struct Function<'a> {
+    /// From the start of the code.
+    pub offset: u32,
+    /// The entry of its method.
+    pub method: u32,
+    pub frame: Frame,
+    /// The entries that its code reads.
+    pub needs: Words<'a>,
+    sites: Words<'a>,
+    scopes: Words<'a>,
+}
+
+/// A call that the stack can be walked at.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub return_offset: u32,
+    pub scope: u32,
+    pub label: Label,
+    pub landing: Option<u32>,
+    /// The frame has only its record so far.
+    pub is_prologue: bool,
+}
+
+/// The function's own method, or one inlined into it.
+#[derive(Clone, Copy)]
+pub struct Scope {
+    pub method: u32,
+    /// An earlier scope, and the call there.
+    pub caller: Option<(u32, Label)>,
+}
+
+fn present(word: u32) -> Option<u32> {
+    Some(word).filter(|&word| word != ABSENT)
+}
+
+impl<'a> Section<'a> {
+    pub const HEADER_WORDS: usize = 2 + 2 * Part::COUNT;
+
+    /// `None` if the bytes are damaged. The settings and the roots keep their places in every release.
+    pub fn parse(bytes: &'a [u8]) -> Option<Self> {
+        let header = Words(bytes.as_chunks().0);
+        let mut parts = [&[][..]; Part::COUNT];
+        let (fingerprint, settings) = (header.get(0)?, header.get(1)?);
+        for (index, part) in parts.iter_mut().enumerate().take(if fingerprint == FINGERPRINT { Part::COUNT } else { 1 }) {
+            let [offset, length] = header.record(1 + index)?;
+            *part = bytes.get(offset as usize..)?.get(..length as usize)?;
+        }
+        Some(Self { fingerprint, settings: Settings { counts: settings & 1 != 0, jmp_calls: settings & 2 != 0 }, parts })
+    }
+
+    pub fn bytes(&self, part: Part) -> &'a [u8] {
+        self.parts[part as usize]
+    }
+
+    #[inline]
+    fn words(&self, part: Part) -> Words<'a> {
+        Words(self.bytes(part).as_chunks().0)
+    }
+
+    pub fn entry_count(&self) -> usize {
+        self.words(Part::EntryStarts).0.len().saturating_sub(1)
+    }
+
+    #[inline]
+    pub fn entry(&self, index: u32) -> Option<Entry<'a>> {
+        let starts = self.words(Part::EntryStarts);
+        Entry::decode(self.words(Part::Entries).range(starts.get(index as usize)?, starts.get(index as usize + 1)?)?)
+    }
+
+    /// The functions whose methods have this hash.
+    pub fn functions_with_hash(&self, hash: u32) -> impl Iterator<Item = Function<'a>> {
+        let index = self.words(Part::Index);
+        (index.rank::<2>(hash)..)
+            .map_while(move |nth| index.record(nth).filter(|&[other, _]| other == hash))
+            .filter_map(|[_, number]| self.function(number as usize))
+    }
+
+    /// The function that holds the instruction at this offset of the code.
+    #[inline]
+    pub fn function_at(&self, offset: u32) -> Option<Function<'a>> {
+        self.function(self.words(Part::Functions).rank::<{ Function::WORDS }>(offset + 1).checked_sub(1)?)
+    }
+
+    #[inline]
+    fn function(&self, number: usize) -> Option<Function<'a>> {
+        let [offset, method, size, stack_bytes, low, high, environment, needs, sites, scopes, end] =
+            self.words(Part::Functions).record(number)?;
+        let (saved, lists) = (u64::from(high) << 32 | u64::from(low), self.words(Part::Lists));
+        Some(Function {
+            offset,
+            method,
+            frame: Frame { size, stack_bytes, saved, original_pc: None, environment: present(environment) },
+            needs: lists.range(needs, sites)?,
+            sites: lists.range(sites, scopes)?,
+            scopes: lists.range(scopes, end)?,
+        })
+    }
+}
+
+impl Function<'_> {
+    pub const WORDS: usize = 11;
+
+    /// `lists` says where its needs, sites and scopes start in [`Part::Lists`], and where they end.
+    pub fn encode(offset: u32, method: u32, frame: Frame, lists: [u32; 4]) -> [u32; Function::WORDS] {
+        let ([needs, sites, scopes, end], environment) = (lists, frame.environment.unwrap_or(ABSENT));
+        let (low, high) = (frame.saved as u32, (frame.saved >> 32) as u32);
+        [offset, method, frame.size, frame.stack_bytes, low, high, environment, needs, sites, scopes, end]
+    }
+
+    #[inline]
+    pub fn site(&self, return_offset: u32) -> Option<Site> {
+        let [found, scope, label, landing] = self.sites.record(self.sites.rank::<4>(return_offset))?;
+        let (landing, is_prologue) = (present(landing), scope & 1 != 0);
+        (found == return_offset).then_some(Site { return_offset, scope: scope >> 1, label: Label(label), landing, is_prologue })
+    }
+
+    #[inline]
+    pub fn scope(&self, index: u32) -> Option<Scope> {
+        let [method, caller, label] = self.scopes.record(index as usize)?;
+        Some(Scope { method, caller: Some((caller, Label(label))).filter(|_| caller < index) })
+    }
+}
+
+impl Site {
+    pub fn encode(self) -> [u32; 4] {
+        [self.return_offset, self.scope << 1 | u32::from(self.is_prologue), self.label.0, self.landing.unwrap_or(ABSENT)]
+    }
+}
+
+impl Scope {
+    pub fn encode(self) -> [u32; 3] {
+        let (caller, label) = self.caller.unwrap_or((ABSENT, Label(0)));
+        [self.method, caller, label.0]
+    }
+}
