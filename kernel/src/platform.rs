@@ -64,6 +64,15 @@ unsafe impl Platform for Kernel {
         random::fill(buffer);
     }
 
+    fn map_code(&self, code: &[u8]) -> Option<usize> {
+        memory::map_image_code(code)
+    }
+
+    unsafe fn unmap_code(&self, _: usize, _: usize) {
+        // SAFETY: there is one such mapping, and the caller gives it up.
+        unsafe { memory::unmap_image_code() }
+    }
+
     fn code_memory(&self) -> Option<&dyn CodeMemory> {
         Some(self)
     }

@@ -17,13 +17,18 @@ pub trait Core {
 
 /// `writable` and `executable` are two mappings of the same memory.
 pub fn publish(core: &mut impl Core, writable: usize, executable: usize, words: &[u32]) {
+    words.iter().enumerate().for_each(|(index, &word)| core.store(writable + 4 * index, word));
+    make_visible(core, writable, executable, size_of_val(words));
+}
+
+/// The second half of [`publish`], for code that is in memory already.
+pub fn make_visible(core: &mut impl Core, writable: usize, executable: usize, size: usize) {
     let lines = |start: usize, size_field: usize| {
         let line = 4 << (size_field & 0xF);
-        (start & !(line - 1)..start + size_of_val(words)).step_by(line)
+        (start & !(line - 1)..start + size).step_by(line)
     };
     let cache_type = core.cache_type();
 
-    words.iter().enumerate().for_each(|(index, &word)| core.store(writable + 4 * index, word));
     lines(writable, cache_type >> 16).for_each(|line| core.clean_data_line(line));
     core.wait_for_all_cores();
     lines(executable, cache_type).for_each(|line| core.invalidate_instruction_line(line));

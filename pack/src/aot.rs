@@ -83,7 +83,10 @@ pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precomp
     Ok(Precompiled { section: link::link(&units, settings, &options.roots.join("\n"))?, gaps })
 }
 
-fn in_parallel<T: Sync>(items: &[T], work: impl Fn(&T, &HostPages) -> Result<Unit, String> + Sync) -> Vec<Result<Unit, String>> {
+fn in_parallel<T: Sync>(
+    items: &[T],
+    work: impl Fn(&T, &HostPages) -> Result<Unit, String> + Sync,
+) -> Vec<Result<Unit, String>> {
     let (results, next): (Vec<_>, _) = (items.iter().map(|_| OnceLock::new()).collect(), AtomicUsize::new(0));
     let worker = || {
         let pages = HostPages::new();

@@ -46,3 +46,15 @@ pub fn assemble(program: &UserProgram, supplied: Supplied<'_>) -> Result<Vec<u8>
     }
     writer::write(&sections, first_user).ok_or_else(|| program.main().refusal("its image would exceed 1 GiB"))
 }
+
+/// The image with this section of precompiled code, in place of any that it had.
+#[cfg(feature = "aot")]
+pub fn with_precompiled(image: &cilica_metadata::image::Image<'_>, bytes: &[u8]) -> Option<Vec<u8>> {
+    let kept = (0..image.section_count()).filter_map(|index| image.section(index).ok());
+    let mut sections: Vec<_> = kept
+        .filter(|section| section.kind != SectionKind::PRECOMPILED)
+        .map(|section| Section { kind: section.kind, owner: section.owner as usize, bytes: section.bytes })
+        .collect();
+    sections.push(Section { kind: SectionKind::PRECOMPILED, owner: image.main() as usize, bytes });
+    writer::write(&sections, image.main() as usize)
+}

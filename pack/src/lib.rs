@@ -10,6 +10,8 @@
 
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "aot")]
+mod aot;
 mod build;
 mod cache;
 mod check;
@@ -24,6 +26,8 @@ mod toolchain;
 mod tools;
 mod user;
 
+#[cfg(feature = "aot")]
+pub use aot::Precompile;
 pub use cache::cache_dir;
 pub use check::Unsupported;
 pub use error::Error;

@@ -21,6 +21,8 @@ use crate::tools::{self, Ilasm, Install, Sdk};
 use crate::user::UserProgram;
 use crate::{cache, files, image};
 
+const IMAGE_NAME: &str = "program.img";
+
 /// The .NET SDK, the class library and the overlay, each found or built when it is first needed.
 ///
 /// A *program* is a `.cs`, `.fs` or `.il` file, a project file or its folder, a built `.dll` with the assemblies
@@ -90,6 +92,35 @@ impl Toolchain {
         let path = image.as_ref();
         let bytes = files::read_input(path)?;
         self.image_of(&UserProgram::from_image(&image::verify(&bytes).in_input(path)?, path)?)
+    }
+
+    /// The path of an image of this release with its code compiled ahead of time. Gaps are reported on standard error.
+    #[cfg(feature = "aot")]
+    pub fn precompile(&self, image: impl AsRef<Path>, options: &crate::Precompile) -> Result<PathBuf> {
+        const GAPS: &str = "gaps.txt";
+        let path = image.as_ref();
+        let bytes = files::read_input(path)?;
+        let image = image::verify(&bytes).in_input(path)?;
+        // The compiler is whatever this program was built from.
+        let compiler = std::env::current_exe().and_then(|program| program.metadata()?.modified()).ok();
+        let key = cache::Key::of_packer()
+            .with(&bytes[..cilica_metadata::image::format::HEADER_SIZE])
+            .with(format!("{options:?} {compiler:?}"));
+        let entry = cache::IMAGES.entry(&key, |folder| {
+            let result = crate::aot::precompile(bytes.clone(), options).in_input(path)?;
+            let whole = image::with_precompiled(&image, &result.section).ok_or("its image would exceed 1 GiB");
+            files::write(&folder.join(IMAGE_NAME), whole.in_input(path)?)?;
+            files::write(&folder.join(GAPS), result.gaps)
+        })?;
+        eprint!("{}", std::fs::read_to_string(entry.join(GAPS)).at(&entry)?);
+        Ok(entry.join(IMAGE_NAME))
+    }
+
+    /// How an image of any release was compiled ahead of time, if it was.
+    #[cfg(feature = "aot")]
+    pub fn precompiled_with(&self, image: impl AsRef<Path>) -> Result<Option<crate::Precompile>> {
+        let path = image.as_ref();
+        Ok(crate::Precompile::of(&image::verify(&files::read_input(path)?).in_input(path)?))
     }
 
     /// The unsupported APIs that an image's program can reach: from its entry point, or else its public methods.
@@ -185,14 +216,13 @@ impl Toolchain {
     }
 
     fn image_of(&self, program: &UserProgram) -> Result<PathBuf> {
-        const NAME: &str = "program.img";
         let devices = program.needs(DEVICES)?.then(|| self.devices()).transpose()?;
         let supplied = Supplied { library: self.library()?, overlay: self.overlay()?, devices };
         let key = program.add_to(supplied.key());
         let entry = cache::IMAGES.entry(&key, |folder| {
             program.validate(supplied.library)?;
-            files::write(&folder.join(NAME), image::assemble(program, supplied)?)
+            files::write(&folder.join(IMAGE_NAME), image::assemble(program, supplied)?)
         })?;
-        Ok(entry.join(NAME))
+        Ok(entry.join(IMAGE_NAME))
     }
 }

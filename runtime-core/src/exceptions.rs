@@ -179,6 +179,10 @@ impl Thread {
         if self.walk(Reach::ToBoundary, |frame| pass.visit(frame)) == ControlFlow::Break(Unwind::Exit) {
             return Unwind::Exit;
         }
+        // A frame's handlers may have been missed.
+        if let Some(error) = self.walk_failure.take() {
+            return self.fail_to_raise(error);
+        }
         pass.record_trace();
         self.resume(exception, pass.declined)
     }

@@ -8,7 +8,7 @@ use crate::natives::{self, Native};
 use crate::stack::Activation;
 use crate::thread::Thread;
 use crate::vm::Vm;
-use cilica_base::OnceRef;
+use cilica_base::{Mode, OnceRef};
 use cilica_lower::{Code, Count, Liveness};
 use cilica_types::{Fault, Loaded, Method};
 use core::sync::atomic::AtomicBool;
@@ -96,6 +96,10 @@ impl Thread {
         result: *mut u8,
     ) -> Result<u64, Unwind> {
         loop {
+            if self.is_precompiled(method)? {
+                // SAFETY: the caller's promise.
+                return unsafe { self.call_compiled(method, arguments, result) };
+            }
             let state = self.vm.method_state(method).map_err(|error| self.raise(error.into()))?;
             let code = match state.body {
                 Body::Code(code) => code,
@@ -125,11 +129,21 @@ impl Thread {
         arguments: Arguments<'_>,
         result: *mut u8,
     ) -> Completion {
+        if !cfg!(feature = "interpreter") || self.vm.options.mode == Mode::AotOnly {
+            return Completion::Unwind(self.not_precompiled(code.method));
+        }
         if !state.was_interpreted.load(Relaxed) && !state.was_interpreted.swap(true, Relaxed) {
             self.vm.counters.interp_methods.increment();
         }
         // SAFETY: the caller's promise.
         unsafe { interp::interpret(self, code, arguments, result) }
+    }
+
+    #[cold]
+    fn not_precompiled(&self, method: Method) -> Unwind {
+        let message =
+            format_args!("'{method}' was not compiled ahead of time. Name it in `aot.roots`, or use mode `aot`.");
+        self.raise(self.vm.universe.error(Fault::PlatformNotSupported, message).into())
     }
 
     /// # Safety

@@ -10,7 +10,7 @@ use crate::vm::Vm;
 use cilica_base::Fallible;
 use cilica_base::layout::{Region, ThreadHeader};
 use cilica_heap::{Mutators, Roots};
-use cilica_types::Method;
+use cilica_types::{LoadError, Method};
 use core::cell::Cell;
 use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
@@ -29,6 +29,8 @@ pub(crate) struct Thread {
     pub seat: &'static Seat,
     /// How many exceptions the runtime is in the middle of creating.
     pub faults_in_progress: Cell<u32>,
+    /// Why a walk passed over a precompiled frame, whose method it could not load.
+    pub walk_failure: Cell<Option<LoadError>>,
     pub tail_call: TailCall,
     pub tier: ThreadTier,
 }
@@ -49,6 +51,7 @@ impl Thread {
             top: Cell::new(core::ptr::null()),
             seat,
             faults_in_progress: Cell::new(0),
+            walk_failure: Cell::new(None),
             tail_call: TailCall::new(vm.platform),
             tier: ThreadTier::new(vm),
         };
@@ -56,6 +59,7 @@ impl Thread {
         thread.stack.end = &raw const thread as usize;
         thread.header.stack_limit.store(thread.stack.start, Relaxed);
         thread.header.cards.set(vm.heap.cards());
+        thread.header.addresses.set(vm.jit.table_address());
         // SAFETY: the record stays here until it departs.
         unsafe { thread.arrive() };
         let result = out_of_line(&thread, work);

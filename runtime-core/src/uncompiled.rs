@@ -1,5 +1,6 @@
 //! What stands in for `compiled` where the runtime only interprets.
 
+use crate::Error;
 use crate::arguments::Arguments;
 use crate::exceptions::{Outcome, Unwind};
 use crate::interp::{Completion, Frame};
@@ -7,8 +8,9 @@ use crate::methods::MethodState;
 use crate::stack::ManagedFrame;
 use crate::thread::Thread;
 use crate::vm::Vm;
-use cilica_base::{Options, Platform};
+use cilica_base::{Mode, Options, Permanent, Platform};
 use cilica_lower::{Count, Label};
+use cilica_metadata::image::Image;
 use cilica_types::{Class, Method};
 use core::ops::ControlFlow;
 
@@ -29,8 +31,17 @@ pub(crate) enum Takeover {
 }
 
 impl Jit {
-    pub fn new(_: &'static dyn Platform, _: &Options) -> Self {
-        Self
+    pub fn new(_: &'static dyn Platform, _: &Permanent, _: &Image<'static>, options: &Options) -> Result<Self, Error> {
+        match options.mode {
+            Mode::Aot | Mode::AotOnly => {
+                Err(Error::unsupported("precompiled code needs AArch64 and the feature `aot`"))
+            }
+            _ => Ok(Self),
+        }
+    }
+
+    pub fn table_address(&self) -> usize {
+        0
     }
 
     pub fn is_available(&self) -> bool {
@@ -55,6 +66,11 @@ impl ThreadTier {
 }
 
 impl Thread {
+    #[inline]
+    pub(crate) fn is_precompiled(&self, _: Method) -> Result<bool, Unwind> {
+        Ok(false)
+    }
+
     #[inline]
     pub(crate) fn has_machine_code(&self, _: Method, _: &'static MethodState) -> Result<bool, Unwind> {
         Ok(false)

@@ -39,7 +39,10 @@ impl Vm {
         options: Options,
         image: Image<'static>,
     ) -> Result<Self, Error> {
-        let jit = Jit::new(platform, &options);
+        let jit = Jit::new(platform, memory, &image, &options)?;
+        if !cfg!(feature = "interpreter") && options.mode != Mode::AotOnly {
+            return Err(Error::unsupported("without the feature `interpreter`, the only mode is `aot-only`"));
+        }
         if options.mode == Mode::Jit && !jit.is_available() {
             return Err(Error::unsupported("mode `jit` needs a platform with AArch64 code memory"));
         }

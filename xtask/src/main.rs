@@ -8,6 +8,7 @@ mod flash;
 mod kernel;
 mod link;
 mod options;
+mod precompile;
 mod profile;
 mod qemu;
 mod setup;

@@ -1,5 +1,7 @@
 //! The checkout, and the outside tools that the jobs share.
 
+use crate::options::RunOptions;
+use crate::precompile;
 use anyhow::{Context, Result, ensure};
 use cilica_pack::{Install, Toolchain};
 use std::fs::{self, File};
@@ -49,9 +51,10 @@ impl Workspace {
         Ok(Command::new(self.target().join("debug").join(name)))
     }
 
-    /// The image of the user's program, or of the tour.
-    pub fn image(&self, program: Option<&Path>) -> Result<PathBuf> {
-        Ok(self.dotnet.pack(program.unwrap_or(&self.root.join("examples/tour.cs")))?)
+    /// The image of the user's program, or of the tour, for a run with these options.
+    pub fn image(&self, program: Option<&Path>, options: &RunOptions) -> Result<PathBuf> {
+        let image = self.dotnet.pack(program.unwrap_or(&self.root.join("examples/tour.cs")))?;
+        Ok(precompile::prepare(self, image, options, Stdio::inherit())?.image)
     }
 }
 

@@ -38,6 +38,8 @@ struct Memory {
     lent: Bitmap<'static>,
     /// Pages inside the kernel's image, for the tables that map RAM.
     spare_tables: Range<usize>,
+    /// Where the running image's precompiled code is executable.
+    image_code: Range<usize>,
 }
 
 impl Memory {
@@ -136,6 +138,33 @@ pub unsafe fn publish(address: usize, words: &[u32]) {
     crate::publish::publish(&mut unsafe { ThisCore::new() }, address - CODE_WINDOW, address, words);
 }
 
+/// Makes whole pages of the running program's image executable, one range at a time.
+pub fn map_image_code(code: &[u8]) -> Option<usize> {
+    let block = code.as_ptr() as usize..code.as_ptr_range().end as usize;
+    let addresses = moved(&block, CODE_WINDOW);
+    Memory::with(|memory| {
+        let fits = (block.start | block.end).is_multiple_of(PAGE_SIZE)
+            && block.end <= WINDOW_SIZE
+            && memory.image_code.is_empty();
+        let mapping =
+            Mapping { addresses: addresses.clone(), physical: block.start, access: Access::Code, is_permanent: false };
+        fits.then(|| memory.map(mapping))?.inspect(|()| memory.image_code = addresses.clone())
+    })?;
+    // SAFETY: the block is mapped at both addresses.
+    crate::publish::make_visible(&mut unsafe { ThisCore::new() }, block.start, addresses.start, block.len());
+    Some(addresses.start)
+}
+
+/// # Safety
+/// No core runs that code again.
+pub unsafe fn unmap_image_code() {
+    Memory::with(|memory| match core::mem::take(&mut memory.image_code) {
+        addresses if addresses.is_empty() => {}
+        // SAFETY: the lock is held, and the caller gives up the addresses.
+        addresses => unsafe { page_table::unmap(addresses) },
+    });
+}
+
 pub fn is_generated_code(address: usize) -> bool {
     (CODE_WINDOW..CODE_WINDOW + WINDOW_SIZE).contains(&address)
 }
@@ -143,6 +172,8 @@ pub fn is_generated_code(address: usize) -> bool {
 /// # Safety
 /// Nothing that was lent is used again.
 pub unsafe fn take_back_everything() {
+    // SAFETY: the program has ended.
+    unsafe { unmap_image_code() };
     Memory::with(|memory| {
         while let Some(pages) = memory.lent.take_first_run() {
             let block = memory.base + pages.start * PAGE_SIZE..memory.base + pages.end * PAGE_SIZE;

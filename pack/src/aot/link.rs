@@ -84,7 +84,10 @@ impl Linker {
         let sites_start = self.lists.len();
         for site in &unit.sites {
             let (return_offset, is_prologue) = (site.return_offset, site.kind == SiteKind::Prologue);
-            self.lists.extend(Site { return_offset, scope: site.scope.0, label: site.label, landing: site.landing(), is_prologue }.encode());
+            self.lists.extend(
+                Site { return_offset, scope: site.scope.0, label: site.label, landing: site.landing(), is_prologue }
+                    .encode(),
+            );
         }
         let scopes_start = self.lists.len();
         let last_scope = unit.sites.iter().map(|site| site.scope.0 as usize + 1).max().unwrap_or(0);

@@ -94,8 +94,9 @@ impl Reach {
             return;
         }
         let declaration = (method.module, method.row);
-        let is_shallower =
-            |other: &Method| (other.module, other.row) == declaration && other.role == method.role && nesting(other) < nesting(method);
+        let is_shallower = |other: &Method| {
+            (other.module, other.row) == declaration && other.role == method.role && nesting(other) < nesting(method)
+        };
         let steps = if nesting(method) > 1 { self.callers(self.current).filter(is_shallower).count() } else { 0 };
         if steps > 2 {
             let count = self.deep_instances.entry(declaration).or_default();
@@ -111,7 +112,8 @@ impl Reach {
     /// One report for each declaration is enough.
     fn add_gap(&mut self, method: Method, caller: Option<Method>, cause: Cause) {
         let same = |a: Method, b: Method| (a.module, a.row) == (b.module, b.row);
-        let same_caller = |other: Option<Method>| cause != Cause::Reflection || other.zip(caller).is_some_and(|(a, b)| same(a, b));
+        let same_caller =
+            |other: Option<Method>| cause != Cause::Reflection || other.zip(caller).is_some_and(|(a, b)| same(a, b));
         if !self.gaps.iter().any(|gap| same(gap.method, method) && gap.cause == cause && same_caller(gap.caller)) {
             self.gaps.push(Gap { method, caller, cause });
         }
@@ -241,7 +243,9 @@ impl Reach {
                     }
                     cilica_lower::Target::Direct(callee) => {
                         // IL that hides a function pointer from lowering has the runtime pick the delegate's thunk.
-                        if let Some(method) = address_taken.filter(|_| callee.name == "BindDelegate" && callee.module.is_overlay()) {
+                        if let Some(method) =
+                            address_taken.filter(|_| callee.name == "BindDelegate" && callee.module.is_overlay())
+                        {
                             self.add_method(method.in_role(Role::DropTarget)?);
                         }
                         self.follow_reflection(code.method, callee)?;
@@ -264,7 +268,9 @@ impl Reach {
                 }
             }
             _ if ty.is_open => {}
-            (Form::Named { definition, .. }, _) if definition.module.index == self.universe.image.main() => self.add_members(ty)?,
+            (Form::Named { definition, .. }, _) if definition.module.index == self.universe.image.main() => {
+                self.add_members(ty)?
+            }
             _ if ty.is_value_type() || ty.is_array() => self.add_instances(ty),
             _ => {}
         }
@@ -280,7 +286,9 @@ impl Reach {
             }
             // The core library and the overlay use these only to implement each other.
             ("MakeGenericType" | "MakeGenericMethod", _)
-                if callee.module.is_core_library() && !caller.module.is_core_library() && !caller.module.is_overlay() =>
+                if callee.module.is_core_library()
+                    && !caller.module.is_core_library()
+                    && !caller.module.is_overlay() =>
             {
                 self.add_gap(callee, self.current, Cause::Reflection);
             }
@@ -301,8 +309,14 @@ impl Reach {
             None => method.to_string(),
         };
         match &gap.cause {
-            Cause::Recursion => writeln!(f, "{} is instantiated over ever deeper types, and only the first are compiled", plain(gap.method)),
-            Cause::Reflection => writeln!(f, "{} makes instantiations that cannot be known ahead of time", plain(gap.method)),
+            Cause::Recursion => writeln!(
+                f,
+                "{} is instantiated over ever deeper types, and only the first are compiled",
+                plain(gap.method)
+            ),
+            Cause::Reflection => {
+                writeln!(f, "{} makes instantiations that cannot be known ahead of time", plain(gap.method))
+            }
             Cause::Failure(cause) => writeln!(f, "{} was not compiled: {cause}", gap.method),
         }?;
         let mut chain: Vec<_> = self.callers(gap.caller).map(plain).collect();

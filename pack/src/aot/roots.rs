@@ -10,7 +10,9 @@ const MAX_NESTING: usize = 64;
 
 pub fn add(reach: &mut Reach, universe: &'static Universe, named: &[String]) -> Result<(), String> {
     add_own(reach, universe).map_err(|error| error.to_string())?;
-    named.iter().try_for_each(|root| add_named(reach, universe, root).map_err(|cause| format!("root `{root}`: {cause}")))
+    named
+        .iter()
+        .try_for_each(|root| add_named(reach, universe, root).map_err(|cause| format!("root `{root}`: {cause}")))
 }
 
 fn add_own(reach: &mut Reach, universe: &'static Universe) -> Loaded<()> {
@@ -49,7 +51,8 @@ fn add_named(reach: &mut Reach, universe: &'static Universe, root: &str) -> Resu
             return reach.add_members(owner).map(|()| true);
         }
         let mut is_found = false;
-        for row in owner.definition().map(|it| it.module.assembly.methods_of(it.row)).transpose()?.into_iter().flatten() {
+        for row in owner.definition().map(|it| it.module.assembly.methods_of(it.row)).transpose()?.into_iter().flatten()
+        {
             let method = owner.method(row)?;
             if method.name == name.trim() && usize::from(method.arity) == arguments.len() {
                 reach.add_callable(method.instantiate(&arguments)?)?;
@@ -107,7 +110,8 @@ impl Names<'_> {
         let mut parts = name.split('+');
         let outer = parts.next()?;
         let (namespace, outer) = outer.rsplit_once('.').unwrap_or(("", outer));
-        let mut modules = (0..self.universe.image.assembly_count()).rev().filter_map(|index| self.universe.module(index).ok());
+        let mut modules =
+            (0..self.universe.image.assembly_count()).rev().filter_map(|index| self.universe.module(index).ok());
         let found = modules.find_map(|module| module.find_definition(namespace, outer).ok())?;
         parts.try_fold(found, |enclosing, name| {
             let module = enclosing.module;

@@ -55,7 +55,9 @@ impl Table {
         let list = Words(&list);
         let entry = match symbol {
             Symbol::Type(ty) => match ty.form {
-                Form::Named { definition, .. } => Entry::Named { module: definition.module.index, row: definition.row.0, arguments: list },
+                Form::Named { definition, .. } => {
+                    Entry::Named { module: definition.module.index, row: definition.row.0, arguments: list }
+                }
                 Form::Parameter { module, row } => Entry::Parameter { module: module.index, row },
                 Form::Vector(element) => Entry::Vector(self.ty(element)),
                 Form::Array { element, rank } => Entry::Array { element: self.ty(element), rank },
@@ -66,9 +68,12 @@ impl Table {
             Symbol::Class(ty) => Entry::Class(self.ty(ty)),
             Symbol::TypeObject(ty) => Entry::TypeObject(self.ty(ty)),
             Symbol::Statics(ty) => Entry::Statics(self.ty(ty)),
-            Symbol::Method(method) => {
-                Entry::Method { owner: self.ty(method.owner), row: method.row.0, role: Role::of(method.role), arguments: list }
-            }
+            Symbol::Method(method) => Entry::Method {
+                owner: self.ty(method.owner),
+                row: method.row.0,
+                role: Role::of(method.role),
+                arguments: list,
+            },
             Symbol::Field(field) => Entry::Field { owner: self.ty(field.owner), row: field.row.0 },
             Symbol::Data(field) => Entry::Data(self.symbol(Symbol::Field(field))),
             Symbol::String(literal) => Entry::String(literal.text.0.as_flattened()),

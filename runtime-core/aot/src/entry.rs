@@ -6,24 +6,48 @@ use cilica_types::{Accessor, Fault};
 #[derive(Clone, Copy)]
 pub enum Entry<'a> {
     /// A TypeDef row of the image's assembly `module`.
-    Named { module: u32, row: u32, arguments: Words<'a> },
-    Parameter { module: u32, row: u32 },
+    Named {
+        module: u32,
+        row: u32,
+        arguments: Words<'a>,
+    },
+    Parameter {
+        module: u32,
+        row: u32,
+    },
     Vector(u32),
-    Array { element: u32, rank: u8 },
+    Array {
+        element: u32,
+        rank: u8,
+    },
     Pointer(u32),
     ByRef(u32),
-    FunctionPointer { unmanaged: bool, signature: Words<'a> },
+    FunctionPointer {
+        unmanaged: bool,
+        signature: Words<'a>,
+    },
     Class(u32),
     TypeObject(u32),
     Statics(u32),
-    Method { owner: u32, row: u32, role: Role, arguments: Words<'a> },
-    Field { owner: u32, row: u32 },
+    Method {
+        owner: u32,
+        row: u32,
+        role: Role,
+        arguments: Words<'a>,
+    },
+    Field {
+        owner: u32,
+        row: u32,
+    },
     /// The initial data of a field.
     Data(u32),
     /// In UTF-16.
     String(&'a [u8]),
     /// With a message in UTF-8, or an empty one for the default.
-    Error { fault: Fault, message: &'a [u8] },
+    Error {
+        fault: Fault,
+        message: &'a [u8],
+    },
     /// The two words of a stub's veneer: what it passes to the runtime, and where it branches.
     StubRequest(u32),
     StubTarget(u32),

@@ -91,11 +91,16 @@ impl<'a> Section<'a> {
         let header = Words(bytes.as_chunks().0);
         let mut parts = [&[][..]; Part::COUNT];
         let (fingerprint, settings) = (header.get(0)?, header.get(1)?);
-        for (index, part) in parts.iter_mut().enumerate().take(if fingerprint == FINGERPRINT { Part::COUNT } else { 1 }) {
+        for (index, part) in parts.iter_mut().enumerate().take(if fingerprint == FINGERPRINT { Part::COUNT } else { 1 })
+        {
             let [offset, length] = header.record(1 + index)?;
             *part = bytes.get(offset as usize..)?.get(..length as usize)?;
         }
-        Some(Self { fingerprint, settings: Settings { counts: settings & 1 != 0, jmp_calls: settings & 2 != 0 }, parts })
+        Some(Self {
+            fingerprint,
+            settings: Settings { counts: settings & 1 != 0, jmp_calls: settings & 2 != 0 },
+            parts,
+        })
     }
 
     pub fn bytes(&self, part: Part) -> &'a [u8] {
@@ -161,7 +166,13 @@ impl Function<'_> {
     pub fn site(&self, return_offset: u32) -> Option<Site> {
         let [found, scope, label, landing] = self.sites.record(self.sites.rank::<4>(return_offset))?;
         let (landing, is_prologue) = (present(landing), scope & 1 != 0);
-        (found == return_offset).then_some(Site { return_offset, scope: scope >> 1, label: Label(label), landing, is_prologue })
+        (found == return_offset).then_some(Site {
+            return_offset,
+            scope: scope >> 1,
+            label: Label(label),
+            landing,
+            is_prologue,
+        })
     }
 
     #[inline]
@@ -173,7 +184,12 @@ impl Function<'_> {
 
 impl Site {
     pub fn encode(self) -> [u32; 4] {
-        [self.return_offset, self.scope << 1 | u32::from(self.is_prologue), self.label.0, self.landing.unwrap_or(ABSENT)]
+        [
+            self.return_offset,
+            self.scope << 1 | u32::from(self.is_prologue),
+            self.label.0,
+            self.landing.unwrap_or(ABSENT),
+        ]
     }
 }
 

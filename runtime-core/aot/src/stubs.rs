@@ -36,7 +36,9 @@ mod tests {
     #[test]
     fn every_stub_comes_back_from_its_word() {
         let helpers = Helper::ALL.iter().flat_map(|&helper| [Stub::Call(helper), Stub::Slow(helper)]);
-        for stub in helpers.chain(Fault::ALL.iter().map(|&fault| Stub::Throw(fault))).chain([Stub::Poll, Stub::CheckStack]) {
+        for stub in
+            helpers.chain(Fault::ALL.iter().map(|&fault| Stub::Throw(fault))).chain([Stub::Poll, Stub::CheckStack])
+        {
             assert_eq!(stub_from_word(word_from_stub(stub)), Some(stub));
         }
     }

@@ -49,6 +49,7 @@ counters! {
     interp_methods "interp.methods" "Methods entered in the interpreter";
 
     jit_methods "jit.methods" "Compilations that produced code";
+    jit_background_methods "jit.background_methods" "Compilations that the background thread took on";
     jit_osr_entries "jit.osr_entries" "Times that a running loop entered compiled code";
     jit_code_bytes "jit.code_bytes" "Bytes of machine code produced";
     jit_arena_peak_bytes "jit.arena_peak_bytes" "The most working memory that one compilation held";

@@ -40,7 +40,7 @@ pub use host_threads::HostThreads;
 pub use lock::{Lock, relax};
 pub use map::{Map, hash_bytes, hash_of, mix};
 pub use once::OnceRef;
-pub use options::{CachePolicy, MethodFilter, Mode, OptionError, Options, Text, parse_size};
+pub use options::{CachePolicy, JmpLowering, MethodFilter, Mode, OptionError, Options, Text, parse_size};
 pub use permanent::{Interner, Permanent};
 pub use platform::{CodeMemory, PAGE_SIZE, Pages, Platform, Stream};
 pub use threads::{Priority, ThreadId, Threads};

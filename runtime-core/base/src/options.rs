@@ -12,6 +12,17 @@ pub enum Mode {
     Interp,
     /// Compile each method at its first call.
     Jit,
+    /// Start from the image's precompiled code, and use the other tiers for what is missing or hot.
+    Aot,
+    /// Run only the image's precompiled code.
+    AotOnly,
+}
+
+/// What precompiled code makes of `jmp`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum JmpLowering {
+    Tail,
+    Call,
 }
 
 /// When a type test that missed a class's secondary-super cache writes its answer there.
@@ -106,12 +117,14 @@ impl Value for usize {
 }
 
 impl Value for Mode {
-    const EXPECTED: &str = "tiered, interp or jit";
+    const EXPECTED: &str = "tiered, interp, jit, aot or aot-only";
     fn parse(text: &str) -> Option<Self> {
         match text {
             "tiered" => Some(Self::Tiered),
             "interp" => Some(Self::Interp),
             "jit" => Some(Self::Jit),
+            "aot" => Some(Self::Aot),
+            "aot-only" => Some(Self::AotOnly),
             _ => None,
         }
     }
@@ -124,6 +137,17 @@ impl Value for CachePolicy {
             "throttled" => Some(Self::Throttled),
             "unthrottled" => Some(Self::Unthrottled),
             "off" => Some(Self::Off),
+            _ => None,
+        }
+    }
+}
+
+impl Value for JmpLowering {
+    const EXPECTED: &str = "tail or call";
+    fn parse(text: &str) -> Option<Self> {
+        match text {
+            "tail" => Some(Self::Tail),
+            "call" => Some(Self::Call),
             _ => None,
         }
     }
@@ -236,11 +260,15 @@ options! {
     jit_budget "jit.budget": Option<usize> = None, "The memory limit of a compilation that no command gives one; 0 for none";
     jit_dump_passes "jit.dump_passes": bool = false, "Make `jit.dump` print the IR after every pass";
     jit_verify "jit.verify": bool = false, "Verify the IR after every pass, and prove each register allocation";
+    jit_background "jit.background": bool = true, "Compile on a thread of its own, if there is a core for it";
     jit_speculate "jit.speculate": bool = true, "Let compiled code bet on the class hierarchy and on profiles";
     jit_code_cache "jit.code_cache": Option<usize> = None, "The most memory for machine code";
     jit_fail_allocation "jit.fail_allocation": Option<u32> = None, "For tests: refuse each compilation's allocation of this number";
     jit_call_threshold "jit.call_threshold": u32 = 200, "Calls after which a method is compiled";
     jit_loop_threshold "jit.loop_threshold": u32 = 2000, "Loop iterations after which a running method is compiled";
+
+    aot_jmp "aot.jmp": Option<JmpLowering> = None, "Whether a precompiled `jmp` releases its frame; the image records it";
+    aot_roots "aot.roots": Option<Text> = None, "More methods to precompile, as `Type::Method` or `Type::*`, separated by `;`";
 
     deopt_shared_entries "deopt.shared_entries": u32 = 256, "The entries of the shared blob, up to 4096; 0 gives every method a stub";
     deopt_stress "deopt.stress": bool = false, "Deoptimize at seeded calls and polls";

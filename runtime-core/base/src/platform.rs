@@ -61,6 +61,19 @@ pub unsafe trait Platform: Pages + Sync {
 
     fn fill_random(&self, buffer: &mut [u8]);
 
+    /// Makes an image's precompiled code executable where it lies, visible to instruction fetch, and returns the address
+    /// to run it at. If the image starts on a page, `code` starts and ends on one. With `None`, the runtime copies it to
+    /// [`Platform::code_memory`].
+    fn map_code(&self, _code: &[u8]) -> Option<usize> {
+        None
+    }
+
+    /// Undoes [`Platform::map_code`].
+    ///
+    /// # Safety
+    /// The range is one whole mapping, and no core runs its code again.
+    unsafe fn unmap_code(&self, _address: usize, _size: usize) {}
+
     /// Executable memory. Without it the runtime only interprets.
     fn code_memory(&self) -> Option<&dyn CodeMemory> {
         None

@@ -62,6 +62,16 @@ pub trait Runtime {
     /// Whether this bet has been lost at this operation, or the method has lost too many to make another.
     fn bet_failed(&self, code: &'static Code, at: Label, bet: Bet) -> bool;
 
+    /// Whether the code counts its entries and loops down in its method's `heat`, as precompiled code may.
+    fn counts_heat(&self) -> bool {
+        false
+    }
+
+    /// Whether `jmp` becomes a call and a return.
+    fn jmp_keeps_frame(&self) -> bool {
+        false
+    }
+
     /// Whether to verify the graph after each pass, as debug builds always do.
     fn verifies(&self) -> bool {
         false

@@ -30,6 +30,8 @@ impl SectionKind {
     pub const ASSEMBLY: Self = Self(1);
     /// The portable PDB of the assembly that owns the section.
     pub const SYMBOLS: Self = Self(2);
+    /// The program's precompiled code, which the main assembly owns.
+    pub const PRECOMPILED: Self = Self(3);
 }
 
 #[derive(Clone, Copy)]

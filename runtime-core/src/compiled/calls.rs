@@ -99,6 +99,9 @@ impl Thread {
         // SAFETY: the caller's promise. The context is borrowed only briefly, as an invalidation may patch it at any poll.
         unsafe {
             let method = Method::from_bits((*context).x[DESCRIPTOR]);
+            if self.is_precompiled(method)? {
+                return Ok(method.entry.load(Acquire));
+            }
             let state = self.vm.method_state(method).map_err(|error| self.raise(error.into()))?;
             if let Body::Native(native @ Native { leaf: None, .. }) = state.body {
                 // Its arguments and result are all in general registers.

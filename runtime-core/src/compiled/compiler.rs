@@ -84,7 +84,6 @@ impl Thread {
     #[inline(never)]
     pub(super) fn compile(&self, state: &'static MethodState, osr_entry: Option<Label>) -> Result<(), Unwind> {
         let (vm, tier) = (self.vm, &state.tier);
-        let Body::Code(code) = state.body else { return Ok(()) };
         if !vm.jit.is_available() || tier.is_refused.load(Relaxed) {
             state.calls.set(0);
             return Ok(());
@@ -95,6 +94,13 @@ impl Thread {
             }
             self.yield_to_others()?;
         }
+        if vm.jit.background.offer(vm, (state, osr_entry)) { Ok(()) } else { self.compile_claimed(state, osr_entry) }
+    }
+
+    /// The caller has set [`super::MethodTier::is_compiling`], and this clears it.
+    pub(super) fn compile_claimed(&self, state: &'static MethodState, osr_entry: Option<Label>) -> Result<(), Unwind> {
+        let tier = &state.tier;
+        let Body::Code(code) = state.body else { unreachable!("only register code is compiled") };
         let is_done = osr_entry.is_none() && code.method.entry.load(Acquire) != super::Jit::first_entry();
         let outcome =
             if is_done || tier.is_refused.load(Relaxed) { Ok(()) } else { self.compile_now(state, code, osr_entry) };
@@ -198,28 +204,32 @@ impl Job<'_> {
         let verify = vm.options.jit_verify;
         let request = Request { code: self.code, osr_entry: self.osr_entry, effort, speculation };
         let (graph_arena, code_arena) = (budget.arena(ArenaKind::Ir), budget.arena(ArenaKind::Code));
-        let graph =
-            cilica_jit::optimize(&request, &Answers { job: self }, &graph_arena).map_err(|error| match error {
-                cilica_jit::Error::OutOfMemory => Bailout::OutOfMemory,
-                error => self.report_invalid(format_args!("{error:?}")),
-            })?;
+        // The compiler touches no object that can die, so a collection need not wait for it.
+        let (graph, mut compiled) = thread.blocked(|| -> Result<_, Bailout> {
+            let graph =
+                cilica_jit::optimize(&request, &Answers { job: self }, &graph_arena).map_err(|error| match error {
+                    cilica_jit::Error::OutOfMemory => Bailout::OutOfMemory,
+                    error => self.report_invalid(format_args!("{error:?}")),
+                })?;
 
-        let resolve = |address| match address {
-            Address::Symbol(symbol) => vm.address_of(symbol).map(|address| address as u64).map_err(|_| OutOfMemory),
-            Address::Object(object, _) => Ok(object as u64),
-            Address::Error(failure) => Ok(core::ptr::from_ref(failure.0) as u64),
-        };
-        let settings = cilica_codegen::Settings {
-            resolve: Some(&resolve),
-            method: self.osr_entry.is_none().then_some(method),
-            direct_calls: true,
-            shared_deopt_entries: Blob::entries(vm),
-            verify,
-        };
-        let mut compiled = cilica_codegen::compile(&graph, &code_arena, &settings).map_err(|error| match error {
-            cilica_codegen::Error::OutOfMemory => Bailout::OutOfMemory,
-            cilica_codegen::Error::Unsupported(what) => Bailout::Unsupported(what),
-            error => self.report_invalid(format_args!("{error}")),
+            let resolve = |address| match address {
+                Address::Symbol(symbol) => vm.address_of(symbol).map(|address| address as u64).map_err(|_| OutOfMemory),
+                Address::Object(object, _) => Ok(object as u64),
+                Address::Error(failure) => Ok(core::ptr::from_ref(failure.0) as u64),
+            };
+            let settings = cilica_codegen::Settings {
+                resolve: Some(&resolve),
+                method: self.osr_entry.is_none().then_some(method),
+                direct_calls: true,
+                shared_deopt_entries: Blob::entries(vm),
+                verify,
+            };
+            let compiled = cilica_codegen::compile(&graph, &code_arena, &settings).map_err(|error| match error {
+                cilica_codegen::Error::OutOfMemory => Bailout::OutOfMemory,
+                cilica_codegen::Error::Unsupported(what) => Bailout::Unsupported(what),
+                error => self.report_invalid(format_args!("{error}")),
+            })?;
+            Ok((graph, compiled))
         })?;
         if self.dumps {
             let entry = self.osr_entry.unwrap_or(Label(0));

@@ -13,7 +13,8 @@
 use super::calls::{Next, result_storage, returns_in_buffer};
 use super::compiler::Bailout;
 use super::context::{Context, SmallStruct, ValueRegisters};
-use super::frames::{CompiledFrame, end_segment};
+use super::frames::{CompiledFrame, Origin, end_segment};
+use super::function::Function;
 use super::helpers::Request;
 use super::install::Books;
 use super::stubs::Ending;
@@ -101,6 +102,7 @@ enum Start {
 struct Rebuilder<'t> {
     thread: &'t Thread,
     frame: CompiledFrame,
+    function: &'static Function,
     /// As they were at the site.
     registers: Context,
     state: State<'static>,
@@ -166,7 +168,7 @@ impl Rebuilder<'_> {
         let Some(StateEntry::Frame { scope, label, reentry }) = entries.by_ref().filter(is_frame).nth(depth) else {
             unreachable!("the state has that many frames")
         };
-        (self.frame.function.scope(scope).code, label, reentry, entries)
+        (self.function.scope(scope).code, label, reentry, entries)
     }
 
     /// Fills frame `depth` and runs the frames inside it. Returns how it goes on.
@@ -294,8 +296,10 @@ impl Thread {
     pub(super) unsafe fn deoptimize(&self, context: *mut Context, cause: Cause) -> Next {
         // SAFETY: the caller's promise.
         unsafe {
-            let frame = CompiledFrame::innermost(self.vm, context).expect("only a compiled frame deoptimizes");
-            let (function, site) = (frame.function, frame.site);
+            let frame = CompiledFrame::innermost(self.vm, context).filter(|_| super::HAS_JIT);
+            let Some(frame @ CompiledFrame { origin: Origin::Jit(function, site), .. }) = frame else {
+                unreachable!("only the JIT's frames deoptimize")
+            };
             let (root, is_osr, stack_bytes) =
                 (function.code(), function.osr_entry.is_some(), function.frame.stack_bytes);
             let state = site.state(function.states).expect("a site that deoptimizes has a state");
@@ -315,7 +319,8 @@ impl Thread {
                 _ => log!(debug, "deoptimizing {} at {} {}: its frame was patched", root.method, method, site.label),
             }
 
-            let mut rebuilder = Rebuilder { thread: self, frame, registers: *context, state, cause, objects: None };
+            let mut rebuilder =
+                Rebuilder { thread: self, frame, function, registers: *context, state, cause, objects: None };
             let exception = self.header.exception.get();
             if rebuilder.restore_memory().is_err() {
                 self.vm.report(format_args!("Out of memory while deoptimizing {}.\n", root.method));

@@ -9,14 +9,13 @@ use crate::exceptions::Unwind;
 use crate::stack::{Activation, ManagedFrame};
 use crate::thread::Thread;
 use crate::vm::Vm;
-use cilica_codegen::{Site, SiteKind};
+use cilica_codegen::{Frame, Site, SiteKind};
 use core::ops::ControlFlow;
 
 /// A frame that is waiting for a call to return. It is valid while the frame is on the stack.
 #[derive(Clone, Copy)]
 pub(super) struct CompiledFrame {
-    pub function: &'static Function,
-    pub site: &'static Site,
+    pub origin: Origin,
     /// Its x29.
     pub base: usize,
     /// Where its callee keeps the address to return to.
@@ -25,7 +24,38 @@ pub(super) struct CompiledFrame {
     pub is_patched: bool,
 }
 
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    Jit(&'static Function, &'static Site),
+    /// With the address at which the function starts.
+    Precompiled(cilica_aot::Function<'static>, cilica_aot::Site, usize),
+}
+
 impl CompiledFrame {
+    fn layout(&self) -> &Frame {
+        match &self.origin {
+            Origin::Jit(function, _) => &function.frame,
+            Origin::Precompiled(function, ..) => &function.frame,
+        }
+    }
+
+    /// Where an exception goes on in the function.
+    fn landing(&self) -> Option<usize> {
+        match self.origin {
+            Origin::Jit(function, site) => Some(function.start + site.landing()? as usize),
+            Origin::Precompiled(_, site, start) => Some(start + site.landing? as usize),
+        }
+    }
+
+    fn environment(&self) -> usize {
+        let is_complete = match self.origin {
+            Origin::Jit(_, site) => site.kind != SiteKind::Prologue,
+            Origin::Precompiled(_, site, _) => !site.is_prologue,
+        };
+        // SAFETY: a complete frame has its slots.
+        self.layout().environment.filter(|_| is_complete).map_or(0, |slot| unsafe { self.read(slot) } as usize)
+    }
+
     /// From the return address to the function, by way of the original-PC slot if the address was patched. `None` at
     /// the end of the segment.
     ///
@@ -39,15 +69,24 @@ impl CompiledFrame {
             if stubs::is_in_call(address) {
                 return None;
             }
+            // A call may be a function's last instruction.
+            if let Some((function, start)) = vm.jit.precompiled().and_then(|code| code.function_at(address - 4)) {
+                let site = function.site((address - start) as u32).expect("every call is a site");
+                return Some(Self {
+                    origin: Origin::Precompiled(function, site, start),
+                    base,
+                    return_address,
+                    is_patched: false,
+                });
+            }
             let original = |slot: usize| ((base + slot) as *const usize).read();
             let mut pc = vm.jit.blob.slot_of(address).map_or(address, original);
-            // A call may be a function's last instruction.
             let function = vm.jit.chunks.function_at(pc - 4).expect("a segment holds only compiled frames");
             if function.deopt_stub.is_some_and(|stub| pc == function.start + stub as usize) {
                 pc = original(function.frame.original_pc.expect("a function with a stub has a slot") as usize);
             }
             let site = Site::find(function.sites, (pc - function.start) as u32).expect("every call is a site");
-            Some(Self { function, site, base, return_address, is_patched: pc != address })
+            Some(Self { origin: Origin::Jit(function, site), base, return_address, is_patched: pc != address })
         }
     }
 
@@ -80,8 +119,8 @@ impl CompiledFrame {
     /// # Safety
     /// The frame's thread is stopped, or is the calling one.
     pub unsafe fn patch(&self, vm: &Vm) {
-        let (function, is_guard) = (self.function, matches!(self.site.kind, SiteKind::Guard(_)));
-        let has_state = !is_guard && self.site.state(function.states).is_some();
+        let Origin::Jit(function, site) = self.origin else { return };
+        let has_state = !matches!(site.kind, SiteKind::Guard(_)) && site.state(function.states).is_some();
         let Some(slot) = function.frame.original_pc.filter(|_| has_state && !self.is_patched) else { return };
         let (entry, counter) = match function.deopt_stub {
             Some(stub) => (function.start + stub as usize, &vm.counters.deopt_frames_own_stub),
@@ -94,7 +133,7 @@ impl CompiledFrame {
 
     /// Turns the context, whose innermost frame this is, into that of the call to it.
     pub fn pop(&self, context: &mut Context) {
-        let layout = &self.function.frame;
+        let layout = self.layout();
         // SAFETY: the frame is complete, and so has its record and its saved registers.
         unsafe {
             layout.saved_registers().for_each(|(register, offset)| *context.word(register) = self.read(offset));
@@ -144,13 +183,21 @@ impl Thread {
     ) -> ControlFlow<B> {
         // SAFETY: the caller's promise.
         for frame in unsafe { of_segment(self.vm, context) } {
-            let slot = frame.function.frame.environment.filter(|_| frame.site.kind != SiteKind::Prologue);
-            // SAFETY: the frame has that slot.
-            let environment = slot.map_or(0, |slot| unsafe { frame.read(slot) } as usize);
-            frame
-                .function
-                .inline_chain(frame.site)
-                .try_for_each(|(code, at)| visit(ManagedFrame { code, at, environment }))?;
+            let environment = frame.environment();
+            match (frame.origin, self.vm.jit.precompiled()) {
+                (Origin::Jit(function, site), _) => {
+                    function
+                        .inline_chain(site)
+                        .try_for_each(|(code, at)| visit(ManagedFrame { code, at, environment }))?;
+                }
+                (Origin::Precompiled(function, site, _), Some(code)) => {
+                    match code.walk(self.vm, &function, site, environment, &mut visit) {
+                        Ok(flow) => flow?,
+                        Err(error) => self.walk_failure.set(Some(error)),
+                    }
+                }
+                (Origin::Precompiled(..), None) => unreachable!("the frame came from the image"),
+            }
         }
         ControlFlow::Continue(())
     }
@@ -164,11 +211,11 @@ impl Thread {
         // SAFETY: the caller's promise.
         unsafe {
             while let Some(frame) = CompiledFrame::innermost(self.vm, context) {
-                match (unwind, frame.site.landing()) {
+                match (unwind, frame.landing()) {
                     (Unwind::Exception, Some(_)) if frame.is_patched => {
                         return self.deoptimize(context, Cause::Exception);
                     }
-                    (Unwind::Exception, Some(landing)) => return Ok(frame.function.start + landing as usize),
+                    (Unwind::Exception, Some(landing)) => return Ok(landing),
                     (Unwind::Exception, None) => frame.pop(&mut *context),
                     // The frame may be incomplete, and no register matters any more.
                     (Unwind::Exit, _) => ((*context).x[FP], (*context).x[LR]) = (frame.read(0), frame.read(8)),

@@ -135,6 +135,10 @@ impl Thread {
                 Helper::FindMethod => {
                     object()?.class().target(Dispatch { method: Method::from_bits(second), slot: None })?.to_bits()
                 }
+                Helper::Hot => {
+                    self.leave_precompiled(Method::from_bits(first));
+                    0
+                }
                 Helper::IsInstance => {
                     if self.is_instance(object()?.class(), Ty::from_bits(second))? {
                         first

@@ -54,8 +54,9 @@ impl Thread {
             world.threads().for_each(|thread| {
                 // SAFETY: the thread is stopped.
                 for frame in unsafe { frames::of_thread(thread) } {
-                    let status = frame.function.status.get();
-                    frame.function.is_on_stack.set(status != Status::Live);
+                    let frames::Origin::Jit(function, _) = frame.origin else { continue };
+                    let status = function.status.get();
+                    function.is_on_stack.set(status != Status::Live);
                     if status == Status::Invalid {
                         // SAFETY: as above.
                         unsafe { frame.patch(vm) };

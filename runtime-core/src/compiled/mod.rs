@@ -4,6 +4,7 @@
 //! [`stubs::enter_runtime`], leaves aside. The frames between two such points are a segment: x29 chains them, and every
 //! return address in them is a site of some function, a deoptimization entry, or that of `stubs::call`, which ends it.
 
+mod background;
 mod cache;
 mod calls;
 mod compiler;
@@ -15,6 +16,7 @@ mod helpers;
 mod hierarchy;
 mod install;
 mod invalidation;
+mod precompiled;
 mod records;
 mod stubs;
 mod tiering;
@@ -22,16 +24,24 @@ mod tiering;
 pub(crate) use context::Context;
 pub(crate) use tiering::{MethodTier, Takeover, ThreadTier};
 
+use crate::Error;
 use crate::vm::Vm;
-use cilica_base::{CodeMemory, MemStatTable, Mode, Options, Platform};
+use cilica_base::{CodeMemory, MemStatTable, Mode, Options, Permanent, Platform};
+use cilica_metadata::image::Image;
 use cilica_types::Method;
 use spin::Mutex;
+
+/// All of this is always checked, and the linker drops what a missing feature leaves unreachable.
+const HAS_JIT: bool = cfg!(feature = "jit");
+const HAS_AOT: bool = cfg!(feature = "aot");
 
 /// What one runtime's compiled code shares.
 pub(crate) struct Jit {
     /// Absent if the runtime only interprets.
     memory: Option<&'static dyn CodeMemory>,
+    precompiled: Option<precompiled::Precompiled>,
     chunks: cache::Chunks,
+    background: background::Background,
     blob: deopt::Blob,
     /// Nothing polls or blocks while it holds this.
     books: Mutex<install::Books>,
@@ -39,19 +49,36 @@ pub(crate) struct Jit {
 }
 
 impl Jit {
-    pub fn new(platform: &'static dyn Platform, options: &Options) -> Self {
+    pub fn new(
+        platform: &'static dyn Platform,
+        memory: &Permanent,
+        image: &Image<'static>,
+        options: &Options,
+    ) -> Result<Self, Error> {
         let limit = options.jit_code_cache.unwrap_or((platform.memory_size() / 8).clamp(1 << 20, 96 << 20));
-        Self {
-            memory: platform.code_memory().filter(|_| options.mode != Mode::Interp),
+        Ok(Self {
+            memory: platform.code_memory().filter(|_| !matches!(options.mode, Mode::Interp | Mode::AotOnly)),
+            precompiled: precompiled::Precompiled::open(platform, memory, image, options)?,
             chunks: cache::Chunks::default(),
+            background: background::Background::default(),
             blob: deopt::Blob::default(),
             books: Mutex::new(install::Books::new(limit)),
             statistics: Mutex::new(None),
-        }
+        })
     }
 
     pub fn is_available(&self) -> bool {
-        self.memory.is_some()
+        HAS_JIT && self.memory.is_some()
+    }
+
+    #[inline]
+    fn precompiled(&self) -> Option<&precompiled::Precompiled> {
+        self.precompiled.as_ref().filter(|_| HAS_AOT)
+    }
+
+    /// What precompiled code finds its addresses through.
+    pub fn table_address(&self) -> usize {
+        self.precompiled().map_or(0, precompiled::Precompiled::table_address)
     }
 
     /// The entry of a method that has no machine code.
@@ -61,7 +88,8 @@ impl Jit {
 
     /// The method whose code holds this address.
     pub fn method_at(&self, address: usize) -> Option<Method> {
-        Some(self.chunks.function_at(address)?.code().method)
+        let precompiled = || self.precompiled().and_then(|code| code.method_of(&code.function_at(address)?.0));
+        self.chunks.function_at(address).map(|function| function.code().method).or_else(precompiled)
     }
 
     /// Prints what compile commands asked for at the program's end.

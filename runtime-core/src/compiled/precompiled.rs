@@ -37,7 +37,12 @@ pub(super) struct Precompiled {
 }
 
 impl Precompiled {
-    pub fn open(platform: &'static dyn Platform, memory: &Permanent, image: &Image<'static>, options: &Options) -> Result<Option<Self>, Error> {
+    pub fn open(
+        platform: &'static dyn Platform,
+        memory: &Permanent,
+        image: &Image<'static>,
+        options: &Options,
+    ) -> Result<Option<Self>, Error> {
         if !matches!(options.mode, Mode::Aot | Mode::AotOnly) {
             return Ok(None);
         }
@@ -45,7 +50,8 @@ impl Precompiled {
             return Err(Error::unsupported("the runtime was built without the feature `aot`"));
         }
         let bytes = image.find_section(SectionKind::PRECOMPILED, image.main());
-        let bytes = bytes.ok_or(Error::unsupported("it holds no precompiled code: run `cilica pack IMAGE --mode aot`"))?;
+        let bytes =
+            bytes.ok_or(Error::unsupported("it holds no precompiled code: run `cilica pack IMAGE --mode aot`"))?;
         let section = Section::parse(bytes).ok_or(Error::unsupported("its precompiled code is damaged"))?;
         if section.fingerprint != FINGERPRINT {
             return Err(Error::unsupported("its precompiled code is for another release: run `cilica pack OLD_IMAGE`"));
@@ -69,7 +75,8 @@ impl Precompiled {
     /// The function that holds an address, and where it starts.
     #[inline]
     pub fn function_at(&self, address: usize) -> Option<(Function<'static>, usize)> {
-        let offset = Some(address.wrapping_sub(self.start)).filter(|&offset| offset < self.section.bytes(Part::Code).len())?;
+        let offset =
+            Some(address.wrapping_sub(self.start)).filter(|&offset| offset < self.section.bytes(Part::Code).len())?;
         self.section.function_at(offset as u32).map(|function| (function, self.start + function.offset as usize))
     }
 
@@ -113,7 +120,9 @@ impl Precompiled {
         let symbol = match self.section.entry(index).ok_or(DAMAGED)? {
             Entry::Named { module, row, arguments } => {
                 let definition = universe.module(module)?.definition(TypeDef(row))?;
-                types(arguments, &|list| if list.is_empty() { definition.ty() } else { definition.instantiate(list) }.map(Symbol::Type))?
+                types(arguments, &|list| {
+                    if list.is_empty() { definition.ty() } else { definition.instantiate(list) }.map(Symbol::Type)
+                })?
             }
             Entry::Parameter { module, row } => Symbol::Type(universe.module(module)?.parameter(row)?),
             Entry::Vector(element) => Symbol::Type(ty(element)?.vector()?),
@@ -128,7 +137,9 @@ impl Precompiled {
             Entry::Statics(part) => Symbol::Statics(ty(part)?),
             Entry::Method { owner, row, role, arguments } => match (ty(owner)?, role.decode().ok_or(DAMAGED)?) {
                 (owner, Role::Accessor(accessor)) => Symbol::Method(owner.accessor(accessor)?),
-                (owner, role) => types(arguments, &|list| owner.method_instance(MethodDef(row), list, role).map(Symbol::Method))?,
+                (owner, role) => {
+                    types(arguments, &|list| owner.method_instance(MethodDef(row), list, role).map(Symbol::Method))?
+                }
             },
             Entry::Field { owner, row } => Symbol::Field(ty(owner)?.field(FieldDef(row))?),
             Entry::Data(part) => Symbol::Data(field(part)?),
@@ -175,7 +186,8 @@ impl Precompiled {
 }
 
 fn copy(platform: &dyn Platform, code: &[u8]) -> Result<usize, Error> {
-    let memory = platform.code_memory().ok_or(Error::unsupported("the platform can neither map code nor lend code memory"))?;
+    let memory =
+        platform.code_memory().ok_or(Error::unsupported("the platform can neither map code nor lend code memory"))?;
     let start = memory.reserve(code.len()).ok_or(OutOfMemory)?;
     for (index, piece) in code.as_chunks::<1024>().0.iter().enumerate() {
         let words: [u32; 256] = core::array::from_fn(|nth| u32::from_le_bytes(piece.as_chunks().0[nth]));
@@ -230,7 +242,9 @@ impl Thread {
                 if vm.jit.is_available() && matches!(precompiled.section.entry(index), Some(Entry::Class(_))) {
                     // SAFETY: the entry is a class's.
                     let class = unsafe { <&Class>::from_bits(address as u64) };
-                    class.ty.is_abstract().then_some(()).map_or_else(|| self.admit_class(class), Ok)?;
+                    if !class.ty.is_abstract() {
+                        self.admit_class(class)?;
+                    }
                 }
             }
             let books = vm.jit.books.lock();

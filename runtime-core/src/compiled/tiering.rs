@@ -11,6 +11,7 @@ use crate::interp::{Completion, Frame};
 use crate::methods::MethodState;
 use crate::scratch::Scratch;
 use crate::thread::Thread;
+use crate::threads::Request;
 use crate::vm::Vm;
 use cilica_base::{Mode, OnceRef};
 use cilica_codegen::Site;
@@ -18,7 +19,7 @@ use cilica_jit::ir::Bet;
 use cilica_lower::{Code, Count, Label, Op};
 use cilica_types::Method;
 use core::cell::Cell;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::{Acquire, Relaxed};
 use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 /// After this many lost bets in its code, a method is compiled without any.
@@ -226,8 +227,7 @@ impl Thread {
     #[inline]
     pub(super) fn keep_stress_armed(&self) {
         if self.tier.stressed_polls.get() != 0 {
-            self.header.poll.fetch_or(1, Release);
-            self.header.stack_limit.store(usize::MAX, Release);
+            self.request(Request::Stress);
         }
     }
 

@@ -11,6 +11,9 @@ pub(crate) enum Request {
     Stop = 1,
     /// Unwind, as the program has ended.
     End = 2,
+    /// Only come to the runtime, so that `deopt.stress` can patch frames.
+    #[cfg(compiled_code)]
+    Stress = 64,
 }
 
 impl Thread {

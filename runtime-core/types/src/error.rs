@@ -26,6 +26,30 @@ pub enum Fault {
     Argument,
 }
 
+impl Fault {
+    /// In the order of their numbers.
+    pub const ALL: &[Self] = &[
+        Self::NullReference,
+        Self::IndexOutOfRange,
+        Self::DivideByZero,
+        Self::Overflow,
+        Self::Arithmetic,
+        Self::InvalidCast,
+        Self::ArrayTypeMismatch,
+        Self::OutOfMemory,
+        Self::InvalidProgram,
+        Self::TypeLoad,
+        Self::MissingMethod,
+        Self::MissingField,
+        Self::BadImageFormat,
+        Self::FileNotFound,
+        Self::PlatformNotSupported,
+        Self::EntryPointNotFound,
+        Self::AmbiguousImplementation,
+        Self::Argument,
+    ];
+}
+
 /// Why a type, a member or a method's code cannot be had.
 #[derive(Clone, Copy, Debug)]
 pub enum LoadError {

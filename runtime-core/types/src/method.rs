@@ -5,7 +5,7 @@ use crate::{Context, Fault, Form, Known, LoadError, Loaded, Module, Signature, T
 use cilica_base::OnceRef;
 use cilica_metadata::flags::method;
 use cilica_metadata::{MethodDef, RowId};
-use core::sync::atomic::{AtomicPtr, AtomicUsize};
+use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize};
 
 pub type Method = &'static MethodData;
 
@@ -15,6 +15,8 @@ pub struct MethodData {
     pub entry: AtomicUsize,
     /// It starts as null, and the runtime gives it its meaning.
     pub state: AtomicPtr<()>,
+    /// Precompiled code counts this down. It starts as zero, and the runtime gives it its meaning.
+    pub heat: AtomicI32,
     /// The type that declares it.
     pub owner: Ty,
     pub module: Module,
@@ -82,6 +84,11 @@ impl TypeData {
         MethodData::intern(self, row, &[], Role::Declared)
     }
 
+    /// As [`TypeData::method`], with generic arguments and a role that are known to suit it.
+    pub fn method_instance(&'static self, row: MethodDef, arguments: &[Ty], role: Role) -> Loaded<Method> {
+        MethodData::intern(self, row, arguments, role)
+    }
+
     pub fn accessor(&'static self, accessor: Accessor) -> Loaded<Method> {
         MethodData::intern(self, MethodDef(0), &[], Role::Accessor(accessor))
     }
@@ -112,6 +119,7 @@ impl MethodData {
             Ok(Self {
                 entry: AtomicUsize::new(universe.first_entry),
                 state: AtomicPtr::default(),
+                heat: AtomicI32::new(0),
                 owner,
                 module,
                 row,

@@ -43,7 +43,7 @@ pub struct TypeData {
     /// It follows from names alone, so it is the same on every run.
     pub hash: u32,
     /// How deeply other types nest in this one.
-    pub(crate) nesting: u16,
+    pub nesting: u16,
     /// It mentions a generic parameter, and so has no layout.
     pub is_open: bool,
     pub(crate) ancestors: OnceRef<&'static [Ty]>,

@@ -63,7 +63,7 @@ pub fn run(workspace: &Workspace, Arguments { program, session, options }: Argum
     if line.len() > MAX_PAYLOAD {
         return Err(refusal(format!("the options and arguments take more than {MAX_PAYLOAD} bytes")));
     }
-    let path = workspace.image(Some(&program))?;
+    let path = workspace.image(Some(&program), &options)?;
     let image = std::fs::read(&path).at(&path)?;
 
     session.serve(workspace, options.log, |link, console, _| transfer::send(link, console, &image, &line))

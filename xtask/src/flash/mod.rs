@@ -68,7 +68,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     }
     device.as_deref().map(device::Disk::inspect).transpose()?;
 
-    let program = workspace.image(arguments.program.as_deref())?;
+    let program = workspace.image(arguments.program.as_deref(), &arguments.options)?;
     let mut files = match (&arguments.firmware, dir) {
         (Some(folder), _) => firmware::read(folder).map_err(refusal)?,
         (None, Some(dir)) if firmware::read(dir).is_ok() => Vec::new(),

@@ -66,7 +66,7 @@ pub fn run(workspace: &Workspace, Arguments { program, mut run, stats, profile }
             .insert(0, format!("kernel.profile={}", if run.machine.icount { 20_011 } else { 1_000_003 }));
     }
     run.machine.check(&run.options)?;
-    let image = workspace.image(program.as_deref())?;
+    let image = workspace.image(program.as_deref(), &run.options)?;
     let kernel = Kernel::build(workspace, kernel::WITH_RUNTIME, run.machine.board)?;
     let stats = stats.as_deref().map(StatsFile::create).transpose()?;
     let graph = profile.as_deref().map(|path| File::create(path).refused_at(path)).transpose()?;

@@ -4,12 +4,14 @@ use super::Arguments;
 use super::declarations::{Assertion, Declarations};
 use super::runner::{Context, Test};
 use crate::kernel::WITH_RUNTIME;
+use crate::precompile;
 use crate::qemu::Run;
 use crate::workspace::{At, Workspace};
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
 use std::fs;
 use std::path::PathBuf;
+use std::process::Stdio;
 
 struct Setting {
     name: &'static str,
@@ -27,6 +29,15 @@ const SETTINGS: &[Setting] = &[
     Setting { name: "jit", sample: 3, options: "--mode jit", counters: "interp.methods == 0, jit.methods > 0" },
     Setting { name: "gc-stress", sample: 8, options: "-X gc.stress=true", counters: "gc.collections > 0" },
     Setting { name: "jit-gc-stress", sample: 8, options: "--mode jit -X gc.stress=true", counters: "interp.methods == 0, gc.collections > 0" },
+    Setting { name: "deopt-stress", sample: 8, options: "--mode jit -X deopt.stress=true -X jit.verify=true", counters: "deopt.frames_shared > 0, jit.bailouts.invalid == 0" },
+    Setting { name: "all-stress", sample: 10, options: "-X deopt.stress=true -X gc.stress=true -X jit.call_threshold=4 -X jit.loop_threshold=16", counters: "deopt.frames_shared > 0, gc.collections > 0" },
+    Setting { name: "own-stubs", sample: 16, options: "--mode jit -X deopt.stress=true -X deopt.shared_entries=0", counters: "deopt.frames_shared == 0, deopt.frames_own_stub > 0" },
+    Setting { name: "budget-256k", sample: 20, options: "--mode jit --compile-command MemLimit,*.*,256k", counters: "jit.arena_peak_bytes <= 262144, jit.methods > 0" },
+    Setting { name: "budget-64k", sample: 12, options: "--mode jit --compile-command MemLimit,*.*,64k", counters: "jit.arena_peak_bytes <= 65536, jit.methods > 0" },
+    Setting { name: "budget-4k", sample: 16, options: "--mode jit --compile-command MemLimit,*.*,4k", counters: "jit.arena_peak_bytes <= 4096, jit.budget_stops > 0" },
+    Setting { name: "aot", sample: 16, options: "--mode aot", counters: "aot.methods > 0" },
+    Setting { name: "aot-only", sample: 12, options: "--mode aot-only", counters: "aot.methods > 0, jit.methods == 0, interp.methods == 0" },
+    Setting { name: "aot-only-gc-stress", sample: 24, options: "--mode aot-only -X gc.stress=true", counters: "aot.methods > 0, gc.collections > 0" },
     Setting { name: "one-core", sample: 12, options: "--cores 1", counters: "threads.cores_used <= 1" },
     Setting { name: "pi4", sample: 12, options: "--board pi4", counters: "" },
 ];
@@ -117,7 +128,9 @@ impl Program {
         let mut run = Run::from_words(options)?;
         run.options.arguments = arguments.clone();
         let (kernel, image) = (context.kernel(WITH_RUNTIME, run.machine.board)?, context.image(&self.path)?);
-        let outcome = run.capture(context.workspace, &kernel, Some(&image), input.as_bytes())?;
+        let prepared = precompile::prepare(context.workspace, image, &run.options, Stdio::piped())?;
+        let mut outcome = run.capture(context.workspace, &kernel, Some(&prepared.image), input.as_bytes())?;
+        outcome.stderr += &prepared.warnings;
 
         let expected = self.path.with_extension("expected");
         outcome.expect_stdout(fs::read(&expected).at(&expected)?)?.expect_status(*status)?;

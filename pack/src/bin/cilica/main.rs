@@ -1,5 +1,6 @@
 //! The `cilica` command.
 
+mod precompile;
 mod run;
 
 use std::io::Write;
@@ -34,6 +35,8 @@ enum Job {
         /// Need no entry point: a host will call the program's methods
         #[arg(long)]
         library: bool,
+        #[command(flatten)]
+        precompile: precompile::Arguments,
     },
     /// Run a program in the interpreter, on this machine
     Run(run::Arguments),
@@ -74,7 +77,7 @@ fn main() -> ExitCode {
     let Arguments { job, no_install } = Arguments::parse();
     let toolchain = Toolchain::new(if no_install { Install::Never } else { Install::Allowed });
     let outcome = match job {
-        Job::Pack { program, output, library } => pack(&toolchain, &program, output, library),
+        Job::Pack { program, output, library, precompile } => pack(&toolchain, &program, output, library, &precompile),
         Job::Run(arguments) => run::run(&toolchain, arguments),
         Job::Check { program, library } => check(&toolchain, &program, library),
         Job::Devices => print_devices(&toolchain),
@@ -86,13 +89,24 @@ fn main() -> ExitCode {
     })
 }
 
-fn pack(toolchain: &Toolchain, program: &Path, output: Option<PathBuf>, library: bool) -> Result<ExitCode, Failure> {
+fn pack(
+    toolchain: &Toolchain,
+    program: &Path,
+    output: Option<PathBuf>,
+    library: bool,
+    precompile: &precompile::Arguments,
+) -> Result<ExitCode, Failure> {
     let is_image = cilica_pack::is_image(program);
     let image = match (is_image, library) {
         (true, _) => toolchain.repack(program),
         (false, true) => toolchain.pack_library(program),
         (false, false) => toolchain.pack(program),
     }?;
+    let image = precompile.apply(toolchain, program, image)?;
+    if precompile.print_cached {
+        println!("{}", image.display());
+        return Ok(ExitCode::SUCCESS);
+    }
     let source = program.canonicalize().map_err(|cause| Failure::about(program, cause))?;
     let output = output.unwrap_or_else(|| match source.file_name().map(Path::new) {
         _ if is_image => program.to_owned(),

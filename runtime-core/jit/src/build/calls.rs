@@ -58,7 +58,12 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn is_tail_call(&self, call: &Call) -> bool {
-        call.frame != Frame::Keep && self.current.is_tail
+        let releases = match call.frame {
+            Frame::Keep => false,
+            Frame::Tail => true,
+            Frame::Jmp => !self.runtime.jmp_keeps_frame(),
+        };
+        releases && self.current.is_tail
     }
 
     fn machine_call(&mut self, call: &'static Call, descriptor: Value, is_tail: bool) -> Fallible<Option<Value>> {

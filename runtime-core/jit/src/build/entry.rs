@@ -40,7 +40,7 @@ impl Builder<'_, '_> {
             self.store_at(holder, 0, Scalar::I64, environment)?;
             self.graph.environment = self.graph.slots.keys().next_back();
         }
-        self.stop(Op::EntryPoll)
+        self.poll(Op::EntryPoll)
     }
 
     fn note_home(&mut self, address: Value) -> Fallible<()> {

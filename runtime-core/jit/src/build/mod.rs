@@ -15,6 +15,7 @@ mod dispatch;
 mod emit;
 mod entry;
 mod flow;
+mod heat;
 mod inline;
 mod liveness;
 mod memory;

@@ -102,7 +102,7 @@ impl Builder<'_, '_> {
             Operation::LoopHead { .. } if self.current.flow.loops_around(self.current.block).next().is_none() => {
                 return Ok(());
             }
-            Operation::LoopHead { .. } => return self.stop(Op::Poll),
+            Operation::LoopHead { .. } => return self.poll(Op::Poll),
             Operation::Jump { target } => return self.jump(target),
             Operation::Branch { condition, left, right, target, count, .. } => {
                 return with!(left, right => self.branch(Test::new(condition, left, right), target, count));

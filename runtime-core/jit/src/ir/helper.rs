@@ -25,6 +25,9 @@ pub enum Helper {
     /// (object, method) -> the descriptor of the override. It fills the class's dispatch bucket.
     FindMethod,
 
+    /// (method): its precompiled code has counted its heat down.
+    Hot,
+
     /// (object, type) -> the object or null. Here and in the next three, no argument is null.
     IsInstance,
     /// (object, type)
@@ -42,6 +45,32 @@ pub enum Helper {
     FillBytes,
     RemainderF32,
     RemainderF64,
+}
+
+impl Helper {
+    /// In the order of their numbers.
+    pub const ALL: &[Self] = &[
+        Self::Throw,
+        Self::Rethrow,
+        Self::Resume,
+        Self::Fail,
+        Self::New,
+        Self::NewArray,
+        Self::InitClass,
+        Self::ThreadStatics,
+        Self::TypeObjectOf,
+        Self::FindMethod,
+        Self::Hot,
+        Self::IsInstance,
+        Self::CheckCast,
+        Self::CheckUnbox,
+        Self::CheckStore,
+        Self::MoveBytes,
+        Self::MoveReferences,
+        Self::FillBytes,
+        Self::RemainderF32,
+        Self::RemainderF64,
+    ];
 }
 
 impl Helper {

@@ -1,0 +1,47 @@
+//! The options of `cilica pack` that compile ahead of time.
+
+use std::path::{Path, PathBuf};
+
+use cilica_base::{JmpLowering, Mode, Options};
+use cilica_pack::{Precompile, Toolchain};
+
+use crate::{Failure, REFUSED};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The mode that the image is for: aot and aot-only compile it ahead of time [default: as an old image was packed]
+    #[arg(long)]
+    mode: Option<String>,
+    /// aot.jmp=tail|call, or aot.roots='Type::Method;Type::*'; repeatable
+    #[arg(short = 'X', value_name = "KEY=VALUE")]
+    options: Vec<String>,
+    /// Write no file, and print the path of the image in the cache
+    #[arg(long, conflicts_with = "output")]
+    pub print_cached: bool,
+}
+
+impl Arguments {
+    /// `image` is that of `program`, with no precompiled code.
+    pub fn apply(&self, toolchain: &Toolchain, program: &Path, image: PathBuf) -> Result<PathBuf, Failure> {
+        let refusal = |message: String| Failure { message, status: REFUSED };
+        let earlier = if cilica_pack::is_image(program) { toolchain.precompiled_with(program)? } else { None };
+        let (mut is_wanted, mut wanted) = (earlier.is_some(), earlier.unwrap_or_else(Precompile::default));
+        for text in self.mode.iter().map(|mode| format!("mode={mode}")).chain(self.options.iter().cloned()) {
+            let mut options = Options::default();
+            options.set(&text).map_err(|error| refusal(error.to_string()))?;
+            match (options.aot_jmp, options.aot_roots) {
+                (Some(lowering), _) => wanted.jmp_calls = lowering == JmpLowering::Call,
+                (_, Some(roots)) => wanted.roots.extend(roots.as_str().split_terminator(';').map(str::to_owned)),
+                _ if text.starts_with("mode=") => {
+                    (is_wanted, wanted.only) =
+                        (matches!(options.mode, Mode::Aot | Mode::AotOnly), options.mode == Mode::AotOnly);
+                }
+                _ => return Err(refusal(format!("an image does not record `{text}`: give it when the program runs"))),
+            }
+        }
+        if !is_wanted && self.options.iter().any(|text| text.starts_with("aot.")) {
+            return Err(refusal("the `aot.*` options need `--mode aot` or `--mode aot-only`".into()));
+        }
+        Ok(if is_wanted { toolchain.precompile(image, &wanted)? } else { image })
+    }
+}
