@@ -59,6 +59,8 @@ counters! {
     jit_bailouts_stale "jit.bailouts.stale" "Compilations repeated because a new class upset an assumption meanwhile";
     jit_bailouts_unsupported "jit.bailouts.unsupported" "Compilations abandoned at a limit of the compiler";
     jit_bailouts_invalid "jit.bailouts.invalid" "Compilations that failed the compiler's own checks";
+    jit_injected_failures "jit.injected_failures" "Compilations abandoned at the bidding of `jit.fail_each_allocation`";
+    jit_leaked_bytes "jit.leaked_bytes" "Working memory that compilations did not give back";
     jit_refused_methods "jit.refused_methods" "Methods that stay interpreted after those bail-outs";
     jit_compile_ns "jit.compile_ns" "Time spent compiling, with the lowering of inlined methods";
     jit_retired "jit.retired" "Compiled functions taken out of use";

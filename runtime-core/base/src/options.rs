@@ -263,7 +263,7 @@ options! {
     jit_background "jit.background": bool = true, "Compile on a thread of its own, if there is a core for it";
     jit_speculate "jit.speculate": bool = true, "Let compiled code bet on the class hierarchy and on profiles";
     jit_code_cache "jit.code_cache": Option<usize> = None, "The most memory for machine code";
-    jit_fail_allocation "jit.fail_allocation": Option<u32> = None, "For tests: refuse each compilation's allocation of this number";
+    jit_fail_each_allocation "jit.fail_each_allocation": Option<MethodFilter> = None, "For tests: refuse each allocation of these methods' compilations in turn";
     jit_call_threshold "jit.call_threshold": u32 = 200, "Calls after which a method is compiled";
     jit_loop_threshold "jit.loop_threshold": u32 = 2000, "Loop iterations after which a running method is compiled";
 

@@ -25,6 +25,8 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 pub(super) enum Bailout {
     /// Its budget stopped it.
     Budget,
+    /// `jit.fail_each_allocation` stopped it.
+    Injected,
     /// The platform has no memory left.
     OutOfMemory,
     CodeCacheFull,
@@ -39,6 +41,7 @@ impl Bailout {
     fn counter(self, counters: &Counters) -> &Counter {
         match self {
             Self::Budget => &counters.jit_budget_stops,
+            Self::Injected => &counters.jit_injected_failures,
             Self::OutOfMemory => &counters.jit_bailouts_memory,
             Self::CodeCacheFull => &counters.jit_bailouts_code_cache,
             Self::StaleAssumption => &counters.jit_bailouts_stale,
@@ -52,6 +55,7 @@ impl fmt::Display for Bailout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Budget => f.write_str("it reached its memory limit"),
+            Self::Injected => f.write_str("a test refused one of its allocations"),
             Self::OutOfMemory => OutOfMemory.fmt(f),
             Self::CodeCacheFull => f.write_str("the code cache is full"),
             Self::StaleAssumption => f.write_str("an assumption no longer holds"),
@@ -116,7 +120,9 @@ impl Thread {
     ) -> Result<(), Unwind> {
         let (vm, method, options) = (self.vm, code.method, &self.vm.options);
         let scratch = vm.memory.scratch();
-        let needs_name = !options.compile_commands.is_empty() || options.jit_dump.is_some();
+        let needs_name = !options.compile_commands.is_empty()
+            || options.jit_dump.is_some()
+            || options.jit_fail_each_allocation.is_some();
         let class = if needs_name { scratch.format(format_args!("{}", method.owner)).unwrap_or_default() } else { "" };
         let directive = options.compile_commands.directive(
             class,
@@ -126,9 +132,18 @@ impl Thread {
         let dumps = options.jit_dump.as_ref().is_some_and(|filter| filter.matches(class, method.name));
         let job = Job { thread: self, state, code, osr_entry, class, directive, dumps };
 
+        if options.jit_fail_each_allocation.as_ref().is_some_and(|filter| filter.matches(class, method.name)) {
+            for allocation in 0.. {
+                match job.attempt(Effort::Full, Some(allocation))? {
+                    Ok(()) => return Ok(()),
+                    Err(Bailout::Injected) => vm.counters.jit_injected_failures.increment(),
+                    Err(_) => break,
+                }
+            }
+        }
         let (mut effort, mut has_swept) = (Effort::Full, false);
         loop {
-            let Err(bailout) = job.attempt(effort)? else {
+            let Err(bailout) = job.attempt(effort, None)? else {
                 self.start_stress();
                 return Ok(());
             };
@@ -153,17 +168,19 @@ impl Thread {
 }
 
 impl Job<'_> {
-    fn attempt(&self, effort: Effort) -> Result<Result<(), Bailout>, Unwind> {
+    fn attempt(&self, effort: Effort, failing_at: Option<usize>) -> Result<Result<(), Bailout>, Unwind> {
         let (vm, started) = (self.thread.vm, self.thread.vm.platform.monotonic_ns());
         let mut budget = Budget::new(vm.platform, self.directive.limit);
-        if let Some(allocation) = vm.options.jit_fail_allocation {
-            budget = budget.failing_at(allocation as usize);
+        if let Some(allocation) = failing_at {
+            budget = budget.failing_at(allocation);
         }
         let mut outcome = self.compile_within(&budget, effort);
         vm.counters.jit_arena_peak_bytes.raise_to(budget.peak().total() as u64);
         let refusal = budget.refusal().filter(|refusal| refusal.cause != Cause::Host);
-        if refusal.is_some() {
-            outcome = outcome.or(Err(Bailout::Budget));
+        vm.counters.jit_leaked_bytes.add(budget.held_bytes() as u64);
+        if let Some(refusal) = &refusal {
+            outcome =
+                outcome.or(Err(if refusal.cause == Cause::Injected { Bailout::Injected } else { Bailout::Budget }));
         }
         let recompilations = self.state.tier.compilations.fetch_add(1, Relaxed);
         if let Some(statistics) = self.directive.statistics {

@@ -2,6 +2,7 @@
 
 mod chart;
 mod compiler;
+mod corpus;
 mod probes;
 mod workloads;
 
@@ -48,7 +49,7 @@ impl Bench<'_> {
         run.machine.check(&run.options)?;
 
         let kernel = Kernel::build(self.workspace, kernel::WITH_RUNTIME, run.machine.board)?;
-        run.capture(self.workspace, &kernel, Some(&self.workspace.dotnet.pack(program)?), b"")
+        run.capture(self.workspace, &kernel, Some(&self.workspace.image(Some(program), &run.options)?), b"")
     }
 
     fn succeed(&self, program: &Path, words: &str) -> Result<Outcome> {
@@ -65,9 +66,9 @@ pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) 
 
     let peers = workloads::Peers::read(workspace, |name| wants(name) || filters.iter().any(|all| all == "workloads"))?;
     let probes: Vec<_> = probes::list(workspace)?.into_iter().filter(|probe| wants(&probe.name)).collect();
-    let [size, scaling, budgets] = ["kernel-size", "compile-time", "budgets"]
+    let [size, scaling, budgets, memory, blob] = ["kernel-size", "compile-time", "budgets", "compile-memory", "blob"]
         .map(|name| filters.is_empty() || filters.iter().any(|filter| filter == name));
-    if peers.is_empty() && probes.is_empty() && !(size || scaling || budgets) {
+    if peers.is_empty() && probes.is_empty() && !(size || scaling || budgets || memory || blob) {
         return Err(refusal(format!("no workload or part is named like {filters:?}")));
     }
 
@@ -93,6 +94,12 @@ pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) 
     }
     if budgets {
         compiler::budgets(&bench)?;
+    }
+    if memory {
+        corpus::compile_memory(&bench)?;
+    }
+    if blob {
+        corpus::blob(&bench)?;
     }
     Ok(0)
 }

@@ -90,6 +90,7 @@ pub fn tests(programs: &[Program], arguments: &Arguments) -> Vec<Test> {
         };
         let is_chosen = |setting: &&Setting| match &arguments.mode[..] {
             _ if names(&program.declared.skipped, setting) => false,
+            _ if !program.declared.only.is_empty() && !names(&program.declared.only, setting) => false,
             [] => arguments.full || is_sampled(setting) || names(&program.declared.always, setting),
             chosen => names(chosen, setting),
         };
@@ -103,6 +104,7 @@ pub fn tests(programs: &[Program], arguments: &Arguments) -> Vec<Test> {
                     .declared
                     .runs
                     .iter()
+                    .chain(program.declared.long_runs.iter().filter(|_| arguments.full))
                     .map(|(options, counters)| program.test(options, options, counters.clone())),
             );
         }
@@ -126,7 +128,7 @@ impl Program {
     fn check(&self, context: &Context, options: &str, counters: &[Assertion]) -> Result<()> {
         let Declarations { arguments, input, status, stderr, .. } = &self.declared;
         let mut run = Run::from_words(options)?;
-        run.options.arguments = arguments.clone();
+        run.options.arguments.extend(arguments.iter().cloned());
         let (kernel, image) = (context.kernel(WITH_RUNTIME, run.machine.board)?, context.image(&self.path)?);
         let prepared = precompile::prepare(context.workspace, image, &run.options, Stdio::piped())?;
         let mut outcome = run.capture(context.workspace, &kernel, Some(&prepared.image), input.as_bytes())?;

@@ -13,10 +13,14 @@ pub struct Declarations {
     pub stderr: Vec<String>,
     /// The settings that do not apply.
     pub skipped: Vec<String>,
+    /// If there are any, no other setting applies.
+    pub only: Vec<String>,
     /// The settings that even the quick run includes.
     pub always: Vec<String>,
     /// More runs, each with its options and what its counters must show.
     pub runs: Vec<(String, Vec<Assertion>)>,
+    /// As `runs`, in the full run only.
+    pub long_runs: Vec<(String, Vec<Assertion>)>,
 }
 
 impl Declarations {
@@ -43,6 +47,8 @@ impl Declarations {
             "status" => self.status = value.parse()?,
             "stderr" => self.stderr.push(value.into()),
             "skip" => self.skipped.extend(settings()?),
+            "only" => self.only.extend(settings()?),
+            "long" => self.long_runs.push((Run::from_words(words).map(|_| words.into())?, Assertion::list(value)?)),
             "always" => self.always.extend(settings()?),
             "run" => self.runs.push((Run::from_words(words).map(|_| words.into())?, Assertion::list(value)?)),
             _ => bail!("unknown declaration `{keyword}`"),

@@ -7,6 +7,8 @@ use cilica_lower::{Code, Label};
 use cilica_metadata::image::Image;
 use cilica_pack::{Install, Toolchain};
 use cilica_types::{Dispatch, Method, Scalar, Ty, Universe};
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
@@ -25,6 +27,10 @@ pub fn sample(name: &str) -> &'static Code {
     cilica_lower::lower(samples.ty().unwrap().find_method(name, None).unwrap()).unwrap()
 }
 
+thread_local! {
+    static LOWERED: RefCell<HashMap<Method, Option<&'static Code>>> = RefCell::default();
+}
+
 /// A runtime in which no method is overridden and, if it is `warm`, everything has run and is initialized.
 pub struct Host {
     pub warm: bool,
@@ -32,7 +38,8 @@ pub struct Host {
 
 impl Runtime for Host {
     fn code(&self, method: Method) -> Option<&'static Code> {
-        (!cilica_lower::is_native(method)).then(|| cilica_lower::lower(method).ok())?
+        let lower = || (!cilica_lower::is_native(method)).then(|| cilica_lower::lower(method).ok())?;
+        LOWERED.with_borrow_mut(|lowered| *lowered.entry(method).or_insert_with(lower))
     }
 
     fn interpreted_code(&self, method: Method) -> Option<&'static Code> {

@@ -2,6 +2,7 @@
 
 mod host;
 mod library;
+mod memory;
 
 use cilica_base::{ArenaKind, Budget, HostPages};
 use cilica_jit::{Error, Request, Speculation};
