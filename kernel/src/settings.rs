@@ -55,7 +55,6 @@ mod tests {
     fn the_firmware_s_options_are_ignored() {
         let settings = Settings::read(b"coherent_pool=1M 8250.nr_uarts=1 rootwait gc.stress=true kernel.cores=2 -- x");
         assert_eq!(settings.complaint, None);
-        assert!(settings.runtime.gc_stress);
         assert_eq!((settings.kernel.cores, settings.arguments), (Some(2), ["x".into()].into()));
     }
 

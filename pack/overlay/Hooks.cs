@@ -5,7 +5,7 @@ enum Fault
 {
     NullReference, IndexOutOfRange, DivideByZero, Overflow, Arithmetic, InvalidCast, ArrayTypeMismatch, OutOfMemory,
     InvalidProgram, TypeLoad, MissingMethod, MissingField, BadImageFormat, FileNotFound, PlatformNotSupported,
-    EntryPointNotFound, AmbiguousImplementation, Argument,
+    EntryPointNotFound, AmbiguousImplementation, Argument, DllNotFound, MarshalDirective,
 }
 
 /// <summary>
@@ -69,6 +69,8 @@ static unsafe partial class Hooks
         Fault.EntryPointNotFound => new EntryPointNotFoundException(detail),
         Fault.AmbiguousImplementation => new System.Runtime.AmbiguousImplementationException(detail),
         Fault.Argument => new ArgumentException(detail),
+        Fault.DllNotFound => new DllNotFoundException(detail),
+        Fault.MarshalDirective => new System.Runtime.InteropServices.MarshalDirectiveException(detail),
         _ => new System.Diagnostics.UnreachableException($"The runtime raised the unknown fault {(int)kind}."),
     };
 
@@ -85,6 +87,18 @@ static unsafe partial class Hooks
     /// <summary>Called before the search for a handler, once the program has asked for that.</summary>
     public static void FirstChance(Exception error) =>
         FirstChanceOverrides.Handlers?.Invoke(AppDomain.CurrentDomain, new(error));
+
+    /// <summary>The parts of the host's error.</summary>
+    public static string? DescribeException(Exception error, int part) => part switch
+    {
+        1 => error.Message,
+        2 => DescribeInner(error.InnerException),
+        _ => error.StackTrace,
+    };
+
+    static string? DescribeInner(Exception? inner) => inner is null ? null
+        : " ---> " + inner.GetType().ToString() + ": " + inner.Message
+            + (inner.InnerException is { } next ? "\n" + DescribeInner(next) : null);
 
     public static object? BoxNullable<T>(T? value) where T : struct => value.hasValue ? (object)value.value : null;
 

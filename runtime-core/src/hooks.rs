@@ -29,6 +29,8 @@ hooks! {
     WrapThrown,
     /// (exception)
     FirstChance,
+    /// (exception, 1 for its message, 2 for its inner exceptions, 3 for its trace) -> string
+    DescribeException,
     /// (the word that `Native.StartThread` was given)
     RunThread,
     /// ()

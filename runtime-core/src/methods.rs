@@ -1,5 +1,6 @@
 //! What runs when a method is called.
 
+use crate::api::host_functions::{Import, is_import};
 use crate::arguments::Arguments;
 use crate::compiled::MethodTier;
 use crate::exceptions::Unwind;
@@ -18,6 +19,7 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 pub(crate) enum Body {
     Code(&'static Code),
     Native(&'static Native),
+    Host(&'static Import),
 }
 
 /// What the runtime adds to a method once it is called or compiled.
@@ -58,6 +60,8 @@ impl Vm {
             let native = natives::find(method.name, count).ok_or_else(missing)?;
             native.leaf.inspect(|leaf| method.entry.store(leaf.0 as usize, Release));
             Body::Native(native)
+        } else if is_import(method) {
+            Body::Host(self.memory.alloc(Import::default())?)
         } else {
             let code = cilica_lower::lower(method)?;
             self.counters.lower_methods.increment();
@@ -105,6 +109,8 @@ impl Thread {
                 Body::Code(code) => code,
                 // SAFETY: the caller's promise.
                 Body::Native(native) => return unsafe { self.call_native(native, arguments) },
+                // SAFETY: the caller's promise.
+                Body::Host(import) => return unsafe { self.call_host(method, import, arguments, result) },
             };
             if self.has_machine_code(method, state)? {
                 // SAFETY: the caller's promise.

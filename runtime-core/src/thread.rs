@@ -4,12 +4,12 @@ use crate::arguments::Arguments;
 use crate::compiled::ThreadTier;
 use crate::exceptions::{Abrupt, Outcome, Unwind};
 use crate::interp::TailCall;
-use crate::stack::{Activation, Link, SavedRegisters};
+use crate::stack::{Activation, Link, SavedRegisters, stack_pointer};
 use crate::threads::Seat;
 use crate::vm::Vm;
 use cilica_base::Fallible;
 use cilica_base::layout::{Region, ThreadHeader};
-use cilica_heap::{Mutators, Roots};
+use cilica_heap::{Mutators, Object, Roots};
 use cilica_types::{LoadError, Method};
 use core::cell::Cell;
 use core::ops::Range;
@@ -31,6 +31,8 @@ pub(crate) struct Thread {
     pub faults_in_progress: Cell<u32>,
     /// Why a walk passed over a precompiled frame, whose method it could not load.
     pub walk_failure: Cell<Option<LoadError>>,
+    /// The latest exception that came out to the host, and how many have.
+    pub escaped: Cell<(Option<Object>, u32)>,
     pub tail_call: TailCall,
     pub tier: ThreadTier,
 }
@@ -43,30 +45,43 @@ impl Thread {
 
     /// As [`Thread::attach`], in a seat that was taken for it.
     pub fn attach_at<T>(vm: &'static Vm, seat: &'static Seat, work: impl FnOnce(&Thread) -> T) -> T {
+        let mut thread = Thread::new(vm, seat);
+        // Nothing above this record holds a reference.
+        thread.stack.end = &raw const thread as usize;
+        // SAFETY: the record stays here until it departs.
+        unsafe { thread.arrive() };
+        let result = out_of_line(&thread, work);
+        thread.detach();
+        result
+    }
+
+    /// A record for the calling thread, which has yet to arrive.
+    #[inline]
+    pub fn new(vm: &'static Vm, seat: &'static Seat) -> Self {
         let bounds = vm.platform.stack_bounds();
-        let mut thread = Thread {
+        let deepest = vm.options.threads_stack_limit.map_or(0, |limit| stack_pointer().saturating_sub(limit));
+        let thread = Thread {
             header: ThreadHeader::default(),
             vm,
-            stack: bounds.start + STACK_RESERVE.min(bounds.len() / 2)..bounds.end,
+            stack: deepest.max(bounds.start + STACK_RESERVE.min(bounds.len() / 2))..bounds.end,
             top: Cell::new(core::ptr::null()),
             seat,
             faults_in_progress: Cell::new(0),
             walk_failure: Cell::new(None),
+            escaped: Cell::new((None, 0)),
             tail_call: TailCall::new(vm.platform),
             tier: ThreadTier::new(vm),
         };
-        // Nothing above this record holds a reference.
-        thread.stack.end = &raw const thread as usize;
         thread.header.stack_limit.store(thread.stack.start, Relaxed);
         thread.header.cards.set(vm.heap.cards());
         thread.header.addresses.set(vm.jit.table_address());
-        // SAFETY: the record stays here until it departs.
-        unsafe { thread.arrive() };
-        let result = out_of_line(&thread, work);
+        thread
+    }
+
+    pub fn detach(&self) {
         // SAFETY: the region is this thread's.
-        unsafe { vm.heap.retire(&thread.header.region) };
-        thread.depart();
-        result
+        unsafe { self.vm.heap.retire(&self.header.region) };
+        self.depart();
     }
 
     /// Calls a method from Rust. No exception looks for a handler beyond this call.
@@ -80,16 +95,27 @@ impl Thread {
             // SAFETY: the caller's promise.
             unsafe { self.call(method, Arguments::in_order(arguments), result) }
         });
-        outcome.map_err(|unwind| match (unwind, self.take_exception()) {
+        outcome.map_err(|unwind| self.escaping(unwind))
+    }
+
+    /// Ends a second pass that has reached a call from Rust.
+    pub fn escaping(&self, unwind: Unwind) -> Abrupt {
+        match (unwind, self.take_exception()) {
             (Unwind::Exception, Some(exception)) => Abrupt::Rethrow(exception),
             _ => Abrupt::Exit,
-        })
+        }
     }
 }
 
+/// Keeps the locals of `work` below the caller's frame.
 #[inline(never)]
-fn out_of_line<T>(thread: &Thread, work: impl FnOnce(&Thread) -> T) -> T {
+pub(crate) fn out_of_line<T>(thread: &Thread, work: impl FnOnce(&Thread) -> T) -> T {
     work(thread)
+}
+
+/// Runs the host's code. A panic in it aborts, as unwinding would leave the thread's records linked.
+pub(crate) extern "C" fn without_unwinding<T>(work: impl FnOnce() -> T) -> T {
+    work()
 }
 
 // SAFETY: every thread with a region or a reference is attached, and `scan_stack` covers its frames and registers.
@@ -118,6 +144,7 @@ unsafe impl Mutators for Thread {
         for thread in unsafe { self.assume_others_stopped() }.threads() {
             roots.word(thread.header.exception.get());
             roots.word(thread.header.statics.get());
+            roots.word(Object::address_or_null(thread.escaped.get().0));
             thread.tail_call.scan(roots);
             thread.scan_stack(roots);
         }

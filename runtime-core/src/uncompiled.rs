@@ -1,6 +1,7 @@
 //! What stands in for `compiled` where the runtime only interprets.
 
 use crate::Error;
+use crate::api::{Bank, HostFunction};
 use crate::arguments::Arguments;
 use crate::exceptions::{Outcome, Unwind};
 use crate::interp::{Completion, Frame};
@@ -8,10 +9,11 @@ use crate::methods::MethodState;
 use crate::stack::ManagedFrame;
 use crate::thread::Thread;
 use crate::vm::Vm;
-use cilica_base::{Mode, Options, Permanent, Platform};
+use cilica_base::{MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_lower::{Count, Label};
 use cilica_metadata::image::Image;
 use cilica_types::{Class, Method};
+use core::mem::MaybeUninit;
 use core::ops::ControlFlow;
 
 pub(crate) struct Jit;
@@ -56,7 +58,18 @@ impl Jit {
         None
     }
 
+    pub fn statistics(&self) -> MemStatTable {
+        MemStatTable::default()
+    }
+
+    pub fn set_buffer(&self, _: &'static mut [MaybeUninit<u8>]) {}
+
     pub fn report_at_exit(_: &Vm) {}
+}
+
+#[expect(clippy::extra_unused_type_parameters, reason = "only compiled code has an entry for each closure")]
+pub(crate) fn host_entry<F: HostFunction<M>, M>() -> Option<usize> {
+    None
 }
 
 impl ThreadTier {
@@ -78,6 +91,17 @@ impl Thread {
 
     pub(crate) unsafe fn call_compiled(&self, method: Method, _: Arguments<'_>, _: *mut u8) -> Result<u64, Unwind> {
         unreachable!("{method} has no machine code")
+    }
+
+    #[inline]
+    pub(crate) unsafe fn try_call_in_registers(
+        &self,
+        _: Method,
+        _: &[Bank],
+        _: &[u64],
+        _: Bank,
+    ) -> Option<Outcome<u64>> {
+        None
     }
 
     pub(crate) unsafe fn at_hot_loop(&self, frame: &Frame, count: &Count) -> Takeover {

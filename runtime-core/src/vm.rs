@@ -1,6 +1,6 @@
 //! Everything that one runtime owns, and all its threads share.
 
-use crate::Error;
+use crate::api::{Embedding, Error};
 use crate::compiled::Jit;
 use crate::hooks::Hooks;
 use crate::initialization::ConstructorWaits;
@@ -25,6 +25,7 @@ pub(crate) struct Vm {
     /// All collections together.
     pub gc_pause_ns: AtomicU64,
     pub hooks: Hooks,
+    pub embedding: Embedding,
     pub jit: Jit,
     /// How many types have been given an index among each thread's statics.
     pub thread_static_types: AtomicUsize,
@@ -33,6 +34,7 @@ pub(crate) struct Vm {
 }
 
 impl Vm {
+    #[expect(clippy::result_large_err, reason = "it is the host's error")]
     pub fn new(
         platform: &'static dyn Platform,
         memory: &'static Permanent,
@@ -54,6 +56,7 @@ impl Vm {
             heap: Heap::new(platform, Config::new(platform.memory_size(), &options))?.shared_by(platform.threads()),
             gc_pause_ns: AtomicU64::new(0),
             hooks: Hooks::default(),
+            embedding: Embedding::new(platform, core::ptr::from_ref(memory) as usize),
             jit,
             thread_static_types: AtomicUsize::new(0),
             threads: Registry::new(platform.threads()),

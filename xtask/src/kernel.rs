@@ -17,6 +17,8 @@ pub const TARGET: &str = "aarch64-unknown-none";
 pub const WITH_RUNTIME: &str = "cilica-kernel";
 /// The kernel that checks itself.
 pub const WITH_CHECKS: &str = "kernel-checks";
+/// The kernel that checks the runtime's public API.
+pub const WITH_EMBEDDING_CHECKS: &str = "embedding-checks";
 
 #[derive(Clone)]
 pub struct Kernel {

@@ -1,4 +1,4 @@
-// The tables and heaps of the image's modules, which are numbered from 0.
+// The tables and heaps of the image's modules and then the plug-ins', which are numbered from 0.
 
 using static System.Runtime.CompilerServices.MethodImplOptions;
 
@@ -10,6 +10,9 @@ static unsafe partial class Native
     [MethodImpl(InternalCall)] public static extern int MainModule();
     /// <summary>The module of the assembly with this simple name, or -1.</summary>
     [MethodImpl(InternalCall)] public static extern int FindModule(string name);
+    /// <summary>Adds a plug-in, and gives its module.</summary>
+    [MethodImpl(InternalCall)]
+    public static extern int LoadModule(ref byte bytes, int length, ref byte symbols, int symbolsLength);
     /// <summary>The top-level type with this name, through any forwarders.</summary>
     [MethodImpl(InternalCall)] public static extern RuntimeType? FindType(int module, string @namespace, string name);
     [MethodImpl(InternalCall)] public static extern void InitializeModule(int module);

@@ -1,4 +1,4 @@
-// Assemblies. All that a program can have are in its image, so loading one is looking it up by name.
+// Assemblies. Loading one by name looks it up among those of the image and the plug-ins so far.
 
 using System.Configuration.Assemblies;
 using System.Globalization;
@@ -145,6 +145,12 @@ static unsafe class RuntimeAssemblyOverrides
 [Overrides(typeof(Assembly))]
 static class AssemblyOverrides
 {
+    public static Assembly Load(byte[] rawAssembly, byte[]? rawSymbolStore)
+    {
+        ArgumentNullException.ThrowIfNull(rawAssembly);
+        return Modules.Load(rawAssembly, rawSymbolStore);
+    }
+
     public static RuntimeAssembly GetEntryAssemblyInternal() => Modules.Get(Native.MainModule()).m_runtimeAssembly;
 
     public static RuntimeAssembly GetExecutingAssembly(ref StackCrawlMark mark) =>
@@ -168,7 +174,10 @@ static class LoadContextOverrides
         isDefault
             ? 0
             : throw new PlatformNotSupportedException(
-                "A program's assemblies are all in its image, so it cannot create an AssemblyLoadContext.");
+                "A program has only the default AssemblyLoadContext. Use Assembly.Load(byte[]) for a plug-in.");
+
+    public static Assembly InternalLoad(AssemblyLoadContext self, ReadOnlySpan<byte> assembly, ReadOnlySpan<byte> symbols) =>
+        Modules.Load(assembly, symbols);
 
     public static nint GetLoadContextForAssembly(QCallAssembly assembly) => 0;
 

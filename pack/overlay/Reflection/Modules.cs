@@ -1,5 +1,6 @@
 // Modules and their tokens. Each assembly of the image has one module, and the handle of both is its number.
 
+using System.Runtime.InteropServices;
 using System.Threading;
 
 namespace Cilica;
@@ -12,7 +13,33 @@ static class Modules
     /// </summary>
     public const int MaxNesting = 64;
 
-    static readonly RuntimeModule?[] loaded = new RuntimeModule?[Native.ModuleCount()];
+    /// <summary>The objects of as many modules as there were, and a page for those that were loaded later.</summary>
+    sealed class Page(int first)
+    {
+        readonly RuntimeModule?[] modules = new RuntimeModule?[Math.Max(Native.ModuleCount() - first, first)];
+        Page? next;
+
+        public ref RuntimeModule? this[int number]
+        {
+            get
+            {
+                if (number - first < modules.Length) return ref modules[number - first];
+                if (next is null) Interlocked.CompareExchange(ref next, new(first + modules.Length), null);
+                return ref next[number];
+            }
+        }
+    }
+
+    static readonly Page loaded = new(0);
+
+    /// <summary>Adds a plug-in: an assembly's file, or a program image.</summary>
+    public static RuntimeAssembly Load(ReadOnlySpan<byte> bytes, ReadOnlySpan<byte> symbols)
+    {
+        int number = Native.LoadModule(
+            ref MemoryMarshal.GetReference(bytes), bytes.Length, ref MemoryMarshal.GetReference(symbols), symbols.Length);
+        Native.InitializeModule(number);
+        return Get(number).m_runtimeAssembly;
+    }
 
     public static RuntimeModule Get(int number)
     {

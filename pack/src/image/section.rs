@@ -1,8 +1,8 @@
 //! Writes an assembly's section.
 
-use cilica_metadata::flags::type_def;
-use cilica_metadata::image::format::{assembly as layout, type_hash};
-use cilica_metadata::{Assembly, ExportedType, Result, Token, TypeDef};
+use cilica_metadata::image::TypeIndex;
+use cilica_metadata::image::format::assembly as layout;
+use cilica_metadata::{Assembly, Result};
 
 use super::writer::put_word;
 
@@ -28,29 +28,8 @@ pub fn assembly_section(file: &[u8], flags: u32, overrides: &[u8]) -> Result<Vec
 }
 
 fn type_index(assembly: &Assembly<'_>) -> Result<Vec<u8>> {
-    let mut types: Vec<(Token, &str, &str)> = Vec::new();
-    for row in assembly.rows::<TypeDef>() {
-        if row.flags() & type_def::VISIBILITY_MASK < type_def::NESTED_PUBLIC {
-            types.push((row.id.into(), row.namespace()?, row.name()?));
-        }
-    }
-    for row in assembly.rows::<ExportedType>() {
-        if row.implementation()?.to::<ExportedType>().is_none() {
-            types.push((row.id.into(), row.namespace()?, row.name()?));
-        }
-    }
-    let mut seen = std::collections::HashSet::new();
-    types.retain(|&(_, namespace, name)| seen.insert((namespace, name)));
-
-    let mut slots = vec![[0; 3]; (types.len() * 3 / 2 + 1).next_power_of_two()];
-    let mask = slots.len() - 1;
-    for (token, namespace, name) in types {
-        let mut slot = type_hash(namespace, name) & mask;
-        while slots[slot][0] != 0 {
-            slot = (slot + 1) & mask;
-        }
-        let [namespace, name] = [namespace, name].map(|text| assembly.pe().offset_of(text.as_bytes()) as u32);
-        slots[slot] = [token.0, namespace, name];
-    }
-    Ok(slots.as_flattened().iter().flat_map(|word| word.to_le_bytes()).collect())
+    let index = TypeIndex::of(assembly);
+    let mut slots = vec![[0; layout::TYPE_SLOT_SIZE]; index.slot_count()?];
+    index.fill(&mut slots)?;
+    Ok(slots.into_flattened())
 }

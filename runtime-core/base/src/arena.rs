@@ -111,9 +111,15 @@ impl<'p> Arena<'p> {
 
     #[inline]
     pub(crate) fn allocate(&self, layout: Layout) -> Fallible<NonNull<u8>> {
+        self.allocate_within(layout, usize::MAX)
+    }
+
+    /// Fails rather than hold more than `limit` bytes of pages.
+    #[inline]
+    pub(crate) fn allocate_within(&self, layout: Layout, limit: usize) -> Fallible<NonNull<u8>> {
         let start = (self.cursor.get() + layout.align() - 1) & !(layout.align() - 1);
         if start + layout.size() > self.end.get() {
-            return self.allocate_in_new_chunk(layout);
+            return self.allocate_in_new_chunk(layout, limit);
         }
         self.cursor.set(start + layout.size());
         NonNull::new(start as *mut u8).ok_or(OutOfMemory)
@@ -141,7 +147,7 @@ impl<'p> Arena<'p> {
     }
 
     #[cold]
-    fn allocate_in_new_chunk(&self, layout: Layout) -> Fallible<NonNull<u8>> {
+    fn allocate_in_new_chunk(&self, layout: Layout, limit: usize) -> Fallible<NonNull<u8>> {
         let needed = size_of::<Chunk>() + layout.align().saturating_sub(align_of::<Chunk>()) + layout.size();
         // Doubling up to a page, then growing by a quarter, keeps both the waste and the number of chunks small.
         let held = self.held.get();
@@ -151,8 +157,9 @@ impl<'p> Arena<'p> {
                 budget.take(kind, needed, if budget.counts_each_allocation() { 0 } else { wanted })?
             }
             Source::Pages(pages) => {
-                let layout =
-                    Layout::from_size_align(needed.max(wanted), PAGE_SIZE).or(Err(OutOfMemory))?.pad_to_align();
+                let room = limit.saturating_sub(held) & !(PAGE_SIZE - 1);
+                let size = (needed <= room).then(|| wanted.clamp(needed, room)).ok_or(OutOfMemory)?;
+                let layout = Layout::from_size_align(size, PAGE_SIZE).or(Err(OutOfMemory))?.pad_to_align();
                 Grant { start: pages.allocate(layout).ok_or(OutOfMemory)?, size: layout.size(), phase: 0 }
             }
         };

@@ -205,8 +205,7 @@ macro_rules! options {
         #[derive(Clone)]
         #[non_exhaustive]
         pub struct Options {
-            $(#[doc(hidden)] pub $field: $type,)*
-            #[doc(hidden)]
+            $(pub $field: $type,)*
             pub compile_commands: CompileCommands,
         }
 
@@ -250,6 +249,10 @@ options! {
     gc_generational "gc.generational": bool = false, "Collect young objects on their own, with the write barrier's help";
     gc_stress "gc.stress": bool = false, "Collect at seeded allocations, poison freed memory and verify the heap";
 
+    types_limit "types.limit": Option<usize> = None, "The most memory for loaded types, lowered methods and plug-ins";
+
+    threads_limit "threads.limit": Option<u32> = None, "The most threads that the runtime may start and have running";
+    threads_stack_limit "threads.stack_limit": Option<usize> = None, "The most stack that one thread's managed frames may take";
     threads_stack_size "threads.stack_size": Option<usize> = None, "The stack of a new thread that asks for no size";
 
     supers_cache "supers.cache": CachePolicy = CachePolicy::Throttled, "When a class's secondary-super cache is written";
@@ -276,7 +279,6 @@ options! {
 
 impl Options {
     /// The limit of a compilation that no `MemLimit` matches, on a machine with `memory_size` bytes.
-    #[doc(hidden)]
     pub fn default_compile_limit(&self, memory_size: usize) -> Option<usize> {
         Some(self.jit_budget.unwrap_or((memory_size / 16).clamp(256 << 10, 64 << 20))).filter(|&limit| limit != 0)
     }

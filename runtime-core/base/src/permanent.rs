@@ -16,18 +16,24 @@ unsafe impl Send for SharedArena {}
 pub struct Permanent {
     pages: &'static (dyn Pages + Sync),
     arena: Lock<'static, SharedArena>,
+    limit: usize,
 }
 
 impl Permanent {
     /// # Safety
     /// No reference that this hands out is used after it is dropped.
     pub unsafe fn new(pages: &'static (dyn Pages + Sync)) -> Self {
-        Self { pages, arena: Lock::new(SharedArena(Arena::new(pages))) }
+        Self { pages, arena: Lock::new(SharedArena(Arena::new(pages))), limit: usize::MAX }
     }
 
     pub fn shared_by(mut self, threads: Option<&'static dyn Threads>) -> Self {
         self.arena.yield_through(threads);
         self
+    }
+
+    /// Makes it hold no more than this of the pages.
+    pub fn limited_to(self, limit: Option<usize>) -> Self {
+        Self { limit: limit.unwrap_or(usize::MAX), ..self }
     }
 
     /// One that is never dropped, for tools and tests.
@@ -47,8 +53,17 @@ impl Permanent {
         self.arena.lock().0.held_bytes()
     }
 
-    fn allocate(&self, layout: Layout) -> Fallible<NonNull<u8>> {
-        self.arena.lock().0.allocate(layout)
+    pub fn allocate(&self, layout: Layout) -> Fallible<NonNull<u8>> {
+        self.arena.lock().0.allocate_within(layout, self.limit)
+    }
+
+    pub fn copy_aligned(&self, bytes: &[u8], alignment: usize) -> Fallible<&'static [u8]> {
+        let start = self.allocate(Layout::from_size_align(bytes.len(), alignment).map_err(|_| OutOfMemory)?)?;
+        // SAFETY: the block is fresh and fits them; `new`'s contract covers the lifetime.
+        unsafe {
+            start.as_ptr().copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            Ok(core::slice::from_raw_parts(start.as_ptr(), bytes.len()))
+        }
     }
 
     pub fn alloc<T>(&self, value: T) -> Fallible<&'static mut T> {

@@ -5,7 +5,7 @@ use crate::stop::{Lowered, Stop};
 use crate::{Code, Frame, Op, intrinsics};
 use cilica_base::Arena;
 use cilica_base::layout::FIELDS_OFFSET;
-use cilica_metadata::flags::{method, method_impl};
+use cilica_metadata::flags::method_impl;
 use cilica_types::{Fault, LoadError, Loaded, Method, Role};
 
 /// The register code of a method that is not [native](is_native).
@@ -110,9 +110,6 @@ fn missing_body(method: Method) -> LoadError {
     let universe = method.owner.universe;
     if method.is_abstract() {
         universe.error(Fault::BadImageFormat, format_args!("The abstract method '{method}' has no code to call."))
-    } else if method.flags & method::PINVOKE != 0 && method.module.packed.is_user() {
-        let message = format_args!("'{method}' is imported from a native library, and this platform has none.");
-        universe.error(Fault::EntryPointNotFound, message)
     } else if let Some(name) = method.module.assembly.import_of(method.row).and_then(|import| import.name().ok()) {
         let message = format_args!("The class library's native function '{name}' does not exist on this platform.");
         universe.error(Fault::PlatformNotSupported, message)

@@ -6,10 +6,12 @@
 mod assembly;
 mod error;
 pub mod format;
+mod type_index;
 
 pub use assembly::{PackedAssembly, TypeEntry};
 pub use error::ImageError;
 use format::{HEADER_SIZE, INTERFACE, MAGIC, SECTION_ENTRY_SIZE, VERSION, header, section, word};
+pub use type_index::TypeIndex;
 
 /// A program with the class library that it needs.
 #[derive(Clone, Copy)]

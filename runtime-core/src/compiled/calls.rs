@@ -124,6 +124,9 @@ impl Thread {
                 Body::Native(native) => {
                     self.call_native(native, arguments).map_or_else(Completion::Unwind, Completion::Return)
                 }
+                Body::Host(import) => self
+                    .call_host(method, import, arguments, result)
+                    .map_or_else(Completion::Unwind, Completion::Return),
             });
             self.complete(context, signature, abi::stack_bytes(signature) as usize, completion, result)
         }

@@ -169,8 +169,12 @@ impl Thread {
 
 impl Job<'_> {
     fn attempt(&self, effort: Effort, failing_at: Option<usize>) -> Result<Result<(), Bailout>, Unwind> {
-        let (vm, started) = (self.thread.vm, self.thread.vm.platform.monotonic_ns());
-        let mut budget = Budget::new(vm.platform, self.directive.limit);
+        let (vm, mut buffer) = (self.thread.vm, self.thread.take_compile_buffer()?);
+        let started = vm.platform.monotonic_ns();
+        let mut budget = match buffer.bytes() {
+            Some(bytes) => Budget::in_buffer(bytes, self.directive.limit),
+            None => Budget::new(vm.platform, self.directive.limit),
+        };
         if let Some(allocation) = failing_at {
             budget = budget.failing_at(allocation);
         }
@@ -302,7 +306,7 @@ impl cilica_jit::Runtime for Answers<'_> {
     fn code(&self, method: Method) -> Option<&'static Code> {
         match self.vm().method_state(method).ok()?.body {
             Body::Code(code) => Some(code),
-            Body::Native(_) => None,
+            Body::Native(_) | Body::Host(_) => None,
         }
     }
 

@@ -20,6 +20,8 @@ pub(super) enum Request {
     Stub(Stub),
     /// A frame has returned into the shared blob, and x30 is just past its entry.
     BlobEntry,
+    /// A host function has failed, and the first pass is over.
+    Unwind(crate::exceptions::Unwind),
 }
 
 /// Where a request's veneer branches to.
@@ -58,6 +60,7 @@ pub(super) unsafe extern "C" fn serve(context: *mut Context, request: Option<&Re
         let mut next = match request {
             None => thread.enter_method(context),
             Some(&Request::Stub(stub)) => thread.serve_stub(context, stub),
+            Some(&Request::Unwind(unwind)) => Err(unwind),
             Some(Request::BlobEntry) => {
                 (*context).x[LR] -= 4;
                 thread.deoptimize(context, Cause::Return)

@@ -8,6 +8,7 @@ use super::function::{Function, Link, LinkKind, Status};
 use super::helpers::{Request, address_for};
 use super::records::{Carver, Records};
 use super::{Jit, hierarchy};
+use crate::api::host_functions::is_import;
 use crate::methods::MethodState;
 use crate::thread::Thread;
 use crate::vm::Vm;
@@ -117,7 +118,8 @@ fn aim(word: u32, address: usize, destination: usize) -> Option<u32> {
 
 /// Straight at the method's code if it has any within reach, and otherwise at the veneer that asks its descriptor.
 fn aim_call(word: u32, address: usize, method: Method, veneer: usize) -> u32 {
-    let entry = Some(method.entry.load(Acquire)).filter(|&entry| entry != Jit::first_entry());
+    // A host function's entry needs the descriptor too.
+    let entry = Some(method.entry.load(Acquire)).filter(|&entry| entry != Jit::first_entry() && !is_import(method));
     entry.and_then(|entry| aim(word, address, entry)).or_else(|| aim(word, address, veneer)).unwrap_or(word)
 }
 

@@ -5,6 +5,7 @@
 //! return address in them is a site of some function, a deoptimization entry, or that of `stubs::call`, which ends it.
 
 mod background;
+mod buffer;
 mod cache;
 mod calls;
 mod compiler;
@@ -14,6 +15,7 @@ mod frames;
 mod function;
 mod helpers;
 mod hierarchy;
+mod host_calls;
 mod install;
 mod invalidation;
 mod precompiled;
@@ -22,6 +24,7 @@ mod stubs;
 mod tiering;
 
 pub(crate) use context::Context;
+pub(crate) use host_calls::host_entry;
 pub(crate) use tiering::{MethodTier, Takeover, ThreadTier};
 
 use crate::Error;
@@ -46,6 +49,7 @@ pub(crate) struct Jit {
     /// Nothing polls or blocks while it holds this.
     books: Mutex<install::Books>,
     statistics: Mutex<Option<&'static mut MemStatTable>>,
+    buffer: buffer::Buffer,
 }
 
 impl Jit {
@@ -64,6 +68,7 @@ impl Jit {
             blob: deopt::Blob::default(),
             books: Mutex::new(install::Books::new(limit)),
             statistics: Mutex::new(None),
+            buffer: buffer::Buffer::default(),
         })
     }
 
@@ -90,6 +95,15 @@ impl Jit {
     pub fn method_at(&self, address: usize) -> Option<Method> {
         let precompiled = || self.precompiled().and_then(|code| code.method_of(&code.function_at(address)?.0));
         self.chunks.function_at(address).map(|function| function.code().method).or_else(precompiled)
+    }
+
+    /// What `MemStat` has collected so far.
+    pub fn statistics(&self) -> MemStatTable {
+        self.statistics.lock().as_deref().cloned().unwrap_or_default()
+    }
+
+    pub fn set_buffer(&self, bytes: &'static mut [core::mem::MaybeUninit<u8>]) {
+        self.buffer.set(bytes);
     }
 
     /// Prints what compile commands asked for at the program's end.

@@ -1,5 +1,6 @@
 //! The tables and heaps of the image's modules.
 
+use super::host::span;
 use super::types::type_object;
 use crate::exceptions::Outcome;
 use crate::objects::{ObjectExt, Utf16};
@@ -13,6 +14,7 @@ natives! {
     "ModuleCount" => module_count(),
     "MainModule" => main_module(),
     "FindModule" => find_module(name),
+    "LoadModule" => load_module(bytes, length, symbols, symbols_length),
     "FindType" => find_type(module, namespace, name),
     "InitializeModule" => initialize_module(module),
     "EntryPoint" => entry_point(module),
@@ -35,7 +37,7 @@ unsafe fn text<'a>(arena: &'a Arena<'_>, string: Object) -> Fallible<&'a str> {
 }
 
 fn module_count(thread: &Thread) -> Outcome<u32> {
-    Ok(thread.vm.universe.image.assembly_count())
+    Ok(thread.vm.universe.module_count())
 }
 
 fn main_module(thread: &Thread) -> Outcome<u32> {
@@ -46,7 +48,20 @@ unsafe fn find_module(thread: &Thread, name: Object) -> Outcome<i32> {
     let scratch = thread.vm.memory.scratch();
     // SAFETY: it is a string.
     let name = unsafe { text(&scratch, name) }?;
-    Ok(thread.vm.universe.image.find_assembly(name).map_or(-1, u32::cast_signed))
+    Ok(thread.vm.universe.find_assembly(name).map_or(-1, u32::cast_signed))
+}
+
+unsafe fn load_module(
+    thread: &Thread,
+    bytes: *mut u8,
+    length: u32,
+    symbols: *mut u8,
+    symbols_length: u32,
+) -> Outcome<u32> {
+    // SAFETY: they are two spans'.
+    let (bytes, symbols) = unsafe { (&*span(bytes, length), &*span(symbols, symbols_length)) };
+    let universe = thread.vm.universe;
+    Ok(thread.blocked(|| universe.load_plug_in(bytes, Some(symbols).filter(|symbols| !symbols.is_empty())))?.index)
 }
 
 /// A type that is forwarded to an assembly outside the image is not found either.

@@ -35,7 +35,7 @@ fn start_thread(thread: &Thread, stack_size: u32, priority: u32, word: usize) ->
 }
 
 fn has_threads(thread: &Thread) -> Outcome<bool> {
-    Ok(thread.vm.platform.threads().is_some())
+    Ok(thread.vm.threads.host().is_some())
 }
 
 fn current_thread(thread: &Thread) -> Outcome<u64> {
@@ -43,7 +43,7 @@ fn current_thread(thread: &Thread) -> Outcome<u64> {
 }
 
 fn set_priority(thread: &Thread, target: u64, priority: u32) -> Outcome<()> {
-    thread.vm.platform.threads().inspect(|host| host.set_priority(ThreadId(target), priority_numbered(priority)));
+    thread.vm.threads.host().inspect(|host| host.set_priority(ThreadId(target), priority_numbered(priority)));
     Ok(())
 }
 
@@ -69,11 +69,11 @@ extern "C" fn pause(count: u32) -> u32 {
 }
 
 fn core_count(thread: &Thread) -> Outcome<u32> {
-    Ok(thread.vm.platform.threads().map_or(1, |host| host.core_count() as u32))
+    Ok(thread.vm.threads.host().map_or(1, |host| host.core_count() as u32))
 }
 
 fn current_core(thread: &Thread) -> Outcome<u32> {
-    Ok(thread.vm.platform.threads().map_or(0, |host| host.current_core() as u32))
+    Ok(thread.vm.threads.host().map_or(0, |host| host.current_core() as u32))
 }
 
 /// A thread passes a full barrier on its way to a stop, and another on its way back.

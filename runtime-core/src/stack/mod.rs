@@ -17,20 +17,24 @@ use crate::thread::Thread;
 use cilica_lower::{Code, Label, Position};
 use core::ops::ControlFlow;
 
+/// Machine code builds a `Compiled` one too, as a zero and the pointer.
 #[derive(Clone, Copy)]
+#[repr(usize)]
 pub(crate) enum Activation {
+    /// Compiled code has called the runtime or the host. Its frames reach from this context to the next record. Only the
+    /// context's x29 and x30 are sure to be there.
+    #[cfg_attr(not(compiled_code), expect(dead_code))]
+    Compiled(*mut crate::compiled::Context),
     Interpreted(*const interp::Frame),
     /// Rust code has called managed code, and takes any exception that comes out of it.
     Boundary(*const SavedRegisters),
     /// The thread is stopped for the collector, and nothing below the record matters to that.
     Stopped(*const SavedRegisters),
-    /// A native method is running.
+    /// A native method is running, or the host has entered the runtime.
     Native,
-    /// Compiled code has called the runtime. Its frames reach from this context to the next record.
-    #[cfg_attr(not(compiled_code), expect(dead_code))]
-    Compiled(*mut crate::compiled::Context),
 }
 
+#[repr(C)]
 pub(crate) struct Link {
     activation: Activation,
     outer: *const Link,

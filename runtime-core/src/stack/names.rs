@@ -1,6 +1,5 @@
 //! A frame as .NET's stack traces name it.
 
-use cilica_metadata::image::SectionKind;
 use cilica_metadata::{RowId, Symbols};
 use cilica_types::{Context, Definition, Form, Loaded, Method, Ty};
 use core::fmt::{Display, Formatter, Result};
@@ -21,9 +20,7 @@ impl Display for FrameName {
         write!(f, ".{}", method.name)?;
         self.write_signature(f, definition).unwrap_or_else(|_| f.write_str("(...)"))?;
 
-        let image = &method.owner.universe.image;
-        let symbols =
-            image.find_section(SectionKind::SYMBOLS, method.module.index).and_then(|pdb| Symbols::parse(pdb).ok());
+        let symbols = method.owner.universe.symbols(method.module.index).and_then(|pdb| Symbols::parse(pdb).ok());
         match self.il_offset.and_then(|offset| symbols.as_ref()?.locate(method.row, offset)) {
             Some(place) => write!(f, " in {}:line {}", place.file, place.line),
             None => Ok(()),

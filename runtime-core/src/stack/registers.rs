@@ -7,6 +7,9 @@ use core::arch::asm;
 pub(crate) struct SavedRegisters(pub [usize; 11]);
 
 impl SavedRegisters {
+    #[cfg(compiled_code)]
+    pub const NONE: Self = Self([0; _]);
+
     /// The callee-saved integer registers. Those that the calling function has already put aside are in its frame.
     #[inline(always)]
     pub fn capture() -> Self {

@@ -12,7 +12,7 @@ impl Thread {
     pub(crate) fn synchronize_cores(&self) {
         let is_alone = self.vm.seats().all(|seat| core::ptr::eq(seat, self.seat) || seat.is_free());
         // A thread that takes a seat later discards its instructions as it starts to run.
-        self.vm.threads.host.filter(|_| !is_alone).inspect(|host| host.synchronize_cores());
+        self.vm.threads.host().filter(|_| !is_alone).inspect(|host| host.synchronize_cores());
     }
 
     /// One turn of a loop that waits for another thread.

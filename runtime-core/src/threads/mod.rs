@@ -11,7 +11,8 @@
 //! 3. **Stoppers take turns in order, and each hands the right to run back to the threads that it held** before the
 //!    next one's turn. A thread that collects in a loop therefore starves neither mutators nor other stoppers.
 //! 4. **A thread discards its fetched instructions whenever it starts to run**, so it sees all code that was written
-//!    while it was blocked.
+//!    while it was blocked. A stop makes its request of blocked threads too, so one that comes back from the host to
+//!    find none has missed no stop, and skips both that and the read of the first invariant.
 //! 5. **A request is never lost.** The requester sets its bit and then raises the stack limit; a poll lowers the limit
 //!    and then takes the bits. At worst a thread polls once for nothing.
 //!
@@ -22,6 +23,7 @@ mod compiling;
 mod dump;
 mod ending;
 mod finalizer;
+mod interrupts;
 mod parking;
 mod polls;
 mod safepoint;
@@ -42,6 +44,7 @@ pub(crate) struct Registry {
     stop: safepoint::Stop,
     ending: ending::Ending,
     finalizer: finalizer::Finalizer,
+    interruption: interrupts::Interruption,
     /// The threads that the runtime started, until each one's last use of the runtime.
     spawned: AtomicUsize,
     /// A bit for each core that has run managed code.
@@ -53,5 +56,11 @@ impl Registry {
         let mut registry = Self { host, ..Self::default() };
         registry.finalizer.thread.yield_through(host);
         registry
+    }
+
+    /// The platform's threads. Without the feature, the code that would use them is not linked.
+    #[inline]
+    pub fn host(&self) -> Option<&'static dyn Threads> {
+        self.host.filter(|_| cfg!(feature = "threads"))
     }
 }

@@ -9,20 +9,20 @@ use core::sync::atomic::Ordering::Relaxed;
 
 impl Registry {
     pub fn current(&self) -> ThreadId {
-        self.host.map_or(ThreadId(0), |host| host.current())
+        self.host().map_or(ThreadId(0), |host| host.current())
     }
 
     /// Without the platform's threads a wait spins.
     pub(super) fn park(&self, timeout_ns: Option<u64>) {
-        self.host.map_or_else(core::hint::spin_loop, |host| host.park(timeout_ns));
+        self.host().map_or_else(core::hint::spin_loop, |host| host.park(timeout_ns));
     }
 
     pub fn unpark(&self, thread: ThreadId) {
-        self.host.inspect(|host| host.unpark(thread));
+        self.host().inspect(|host| host.unpark(thread));
     }
 
     pub fn yield_now(&self) {
-        self.host.map_or_else(core::hint::spin_loop, |host| host.yield_now());
+        self.host().map_or_else(core::hint::spin_loop, |host| host.yield_now());
     }
 
     pub fn cores_used(&self) -> u32 {
@@ -45,7 +45,7 @@ impl Thread {
                 }
                 match deadline.map(|deadline| deadline.saturating_sub(vm.platform.monotonic_ns())) {
                     Some(0) => return Ok(false),
-                    None if registry.host.is_none() => {
+                    None if registry.host().is_none() => {
                         let reason = &"The platform has no threads, so this wait would never end.";
                         return Err(LoadError::Described(Fault::PlatformNotSupported, reason).into());
                     }
@@ -59,7 +59,7 @@ impl Thread {
 
     pub(super) fn note_core(&self) {
         let registry = &self.vm.threads;
-        let bit = 1 << (registry.host.map_or(0, |host| host.current_core()) % u64::BITS as usize);
+        let bit = 1 << (registry.host().map_or(0, |host| host.current_core()) % u64::BITS as usize);
         if registry.cores.load(Relaxed) & bit == 0 {
             registry.cores.fetch_or(bit, Relaxed);
         }

@@ -11,6 +11,8 @@ pub(crate) enum Request {
     Stop = 1,
     /// Unwind, as the program has ended.
     End = 2,
+    /// Wait for the host to resume the program.
+    Interrupt = 4,
     /// Only come to the runtime, so that `deopt.stress` can patch frames.
     #[cfg(compiled_code)]
     Stress = 64,
@@ -36,6 +38,9 @@ impl Thread {
         self.header.stack_limit.store(self.stack.start, SeqCst);
         if self.header.poll.swap(0, SeqCst) & Request::Stop as usize != 0 {
             self.blocked(|| {});
+        }
+        if self.vm.is_interrupted() {
+            self.obey_interruption();
         }
         if self.vm.has_ended() {
             // The request stands, in case something on the way out runs managed code again.

@@ -89,7 +89,7 @@ impl Registry {
         self.stop.is_under_way.store(true, SeqCst);
         // A seat is linked with a weaker ordering than the stop's other words have.
         core::sync::atomic::fence(SeqCst);
-        for seat in self.seats.iter().filter(is_other).filter(|seat| is_running(seat)) {
+        for seat in self.seats.iter().filter(is_other) {
             seat.request(Request::Stop);
         }
         for seat in self.seats.iter().filter(is_other) {
@@ -125,6 +125,40 @@ impl Thread {
         if self.vm.has_ended() {
             self.request(Request::End);
         }
+        if self.vm.is_interrupted() {
+            self.request(Request::Interrupt);
+        }
+    }
+
+    /// Blocks the thread on its way to the host. If that returns false, [`Thread::finish_stepping_out`] must follow.
+    #[inline(always)]
+    pub(crate) fn try_step_out(&self) -> bool {
+        self.seat.state.store(BLOCKED, SeqCst);
+        self.header.poll.load(SeqCst) == 0
+    }
+
+    #[cold]
+    pub(crate) fn finish_stepping_out(&self) {
+        self.vm.threads.stop_running(self.seat);
+    }
+
+    #[inline(always)]
+    pub(crate) fn step_out(&self) {
+        if !self.try_step_out() {
+            self.finish_stepping_out();
+        }
+    }
+
+    /// Lets the thread run on its way back. If that returns false, [`Thread::finish_stepping_in`] must follow.
+    #[inline(always)]
+    pub(crate) fn try_step_in(&self) -> bool {
+        self.seat.state.store(RUNNING, SeqCst);
+        self.header.poll.load(SeqCst) == 0
+    }
+
+    #[cold]
+    pub(crate) fn finish_stepping_in(&self) {
+        self.vm.threads.start_running(self.seat);
     }
 
     pub(crate) fn depart(&self) {
@@ -180,6 +214,11 @@ impl Thread {
 }
 
 impl Vm {
+    /// Whether no thread is running at this moment.
+    pub(crate) fn is_at_rest(&'static self) -> bool {
+        self.seats().all(|seat| seat.state.load(SeqCst) == BLOCKED)
+    }
+
     /// Stops what can be stopped by `deadline`, from a thread that is not attached, and visits each attached thread: with
     /// `None` if it did not stop. Returns false if another stop lasted all that time.
     pub(super) fn visit_stopped(&'static self, deadline: u64, mut visit: impl FnMut(Option<&Thread>)) -> bool {

@@ -12,12 +12,12 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
 #[derive(Default)]
-#[repr(align(64))]
+#[repr(C, align(64))]
 pub(crate) struct Seat {
+    /// One of the states of [`super::safepoint`]. It comes first, as an ordered store takes no offset.
+    pub(super) state: AtomicU8,
     next: OnceRef<Seat>,
     is_taken: AtomicBool,
-    /// One of the states of [`super::safepoint`].
-    pub(super) state: AtomicU8,
     /// Whether the thread has roots. This changes only while it runs, and so never during a stop.
     pub(super) is_present: AtomicBool,
     /// How many threads are using the record from outside a stop.

@@ -35,19 +35,28 @@ impl Vm {
         argument: usize,
     ) -> Result<ThreadId, LoadError> {
         let registry = &self.threads;
-        let host =
-            registry.host.ok_or(LoadError::Described(Fault::PlatformNotSupported, &"The platform has no threads."))?;
+        let host = registry
+            .host()
+            .ok_or(LoadError::Described(Fault::PlatformNotSupported, &"The platform has no threads."))?;
         let stack = stack.or(self.options.threads_stack_size).unwrap_or_else(|| self.default_stack());
+        let stack = stack.min(self.options.threads_stack_limit.unwrap_or(usize::MAX));
         let size = stack.max(STACK_RESERVE).saturating_add(STACK_RESERVE + PAGE_SIZE - 1) & !(PAGE_SIZE - 1);
 
         let seat = self.take_seat()?;
         *seat.launch.lock() = Some(Launch { vm: self, work, argument });
-        registry.spawned.fetch_add(1, SeqCst);
+        let others = registry.spawned.fetch_add(1, SeqCst);
+        let is_allowed = self.options.threads_limit.is_none_or(|limit| others < limit as usize);
         // SAFETY: `enter` gets a seat with a launch, and the runtime outlives every thread that it counts.
-        unsafe { host.spawn(size, priority, enter, core::ptr::from_ref(seat) as usize) }.ok_or_else(|| {
+        let start = || unsafe { host.spawn(size, priority, enter, core::ptr::from_ref(seat) as usize) };
+        is_allowed.then(start).flatten().ok_or_else(|| {
             registry.spawned.fetch_sub(1, SeqCst);
             seat.vacate(|| registry.yield_now());
-            LoadError::Described(Fault::OutOfMemory, &"The platform could not start another thread.")
+            let reason = if is_allowed {
+                &"The platform could not start another thread."
+            } else {
+                &"The runtime has as many threads as `threads.limit` allows."
+            };
+            LoadError::Described(Fault::OutOfMemory, reason)
         })
     }
 

@@ -24,6 +24,8 @@ pub enum Fault {
     EntryPointNotFound,
     AmbiguousImplementation,
     Argument,
+    DllNotFound,
+    MarshalDirective,
 }
 
 impl Fault {

@@ -47,6 +47,7 @@ mod members;
 mod method;
 mod module;
 mod names;
+mod plug_ins;
 mod signatures;
 mod storage;
 mod super_cache;

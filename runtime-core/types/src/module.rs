@@ -13,7 +13,7 @@ pub type Module = &'static ModuleData;
 
 pub struct ModuleData {
     pub universe: &'static Universe,
-    /// Its index in the image.
+    /// Its index in the image, or after those among the plug-ins.
     pub index: u32,
     pub assembly: Assembly<'static>,
     pub packed: PackedAssembly<'static>,

@@ -1,11 +1,12 @@
 //! The set of everything that one runtime has loaded.
 
+use crate::plug_ins::PlugIn;
 use crate::{
     Fault, FieldData, Form, Known, LoadError, Loaded, MethodData, Module, ModuleData, Ty, TypeData, combine, hash_name,
 };
 use cilica_base::{Interner, OnceRef, Permanent};
 use cilica_metadata::UserString;
-use cilica_metadata::image::Image;
+use cilica_metadata::image::{Image, PackedAssembly, SectionKind};
 use core::fmt;
 use core::sync::atomic::AtomicUsize;
 
@@ -18,6 +19,7 @@ pub struct Universe {
     /// What a new method's entry points at.
     pub(crate) first_entry: usize,
     modules: &'static [OnceRef<ModuleData>],
+    pub(crate) first_plug_in: OnceRef<PlugIn>,
     known: [OnceRef<TypeData>; Known::COUNT],
     types: Interner<TypeData>,
     pub(crate) methods: Interner<MethodData>,
@@ -55,6 +57,7 @@ impl Universe {
             image,
             first_entry,
             modules,
+            first_plug_in: OnceRef::new(),
             known: [const { OnceRef::new() }; Known::COUNT],
             types: Interner::default(),
             methods: Interner::default(),
@@ -71,12 +74,36 @@ impl Universe {
         }
     }
 
-    /// The module at this index of the image.
+    /// How many assemblies the image holds, and the plug-ins so far.
+    pub fn module_count(&self) -> u32 {
+        self.image.assembly_count() + self.plug_ins().count() as u32
+    }
+
+    fn plug_in(&self, index: u32) -> Option<&'static PlugIn> {
+        self.plug_ins().nth(index.checked_sub(self.image.assembly_count())? as usize)
+    }
+
+    /// The assembly at this index, which need not be loaded.
+    pub fn packed(&self, index: u32) -> Loaded<PackedAssembly<'static>> {
+        let packed = self.plug_in(index).map_or_else(|| self.image.assembly(index), |plug_in| Ok(plug_in.packed));
+        packed.map_err(|error| self.error(Fault::BadImageFormat, format_args!("{error}")))
+    }
+
+    /// The portable PDB of the assembly at this index.
+    pub fn symbols(&self, index: u32) -> Option<&'static [u8]> {
+        self.plug_in(index)
+            .map_or_else(|| self.image.find_section(SectionKind::SYMBOLS, index), |plug_in| plug_in.symbols)
+    }
+
+    /// The index of the first assembly with this simple name, in any case.
+    pub fn find_assembly(&self, name: &str) -> Option<u32> {
+        let position = || self.plug_ins().position(|plug_in| plug_in.packed.name().eq_ignore_ascii_case(name));
+        self.image.find_assembly(name).or_else(|| Some(self.image.assembly_count() + position()? as u32))
+    }
+
     pub fn module(&'static self, index: u32) -> Loaded<Module> {
-        let packed =
-            || self.image.assembly(index).map_err(|error| self.error(Fault::BadImageFormat, format_args!("{error}")));
-        match self.modules.get(index as usize) {
-            Some(cell) => cell.get_or_try(|| ModuleData::load(self, index, packed()?)),
+        match self.modules.get(index as usize).or_else(|| Some(&self.plug_in(index)?.module)) {
+            Some(cell) => cell.get_or_try(|| ModuleData::load(self, index, self.packed(index)?)),
             None => Err(LoadError::Plain(Fault::BadImageFormat)),
         }
     }
@@ -90,7 +117,7 @@ impl Universe {
     }
 
     pub fn find_module(&'static self, name: &str) -> Loaded<Module> {
-        let index = self.image.find_assembly(name).ok_or_else(|| {
+        let index = self.find_assembly(name).ok_or_else(|| {
             let cause = "The program image does not hold it.";
             self.error(Fault::FileNotFound, format_args!("Could not load file or assembly '{name}'. {cause}"))
         })?;

@@ -3,6 +3,7 @@
 mod chart;
 mod compiler;
 mod corpus;
+mod embedding;
 mod probes;
 mod workloads;
 
@@ -15,6 +16,19 @@ use clap::Args;
 use std::path::{Path, PathBuf};
 
 const EVERY_RUN: &str = "--icount --cores 1 --timeout 1800";
+
+type Part = (&'static str, fn(&Bench<'_>) -> Result<()>);
+
+/// What is measured besides the workloads and the probes.
+const PARTS: [Part; 7] = [
+    ("host-calls", |bench| embedding::calls(bench.workspace)),
+    ("feature-sizes", |bench| embedding::feature_sizes(bench.workspace)),
+    ("kernel-size", kernel_size),
+    ("compile-time", compiler::scaling),
+    ("budgets", compiler::budgets),
+    ("compile-memory", corpus::compile_memory),
+    ("blob", corpus::blob),
+];
 
 #[derive(Args)]
 pub struct Arguments {
@@ -66,9 +80,8 @@ pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) 
 
     let peers = workloads::Peers::read(workspace, |name| wants(name) || filters.iter().any(|all| all == "workloads"))?;
     let probes: Vec<_> = probes::list(workspace)?.into_iter().filter(|probe| wants(&probe.name)).collect();
-    let [size, scaling, budgets, memory, blob] = ["kernel-size", "compile-time", "budgets", "compile-memory", "blob"]
-        .map(|name| filters.is_empty() || filters.iter().any(|filter| filter == name));
-    if peers.is_empty() && probes.is_empty() && !(size || scaling || budgets || memory || blob) {
+    let parts = PARTS.iter().filter(|(name, _)| filters.is_empty() || filters.iter().any(|filter| filter == name));
+    if peers.is_empty() && probes.is_empty() && parts.clone().next().is_none() {
         return Err(refusal(format!("no workload or part is named like {filters:?}")));
     }
 
@@ -81,25 +94,13 @@ pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) 
         peers.require_all(&rows)?;
     }
     probes.iter().try_for_each(|probe| probe.run(&bench))?;
-    if size {
-        let kernel = Kernel::build(workspace, kernel::WITH_RUNTIME, bench.run.machine.board)?;
-        println!(
-            "\nkernel-size\n  code {} KiB, whole image {} KiB",
-            kernel.code_size()? >> 10,
-            kernel.image.metadata()?.len() >> 10
-        );
-    }
-    if scaling {
-        compiler::scaling(&bench)?;
-    }
-    if budgets {
-        compiler::budgets(&bench)?;
-    }
-    if memory {
-        corpus::compile_memory(&bench)?;
-    }
-    if blob {
-        corpus::blob(&bench)?;
-    }
+    parts.into_iter().try_for_each(|(_, measure)| measure(&bench))?;
     Ok(0)
+}
+
+fn kernel_size(bench: &Bench<'_>) -> Result<()> {
+    let kernel = Kernel::build(bench.workspace, kernel::WITH_RUNTIME, bench.run.machine.board)?;
+    let (code, whole) = (kernel.code_size()? >> 10, kernel.image.metadata()?.len() >> 10);
+    println!("\nkernel-size\n  code {code} KiB, whole image {whole} KiB");
+    Ok(())
 }

@@ -6,6 +6,8 @@ mod command_line;
 mod corpus;
 mod declarations;
 mod deploy;
+pub mod embedding;
+mod examples;
 mod kernel;
 mod process;
 mod raspberry_pi;
@@ -55,11 +57,18 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     }
 
     let mut steps = cargo::steps(arguments.full);
-    let mut tests =
-        [kernel::tests(), casts::tests(arguments.full), command_line::tests(), raspberry_pi::tests(), deploy::tests()]
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>();
+    let mut tests = [
+        kernel::tests(),
+        casts::tests(arguments.full),
+        command_line::tests(),
+        raspberry_pi::tests(),
+        deploy::tests(),
+        embedding::tests(arguments.full),
+        examples::tests(arguments.full),
+    ]
+    .into_iter()
+    .flatten()
+    .collect::<Vec<_>>();
     if !arguments.mode.is_empty() {
         (steps, tests) = Default::default();
     }

@@ -62,6 +62,14 @@ impl MemStatRow {
         }
     }
 
+    pub fn method(&self) -> &str {
+        self.name.as_str()
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        self.outcome
+    }
+
     /// The most that the compilation held.
     pub fn total(&self) -> usize {
         self.by_kind.iter().sum()

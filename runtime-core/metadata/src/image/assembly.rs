@@ -57,6 +57,11 @@ impl<'a> PackedAssembly<'a> {
         })
     }
 
+    /// A user's assembly that is in no image, with the slots that a [`super::TypeIndex`] filled.
+    pub fn of_user(name: &'a str, file: &'a [u8], types: &'a [[u8; TYPE_SLOT_SIZE]]) -> Self {
+        Self { name, flags: USER, file, types, overrides: &[] }
+    }
+
     pub(super) fn name_in(section: &[u8]) -> Option<&[u8]> {
         part(section, NAME)
     }

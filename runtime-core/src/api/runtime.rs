@@ -1,19 +1,32 @@
 //! The value that a host holds.
 
-use crate::Error;
+use super::{CompileStatistics, Context, Counters, Error, HostFunction, Options};
 use crate::arguments::ToBits;
 use crate::exceptions::Outcome;
 use crate::hooks::Hook;
 use crate::thread::Thread;
 use crate::vm::{ABORT_STATUS, Vm};
-use cilica_base::{Counters, Options, OutOfMemory, PAGE_SIZE, Permanent, Platform};
+use cilica_base::{OutOfMemory, PAGE_SIZE, Permanent, Platform};
 use cilica_metadata::image::Image;
 use cilica_types::{Fault, Known};
 use core::alloc::Layout;
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
-/// One program, with its heap, its types and its code. Dropping it gives all their memory back to the platform.
+/// What becomes of an interrupted program. See [`Runtime::on_interrupt`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It goes on from where it was.
+    Resume,
+    /// It ends, as by [`Runtime::terminate`].
+    Terminate,
+}
+
+/// One program, with its heap, its types and its code. Runtimes share nothing but what their hosts give them.
+///
+/// Dropping it ends its threads, waits for them, and gives every page back to the platform.
 pub struct Runtime<'a> {
     vm: NonNull<Vm>,
     /// It holds the `Vm`, and so is dropped after it.
@@ -40,12 +53,15 @@ impl OwnedMemory {
 
     /// # Safety
     /// No reference to the memory, or from it, is used after the result is dropped.
-    unsafe fn new(platform: &'static dyn Platform) -> Result<(Self, &'static Permanent), OutOfMemory> {
+    unsafe fn new(
+        platform: &'static dyn Platform,
+        limit: Option<usize>,
+    ) -> Result<(Self, &'static Permanent), OutOfMemory> {
         const { assert!(size_of::<Permanent>() <= PAGE_SIZE) };
         let memory = platform.allocate(Self::PAGE).ok_or(OutOfMemory)?.cast::<Permanent>();
         // SAFETY: the page is fresh and large enough, and the caller vouches for the lifetimes.
         unsafe {
-            memory.write(Permanent::new(platform).shared_by(platform.threads()));
+            memory.write(Permanent::new(platform).shared_by(platform.threads()).limited_to(limit));
             Ok((Self { platform, memory }, memory.as_ref()))
         }
     }
@@ -67,16 +83,79 @@ impl<'a> Runtime<'a> {
         // SAFETY: these references, and all that derive from the memory, stay inside the runtime, which cannot outlive `'a`.
         let (platform, image, (owned, memory)) = unsafe {
             let platform = core::mem::transmute::<&'a dyn Platform, &'static dyn Platform>(platform);
-            (platform, &*core::ptr::from_ref(image), OwnedMemory::new(platform)?)
+            (platform, &*core::ptr::from_ref(image), OwnedMemory::new(platform, options.0.types_limit)?)
         };
         let image = Image::parse(image).map_err(Error::image)?;
-        let vm = NonNull::from(memory.alloc(Vm::new(platform, memory, options, image)?)?);
+        let vm = NonNull::from(memory.alloc(Vm::new(platform, memory, options.0, image)?)?);
         Ok(Self { vm, _memory: owned, borrows: PhantomData })
     }
 
     fn vm(&self) -> &'static Vm {
         // SAFETY: it lives as long as `self`, and no public method lets the reference out.
         unsafe { self.vm.as_ref() }
+    }
+
+    /// Supplies the function that `[DllImport(library, EntryPoint = name)]` and `[LibraryImport]` call.
+    ///
+    /// It runs on the guest's thread and stack, and may block without holding up the others. A declaration that does not
+    /// fit it throws `MarshalDirectiveException`. A panic in it aborts.
+    pub fn define<M>(&mut self, library: &str, name: &str, function: impl HostFunction<M> + 'a) -> Result<(), Error> {
+        // SAFETY: the runtime cannot outlive `'a`, and is borrowed uniquely.
+        unsafe { self.vm().define(library, name, function) }
+    }
+
+    /// Lets the calling thread call into the program. The first call runs the program's module initializers.
+    pub fn attach(&self) -> Result<Context<'_>, Error> {
+        // SAFETY: the context borrows the runtime.
+        unsafe { Context::attach(self.vm()) }
+    }
+
+    /// Makes each of the program's threads stop at its next poll: the entry of a method, or the back edge of a loop.
+    /// They stay there until [`Runtime::resume`], [`Runtime::terminate`] or the verdict of [`Runtime::on_interrupt`], and
+    /// so does any call that starts meanwhile.
+    ///
+    /// It returns at once, takes no lock and uses nothing of the platform, so an interrupt handler may call it.
+    pub fn interrupt(&self) {
+        self.vm().interrupt();
+    }
+
+    /// Whether an interruption has taken effect: each thread is at a poll, in a wait or in the host.
+    pub fn is_paused(&self) -> bool {
+        self.vm().is_interrupted() && self.vm().is_at_rest()
+    }
+
+    /// Ends an interruption. Like [`Runtime::terminate`], it uses only [`Threads::unpark`](crate::Threads::unpark).
+    pub fn resume(&self) {
+        self.vm().resume();
+    }
+
+    /// Ends the program for good, with status 137, whether or not it is interrupted.
+    ///
+    /// Each thread unwinds from its next poll or its wait, and no `catch`, filter or `finally` runs. A thread in a host
+    /// function does so when that returns. It takes no lock, and does not wait.
+    pub fn terminate(&self) {
+        self.vm().terminate();
+    }
+
+    /// Has the first thread that an interruption stops run `handler`, and obey its verdict. So one thread and a timer are
+    /// enough to watch a guest, or to share a core with it. The handler must not call into this runtime.
+    ///
+    /// A runtime has one handler for good, so a second is an error.
+    pub fn on_interrupt(&mut self, handler: impl Fn() -> Verdict + Send + Sync + 'a) -> Result<(), Error> {
+        // SAFETY: the runtime cannot outlive `'a`, and is borrowed uniquely.
+        unsafe { self.vm().set_interrupt_handler(handler) }
+    }
+
+    /// Gives the compiler all its working memory, so that it takes none from the platform. Compilations then take turns,
+    /// and the buffer's size is a limit on each, beside any `MemLimit`.
+    pub fn set_compile_buffer(&mut self, buffer: &'a mut [MaybeUninit<u8>]) {
+        // SAFETY: the runtime cannot outlive `'a`.
+        self.vm().jit.set_buffer(unsafe { &mut *core::ptr::from_mut(buffer) });
+    }
+
+    /// What the compile command `MemStat` has collected so far. The copy takes about 23 KiB.
+    pub fn compile_statistics(&self) -> CompileStatistics {
+        CompileStatistics(self.vm().jit.statistics())
     }
 
     /// Runs the program's entry point on the calling thread, and returns its exit status.
@@ -103,11 +182,12 @@ impl<'a> Runtime<'a> {
         status
     }
 
+    /// What the runtime has done so far.
     pub fn counters(&self) -> &Counters {
         let vm = self.vm();
         vm.counters.types_bytes.raise_to(vm.memory.held_bytes() as u64);
         vm.counters.threads_cores_used.raise_to(vm.threads.cores_used().into());
-        &vm.counters
+        Counters::of(&vm.counters)
     }
 
     /// Stops the program's threads for a moment, and writes the managed stack of each. Call it from another thread.
@@ -128,7 +208,11 @@ impl Drop for Runtime<'_> {
         self.vm().end(0);
         self.vm().join_all();
         // SAFETY: no thread is attached, as those of the host borrow the runtime and the others are gone.
-        unsafe { self.vm.drop_in_place() };
+        unsafe {
+            self.vm().embedding.functions.drop_closures();
+            self.vm().drop_interrupt_handler();
+            self.vm.drop_in_place();
+        }
     }
 }
 
@@ -146,11 +230,19 @@ fn run_main(thread: &Thread, arguments: &[&str]) -> Outcome<i32> {
     for (index, argument) in arguments.iter().enumerate() {
         thread.set_element(strings, index, Some(thread.new_string(argument)?));
     }
-    for index in (0..universe.image.assembly_count()).rev() {
-        if universe.image.assembly(index).is_ok_and(|assembly| assembly.is_user()) {
-            thread.initialize(universe.module(index)?.global_type()?)?;
-        }
-    }
+    thread.initialize_user_modules()?;
     log!(debug, "running {}", main);
     Ok(thread.call_hook(Hook::RunMain, &[main.to_bits(), shape, strings.to_bits()])? as i32)
+}
+
+impl Thread {
+    pub(super) fn initialize_user_modules(&self) -> Outcome<()> {
+        let universe = self.vm.universe;
+        for index in (0..universe.image.assembly_count()).rev() {
+            if universe.image.assembly(index).is_ok_and(|assembly| assembly.is_user()) {
+                self.initialize(universe.module(index)?.global_type()?)?;
+            }
+        }
+        Ok(())
+    }
 }

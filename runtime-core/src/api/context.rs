@@ -1,0 +1,185 @@
+//! A host's thread, as a managed one.
+
+use super::{Arguments, Error, ErrorKind, Function, Kept, Object, Returned, Text, lookup};
+use crate::exceptions::{Abrupt, Outcome};
+use crate::objects::ObjectExt;
+use crate::stack::Activation;
+use crate::thread::{Thread, out_of_line};
+use crate::vm::Vm;
+use cilica_base::{OutOfMemory, PAGE_SIZE};
+use cilica_types::Module;
+use core::alloc::Layout;
+use core::fmt::Display;
+use core::marker::PhantomData;
+use core::mem::ManuallyDrop;
+use core::ptr::NonNull;
+
+const RECORD: Layout = match Layout::from_size_align(size_of::<Thread>().next_multiple_of(PAGE_SIZE), PAGE_SIZE) {
+    Ok(layout) => layout,
+    Err(_) => unreachable!(),
+};
+
+/// One thread's way into a runtime: from [`Runtime::attach`](crate::Runtime::attach), or lent to a host function.
+///
+/// To the guest it is one thread, with its own thread statics. Keep it for as long as there are calls to make: between
+/// them it holds up no other thread.
+pub struct Context<'r> {
+    thread: NonNull<Thread>,
+    runtime: PhantomData<&'r Vm>,
+}
+
+impl<'r> Context<'r> {
+    /// # Safety
+    /// The runtime outlives `'r`.
+    pub(super) unsafe fn attach(vm: &'static Vm) -> Result<Self, Error> {
+        let record = vm.platform.allocate(RECORD).ok_or(OutOfMemory)?;
+        // SAFETY: the block is fresh and fits a thread, which stays there until the context is dropped.
+        unsafe {
+            let seat = vm.take_seat().inspect_err(|_| vm.platform.release(record, RECORD))?;
+            let context = Self { thread: record.cast(), runtime: PhantomData };
+            context.thread.write(Thread::new(vm, seat));
+            context.thread().arrive();
+            context.thread().step_out();
+            context.enter(Thread::initialize_user_modules)?;
+            Ok(context)
+        }
+    }
+
+    /// The context of a host function that the thread is calling.
+    #[inline]
+    pub(crate) fn lent(thread: &'r Thread) -> ManuallyDrop<Self> {
+        ManuallyDrop::new(Self { thread: thread.into(), runtime: PhantomData })
+    }
+
+    #[inline]
+    pub(super) fn thread(&self) -> &Thread {
+        // SAFETY: the record outlives the context.
+        unsafe { self.thread.as_ref() }
+    }
+
+    /// Lets the thread run for as long as `work` does. The collector scans the frames below this one, and none above.
+    #[inline(always)]
+    pub(super) fn enter<T>(&self, work: impl FnOnce(&Thread) -> Outcome<T>) -> Result<T, Error> {
+        let thread = self.thread();
+        let is_asked = !thread.try_step_in();
+        if is_asked {
+            thread.finish_stepping_in();
+        }
+        let work = |thread: &Thread| if is_asked && thread.poll().is_err() { Err(Abrupt::Exit) } else { work(thread) };
+        match thread.with_activation(Activation::Native, || out_of_line(thread, work)) {
+            Ok(value) => {
+                thread.step_out();
+                Ok(value)
+            }
+            Err(abrupt) => Err(self.leave_with(abrupt)),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn leave_with(&self, abrupt: Abrupt) -> Error {
+        let thread = self.thread();
+        let error = thread.with_activation(Activation::Native, || thread.error_for(abrupt));
+        thread.step_out();
+        error
+    }
+
+    /// Finds a method by its name, `Name.Space.Type::Method`, and by its types.
+    ///
+    /// - The type is written as reflection writes it, `Outer+Inner` and ``List`1[System.Int32]`` too. It is looked for in
+    ///   the program's own assemblies and then in the core library, unless `, Assembly` follows it.
+    /// - An instance method takes its object first, and a virtual one calls that object's override.
+    /// - `Type::.ctor` makes an object, and returns it.
+    /// - Of several overloads that fit, it is the one declared first. If none does, the error lists them.
+    pub fn function<P: Arguments, R: Returned>(&self, name: &str) -> Result<Function<P, R>, Error> {
+        let vm = self.thread().vm;
+        let (class, method) = lookup::split(name)?;
+        Function::find(vm, lookup::find_type(vm.universe, class).map_err(Error::loading)?, method)
+    }
+
+    /// Finds a method of the object's class, such as a delegate's `Invoke`. It takes the object first.
+    pub fn method<P: Arguments, R: Returned>(&self, object: &Object<'_>, name: &str) -> Result<Function<P, R>, Error> {
+        Function::find(self.thread().vm, self.enter(|thread| Ok(object.target_for(thread)?.class().ty))?, name)
+    }
+
+    /// Makes a managed string.
+    pub fn text(&self, text: impl Display) -> Result<Text<'r>, Error> {
+        let scratch = self.thread().vm.memory.scratch();
+        let text = scratch.format(format_args!("{text}"))?;
+        self.enter(|thread| Ok(Text::new(Object::new(thread.vm, thread.new_string(text)?)?)))
+    }
+
+    /// The exception itself, if the error is the latest that a call on this context returned.
+    pub fn exception(&self, error: &Error) -> Option<Object<'r>> {
+        Object::new(self.thread().vm, self.thread().exception_behind(error)?).ok()
+    }
+
+    /// An ordinary handle to the same object.
+    pub fn restore(&self, kept: &Kept) -> Result<Object<'r>, Error> {
+        self.enter(|thread| Ok(Object::new(thread.vm, kept.target_for(thread)?)?))
+    }
+
+    /// Lets the object be collected.
+    pub fn release(&self, kept: Kept) -> Result<(), Error> {
+        self.enter(|thread| kept.target_for(thread).map(|_| kept.free(thread)))
+    }
+
+    /// Adds a plug-in to the running program, as `Assembly.Load(byte[])` does, and runs its module initializer.
+    ///
+    /// `bytes` are a `.dll`, or a program image, which also brings each assembly that the plug-in needs and the program
+    /// lacks. They are copied, and stay loaded as long as the runtime.
+    pub fn load(&self, bytes: &[u8]) -> Result<Assembly<'r>, Error> {
+        let vm = self.thread().vm;
+        let module = vm.universe.load_plug_in(bytes, None).map_err(Error::loading)?;
+        self.enter(|thread| thread.initialize(module.global_type()?))?;
+        Ok(Assembly { vm, module })
+    }
+
+    pub(super) fn require_stamp(&self, stamp: u64) -> Result<(), Error> {
+        #[cold]
+        fn foreign() -> Error {
+            Error::of(ErrorKind::Misuse, format_args!("the function belongs to another runtime"))
+        }
+        if stamp == self.thread().vm.embedding.stamp { Ok(()) } else { Err(foreign()) }
+    }
+}
+
+impl Drop for Context<'_> {
+    fn drop(&mut self) {
+        let (thread, platform) = (self.thread(), self.thread().vm.platform);
+        thread.finish_stepping_in();
+        thread.detach();
+        // SAFETY: only `attach` makes a context that is dropped, and nothing refers to a thread that has left.
+        unsafe {
+            self.thread.drop_in_place();
+            platform.release(self.thread.cast(), RECORD);
+        }
+    }
+}
+
+/// A plug-in that [`Context::load`] has added.
+#[derive(Clone, Copy)]
+pub struct Assembly<'r> {
+    vm: &'r Vm,
+    module: Module,
+}
+
+impl<'r> Assembly<'r> {
+    /// Its simple name.
+    pub fn name(&self) -> &'r str {
+        self.module.packed.name()
+    }
+
+    /// As [`Context::function`], but looking in this assembly first.
+    pub fn function<P: Arguments, R: Returned>(&self, name: &str) -> Result<Function<P, R>, Error> {
+        let (class, method) = lookup::split(name)?;
+        let ty = self.module.type_named(class, cilica_types::Context::EMPTY).map_err(Error::loading)?;
+        Function::find(self.vm, ty, method)
+    }
+}
+
+impl core::fmt::Debug for Assembly<'_> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "Assembly({})", self.name())
+    }
+}

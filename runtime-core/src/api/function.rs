@@ -1,0 +1,114 @@
+//! Typed calls into managed code.
+
+use super::arguments::MAX_ARGUMENTS;
+use super::lookup::{self, Callee, Style, Wanted};
+use super::{Arguments, Bank, Context, Declaration, Error, Returned};
+use crate::arguments::{FromBits, ToBits};
+use crate::exceptions::Outcome;
+use crate::objects::ObjectExt;
+use crate::thread::Thread;
+use crate::vm::Vm;
+use cilica_heap::Object;
+use cilica_types::{Fault, Method, Ty};
+use core::any::type_name;
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+/// A managed method that takes the [`Arguments`] `P` and returns `R`, from [`Context::function`].
+///
+/// It borrows nothing, so any thread and any host function may keep it. It works only with its own runtime's contexts.
+pub struct Function<P, R> {
+    /// Of the runtime. Nothing else here may be read before this has been compared.
+    stamp: u64,
+    callee: MaybeUninit<Callee>,
+    types: PhantomData<fn() -> (P, R)>,
+}
+
+// SAFETY: descriptors are shared by all of a runtime's threads.
+unsafe impl<P, R> Send for Function<P, R> {}
+// SAFETY: as above.
+unsafe impl<P, R> Sync for Function<P, R> {}
+
+impl<P, R> Clone for Function<P, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P, R> Copy for Function<P, R> {}
+
+impl<P, R> core::fmt::Debug for Function<P, R> {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "Function<{}, {}>", type_name::<P>(), type_name::<R>())
+    }
+}
+
+/// Room for a struct that a method returns, in whole words.
+#[repr(C, align(16))]
+struct Place<T>(T);
+
+impl<P: Arguments, R: Returned> Function<P, R> {
+    pub(super) fn find(vm: &Vm, ty: Ty, name: &str) -> Result<Self, Error> {
+        let wanted = Wanted {
+            fits: |parameters, result| P::fit(parameters) && R::fits(result, Declaration::Method),
+            parameters: type_name::<P>(),
+            result: type_name::<R>(),
+        };
+        let callee = MaybeUninit::new(lookup::find_method(ty, name, &wanted)?);
+        Ok(Self { stamp: vm.embedding.stamp, callee, types: PhantomData })
+    }
+
+    /// Calls it on the context's thread.
+    ///
+    /// # Errors
+    /// The exception that came out of it, or [`ErrorKind::Ended`](crate::ErrorKind::Ended).
+    #[inline]
+    pub fn call<'r>(&self, context: &Context<'r>, arguments: P) -> Result<R::Of<'r>, Error> {
+        context.require_stamp(self.stamp)?;
+        // SAFETY: the callee's runtime is the context's, so it still exists, and `find` compared the types.
+        context.enter(|thread| unsafe { Self::run(self.callee.assume_init_ref(), thread, &arguments) })
+    }
+
+    /// # Safety
+    /// The callee has these types, and the thread is running.
+    #[inline(always)]
+    unsafe fn run<'r>(callee: &Callee, thread: &Thread, arguments: &P) -> Outcome<R::Of<'r>> {
+        // The first word is for a new object.
+        let (mut words, mut spans) = ([0; 1 + MAX_ARGUMENTS], [[0; 2]; MAX_ARGUMENTS]);
+        let mut place = MaybeUninit::<Place<R::Of<'r>>>::uninit();
+        // SAFETY: the caller's promise, and a struct that fits `R` has its size.
+        unsafe {
+            arguments.words(thread, callee.parameters, &mut words[1..], &mut spans)?;
+            let method = match callee.style {
+                Style::Direct => callee.method,
+                Style::OnObject => target(thread, callee.method, FromBits::from_bits(words[1]))?,
+                Style::Constructor => return R::read(thread, construct(thread, callee.method, words)?),
+            };
+            let word = match thread.try_call_in_registers(method, P::BANKS, &words[1..], R::BANK) {
+                Some(outcome) => outcome?,
+                None => thread.invoke(method, &{ words }[1..], place.as_mut_ptr().cast())?,
+            };
+            R::read(thread, if R::BANK == Bank::Unknown { place.as_ptr() as u64 } else { word })
+        }
+    }
+}
+
+fn target(thread: &Thread, method: Method, receiver: Option<Object>) -> Outcome<Method> {
+    let Some(receiver) = receiver else {
+        return Err(thread.fault_with(Fault::NullReference, format_args!("The host called '{method}' on null.")));
+    };
+    // A struct's method takes any object for its box.
+    if method.owner.is_value_type() {
+        return thread.check_cast(receiver, method.owner).map(|()| method);
+    }
+    Ok(method.dispatch()?.map_or(Ok(method), |dispatch| receiver.class().target(dispatch))?)
+}
+
+/// # Safety
+/// The words after the first are the constructor's arguments.
+unsafe fn construct(thread: &Thread, constructor: Method, mut words: [u64; 1 + MAX_ARGUMENTS]) -> Outcome<u64> {
+    words[0] = thread.new_object(constructor.owner.class()?)?.to_bits();
+    // SAFETY: the caller's promise.
+    unsafe { thread.invoke(constructor, &words, core::ptr::null_mut()) }?;
+    Ok(words[0])
+}

@@ -1,0 +1,173 @@
+//! The host's closures, and how a `[DllImport]` finds one.
+//!
+//! An import is bound when it is first called, and looks again each time until then.
+
+mod closures;
+mod parameters;
+
+#[cfg(compiled_code)]
+pub(crate) use closures::Registers;
+pub use closures::{HostFunction, HostResult};
+pub use parameters::HostParameter;
+
+use super::lookup::Declared;
+use super::{Error, ErrorKind};
+use crate::arguments::Arguments;
+use crate::exceptions::{Outcome, Unwind};
+use crate::stack::Activation;
+use crate::thread::Thread;
+use crate::vm::Vm;
+use cilica_base::{Fallible, OnceRef};
+use cilica_metadata::flags::method;
+use cilica_types::{Fault, Method, Role, Signature, TypeState};
+use core::alloc::Layout;
+use core::sync::atomic::Ordering::{Acquire, Release};
+use parameters::Call;
+
+/// Whether the method is a user's `[DllImport]`. The class library's imports are its ways to an operating system.
+pub(crate) fn is_import(method: Method) -> bool {
+    method.flags & method::PINVOKE != 0
+        && method.role == Role::Declared
+        && (method.module.packed.is_user() || method.module.packed.name() == "Cilica.Devices")
+}
+
+/// A closure, without its type.
+struct Definition {
+    library: &'static str,
+    name: &'static str,
+    closure: *mut (),
+    drop: unsafe fn(*mut ()),
+    /// Its Rust signature, for an error.
+    types: &'static str,
+    fits: fn(&Signature) -> bool,
+    call: unsafe fn(*mut (), &Call<'_>) -> Outcome<u64>,
+    /// Where compiled code may call it directly.
+    entry: Option<usize>,
+    next: OnceRef<Definition>,
+}
+
+// SAFETY: a host function is `Send` and `Sync`.
+unsafe impl Sync for Definition {}
+
+#[derive(Default)]
+pub(super) struct Definitions(OnceRef<Definition>);
+
+impl Definitions {
+    fn iter(&self) -> impl Iterator<Item = &'static Definition> + use<> {
+        core::iter::successors(self.0.get(), |definition| definition.next.get())
+    }
+
+    /// # Safety
+    /// No thread is attached, or ever will be.
+    pub unsafe fn drop_closures(&self) {
+        // SAFETY: the caller's promise.
+        self.iter().for_each(|definition| unsafe { (definition.drop)(definition.closure) });
+    }
+}
+
+impl Vm {
+    /// # Safety
+    /// The closure may be used until the runtime is dropped, and no other thread is defining one.
+    pub(super) unsafe fn define<F: HostFunction<M>, M>(
+        &self,
+        library: &str,
+        name: &str,
+        closure: F,
+    ) -> Result<(), Error> {
+        let definitions = &self.embedding.functions;
+        if definitions.iter().any(|other| (other.library, other.name) == (library, name)) {
+            return Err(Error::of(ErrorKind::Misuse, format_args!("`{name}` is already defined in `{library}`")));
+        }
+        let copy = |text: &str| -> Fallible<_> { self.memory.format(format_args!("{text}")) };
+        let place = self.memory.allocate(Layout::new::<F>())?.cast::<F>();
+        let definition = self.memory.alloc(Definition {
+            library: copy(library)?,
+            name: copy(name)?,
+            closure: place.as_ptr().cast(),
+            // SAFETY: it is given that closure.
+            drop: |closure| unsafe { closure.cast::<F>().drop_in_place() },
+            types: F::types(),
+            fits: F::fits,
+            // SAFETY: it is given that closure, and a call whose signature fits.
+            call: |closure, call| unsafe { (*closure.cast::<F>()).call(call) },
+            entry: crate::compiled::host_entry::<F, M>(),
+            next: OnceRef::new(),
+        })?;
+        // SAFETY: the place is fresh.
+        unsafe { place.write(closure) };
+        definitions.iter().last().map_or(&definitions.0, |last| &last.next).set(definition);
+        Ok(())
+    }
+}
+
+/// What a `[DllImport]` method is bound to.
+#[derive(Default)]
+pub(crate) struct Import {
+    definition: OnceRef<Definition>,
+    /// A copy of the definition's, a load nearer to compiled code.
+    pub closure: core::sync::atomic::AtomicPtr<()>,
+}
+
+impl Thread {
+    /// # Safety
+    /// As for [`Thread::call`].
+    #[inline(never)]
+    pub(crate) unsafe fn call_host(
+        &self,
+        method: Method,
+        import: &Import,
+        arguments: Arguments<'_>,
+        result: *mut u8,
+    ) -> Result<u64, Unwind> {
+        let work = |_: &Thread| {
+            // SAFETY: the caller's promise.
+            let call = unsafe { Call::new(self, method.signature()?, arguments, result) }?;
+            let definition = self.bind(method, import)?;
+            // SAFETY: binding has compared the signature.
+            let outcome = unsafe { (definition.call)(definition.closure, &call) };
+            // The call holds the arguments, and so keeps alive what the closure borrowed.
+            core::hint::black_box(&call);
+            outcome
+        };
+        self.with_activation(Activation::Native, || crate::thread::out_of_line(self, work))
+            .map_err(|abrupt| self.raise(abrupt))
+    }
+
+    fn bind(&self, method: Method, import: &Import) -> Outcome<&'static Definition> {
+        self.initialize(method.owner)?;
+        let definition = import.definition.get_or_try(|| self.find_definition(method))?;
+        // Compiled code goes the long way until no static constructor has to be waited for.
+        if let Some(entry) = definition.entry
+            && method.owner.state.initialization.load(Acquire) == TypeState::INITIALIZED
+            && method.entry.load(Acquire) != entry
+        {
+            import.closure.store(definition.closure, Release);
+            method.entry.store(entry, Release);
+        }
+        Ok(definition)
+    }
+
+    #[cold]
+    fn find_definition(&self, method: Method) -> Outcome<&'static Definition> {
+        let (assembly, definitions) = (&method.module.assembly, &self.vm.embedding.functions);
+        let row = assembly.import_of(method.row).ok_or(Fault::BadImageFormat)?;
+        let library = assembly.row(row.scope())?.name()?;
+        let name = Some(row.name()?).filter(|name| !name.is_empty()).unwrap_or(method.name);
+        let mut candidates = definitions.iter().filter(|definition| definition.library == library).peekable();
+        if candidates.peek().is_none() {
+            let message =
+                format_args!("Unable to load shared library '{library}': the host defines no function in it.");
+            return Err(self.fault_with(Fault::DllNotFound, message));
+        }
+        let Some(definition) = candidates.find(|definition| definition.name == name) else {
+            let message = format_args!("Unable to find an entry point named '{name}' in shared library '{library}'.");
+            return Err(self.fault_with(Fault::EntryPointNotFound, message));
+        };
+        if !(definition.fits)(method.signature()?) {
+            let (declared, types) = (Declared(method), definition.types);
+            let message = format_args!("'{declared}' does not fit the host's function '{name}', which is `{types}`.");
+            return Err(self.fault_with(Fault::MarshalDirective, message));
+        }
+        Ok(definition)
+    }
+}

@@ -1,0 +1,247 @@
+//! A guest's arguments, as a host function takes them.
+
+use crate::api::arguments::{is_span, points_at};
+use crate::api::plain::is_plain;
+use crate::api::{Bank, Declaration, Plain, Returned};
+use crate::arguments::{Arguments, FromBits};
+use crate::exceptions::{Abrupt, Outcome};
+use crate::objects::{ObjectExt, Utf16};
+use crate::thread::Thread;
+use cilica_base::Arena;
+use cilica_heap::Object;
+use cilica_types::{Fault, Form, Known, Scalar, Signature, Storage, Ty, Typed};
+use core::cell::Cell;
+use core::ffi::CStr;
+use core::mem::MaybeUninit;
+
+/// Each of a closure's eight parameters stands for at most two of the guest's.
+const MAX_DECLARED: usize = 16;
+
+/// One call of a host function, by the general path.
+pub(crate) struct Call<'c> {
+    pub(super) thread: &'c Thread,
+    pub(super) signature: &'static Signature,
+    /// Where a struct result goes.
+    pub(super) result: *mut u8,
+    words: [u64; MAX_DECLARED],
+    /// The references of the spans among the arguments. A `jmp` leaves them nowhere else that the collector looks.
+    spans: [[u64; 2]; MAX_DECLARED],
+    taken: Cell<usize>,
+    /// For text in UTF-8.
+    scratch: Arena<'static>,
+}
+
+impl<'c> Call<'c> {
+    /// # Safety
+    /// As for [`Thread::call`].
+    pub(super) unsafe fn new(
+        thread: &'c Thread,
+        signature: &'static Signature,
+        arguments: Arguments<'_>,
+        result: *mut u8,
+    ) -> Outcome<Self> {
+        let (mut words, mut spans, scratch) = ([0; _], [[0; 2]; _], thread.vm.memory.scratch());
+        for (index, parameter) in signature.parameters.iter().enumerate().take(MAX_DECLARED) {
+            // SAFETY: the caller's promise. A struct is copied, as a static constructor may reuse a tail call's buffer.
+            unsafe {
+                words[index] = arguments.get(index);
+                if let Storage::Struct(layout) = parameter.storage {
+                    let bytes =
+                        core::slice::from_raw_parts(words[index] as *const MaybeUninit<u8>, layout.size as usize);
+                    match layout.has_interior_pointers && bytes.len() == size_of::<[u64; 2]>() {
+                        true => spans[index] = bytes.as_ptr().cast::<[u64; 2]>().read(),
+                        false => words[index] = scratch.copy(bytes)?.as_ptr() as u64,
+                    }
+                }
+            }
+        }
+        Ok(Self { thread, signature, result, words, spans, taken: Cell::new(0), scratch })
+    }
+
+    fn take(&self) -> (Ty, u64) {
+        let index = self.taken.replace(self.taken.get() + 1);
+        (self.signature.parameters[index].ty, self.words[index])
+    }
+
+    fn refuse(&self, what: &str) -> Abrupt {
+        let position = self.taken.get();
+        self.thread.fault_with(Fault::Argument, format_args!("Argument {position} of a host function is {what}."))
+    }
+
+    /// # Safety
+    /// [`slice_width`] has accepted the next parameters.
+    unsafe fn take_slice<T>(&self) -> Outcome<*mut [T]> {
+        let [span_start, span_length] = self.spans[self.taken.get()];
+        let (ty, word) = self.take();
+        let (start, length) = match ty.form {
+            // SAFETY: it is an array of `T`, or null.
+            Form::Vector(_) => match unsafe { Option::<Object>::from_bits(word) } {
+                Some(array) => (array.field(array.class().elements_offset() as usize), array.length().into()),
+                None => (core::ptr::null_mut(), 0),
+            },
+            Form::Pointer(_) | Form::ByRef(_) => match (self.take(), word as *mut T) {
+                ((ty, length), start) if ty.storage()?.size() == 4 => (start, (length as i32).into()),
+                ((_, length), start) => (start, length as i64),
+            },
+            _ => (span_start as *mut T, (span_length as i32).into()),
+        };
+        match usize::try_from(length) {
+            Ok(0) => Ok(core::ptr::slice_from_raw_parts_mut(core::ptr::dangling_mut(), 0)),
+            Ok(length) if !start.is_null() && start.is_aligned() => {
+                Ok(core::ptr::slice_from_raw_parts_mut(start, length))
+            }
+            _ => Err(self.refuse("a buffer that is null, misaligned or of negative length")),
+        }
+    }
+}
+
+/// A value that a [`HostFunction`](crate::HostFunction) takes: any that is [`Returned`], and these.
+///
+/// | Rust | C# |
+/// |---|---|
+/// | `&str`, `Option<&str>` | `string`, or a `byte*` or `char*` that ends in a zero, as `[LibraryImport]` passes one |
+/// | `&[T]` | `T[]`, `ReadOnlySpan<T>`, `Span<T>`, or two parameters: a `T*` or `ref T`, and an integer length |
+/// | `&mut [T]` | The same, but for `ReadOnlySpan<T>` |
+/// | `&Cell<T>` | `ref T`, `out T`, `in T` or `T*` |
+/// | `bool` | Also the integer that `[LibraryImport]` turns one into |
+///
+/// Slices are the guest's own memory, with no copy. The guest must not use that memory elsewhere during the call.
+pub trait HostParameter {
+    /// The type itself, borrowing for the call.
+    type Of<'c>;
+
+    /// Where it is, if it is a number.
+    #[doc(hidden)]
+    const BANK: Bank = Bank::Unknown;
+
+    /// How many of these it stands for, if it fits them.
+    #[doc(hidden)]
+    fn width(parameters: &[Typed]) -> Option<usize>;
+
+    /// # Safety
+    /// It fits the call's next parameters, and the thread is running.
+    #[doc(hidden)]
+    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>>;
+
+    /// # Safety
+    /// It has a bank, and the word is from there.
+    #[doc(hidden)]
+    unsafe fn from_register<'c>(_: &Thread, _: u64) -> Self::Of<'c> {
+        unreachable!("only numbers are taken from registers")
+    }
+}
+
+impl<T: Returned> HostParameter for T {
+    type Of<'c> = T::Of<'c>;
+    const BANK: Bank = if T::IS_NUMBER { <T as Returned>::BANK } else { Bank::Unknown };
+
+    fn width(parameters: &[Typed]) -> Option<usize> {
+        T::fits(Some(parameters.first()?.ty), Declaration::Import).then_some(1)
+    }
+
+    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+        // SAFETY: the caller's promise.
+        unsafe { T::read(call.thread, call.take().1) }
+    }
+
+    #[inline(always)]
+    unsafe fn from_register<'c>(thread: &Thread, word: u64) -> Self::Of<'c> {
+        // SAFETY: the caller's promise, and reading a number cannot fail.
+        unsafe { T::read(thread, word).unwrap_unchecked() }
+    }
+}
+
+impl HostParameter for Option<&str> {
+    type Of<'c> = Option<&'c str>;
+
+    fn width(parameters: &[Typed]) -> Option<usize> {
+        let ty = parameters.first()?.ty;
+        let is_pointer = matches!(ty.form, Form::Pointer(_)) && (points_at::<u8>(ty) || points_at::<u16>(ty));
+        (ty.is(Known::String) || is_pointer).then_some(1)
+    }
+
+    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+        let (ty, word) = call.take();
+        // SAFETY: the caller's promise, and the guest vouches for its pointers.
+        let units = unsafe {
+            match ty.form {
+                _ if word == 0 => return Ok(None),
+                Form::Pointer(_) if points_at::<u8>(ty) => {
+                    return CStr::from_ptr(word as *const _).to_str().map(Some).map_err(|_| call.refuse("not UTF-8"));
+                }
+                Form::Pointer(_) => {
+                    let start = word as *const u16;
+                    core::slice::from_raw_parts(start, (0..).take_while(|&index| *start.add(index) != 0).count())
+                }
+                _ => Object::from_bits(word).elements(),
+            }
+        };
+        Ok(Some(call.scratch.format(format_args!("{}", Utf16(units)))?))
+    }
+}
+
+impl HostParameter for &str {
+    type Of<'c> = &'c str;
+
+    fn width(parameters: &[Typed]) -> Option<usize> {
+        <Option<&str>>::width(parameters)
+    }
+
+    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+        // SAFETY: the caller's promise.
+        unsafe { <Option<&str> as HostParameter>::take(call) }?.ok_or_else(|| call.refuse("null"))
+    }
+}
+
+fn slice_width<T: Plain>(parameters: &[Typed], may_be_read_only: bool) -> Option<usize> {
+    let is_length = |length: &Typed| {
+        matches!(length.storage, Storage::Scalar(Scalar::I32 | Scalar::U32 | Scalar::I64 | Scalar::U64))
+            && length.ty.is_primitive()
+    };
+    let ty = parameters.first()?.ty;
+    match ty.form {
+        Form::Vector(element) => is_plain::<T>(element).then_some(1),
+        Form::Pointer(_) | Form::ByRef(_) => (points_at::<T>(ty) && is_length(parameters.get(1)?)).then_some(2),
+        _ => (is_span::<T>(ty, Known::Span) || may_be_read_only && is_span::<T>(ty, Known::ReadOnlySpan)).then_some(1),
+    }
+}
+
+impl<T: Plain> HostParameter for &[T] {
+    type Of<'c> = &'c [T];
+
+    fn width(parameters: &[Typed]) -> Option<usize> {
+        slice_width::<T>(parameters, true)
+    }
+
+    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+        // SAFETY: the caller's promise, and the call keeps the memory alive.
+        unsafe { Ok(&*call.take_slice()?) }
+    }
+}
+
+impl<T: Plain> HostParameter for &mut [T] {
+    type Of<'c> = &'c mut [T];
+
+    fn width(parameters: &[Typed]) -> Option<usize> {
+        slice_width::<T>(parameters, false)
+    }
+
+    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+        // SAFETY: the caller's promise, and the call keeps the memory alive.
+        unsafe { Ok(&mut *call.take_slice()?) }
+    }
+}
+
+impl<T: Plain> HostParameter for &Cell<T> {
+    type Of<'c> = &'c Cell<T>;
+
+    fn width(parameters: &[Typed]) -> Option<usize> {
+        points_at::<T>(parameters.first()?.ty).then_some(1)
+    }
+
+    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+        let place = Some(call.take().1 as *const Cell<T>).filter(|place| place.is_aligned());
+        // SAFETY: the caller's promise, and the call keeps the memory alive.
+        place.and_then(|place| unsafe { place.as_ref() }).ok_or_else(|| call.refuse("null or misaligned"))
+    }
+}

@@ -1,0 +1,73 @@
+//! All that an embedder sees. The crate's root exports it.
+//!
+//! A host's own code always runs *blocked* (see [`crate::threads`]), between calls and inside a host function alike, and
+//! holds objects only through handles. So it may take any time without holding up a collection.
+
+// An `Error` holds its text in place, as there is no allocator to put it in.
+#![allow(clippy::result_large_err)]
+// The hidden members of the public traits name private types. That is what keeps others from using them.
+#![allow(private_interfaces)]
+
+mod arguments;
+mod context;
+mod error;
+mod exceptions;
+mod function;
+pub(crate) mod host_functions;
+mod lookup;
+mod object;
+mod plain;
+mod results;
+mod runtime;
+mod settings;
+mod statistics;
+
+pub use arguments::{Argument, Arguments};
+pub use context::{Assembly, Context};
+pub use error::{Error, ErrorKind};
+pub use function::Function;
+pub use host_functions::{HostFunction, HostParameter, HostResult};
+pub use object::{Kept, Object, Text};
+pub use plain::Plain;
+pub use results::Returned;
+pub use runtime::{Runtime, Verdict};
+pub use settings::{Counters, Options};
+pub use statistics::{Compilation, CompileStatistics};
+
+use cilica_base::Platform;
+
+/// What the host has added to a runtime.
+pub(crate) struct Embedding {
+    /// Tells this runtime's handles from those of any other, past or present.
+    stamp: u64,
+    functions: host_functions::Definitions,
+}
+
+impl Embedding {
+    /// `address` is one that the runtime owns.
+    pub fn new(platform: &dyn Platform, address: usize) -> Self {
+        let mut random = [0; 8];
+        platform.fill_random(&mut random);
+        let stamp = (address as u64).rotate_left(40) ^ platform.monotonic_ns() ^ u64::from_le_bytes(random);
+        Self { stamp, functions: Default::default() }
+    }
+}
+
+/// Which registers carry a value between Rust and compiled code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Bank {
+    General,
+    Float,
+    /// Two general ones.
+    Span,
+    /// It depends on the declaration, so the call takes the general path.
+    Unknown,
+}
+
+/// Whose declaration a Rust type is compared with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Declaration {
+    Method,
+    /// `[DllImport]`, or what `[LibraryImport]` generates.
+    Import,
+}

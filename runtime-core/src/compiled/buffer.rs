@@ -1,0 +1,66 @@
+//! The one buffer that a host may give the compiler for all its working memory.
+
+use crate::exceptions::Unwind;
+use crate::thread::Thread;
+use core::mem::MaybeUninit;
+use spin::Mutex;
+
+type Bytes = &'static mut [MaybeUninit<u8>];
+
+#[derive(Default)]
+enum State {
+    #[default]
+    Absent,
+    Free(Bytes),
+    Lent,
+}
+
+#[derive(Default)]
+pub(super) struct Buffer(Mutex<State>);
+
+impl Buffer {
+    pub fn set(&self, bytes: Bytes) {
+        *self.0.lock() = State::Free(bytes);
+    }
+}
+
+/// One compilation's turn with the buffer, if there is one.
+pub(super) struct Loan(&'static Buffer, Option<Bytes>);
+
+impl Loan {
+    pub fn bytes(&mut self) -> Option<&mut [MaybeUninit<u8>]> {
+        self.1.as_deref_mut()
+    }
+}
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        // The host may have given another meanwhile.
+        if let Some(bytes) = self.1.take()
+            && let state @ State::Lent = &mut *self.0.0.lock()
+        {
+            *state = State::Free(bytes);
+        }
+    }
+}
+
+impl Thread {
+    /// Waits for any other compilation to give it back.
+    pub(super) fn take_compile_buffer(&self) -> Result<Loan, Unwind> {
+        let buffer = &self.vm.jit.buffer;
+        loop {
+            let mut state = buffer.0.lock();
+            match core::mem::take(&mut *state) {
+                State::Absent => return Ok(Loan(buffer, None)),
+                taken => {
+                    *state = State::Lent;
+                    if let State::Free(bytes) = taken {
+                        return Ok(Loan(buffer, Some(bytes)));
+                    }
+                }
+            }
+            drop(state);
+            self.yield_to_others()?;
+        }
+    }
+}

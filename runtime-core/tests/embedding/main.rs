@@ -1,0 +1,120 @@
+//! The checks of the public API, on the build machine's interpreter. `cargo xtask test` runs them on QEMU too.
+
+#![allow(clippy::result_large_err)]
+
+extern crate alloc;
+
+#[allow(dead_code, unused_imports, reason = "only the emulator can count instructions")]
+mod checks;
+
+use checks::Rig;
+use cilica_metadata::image::Image;
+use cilica_pack::{Install, Toolchain};
+use runtime_core::{HostPlatform, Options, Runtime, Text};
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+fn pack(file: &str) -> Vec<u8> {
+    let source = format!("{}/tests/embedding/{file}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read(Toolchain::new(Install::Allowed).pack_library(source).unwrap_or_else(|error| panic!("{error}")))
+        .unwrap()
+}
+
+static GUEST: LazyLock<Vec<u8>> = LazyLock::new(|| pack("guest.cs"));
+static PLUG_IN: LazyLock<Vec<u8>> = LazyLock::new(|| pack("plug_in.cs"));
+
+fn with_rig(check: fn(&Rig)) {
+    let (platform, options) = (HostPlatform::default(), Options::default());
+    let rig = Rig { platform: &platform, options: &options, guest: &GUEST, plug_in: &PLUG_IN, is_thorough: false };
+    HostPlatform::on_stack(16 << 20, || check(&rig)).unwrap();
+}
+
+macro_rules! tests {
+    ($($name:ident,)*) => {$(
+        #[test]
+        fn $name() {
+            with_rig(checks::$name);
+        }
+    )*};
+}
+
+with_checks!(tests);
+
+fn main_assembly(image: &[u8]) -> &[u8] {
+    let image = Image::parse(image).unwrap();
+    image.assembly(image.main()).unwrap().bytes()
+}
+
+#[test]
+fn a_dll_is_a_plug_in_that_brings_no_library() {
+    with_rig(|rig| {
+        rig.with_context(&[], |context| {
+            let plug_in = context.load(main_assembly(rig.plug_in)).unwrap();
+            let call = |name| plug_in.function::<(), String>(name)?.call(context, ());
+            assert_eq!(call("Plug.In::Describe").unwrap(), "loaded 1");
+            assert!(call("Plug.In::Power").unwrap_err().message().contains("'System.Runtime.Numerics'"));
+        });
+    });
+}
+
+#[test]
+fn a_truncated_dll_is_refused() {
+    with_rig(|rig| {
+        rig.with_context(&[], |context| {
+            let file = main_assembly(rig.plug_in);
+            assert!((0..file.len() / 2).step_by(97).all(|length| context.load(&file[..length]).is_err()));
+        });
+    });
+}
+
+#[test]
+fn il_jumps_to_a_host_function() {
+    let (platform, image) = (HostPlatform::default(), pack("jump.il"));
+    checks::jumps(&Rig {
+        platform: &platform,
+        options: &Options::default(),
+        guest: &image,
+        plug_in: &[],
+        is_thorough: false,
+    });
+}
+
+std::thread_local! {
+    static GLOBAL_ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: it passes every request on.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        GLOBAL_ALLOCATIONS.set(GLOBAL_ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn the_runtime_never_uses_the_global_allocator() {
+    with_rig(|rig| {
+        let mut meter = rig.meter();
+        meter.has_threads = false;
+        let before = GLOBAL_ALLOCATIONS.get();
+        let mut runtime = Runtime::new(&meter, Options::default(), rig.guest).unwrap();
+        checks::define_basics(&mut runtime).unwrap();
+        let context = runtime.attach().unwrap();
+        context.function::<&str, i32>("Guest.Memory::Work").unwrap().call(&context, "text").unwrap();
+        context.function::<(i32, i32), i32>("Guest.Faults::Divide").unwrap().call(&context, (1, 0)).unwrap_err();
+        context.load(rig.plug_in).unwrap().function::<(), Text>("Plug.In::Power").unwrap().call(&context, ()).unwrap();
+        assert_eq!(GLOBAL_ALLOCATIONS.get(), before);
+    });
+}

@@ -1,0 +1,36 @@
+//! What the runtime costs a host: each call between the two, and each feature's code.
+
+use super::EVERY_RUN;
+use crate::kernel::{self, Kernel, TARGET};
+use crate::workspace::{At, Workspace};
+use anyhow::Result;
+use object::{Object, ObjectSection, SectionKind};
+
+pub fn calls(workspace: &Workspace) -> Result<()> {
+    let kernel = Kernel::build(workspace, kernel::WITH_EMBEDDING_CHECKS, Default::default())?;
+    let outcome = crate::test::embedding::check(workspace, &kernel, "costs", EVERY_RUN, false)?;
+    println!("\nhost-calls, in instructions for each turn of a loop");
+    String::from_utf8_lossy(&outcome.expect_status(0)?.stdout).lines().for_each(|line| println!("  {line}"));
+    Ok(())
+}
+
+pub fn feature_sizes(workspace: &Workspace) -> Result<()> {
+    crate::setup::rust_target(workspace)?;
+    let base = linked_size(workspace, "")?;
+    println!("\nfeature-sizes, in KiB of code and constants\n  no feature: {}", base >> 10);
+    for feature in ["runtime-core/threads", "runtime-core/jit", "defmt"] {
+        let added = linked_size(workspace, feature)? - base;
+        println!("  {}: {:+}", feature.trim_start_matches("runtime-core/"), added >> 10);
+    }
+    Ok(())
+}
+
+fn linked_size(workspace: &Workspace, feature: &str) -> Result<i64> {
+    let mut cargo = workspace.cargo(&["build", "--package=cilica-size", "--profile=kernel", "--target", TARGET]);
+    kernel::build(cargo.arg(format!("--features=link,{feature}")))?;
+    let path = workspace.target().join(TARGET).join("kernel/cilica-size");
+    let bytes = std::fs::read(&path).at(&path)?;
+    let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes).at(&path)?;
+    let is_stored = |kind| matches!(kind, SectionKind::Text | SectionKind::ReadOnlyData | SectionKind::Data);
+    Ok(file.sections().filter(|section| is_stored(section.kind())).map(|section| section.size() as i64).sum())
+}

@@ -1,0 +1,139 @@
+//! The two embeddings and the `cilica` command, as users outside the checkout get them.
+
+use super::process::Process;
+use super::runner::{Context, Test};
+use crate::kernel::WITH_RUNTIME;
+use crate::options::Board;
+use crate::qemu::Run;
+use crate::workspace::{At, Workspace, output_of};
+use anyhow::{Result, ensure};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const EXAMPLES: [&str; 2] = ["embed", "bare"];
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The crates that only the checkout uses.
+const UNPUBLISHED: [&str; 7] =
+    ["cilica-boards", "cilica-flame", "cilica-kernel", "cilica-logs", "cilica-size", "cilica-wire", "xtask"];
+
+const EMBED_OUTPUT: &str = "3 sensors. Kitchen: heat at 19.5 °C
+The survey failed: there is no sensor 7
+The loop was stopped: the program has ended, with status 137
+";
+
+/// Each builds the runtime several times over, so only the full run has them.
+pub fn tests(is_full: bool) -> Vec<Test> {
+    let tests = [
+        Test::new("examples/in-the-checkout", |context| {
+            run_examples(context, &context.workspace.root.join("examples"), true)
+        }),
+        Test::new("examples/lint", |context| lint(context.workspace)),
+        Test::new("examples/from-git", from_git),
+        Test::new("examples/from-packages", from_packages),
+    ];
+    tests.into_iter().filter(|_| is_full).collect()
+}
+
+fn lint(workspace: &Workspace) -> Result<()> {
+    crate::setup::rust_checkers(workspace)?;
+    crate::setup::rust_target(workspace)?;
+    for folder in EXAMPLES.map(|name| workspace.root.join("examples").join(name)) {
+        output_of(workspace.cargo(&["fmt", "--check"]).current_dir(&folder))?;
+        output_of(workspace.cargo(&["clippy", "--quiet", "--", "--deny", "warnings"]).current_dir(&folder))?;
+    }
+    Ok(())
+}
+
+fn run_examples(context: &Context, folder: &Path, is_release: bool) -> Result<()> {
+    let (workspace, (profile, output)) =
+        (context.workspace, if is_release { ("release", "release") } else { ("dev", "debug") });
+    let target = workspace.target().join("examples");
+    crate::setup::rust_target(workspace)?;
+    let _lock = crate::workspace::lock(&target)?;
+    for name in EXAMPLES {
+        let mut cargo = workspace.cargo(&["build", "--profile", profile]);
+        output_of(cargo.current_dir(folder.join(name)).env("CARGO_TARGET_DIR", &target))?;
+    }
+
+    let embed = Process::start(Command::new(target.join(output).join("embed")), "")?.finish()?;
+    embed.expect_status(0)?.expect_stdout(EMBED_OUTPUT)?;
+
+    let mut qemu = Run::from_words("--memory 128m")?.machine.bare(workspace, Some(1))?;
+    qemu.args(["-serial", "stdio", "-semihosting", "-kernel"])
+        .arg(target.join(crate::kernel::TARGET).join(output).join("bare"));
+    let bare = Process::start(qemu, "")?.finish()?;
+    let printed = String::from_utf8_lossy(&bare.expect_status(0)?.stdout);
+    let has_compiled = printed.contains("\nThere are 2411. The JIT compiled ") && !printed.contains("compiled 0 ");
+    ensure!(has_compiled && printed.ends_with("the loop: the program has ended, with status 137\n"), "{printed}");
+    Ok(())
+}
+
+/// Copies the examples into `folder`, with `source` in place of each path to the checkout.
+fn copy_examples(workspace: &Workspace, folder: &Path, source: &str) -> Result<()> {
+    let examples = workspace.root.join("examples");
+    for file in output_of(Command::new("git").current_dir(&examples).arg("ls-files").args(EXAMPLES))?.lines() {
+        let text = fs::read_to_string(examples.join(file)).at(Path::new(file))?;
+        let text = ["runtime-core", "pack"]
+            .iter()
+            .fold(text, |text, name| text.replace(&format!("path = \"../../{name}\""), source));
+        let copy = folder.join(file);
+        fs::create_dir_all(copy.parent().expect("it is in the folder"))
+            .and_then(|()| fs::write(&copy, text))
+            .at(&copy)?;
+    }
+    Ok(())
+}
+
+/// This takes what is committed.
+fn from_git(context: &Context) -> Result<()> {
+    let (folder, url) = (tempfile::tempdir()?, format!("file://{}", context.workspace.root.display()));
+    copy_examples(context.workspace, folder.path(), &format!("git = {url:?}"))?;
+    run_examples(context, folder.path(), false)?;
+    install_and_pack(context, folder.path(), &["--git", &url, "cilica-pack"])
+}
+
+fn from_packages(context: &Context) -> Result<()> {
+    let (workspace, folder) = (context.workspace, tempfile::tempdir()?);
+    let mut package = workspace.cargo(&["package", "--workspace", "--no-verify", "--allow-dirty"]);
+    output_of(
+        package.args(UNPUBLISHED.map(|name| format!("--exclude={name}"))).env("CARGO_TARGET_DIR", folder.path()),
+    )?;
+
+    // Cargo reads this for everything beneath the folder.
+    let mut configuration = String::from("[patch.crates-io]\n");
+    for entry in fs::read_dir(folder.path().join("package"))? {
+        let archive = entry?.path();
+        let Some(name) = archive.file_name().and_then(|name| name.to_str()?.strip_suffix(&format!("-{VERSION}.crate")))
+        else {
+            continue;
+        };
+        output_of(Command::new("tar").current_dir(&folder).arg("-xzf").arg(&archive))?;
+        let unpacked = folder.path().join(format!("{name}-{VERSION}"));
+        for file in ["LICENSE-MIT", "LICENSE-APACHE", "README.md"] {
+            ensure!(unpacked.join(file).is_file(), "{name} is packaged without {file}");
+        }
+        configuration += &format!("{name} = {{ path = \"{name}-{VERSION}\" }}\n");
+    }
+    fs::create_dir(folder.path().join(".cargo"))?;
+    fs::write(folder.path().join(".cargo/config.toml"), configuration)?;
+
+    copy_examples(workspace, folder.path(), &format!("version = {VERSION:?}"))?;
+    run_examples(context, folder.path(), false)?;
+    install_and_pack(context, folder.path(), &["--path", &format!("cilica-pack-{VERSION}")])
+}
+
+/// The installed command finds the SDK with no variable of its own set, and the kernel runs what it packs.
+fn install_and_pack(context: &Context, folder: &Path, source: &[&str]) -> Result<()> {
+    let workspace = context.workspace;
+    let mut install = workspace.cargo(&["install", "--debug", "--root=."]);
+    output_of(install.args(source).current_dir(folder).env("CARGO_TARGET_DIR", workspace.target().join("examples")))?;
+
+    fs::write(folder.join("hello.cs"), "Console.WriteLine(6 * 7);")?;
+    let kept = ["HOME", "PATH", "XDG_CACHE_HOME"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
+    let (mut cilica, image): (_, PathBuf) = (Command::new(folder.join("bin/cilica")), folder.join("hello.img"));
+    output_of(cilica.current_dir(folder).env_clear().envs(kept).args(["pack", "hello.cs", "-o"]).arg(&image))?;
+    let kernel = context.kernel(WITH_RUNTIME, Board::Virt)?;
+    let outcome = Run::from_words("--timeout 120")?.capture(workspace, &kernel, Some(&image), b"")?;
+    outcome.expect_status(0)?.expect_stdout("42\n").map(drop)
+}
