@@ -5,6 +5,7 @@ mod conformance;
 mod console;
 mod deploy;
 mod flash;
+mod fuzz;
 mod kernel;
 mod link;
 mod options;
@@ -38,6 +39,8 @@ enum Job {
     Test(test::Arguments),
     /// Run the threaded programs again and again on four cores, under stress
     Soak(test::soak::Arguments),
+    /// Compare generated C# programs with stock .NET, and shrink those that differ
+    Fuzz(fuzz::Arguments),
     /// Count the workloads' instructions, beside Mono's and gcc's
     Bench(bench::Arguments),
     /// Run a folder of self-checking programs, whose success is exit status 100, in each mode
@@ -72,6 +75,7 @@ fn run(cli: Cli) -> Result<i32> {
         Job::Qemu(arguments) => qemu::run(&workspace, arguments),
         Job::Test(arguments) => test::run(&workspace, arguments),
         Job::Soak(arguments) => test::soak::run(&workspace, arguments),
+        Job::Fuzz(arguments) => fuzz::run(&workspace, arguments),
         Job::Bench(arguments) => bench::run(&workspace, arguments),
         Job::Conformance(arguments) => conformance::run(&workspace, arguments),
         Job::Flash(arguments) => flash::run(&workspace, arguments),
