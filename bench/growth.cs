@@ -24,7 +24,7 @@ Compare("threads, started, stopped for a collection and joined", 100, count => T
 
 Type[] arguments = [.. typeof(object).Assembly.GetExportedTypes().Where(type => type.IsClass && !type.IsGenericTypeDefinition).Take(80)];
 int made = 0;
-Compare("generic classes, loaded and allocated", 400, count => Time(() =>
+Compare("generic classes, loaded and allocated", 300, count => Time(() =>
 {
     for (int end = made + count; made < end; made++)
         Activator.CreateInstance(typeof(Pair<,>).MakeGenericType(arguments[made / 80], arguments[made % 80]));
@@ -32,8 +32,9 @@ Compare("generic classes, loaded and allocated", 400, count => Time(() =>
 
 static void Compare(string units, int count, Func<int, double> measure)
 {
-    // The first round compiles what the others use.
-    measure(count);
+    // The first rounds compile what the others use.
+    for (int round = 0; round < 3; round++)
+        measure(count);
     double small = measure(count) / count, large = measure(10 * count) / (10 * count);
     Console.WriteLine($"{units}: {small:F0} instructions each for {count}, {large:F0} for {10 * count}");
 }

@@ -29,6 +29,8 @@ pub const MAX_CORES: usize = 8;
 /// A machine. The kernel maps [`Board::DEVICES`] at their physical addresses before it uses any other item.
 pub trait Board {
     const NAME: &str;
+    /// What `Cilica.Devices` knows the board by.
+    const NUMBER: i32;
     const DEVICES: Range<usize>;
     const UART: Pl011;
     const UART_INTERRUPT: u32;

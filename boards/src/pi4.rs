@@ -37,6 +37,7 @@ pub struct Pi4;
 
 impl Board for Pi4 {
     const NAME: &str = "pi4";
+    const NUMBER: i32 = 2;
     const DEVICES: Range<usize> = 0xFC00_0000..0x1_0000_0000;
     const UART: Pl011 = Pl011 { registers: device(0xFE20_1000), clock_hz: 48_000_000 };
     const UART_INTERRUPT: u32 = 153;

@@ -19,6 +19,7 @@ pub struct Virt;
 
 impl Board for Virt {
     const NAME: &str = "virt";
+    const NUMBER: i32 = 1;
     const DEVICES: Range<usize> = 0x0800_0000..0x0A20_0000;
     const UART: Pl011 = Pl011 { registers: device(0x0900_0000), clock_hz: 24_000_000 };
     const UART_INTERRUPT: u32 = 33;

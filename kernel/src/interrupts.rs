@@ -64,10 +64,9 @@ pub fn interrupt_and_wait(cores: u8) {
     }
 }
 
-/// Sleeps until a device raises interrupt `id`, and tells whether it did so in time. Gives `None` if the interrupt is
-/// no device's, is the kernel's, or has a waiter already.
+/// Parks until a device raises interrupt `id`, and tells whether it did. Any other wake-up ends the wait too, which lets
+/// the runtime stop the thread. Gives `None` if the interrupt is no device's, is the kernel's, or has a waiter already.
 pub fn wait(id: u32, timeout_ns: Option<u64>) -> Option<bool> {
-    let deadline = timeout_ns.map(|timeout| clock::now().saturating_add(timeout));
     let this = threads::current();
     AWAITED.with(|awaited| {
         let is_free = Gic::SHARED.contains(&id) && id != Machine::UART_INTERRUPT && !awaited.contains_key(&id);
@@ -75,13 +74,9 @@ pub fn wait(id: u32, timeout_ns: Option<u64>) -> Option<bool> {
         Machine::GIC.enable(id);
         Some(())
     })?;
-    while AWAITED.with(|awaited| awaited.get(&id) == Some(&this)) {
-        match deadline.map(|deadline| deadline.saturating_sub(clock::now())) {
-            Some(0) => return Some(stop_awaiting(id).is_none()),
-            left => threads::park(left),
-        }
-    }
-    Some(true)
+    threads::park(timeout_ns);
+    let has_come = |awaited: &mut LinearMap<_, _, MAX_AWAITED>| awaited.get(&id) != Some(&this);
+    Some(AWAITED.with(has_come) || stop_awaiting(id).is_none())
 }
 
 fn stop_awaiting(id: u32) -> Option<ThreadId> {

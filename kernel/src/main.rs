@@ -3,6 +3,8 @@
 #![no_std]
 #![no_main]
 
+mod devices;
+
 use cilica_kernel::{Inspector, Kernel, Launch, Writer};
 use core::fmt::{self, Write};
 use runtime_core::{Runtime, Stream};
@@ -15,7 +17,8 @@ unsafe extern "C" fn kernel_main(firmware_data: usize) -> ! {
 
 fn run(launch: Launch) -> i32 {
     let kernel = Kernel::default();
-    match Runtime::new(&kernel, launch.options.clone(), launch.image) {
+    let runtime = Runtime::new(&kernel, launch.options.clone(), launch.image);
+    match runtime.and_then(|mut runtime| devices::define(&mut runtime).map(|()| runtime)) {
         Ok(runtime) => cilica_kernel::run_inspected(&Running(&runtime), || runtime.run_main(launch.arguments)),
         Err(error) => {
             _ = writeln!(Writer(Stream::Error), "error: the initrd cannot be run: {error}");

@@ -18,6 +18,11 @@ Try("console's interrupt", () => Interrupts.Wait(args[0] == "pi4" ? 153 : 33, Ti
 Try("quiet interrupt", () => Interrupts.Wait(100, TimeSpan.FromMilliseconds(5)));
 Try("raised interrupt", args[0] == "pi4" ? EmptyTransfer : RealTimeClockAlarm);
 
+// A thread that waits for ever holds up neither a collection nor the program's end.
+new Thread(() => Interrupts.Wait(101, Timeout.InfiniteTimeSpan)) { IsBackground = true }.Start();
+Thread.Sleep(50);
+GC.Collect();
+
 static object EmptyTransfer()
 {
     const int Control = 0x00, Length = 0x08;

@@ -17,7 +17,7 @@ static class Host
     [DllImport("cilica", EntryPoint = "map_registers")]
     internal static extern ulong MapRegisters(ulong address, ulong length);
 
-    /// <summary>1 if it came, 0 after the time-out, and -1 if it cannot be waited for. A negative time has no end.</summary>
+    /// <summary>1 if it came, 0 if not yet, and -1 if it cannot be waited for. A negative time has no end.</summary>
     [DllImport("cilica", EntryPoint = "wait_for_interrupt")]
     internal static extern int WaitForInterrupt(int id, long nanoseconds);
 

@@ -1,3 +1,5 @@
+using System.Diagnostics;
+
 namespace Cilica.Devices;
 
 /// <summary>Device interrupts, by their numbers at the interrupt controller.</summary>
@@ -11,13 +13,18 @@ public static class Interrupts
     public static bool Wait(int id, TimeSpan timeout)
     {
         Host.Require(nameof(Interrupts));
-        long nanoseconds = -1;
-        if (timeout != Timeout.InfiniteTimeSpan)
+        bool isEndless = timeout == Timeout.InfiniteTimeSpan;
+        ArgumentOutOfRangeException.ThrowIfLessThan(isEndless ? TimeSpan.Zero : timeout, TimeSpan.Zero, nameof(timeout));
+        long start = Stopwatch.GetTimestamp();
+        TimeSpan left = timeout;
+        do
         {
-            ArgumentOutOfRangeException.ThrowIfLessThan(timeout, TimeSpan.Zero);
-            nanoseconds = Math.Min(timeout.Ticks, long.MaxValue / TimeSpan.NanosecondsPerTick) * TimeSpan.NanosecondsPerTick;
+            int result = Host.WaitForInterrupt(id, isEndless ? -1 : (long)left.TotalNanoseconds);
+            if (result != 0)
+                return result > 0 ? true : throw new InvalidOperationException($"Interrupt {id} cannot be waited for.");
+            left = timeout - Stopwatch.GetElapsedTime(start);
         }
-        int result = Host.WaitForInterrupt(id, nanoseconds);
-        return result >= 0 ? result > 0 : throw new InvalidOperationException($"Interrupt {id} cannot be waited for.");
+        while (isEndless || left > TimeSpan.Zero);
+        return false;
     }
 }
