@@ -232,6 +232,7 @@ impl Job<'_> {
                     cilica_jit::Error::OutOfMemory => Bailout::OutOfMemory,
                     error => self.report_invalid(format_args!("{error:?}")),
                 })?;
+            budget.set_nodes(graph.value_count());
 
             let resolve = |address| match address {
                 Address::Symbol(symbol) => vm.address_of(symbol).map(|address| address as u64).map_err(|_| OutOfMemory),

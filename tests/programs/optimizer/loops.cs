@@ -77,6 +77,30 @@ static class Program
         return i;
     }
 
+    [MethodImpl(Apart)]
+    static int Blur(int[,] grid, int row, int from, int to)
+    {
+        int sum = 0;
+        for (int j = from; j < to; j++) sum += grid[row, j] = grid[row, j - 1] + grid[row, j + 1] + j;
+        return sum;
+    }
+
+    [MethodImpl(Apart)]
+    static int Row(int[][] rows, int row, int count)
+    {
+        int sum = 0;
+        for (int j = row + 1; j < count; j++) sum += rows[row][j] + rows[row][0];
+        return sum;
+    }
+
+    [MethodImpl(Apart)]
+    static void AtLeastOnce(int[] data, int from, int to)
+    {
+        do data[from] = ~data[from]; while (++from < to);
+    }
+
+    [MethodImpl(Apart)] static void Put(object[] to, object value) { for (int i = 0; i < to.Length; i++) to[i] = value; }
+
     sealed class Box { public int Value; public int[] Items; }
 
     [MethodImpl(Apart)]
@@ -124,6 +148,14 @@ static class Program
         On(data => Note(Prefix(data)));
         On(data => Note(CheckedSum(misuse ? data.Select(Math.Abs).ToArray() : data.Select(term => term >> 8).ToArray())));
         On(data => Note(UntilThrown(data, size + 5 * over)));
+
+        On(data => AtLeastOnce(data, 0, size + over));
+        On(data => AtLeastOnce(data, misuse ? size : size / 2, misuse ? 0 : size));
+        On(data => Note(Row([data, data], misuse ? size : 1, size)));
+        var grid = (int[,])Array.CreateInstance(typeof(int), [2, size], [-1, size % 3]);
+        Note(Try(() => Note(Blur(grid, 0, size % 3 + 1, size % 3 + size - 1 + over))));
+        Note(Try(() => Note(Blur(grid, over - 1, size % 3 + 1 - over, size / 2))));
+        Note(Try(() => Put(new IComparable[size], misuse ? new Box() : "text")) + Try(() => Put(new IDisposable[size * over], 5)));
 
         byte[] bytes = Numbers(size + 20).Select(term => (byte)term).ToArray();
         foreach (int shift in new[] { 0, 1, 15, 16, 17 })

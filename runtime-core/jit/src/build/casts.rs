@@ -17,6 +17,7 @@ const WORD: usize = size_of::<u64>();
 /// A slice is its address and then its length.
 const SUPERS: usize = offset_of!(Class, secondary.types);
 const SUPER_COUNT: usize = SUPERS + WORD;
+const HASH: Access = Access { width: Width::I32, ..fixed_word(offset_of!(TypeData, hash)) };
 
 /// Where the paths of a test go, each with the value of its outcome. Those that the tables cannot settle stay current.
 struct Outcome {
@@ -170,13 +171,30 @@ impl Builder<'_, '_> {
             this.leave_if(Test::new(Condition::GreaterOrEqualUnsigned, next, count), 0.3, &mut absent, &[])?;
             let other = entry(this, next)?;
             this.pass_if(Test::new(Condition::Equal, other, wanted), object, ty, outcome)?;
-            let hash =
-                this.load(other, Access::new(offset_of!(TypeData, hash) as i32, Width::I32, Alias::Invariant))?;
+            let hash = this.load(other, HASH)?;
             let is_past = this.against(hash, Condition::GreaterUnsigned, ty.hash.into())?;
             this.leave_if(is_past, 0.7, &mut absent, &[])?;
             Ok(next)
         })?;
         self.merge(absent).map(drop)
+    }
+
+    /// Passes if a type that is known only at run time is the first of its slot among the class's secondary supers.
+    fn probe_supers(&mut self, class: Value, ty: Value, outcome: &mut Outcome) -> Fallible<()> {
+        let (mut missed, bitmap) = (Join::EMPTY, self.load(class, fixed_word(offset_of!(Class, secondary.bitmap)))?);
+        let is_empty = self.against(bitmap, Condition::Equal, 0)?;
+        self.leave_if(is_empty, 0.0, &mut missed, &[])?;
+        let hash = self.load(ty, HASH)?;
+        let slot = self.with_constant(BinaryOp::ShiftRightUnsigned, hash, (u32::BITS - u64::BITS.ilog2()).into())?;
+        let starts = self.load(class, fixed_word(offset_of!(Class, secondary.starts)))?;
+        let start = self.scaled(starts, slot, Scalar::U32, 1)?;
+        let index = self.load(start, Access::new(0, Width::U8, Alias::Invariant))?;
+        let supers = self.load(class, fixed_word(SUPERS))?;
+        let entry = self.scaled(supers, index, Scalar::U32, WORD as u32)?;
+        let found = self.load(entry, fixed_word(0))?;
+        self.leave_if(Test::new(Condition::Equal, found, ty), 1.0, &mut outcome.join, &[outcome.passed])?;
+        self.leave(&mut missed, &[])?;
+        self.merge(missed).map(drop)
     }
 
     pub(super) fn unbox(&mut self, object: Value, ty: Ty) -> Fallible<Value> {
@@ -211,11 +229,14 @@ impl Builder<'_, '_> {
         } else if self.reachable {
             let (array_class, class) = (self.class_of(array)?, self.class_of(value)?);
             let element = self.load(array_class, fixed_word(offset_of!(Class, element)))?;
-            // The value's own type, `Object`, and the classes just below that are nearly all the elements there are.
+            // The value's own type, `Object`, and the classes just below that are, with interfaces, nearly all the elements there are.
             let display = offset_of!(Class, display);
-            for (offset, odds) in [(offset_of!(Class, ty), 0.7), (display, 0.7), (display + WORD, 0.9)] {
+            for (offset, odds) in [(offset_of!(Class, ty), 0.7), (display, 0.7), (display + WORD, 0.5)] {
                 let candidate = self.load(class, fixed_word(offset))?;
                 self.leave_if(Test::new(Condition::Equal, candidate, element), odds, &mut outcome.join, &[value])?;
+            }
+            if self.request.effort == Effort::Full && self.frequency() > 0.0 {
+                self.probe_supers(class, element, &mut outcome)?;
             }
         }
         if self.reachable {

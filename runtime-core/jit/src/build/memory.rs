@@ -29,6 +29,7 @@ pub(super) fn chunks(mut offset: u32, end: u32) -> impl Iterator<Item = (u32, Sc
 
 fn typed_access(offset: u32, scalar: Scalar, alias: Alias) -> Access {
     let alias = match (alias, scalar) {
+        (Alias::Element(Alias::ANY_ELEMENT), _) => alias,
         (Alias::Element(_), Scalar::Object) => Alias::Element(Alias::REFERENCES),
         // A raw word may be a struct's reference.
         (Alias::Element(_), RAW_WORD) => Alias::Element(Alias::ANY_ELEMENT),

@@ -56,6 +56,7 @@ impl Graph<'_> {
         match self.op(value) {
             Op::Unary(op) => write!(f, "{op:?}")?,
             Op::Binary(op) | Op::Checked(op) => write!(f, "{op:?}")?,
+            Op::Vector(op) => write!(f, "Vector({:?} {} x {:?})", op.operator, op.lanes(), op.lane)?,
             Op::Convert(conversion) => write!(f, "Convert({:?} to {:?})", conversion.from, conversion.to)?,
             Op::Load(access) => write!(f, "Load{access}")?,
             Op::Store(access) => write!(f, "Store{access}")?,

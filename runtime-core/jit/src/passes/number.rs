@@ -100,6 +100,7 @@ impl Numbering<'_, '_, '_> {
     fn visit(&mut self, block: Block) -> Fallible<()> {
         // What an instruction proves or computes does not hold where it lands.
         let thrower = self.graph.landing(block).map(|(inst, _)| inst);
+        let mut unseen_store = None;
         for position in 0..self.graph.blocks[block].insts.len() {
             let inst = self.graph.blocks[block].insts[position];
             let op = self.graph.op(inst);
@@ -117,12 +118,29 @@ impl Numbering<'_, '_, '_> {
                 _ if op.is_pure() => self.value(block, inst, true)?,
                 _ => self.available.note(self.graph, inst),
             }
+            unseen_store = self.drop_overwritten(unseen_store, inst);
         }
         if let Some(id) = self.graph.loop_headed_by(block) {
             bound_counters(self.graph, &self.dominators, &mut self.facts, id)?;
         }
         self.exits[block] = Some(self.scratch.copy(self.available.as_slice())?);
         Ok(())
+    }
+
+    /// Removes a store that this instruction overwrites before anything could see it, and gives the next such candidate.
+    fn drop_overwritten(&mut self, earlier: Option<Value>, inst: Value) -> Option<Value> {
+        match self.graph.op(inst) {
+            op @ Op::Store(access) if !access.ordered => {
+                if let Some(store) = earlier
+                    .filter(|&store| self.graph.arg(store, 0) == self.graph.arg(inst, 0) && self.graph.op(store) == op)
+                {
+                    self.available.retain(|other| other != store);
+                    self.graph.remove(store);
+                }
+                Some(inst)
+            }
+            op => earlier.filter(|_| op.is_pure() || matches!(op, Op::Forward)),
+        }
     }
 
     /// Simplifies the test of an instruction in place, and gives it with its truth if that is known.

@@ -6,7 +6,7 @@ static class Samples
 {
     static void Main() { }
 
-    // No bounds check and no poll is left in the loop.
+    // No bounds check and no poll is left, and the sum is gathered in lanes.
     static int SumArray(int[] numbers)
     {
         int sum = 0;
@@ -22,7 +22,7 @@ static class Samples
         return sum;
     }
 
-    // The checks become guards ahead of the loop.
+    // The checks become guards ahead of the loop, and a vector loop runs if the arrays lie apart.
     static void AddInto(double[] to, double[] from, int offset, int count)
     {
         for (int i = 0; i < count; i++) to[i] += from[i + offset];

@@ -197,7 +197,8 @@ impl Body<'_, '_, '_> {
                     self.require(Test::new(test.condition, fast.copies.of(test.left), fast.copies.of(test.right)))?
                 }
                 Role::Bounded(bounds) => {
-                    let (term, length) = (bounds.term.map(|term| fast.copies.of(term)), fast.copies.of(bounds.length));
+                    let (term, length) =
+                        (bounds.term.map(|(op, term)| (op, fast.copies.of(term))), fast.copies.of(bounds.length));
                     self.require_bounds(counted, &mut extremes, Bounds { term, length, ..bounds })?;
                 }
                 Role::Repeated => {}

@@ -2,8 +2,9 @@
 
 use super::Body;
 use crate::fold::Test;
-use crate::ir::{Alias, Block, Op, Value};
+use crate::ir::{Access, Alias, Block, Op, Type, Value, Width};
 use crate::passes::induction::Counter;
+use cilica_base::layout::LENGTH_OFFSET;
 use cilica_base::{Fallible, Table};
 use cilica_lower::{BinaryOp, Condition};
 use cilica_types::Fault;
@@ -105,16 +106,14 @@ impl Body<'_, '_, '_> {
                 let passes = match access.alias {
                     _ if is_fixed => Barrier::Invariant,
                     Alias::Field | Alias::Length | Alias::Frame => Barrier::Variant,
-                    Alias::Invariant
-                        if access.offset == 0
-                            && self.graph.op(self.graph.arg(inst, 0)) != Op::Binary(BinaryOp::Add) =>
-                    {
+                    Alias::Invariant if self.graph.op(self.graph.arg(inst, 0)) != Op::Binary(BinaryOp::Add) => {
                         Barrier::Variant
                     }
                     _ => Barrier::Effect,
                 };
-                (barrier <= passes || barrier == Barrier::Variant && self.was_bounds_checked_ahead(inst))
-                    && !self.effects.reach(self.graph, inst)
+                !self.effects.reach(self.graph, inst)
+                    && (barrier <= passes
+                        || barrier == Barrier::Variant && self.check_element_ahead(block, inst, access)?)
             }
             Op::Check(..) if barrier == Barrier::None && !lands => true,
             Op::Check(..) | Op::Guard(..) => {
@@ -133,17 +132,20 @@ impl Body<'_, '_, '_> {
         Ok(moves)
     }
 
-    /// Whether the load is of an element whose array and index were just checked ahead of the loop.
-    fn was_bounds_checked_ahead(&self, load: Value) -> bool {
-        let graph = &*self.graph;
-        let Some((array, index)) = graph.element_of(graph.arg(load, 0)) else { return false };
-        graph.blocks[self.preheader].insts.iter().rev().take(8).filter_map(|&inst| Test::of(graph, inst)).any(|test| {
-            let is_length = matches!(graph.op(test.right), Op::Load(access) if access.alias == Alias::Length);
-            test.condition == Condition::LessUnsigned
-                && test.left == index
-                && is_length
-                && graph.arg(test.right, 0) == array
-        })
+    /// Makes it safe to load an invariant element ahead of the loop, if it can. The test is nearly always known to hold
+    /// there, and value numbering then removes it.
+    fn check_element_ahead(&mut self, block: Block, load: Value, access: Access) -> Fallible<bool> {
+        let is_in_vector = matches!(access.alias, Alias::Element(size) if size != Alias::ANY_ELEMENT);
+        let element =
+            self.graph.element_of(self.graph.arg(load, 0)).filter(|&(_, index)| self.graph.ty(index) == Type::I32);
+        let Some((array, index)) =
+            element.filter(|_| is_in_vector && self.checkpoint.is_some() && self.is_on_most_trips(block))
+        else {
+            return Ok(false);
+        };
+        let length =
+            self.ahead(Op::Load(Access::new(LENGTH_OFFSET as i32, Width::I32, Alias::Length)), Type::I32, &[array])?;
+        self.require(Test::new(Condition::LessUnsigned, index, length)).map(|()| true)
     }
 }
 

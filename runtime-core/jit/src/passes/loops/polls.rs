@@ -2,9 +2,9 @@
 
 use super::{Body, Counted};
 use crate::fold::Test;
-use crate::ir::Op;
+use crate::ir::{Op, Value};
 use cilica_base::Fallible;
-use cilica_lower::Condition;
+use cilica_lower::{BinaryOp, Condition};
 
 const FEW_TRIPS: u64 = 1 << 16;
 
@@ -20,9 +20,11 @@ impl Body<'_, '_, '_> {
                     | (Condition::Greater | Condition::GreaterOrEqual, Some(..0))
             );
         let follows_counter = |index| {
-            let sum = graph.split_offset(index).0;
-            sum == counter.phi
-                || graph.op(sum) == Op::Binary(cilica_lower::BinaryOp::Add) && graph.args(sum).contains(&counter.phi)
+            let terms = |sum: Value| match graph.op(sum) {
+                Op::Binary(BinaryOp::Add | BinaryOp::Subtract) => [graph.arg(sum, 0), graph.arg(sum, 1)],
+                _ => [sum; 2],
+            };
+            terms(index).into_iter().flat_map(terms).any(|term| term == counter.phi)
         };
         let walks_memory = || {
             let mut accesses =

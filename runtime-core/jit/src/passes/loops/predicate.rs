@@ -7,10 +7,10 @@ use cilica_base::Fallible;
 use cilica_lower::{BinaryOp, Condition};
 use cilica_types::Scalar;
 
-/// A check that the counter, plus a term and a constant, is a valid index for a length. Both values are invariant.
+/// A check that the counter, plus or minus a term, plus a constant, is a valid index for a length. Both values are invariant.
 #[derive(Clone, Copy)]
 pub(super) struct Bounds {
-    pub term: Option<Value>,
+    pub term: Option<(BinaryOp, Value)>,
     pub constant: i64,
     pub length: Value,
 }
@@ -60,15 +60,16 @@ impl Body<'_, '_, '_> {
             .into_iter()
             .find(is_bound)
             .filter(|_| is_understood && self.graph.ty(phi) == Type::I32)?;
-        let (sum, constant) = self.graph.split_offset(test.left);
-        let term = match *self.graph.args(sum) {
-            _ if sum == phi => None,
-            [one, other] if self.graph.op(sum) == Op::Binary(BinaryOp::Add) && (one == phi || other == phi) => {
-                Some(Some(if one == phi { other } else { one }).filter(|&term| self.is_invariant(term))?)
+        let (sum, outer) = self.graph.split_offset(test.left);
+        let (rest, term) = match (self.graph.op(sum), self.graph.args(sum)) {
+            (Op::Binary(op @ (BinaryOp::Add | BinaryOp::Subtract)), &[rest, term]) if self.is_invariant(term) => {
+                (rest, Some((op, term)))
             }
-            _ => return None,
+            (Op::Binary(op @ BinaryOp::Add), &[term, rest]) if self.is_invariant(term) => (rest, Some((op, term))),
+            _ => (sum, None),
         };
-        Some(Bounds { term, constant, length: test.right })
+        let (base, inner) = self.graph.split_offset(rest);
+        (base == phi).then_some(Bounds { term, constant: outer + inner, length: test.right })
     }
 
     pub(super) fn require_bounds(&mut self, counted: Counted, extremes: &mut Extremes, bounds: Bounds) -> Fallible<()> {
@@ -76,10 +77,10 @@ impl Body<'_, '_, '_> {
             Some(known) => known,
             None => *extremes.insert(self.extremes(counted)?),
         };
-        if let Some(term) = bounds.term {
+        if let Some((op, term)) = bounds.term {
             let term = self.widened(term, Scalar::I32)?;
-            first = self.ahead(Op::Binary(BinaryOp::Add), Type::I64, &[first, term])?;
-            last = self.ahead(Op::Binary(BinaryOp::Add), Type::I64, &[last, term])?;
+            first = self.ahead(Op::Binary(op), Type::I64, &[first, term])?;
+            last = self.ahead(Op::Binary(op), Type::I64, &[last, term])?;
         }
         let (least, length) =
             (self.graph.number(Type::I64, -bounds.constant)?, self.widened(bounds.length, Scalar::I32)?);
