@@ -111,6 +111,13 @@ static unsafe partial class Hooks
             $"Unable to cast object of type '{boxed.GetType()}' to type '{typeof(T?)}'."),
     };
 
+    /// <summary><c>new T()</c>, for a type with a public constructor without parameters.</summary>
+    public static T Construct<T>()
+    {
+        try { return Intrinsics.New<T>(); }
+        catch (Exception error) { throw new TargetInvocationException(error); }
+    }
+
     /// <summary>
     /// The constructor of an array class. Its arguments are lengths, or pairs of lower bound and length.
     /// </summary>

@@ -12,6 +12,9 @@ static class Intrinsics
     /// <summary>A string of <paramref name="length"/> zeros.</summary>
     [MethodImpl(MethodImplOptions.InternalCall)] public static extern string NewString(int length);
 
+    /// <summary>A new instance, from the constructor without parameters.</summary>
+    [MethodImpl(MethodImplOptions.InternalCall)] public static extern T New<T>();
+
     /// <summary>In an override, the type whose method it replaces.</summary>
     [MethodImpl(MethodImplOptions.InternalCall)] public static extern RuntimeType TargetType();
 

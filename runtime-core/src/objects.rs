@@ -275,10 +275,7 @@ impl Vm {
             Symbol::Class(ty) => core::ptr::from_ref(ty.class()?) as usize,
             Symbol::Method(method) => core::ptr::from_ref(method) as usize,
             Symbol::Field(field) => core::ptr::from_ref(field) as usize,
-            Symbol::Data(field) => match field.place()? {
-                FieldPlace::Data(bytes) => bytes.as_ptr() as usize,
-                _ => return Err(LoadError::Plain(Fault::InvalidProgram)),
-            },
+            Symbol::Data(field) => field.data_address()?,
         })
     }
 }

@@ -4,6 +4,7 @@ use crate::{Error, Part, Reader, Result};
 
 const PE32: u16 = 0x10B;
 const PE32_PLUS: u16 = 0x20B;
+const WRITABLE: u32 = 1 << 31;
 const SECTION_HEADER_SIZE: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +13,7 @@ pub struct Section {
     pub file_offset: u32,
     /// The bytes that the file holds.
     pub size: u32,
+    pub is_writable: bool,
 }
 
 /// The machine is not checked: IL is the same for all, and ReadyToRun files disguise the value for each system.
@@ -57,7 +59,7 @@ impl<'a> Pe<'a> {
     pub fn sections(&self) -> impl Iterator<Item = Section> + use<'a> {
         self.sections.iter().map(|header| {
             let word = |index: usize| u32::from_le_bytes(header.as_chunks().0[index]);
-            Section { address: word(3), size: word(4), file_offset: word(5) }
+            Section { address: word(3), size: word(4), file_offset: word(5), is_writable: word(9) & WRITABLE != 0 }
         })
     }
 

@@ -192,7 +192,7 @@ fn static_address(thread: &Thread, field: Field) -> Outcome<*const u8> {
     Ok(match field.place()? {
         FieldPlace::Static(offset) => thread.vm.statics(field.owner)?.field(offset as usize),
         FieldPlace::ThreadStatic(offset) => thread.thread_statics(field.owner)?.field(offset as usize),
-        FieldPlace::Data(bytes) => bytes.as_ptr(),
+        FieldPlace::Data(_) => field.data_address()? as *const u8,
         FieldPlace::Instance(_) | FieldPlace::Literal => return Err(Fault::MissingField.into()),
     })
 }

@@ -6,6 +6,7 @@ use cilica_base::Vec;
 use cilica_base::layout::{FIELDS_OFFSET, Shape};
 use cilica_metadata::flags::field;
 use cilica_metadata::{FieldDef, RowId};
+use core::sync::atomic::AtomicU64;
 
 pub type Field = &'static FieldData;
 
@@ -63,6 +64,28 @@ impl FieldData {
         } else {
             self.owner.statics()?.places[self.index]
         })
+    }
+
+    /// Where a field with initial data is. The image is never written to, so as a loader would, this copies a section
+    /// that the program may change.
+    pub fn data_address(&self) -> Loaded<usize> {
+        let FieldPlace::Data(bytes) = self.place()? else { return Err(LoadError::Plain(Fault::MissingField)) };
+        let (pe, memory) = (self.module.assembly.pe(), self.module.universe.memory);
+        let holder = pe.sections().zip(self.module.section_copies).find_map(|(section, copy)| {
+            let offset = pe.offset_of(bytes).checked_sub(section.file_offset as usize)?;
+            (section.is_writable && offset + bytes.len() <= section.size as usize).then_some((section, copy, offset))
+        });
+        let Some((section, copy, offset)) = holder.filter(|_| self.module.packed.is_user()) else {
+            return Ok(bytes.as_ptr() as usize);
+        };
+        let words = copy.get_or_try(|| -> Loaded<_> {
+            let original = pe.bytes_at(section.address, section.size)?;
+            let word = |index: usize| core::array::from_fn(|at| original.get(8 * index + at).copied().unwrap_or(0));
+            let words = memory
+                .slice_with(original.len().div_ceil(8), |index| AtomicU64::new(u64::from_ne_bytes(word(index))))?;
+            Ok(&*memory.alloc(&*words)?)
+        })?;
+        Ok(words.as_ptr() as usize + offset)
     }
 
     /// The offset of an instance field.

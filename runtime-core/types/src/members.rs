@@ -141,6 +141,11 @@ impl TypeData {
         self.field(self.field_where(name, |_| Ok(true))?.ok_or_else(missing)?)
     }
 
+    /// The constructor without parameters.
+    pub fn default_constructor(&'static self) -> Loaded<Option<Method>> {
+        self.method_where(".ctor", |mut spelling| Ok(spelling.blob.method_header()?.param_count == 0))
+    }
+
     /// The static constructor.
     pub fn initializer(&'static self) -> Loaded<Option<Method>> {
         self.definition().map_or(Ok(None), Definition::initializer)?.map(|row| self.method(row)).transpose()

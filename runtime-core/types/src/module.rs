@@ -5,6 +5,7 @@ use cilica_base::OnceRef;
 use cilica_metadata::image::{Image, PackedAssembly, TypeEntry};
 use cilica_metadata::{Assembly, Element, Error, ExportedType, Handle, Part, RowId, Table, Token, TypeDef, TypeRef};
 use core::fmt;
+use core::sync::atomic::AtomicU64;
 
 /// How many enclosing types and forwarders may lie between a name and its definition.
 pub(crate) const MAX_INDIRECTIONS: u32 = 64;
@@ -22,6 +23,8 @@ pub struct ModuleData {
     references: &'static [OnceRef<Definition>],
     /// For each MemberRef met so far that names a method, that method in its type's definition.
     pub(crate) method_references: &'static [OnceRef<MethodData>],
+    /// For each section of the file, the copy that the program writes to, once it needs one.
+    pub(crate) section_copies: &'static [OnceRef<&'static [AtomicU64]>],
 }
 
 identity!(ModuleData, |module| module.hash);
@@ -45,6 +48,7 @@ impl ModuleData {
         let definitions = memory.slice_with(rows(Table::TypeDef), |_| OnceRef::new())?;
         let references = memory.slice_with(rows(Table::TypeRef), |_| OnceRef::new())?;
         let method_references = memory.slice_with(rows(Table::MemberRef), |_| OnceRef::new())?;
+        let section_copies = memory.slice_with(assembly.pe().sections().count(), |_| OnceRef::new())?;
         let hash = hash_name(packed.name().as_bytes());
         Ok(memory.alloc(Self {
             universe,
@@ -55,6 +59,7 @@ impl ModuleData {
             definitions,
             references,
             method_references,
+            section_copies,
         })?)
     }
 

@@ -11,6 +11,9 @@ enum Small : sbyte { Low = -100, High = 100 }
 [Flags] enum Wide : ulong { First = 1, Last = 1UL << 63 }
 interface ICounter { int Next(); }
 struct Counter : ICounter { public int Count; public int Next() => ++Count; }
+struct Seven { public int Value; public Seven() => Value = 7; }
+class Throws { public Throws() => throw new FormatException(); }
+class Hidden { Hidden() { } }
 struct Triple { public long A, B, C; }
 [StructLayout(LayoutKind.Explicit)] class Union { [FieldOffset(0)] public long Whole; [FieldOffset(4)] public int Upper; }
 
@@ -36,12 +39,17 @@ static unsafe class Program
         $"{value is null}/{value is int}/{value is IComparable}/{Outcome(() => (int)(object)value)}/" +
         $"{Outcome(() => (int?)(object)value)}/{Outcome(() => value.GetType().Name)}/{Outcome(() => (T)(object)value)}";
 
+    static T Create<T>() where T : new() => new T();
+
     static int OnCopy<T>(ref T counter) => ((ICounter)counter).Next() + ((ICounter)counter).Next();
 
     static void Types()
     {
         Show("facts", Facts<int>(), Facts<int?>(), Facts<Small>(), Facts<string>(), Facts<(int, string)>(), Facts<List<int>[]>());
         Show("boxes", Boxes(1), Boxes<int?>(2), Boxes<int?>(null), Boxes(DayOfWeek.Monday), Boxes(3L), Boxes<object>(4));
+        Show("new T()", Create<int>(), Create<Triple>().C, Create<Seven>().Value, Create<List<int>>().Count, Create<int?>() is null,
+            Outcome(Create<Throws>), Outcome(Activator.CreateInstance<Hidden>), Outcome(Activator.CreateInstance<string>),
+            Outcome(Activator.CreateInstance<ICounter>), Outcome(Activator.CreateInstance<int[]>));
         var counter = new Counter();
         Show("a box is a copy", OnCopy(ref counter), counter.Count);
         Show("enums", Id(Wide.Last | Wide.First).HasFlag(Wide.Last), Id(Wide.First).HasFlag(Wide.Last | Wide.First),

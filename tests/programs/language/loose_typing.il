@@ -15,6 +15,8 @@
 
 .class Program extends [System.Runtime]System.Object {
   .field static int32 cell
+  .field static int32 first at Numbers
+  .data Numbers = { int32(1), int32(2) }
 
   .method static void Show(string label, object item) {
     ldstr "{0}: {1}"  ldarg.0  ldarg.1  call void [System.Console]System.Console::WriteLine(string, object, object)  ret
@@ -56,6 +58,9 @@
     .locals init (valuetype Pair pair, typedref reference)
     ldstr "an address passed as int32"
     ldsflda int32 Program::cell  call int32 Program::Same(int32)  ldsflda int32 Program::cell  conv.i4  sub
+    call void Program::Int(string, int32)
+    ldsflda int32 Program::first  ldc.i4.4  add  ldc.i4 40  stind.i4
+    ldstr "initial data, changed"  ldsfld int32 Program::first  ldsflda int32 Program::first  ldc.i4.4  add  ldind.i4  add
     call void Program::Int(string, int32)
     ldloca pair  mkrefany Pair  stloc reference
     ldloc reference  refanyval Pair  ldc.i4.7  stfld int32 Pair::First

@@ -205,7 +205,7 @@ impl Importer<'_> {
         self.construct(self.resolve_method(token)?)
     }
 
-    pub(super) fn construct(&mut self, constructor: Method) -> Lowered {
+    pub fn construct(&mut self, constructor: Method) -> Lowered {
         let ty = constructor.owner;
         require!(!constructor.is_static() && constructor.signature()?.result.is_none(), "newobj names no constructor");
         if let Role::Accessor(Accessor::Constructor { parameters }) = constructor.role {

@@ -37,6 +37,7 @@ intrinsics! {
         "ClassOf" => runtime::class_of,
         "TypeOf" => reflection::type_of,
         "NewString" => runtime::new_string,
+        "New" => runtime::construct,
         "TargetType" => runtime::target_type,
         "Rethrow" => runtime::rethrow,
     }
@@ -67,6 +68,9 @@ intrinsics! {
     }
     "System" "Enum" {
         "HasFlag" => numbers::has_flag,
+    }
+    "System" "Activator" {
+        "CreateInstance" => runtime::create_instance,
     }
     "System" "GC" {
         "KeepAlive" => runtime::keep_alive,

@@ -5,6 +5,7 @@ use crate::import::{Fact, Importer, Location, Pending, Source, Value};
 use crate::stop::Lowered;
 use crate::{Condition, Op, Place, Symbol};
 use cilica_base::layout::{ELEMENTS_OFFSET, STRING_CHARS_OFFSET};
+use cilica_metadata::flags::method::{ACCESS_MASK, PUBLIC};
 use cilica_types::{Fault, Field, FieldPlace, Kind, Known, Method, Scalar, Storage};
 
 /// A span is a managed pointer, then this.
@@ -24,6 +25,32 @@ pub fn target_type(importer: &mut Importer<'_>, _: Method) -> Lowered<bool> {
 pub fn rethrow(importer: &mut Importer<'_>, _: Method) -> Lowered<bool> {
     let exception = importer.pop_object().and_then(|object| importer.register(object))?;
     importer.emit(Op::Rethrow { exception }).map(|()| true)
+}
+
+/// `new T()`, without reflection. What must throw is left to the library's own code.
+pub fn create_instance(importer: &mut Importer<'_>, method: Method) -> Lowered<bool> {
+    let &[ty] = method.arguments else { return Ok(false) };
+    match ty.default_constructor()? {
+        Some(constructor) if constructor.flags & ACCESS_MASK == PUBLIC && !ty.is_abstract() => {
+            importer.call_hook("Construct", &[ty], &[]).map(|()| true)
+        }
+        None if ty.is_value_type() => {
+            let zero = match ty.storage()? {
+                Storage::Scalar(scalar) => Value::constant(scalar.kind(), 0),
+                Storage::Struct(layout) => {
+                    let home = importer.draft.registers.temporary_home(layout)?;
+                    importer.emit(Op::Zero { destination: home, size: layout.size })?;
+                    Value::in_home(layout, home)
+                }
+            };
+            importer.push(zero).map(|()| true)
+        }
+        _ => Ok(false),
+    }
+}
+
+pub fn construct(importer: &mut Importer<'_>, method: Method) -> Lowered<bool> {
+    importer.construct(argument(method)?.find_method(".ctor", Some(0))?).map(|()| true)
 }
 
 pub fn keep_alive(importer: &mut Importer<'_>, _: Method) -> Lowered<bool> {
