@@ -223,11 +223,11 @@ impl Thread {
         if heat != 0 && self.vm.options.mode == Mode::Aot {
             return Ok(false);
         }
-        self.bind(precompiled, method).map_err(|abrupt| self.raise(abrupt))
+        self.bind_precompiled(precompiled, method).map_err(|abrupt| self.raise(abrupt))
     }
 
     #[inline(never)]
-    fn bind(&self, precompiled: &Precompiled, method: Method) -> Outcome<bool> {
+    fn bind_precompiled(&self, precompiled: &Precompiled, method: Method) -> Outcome<bool> {
         let vm = self.vm;
         // A native has no function, and comes here at every call.
         if MethodState::of(method).is_some_and(|state| !matches!(state.body, Body::Code(_))) {

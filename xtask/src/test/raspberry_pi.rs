@@ -135,14 +135,18 @@ fn devices(context: &Context) -> Result<()> {
     let expected = "pins: High High, then Low High; Output\nclosed pin: InvalidOperationException\n\
         absent sensor: IOException\n";
     run(context, "qemu tests/inputs/pins.cs --board pi4 --timeout 200 -- pi4", &[])?
-        .expect_stdout(expected.to_owned() + ON_BOTH)?.expect_status(0)
+        .expect_stdout(expected.to_owned() + ON_BOTH)?
+        .expect_status(0)
         .map(drop)
 }
 
 fn devices_on_virt(context: &Context) -> Result<()> {
     let expected =
         ["pins", "closed pin", "absent sensor"].map(|name| format!("{name}: PlatformNotSupportedException\n"));
-    run(context, "qemu tests/inputs/pins.cs --timeout 200 -- virt", &[])?.expect_stdout(expected.concat() + ON_BOTH)?.expect_status(0).map(drop)
+    run(context, "qemu tests/inputs/pins.cs --timeout 200 -- virt", &[])?
+        .expect_stdout(expected.concat() + ON_BOTH)?
+        .expect_status(0)
+        .map(drop)
 }
 
 const ON_BOTH: &str = "null page: PlatformNotSupportedException\nconsole's interrupt: InvalidOperationException\n\
