@@ -28,9 +28,12 @@ pub fn start_on_this_core() {
 
 /// Handles one pending interrupt. The timer and a summons need only the visit to the scheduler that follows.
 pub fn handle() {
+    let interrupt = Machine::GIC.acknowledge();
+    // A summons that comes before the acknowledgement merges with a pending one, so its sender must see a later count.
+    barrier::dmb(barrier::SY);
     ENTRIES[arch::core_index()].fetch_add(1, SeqCst);
     barrier::dmb(barrier::ISH);
-    let Some(interrupt) = Machine::GIC.acknowledge() else { return };
+    let Some(interrupt) = interrupt else { return };
     match interrupt.id() {
         SUMMON => {}
         clock::INTERRUPT => clock::set_alarm(None),

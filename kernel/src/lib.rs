@@ -11,6 +11,7 @@ pub mod call_tree;
 pub mod publish;
 pub mod scheduler;
 pub mod settings;
+pub mod symbol_file;
 
 #[cfg(feature = "board")]
 mod arch;
@@ -18,6 +19,8 @@ mod arch;
 mod boot;
 #[cfg(feature = "board")]
 mod console;
+#[cfg(feature = "board")]
+mod debugger;
 #[cfg(feature = "board")]
 mod fault;
 #[cfg(feature = "board")]

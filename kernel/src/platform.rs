@@ -1,7 +1,7 @@
 //! The kernel, as the runtime sees it.
 
 use crate::arch::{self, clock};
-use crate::{Machine, boot, console, memory, random, threads};
+use crate::{Machine, boot, console, debugger, memory, random, threads};
 use aarch64_cpu::registers::{Readable, TPIDR_EL0, Writeable};
 use cilica_boards::Board;
 use core::alloc::Layout;
@@ -71,6 +71,10 @@ unsafe impl Platform for Kernel {
     unsafe fn unmap_code(&self, _: usize, _: usize) {
         // SAFETY: there is one such mapping, and the caller gives it up.
         unsafe { memory::unmap_image_code() }
+    }
+
+    fn name_code(&self, code: Range<usize>, method: &dyn core::fmt::Display) {
+        debugger::name(code, method);
     }
 
     fn code_memory(&self) -> Option<&dyn CodeMemory> {

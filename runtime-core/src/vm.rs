@@ -34,7 +34,6 @@ pub(crate) struct Vm {
 }
 
 impl Vm {
-    #[expect(clippy::result_large_err, reason = "it is the host's error")]
     pub fn new(
         platform: &'static dyn Platform,
         memory: &'static Permanent,

@@ -1,4 +1,4 @@
-//! Images for the modes that start from precompiled code. The `cilica` command makes them, since it is built optimized.
+//! Images for the modes that start from precompiled code. The `cilica` command makes them, so xtask needs no compiler.
 
 use crate::options::RunOptions;
 use crate::refusal;
@@ -17,15 +17,10 @@ pub struct Prepared {
 
 fn packer(workspace: &Workspace) -> Result<PathBuf> {
     static BUILT: OnceLock<bool> = OnceLock::new();
-    let build = || workspace.cargo(&["build", "--profile", "packer", "--package", "cilica-pack"]);
-    let quiet = || {
-        build()
-            .stderr(if workspace.target().join("packer").exists() { Stdio::null() } else { Stdio::inherit() })
-            .status()
-    };
-    let is_built = BUILT.get_or_init(|| quiet().is_ok_and(|status| status.success()));
-    ensure!(is_built, "`{}` failed", show(&build()));
-    Ok(workspace.target().join("packer/cilica"))
+    // With the whole workspace's features, so that it shares the tests' build.
+    let build = || crate::kernel::build(&mut workspace.cargo(&["build", "--workspace", "--bin", "cilica"])).is_ok();
+    ensure!(*BUILT.get_or_init(build), "the `cilica` command did not build");
+    Ok(workspace.target().join("debug/cilica"))
 }
 
 /// The image that these options need, which is `image` itself unless they name an AOT mode and it has no such code.

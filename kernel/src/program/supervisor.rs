@@ -5,7 +5,7 @@ use super::{ENDING, Ending, INSPECTOR, Launch, Main, SUPERVISOR, report};
 use crate::console::{self, Writer, input, log, receive};
 use crate::memory::{self, Block};
 use crate::settings::Settings;
-use crate::{arch, interrupts, power, profiler, threads};
+use crate::{arch, debugger, interrupts, power, profiler, threads};
 use alloc::{boxed::Box, vec::Vec};
 use cilica_wire::{Decoder, FATAL, LogLevel, Message, REFUSED, Received, TIMED_OUT};
 use core::{fmt::Write, ptr};
@@ -88,6 +88,9 @@ impl Supervisor {
         if self.settings.kernel.profile.is_some_and(|interval| profiler::start(interval).is_none()) {
             return refuse("there is no memory for a profile");
         }
+        if self.settings.kernel.gdb && debugger::start().is_none() {
+            return refuse("there is no memory for the debugger's symbols");
+        }
         let image = self.images.present();
         defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
         let stack = PROGRAM_STACK.min(memory::free_bytes() / STACK_SHARE);
@@ -128,6 +131,7 @@ impl Supervisor {
         INSPECTOR.with(|inspector| *inspector = None);
         ENDING.with(|ending| *ending = None);
         profiler::finish();
+        debugger::finish();
         // SAFETY: the threads that used this memory will never run again, and the inspector is forgotten.
         unsafe {
             threads::drop_stopped();

@@ -70,6 +70,8 @@ pub struct KernelOptions {
     pub cores: Option<usize>,
     /// Sample each core after this many nanoseconds.
     pub profile: Option<u64>,
+    /// Name compiled methods to GDB.
+    pub gdb: bool,
 }
 
 impl KernelOptions {
@@ -80,8 +82,10 @@ impl KernelOptions {
     pub fn set(&mut self, option: &str) -> Result<(), String> {
         let (key, value) = option.split_once('=').unwrap_or((option, ""));
         let count = || value.parse().ok().filter(|&count| count > 0).ok_or(format!("takes a count, not `{value}`"));
+        let switch = || choose(&[("true", true), ("false", false)], value);
         match key {
-            "kernel.framed" => choose(&[("true", true), ("false", false)], value).map(|framed| self.framed = framed),
+            "kernel.framed" => switch().map(|framed| self.framed = framed),
+            "kernel.gdb" => switch().map(|gdb| self.gdb = gdb),
             "kernel.log" => value.parse().map(|level| self.log = level),
             "kernel.on_exit" => choose(&OnExit::NAMES, value).map(|on_exit| self.on_exit = on_exit),
             "kernel.cores" => count().map(|count| self.cores = Some(count)),

@@ -136,6 +136,12 @@ impl<'a> Section<'a> {
         self.function(self.words(Part::Functions).rank::<{ Function::WORDS }>(offset + 1).checked_sub(1)?)
     }
 
+    /// The offset at which the function's code, with its padding, ends.
+    pub fn end_of(&self, function: &Function<'_>) -> usize {
+        let next = self.function(self.words(Part::Functions).rank::<{ Function::WORDS }>(function.offset + 1));
+        next.map_or(self.bytes(Part::Code).len(), |next| next.offset as usize)
+    }
+
     #[inline]
     fn function(&self, number: usize) -> Option<Function<'a>> {
         let [offset, method, size, stack_bytes, low, high, environment, needs, sites, scopes, end] =

@@ -75,6 +75,10 @@ pub unsafe trait Platform: Pages + Sync {
     /// The range is one whole mapping, and no core runs its code again.
     unsafe fn unmap_code(&self, _address: usize, _size: usize) {}
 
+    /// Tells a debugger or a profiler which method's machine code is about to run at these addresses. If they were named
+    /// before, that code is gone. It must not call into the runtime.
+    fn name_code(&self, _code: Range<usize>, _method: &dyn core::fmt::Display) {}
+
     /// Executable memory. Without it the runtime only interprets.
     fn code_memory(&self) -> Option<&dyn CodeMemory> {
         None

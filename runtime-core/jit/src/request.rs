@@ -72,7 +72,7 @@ pub trait Runtime {
         false
     }
 
-    /// Whether to verify the graph after each pass, as debug builds always do.
+    /// Whether to verify the graph after each pass.
     fn verifies(&self) -> bool {
         false
     }

@@ -3,8 +3,6 @@
 //! A host's own code always runs *blocked* (see [`crate::threads`]), between calls and inside a host function alike, and
 //! holds objects only through handles. So it may take any time without holding up a collection.
 
-// An `Error` holds its text in place, as there is no allocator to put it in.
-#![allow(clippy::result_large_err)]
 // The hidden members of the public traits name private types. That is what keeps others from using them.
 #![allow(private_interfaces)]
 

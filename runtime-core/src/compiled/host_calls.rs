@@ -74,7 +74,6 @@ struct Return(u64, Option<&'static Request>);
 ///
 /// # Safety
 /// The registers are the closure's arguments, and `state` is that of its method if it captures anything.
-#[expect(clippy::too_many_arguments, reason = "they are the argument registers")]
 #[rustfmt::skip]
 #[inline(never)]
 unsafe extern "C" fn call_closure<F: HostFunction<M>, M, const IS_RETRY: bool>(

@@ -156,6 +156,7 @@ impl Thread {
         // SAFETY: the space is the function's, and nothing leads there yet.
         unsafe { vm.jit.code_memory().publish(start, candidate.compiled.words) };
         self.synchronize_cores();
+        vm.platform.name_code(start..start + size, function.code().method);
 
         for link in function.links.get() {
             link.next.set(books.links[link.method.hash as usize % LINK_BUCKETS].replace(link));

@@ -249,7 +249,9 @@ impl Thread {
             }
             let books = vm.jit.books.lock();
             if method.entry.load(Relaxed) == Jit::first_entry() {
-                books.set_entry(vm, method, precompiled.start + function.offset as usize);
+                let start = precompiled.start + function.offset as usize;
+                vm.platform.name_code(start..precompiled.start + precompiled.section.end_of(&function), method);
+                books.set_entry(vm, method, start);
                 let threshold = vm.options.jit_loop_threshold.clamp(1, COLD as u32) as i32;
                 method.heat.store(if vm.jit.is_available() { threshold } else { COLD }, Relaxed);
                 vm.counters.aot_methods.increment();

@@ -50,7 +50,6 @@ impl Vm {
 
     /// # Safety
     /// The handler may be used until the runtime is dropped.
-    #[expect(clippy::result_large_err, reason = "it is the host's error")]
     pub(crate) unsafe fn set_interrupt_handler<F: Fn() -> Verdict + Send + Sync>(
         &self,
         handler: F,

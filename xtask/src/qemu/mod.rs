@@ -65,6 +65,11 @@ pub fn run(workspace: &Workspace, Arguments { program, mut run, stats, profile }
             .runtime
             .insert(0, format!("kernel.profile={}", if run.machine.icount { 20_011 } else { 1_000_003 }));
     }
+    if run.machine.gdb {
+        // An interpreted method has no address to be named by.
+        run.options.mode.get_or_insert("jit".into());
+        run.options.runtime.insert(0, "kernel.gdb=true".into());
+    }
     run.machine.check(&run.options)?;
     let image = workspace.image(program.as_deref(), &run.options)?;
     let kernel = Kernel::build(workspace, kernel::WITH_RUNTIME, run.machine.board)?;

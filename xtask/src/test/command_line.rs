@@ -47,6 +47,7 @@ pub fn tests() -> Vec<Test> {
         Test::new("qemu/profile", profile),
         Test::new("qemu/time-out", time_out),
         Test::new("conformance/report", conformance),
+        Test::new("fuzz/a-few-seeds", fuzz),
     ];
     for (name, signal) in [("ctrl-c", libc::SIGINT), ("kill", libc::SIGKILL)] {
         tests.push(Test::new(format!("qemu/no-emulator-outlives-{name}"), move |context| interrupted(context, signal)));
@@ -99,6 +100,13 @@ fn conformance(context: &Context) -> Result<()> {
     let report = "unhandled System.PlatformNotSupportedException: 1\n    nested/files.il [jit]\n\
         1 left out: they do not pass on stock .NET\njit: 1 passed, 1 failed\n";
     run(context, "conformance {} --mode jit", &[folder.path()])?.expect_stdout(report)?.expect_status(1).map(drop)
+}
+
+fn fuzz(context: &Context) -> Result<()> {
+    let outcome = run(context, "fuzz --cases 10 --mode jit --mode verify --shrink 0", &[])?;
+    let report = String::from_utf8_lossy(&outcome.stdout);
+    ensure!(report.ends_with("10 cases in 2 settings, 0 differ\n"), "{report}{}", outcome.stderr);
+    Ok(())
 }
 
 fn project(context: &Context) -> Result<()> {

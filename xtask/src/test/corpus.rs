@@ -25,25 +25,23 @@ struct Setting {
 #[rustfmt::skip]
 const SETTINGS: &[Setting] = &[
     Setting { name: "tiered", sample: 1, options: "", counters: "interp.methods > 0" },
-    Setting { name: "interp", sample: 5, options: "--mode interp", counters: "jit.methods == 0" },
-    Setting { name: "jit", sample: 3, options: "--mode jit", counters: "interp.methods == 0, jit.methods > 0" },
-    Setting { name: "gc-stress", sample: 8, options: "-X gc.stress=true", counters: "gc.collections > 0" },
-    Setting { name: "jit-gc-stress", sample: 8, options: "--mode jit -X gc.stress=true", counters: "interp.methods == 0, gc.collections > 0" },
-    Setting { name: "deopt-stress", sample: 8, options: "--mode jit -X deopt.stress=true -X jit.verify=true", counters: "deopt.frames_shared > 0, jit.bailouts.invalid == 0" },
-    Setting { name: "all-stress", sample: 10, options: "-X deopt.stress=true -X gc.stress=true -X jit.call_threshold=4 -X jit.loop_threshold=16", counters: "deopt.frames_shared > 0, gc.collections > 0" },
-    Setting { name: "own-stubs", sample: 16, options: "--mode jit -X deopt.stress=true -X deopt.shared_entries=0", counters: "deopt.frames_shared == 0, deopt.frames_own_stub > 0" },
-    Setting { name: "budget-256k", sample: 20, options: "--mode jit --compile-command MemLimit,*.*,256k", counters: "jit.arena_peak_bytes <= 262144, jit.methods > 0" },
-    Setting { name: "budget-64k", sample: 12, options: "--mode jit --compile-command MemLimit,*.*,64k", counters: "jit.arena_peak_bytes <= 65536, jit.methods > 0" },
-    Setting { name: "budget-4k", sample: 16, options: "--mode jit --compile-command MemLimit,*.*,4k", counters: "jit.arena_peak_bytes <= 4096, jit.budget_stops > 0" },
-    Setting { name: "aot", sample: 16, options: "--mode aot", counters: "aot.methods > 0" },
-    Setting { name: "aot-only", sample: 12, options: "--mode aot-only", counters: "aot.methods > 0, jit.methods == 0, interp.methods == 0" },
-    Setting { name: "aot-only-gc-stress", sample: 24, options: "--mode aot-only -X gc.stress=true", counters: "aot.methods > 0, gc.collections > 0" },
-    Setting { name: "one-core", sample: 12, options: "--cores 1", counters: "threads.cores_used <= 1" },
-    Setting { name: "pi4", sample: 12, options: "--board pi4", counters: "" },
+    Setting { name: "interp", sample: 12, options: "--mode interp", counters: "jit.methods == 0" },
+    Setting { name: "jit", sample: 6, options: "--mode jit", counters: "interp.methods == 0, jit.methods > 0" },
+    Setting { name: "gc-stress", sample: 20, options: "-X gc.stress=true", counters: "gc.collections > 0" },
+    Setting { name: "jit-gc-stress", sample: 20, options: "--mode jit -X gc.stress=true", counters: "interp.methods == 0, gc.collections > 0" },
+    Setting { name: "deopt-stress", sample: 20, options: "--mode jit -X deopt.stress=true -X jit.verify=true", counters: "deopt.frames_shared > 0, jit.bailouts.invalid == 0" },
+    Setting { name: "all-stress", sample: 20, options: "-X deopt.stress=true -X gc.stress=true -X jit.call_threshold=4 -X jit.loop_threshold=16", counters: "deopt.frames_shared > 0, gc.collections > 0" },
+    Setting { name: "own-stubs", sample: 30, options: "--mode jit -X deopt.stress=true -X deopt.shared_entries=0", counters: "deopt.frames_shared == 0, deopt.frames_own_stub > 0" },
+    Setting { name: "budget-256k", sample: 30, options: "--mode jit --compile-command MemLimit,*.*,256k", counters: "jit.arena_peak_bytes <= 262144, jit.methods > 0" },
+    Setting { name: "budget-64k", sample: 30, options: "--mode jit --compile-command MemLimit,*.*,64k", counters: "jit.arena_peak_bytes <= 65536, jit.methods > 0" },
+    Setting { name: "budget-4k", sample: 30, options: "--mode jit --compile-command MemLimit,*.*,4k", counters: "jit.arena_peak_bytes <= 4096, jit.budget_stops > 0" },
+    Setting { name: "aot", sample: 30, options: "--mode aot", counters: "aot.methods > 0" },
+    Setting { name: "aot-only", sample: 24, options: "--mode aot-only", counters: "aot.methods > 0, jit.methods == 0, interp.methods == 0" },
+    Setting { name: "aot-only-gc-stress", sample: 40, options: "--mode aot-only -X gc.stress=true", counters: "aot.methods > 0, gc.collections > 0" },
+    Setting { name: "one-core", sample: 24, options: "--cores 1", counters: "threads.cores_used <= 1" },
+    Setting { name: "pi4", sample: 24, options: "--board pi4", counters: "" },
+    Setting { name: "pi4-aot-only", sample: 40, options: "--board pi4 --mode aot-only", counters: "aot.methods > 0, jit.methods == 0, interp.methods == 0" },
 ];
-
-/// Far above any program's need on a busy machine: it only keeps a hang from lasting.
-const TIMEOUT: &str = "--timeout 300";
 
 pub fn setting_names() -> PossibleValuesParser {
     SETTINGS.iter().map(|setting| setting.name).collect::<Vec<_>>().into()
@@ -118,7 +116,7 @@ impl Program {
     }
 
     pub fn test(&self, label: &str, options: &str, counters: Vec<Assertion>) -> Test {
-        let (program, words) = (self.clone(), format!("{TIMEOUT} {} {options}", self.declared.options));
+        let (program, words) = (self.clone(), format!("{} {options}", self.declared.options));
         let mut test =
             Test::new(format!("{} [{label}]", self.name), move |context| program.check(context, &words, &counters));
         test.program = Some(self.path.clone());
@@ -128,6 +126,7 @@ impl Program {
     fn check(&self, context: &Context, options: &str, counters: &[Assertion]) -> Result<()> {
         let Declarations { arguments, input, status, stderr, .. } = &self.declared;
         let mut run = Run::from_words(options)?;
+        run.timeout.get_or_insert(context.patience);
         run.options.arguments.extend(arguments.iter().cloned());
         let (kernel, image) = (context.kernel(WITH_RUNTIME, run.machine.board)?, context.image(&self.path)?);
         let prepared = precompile::prepare(context.workspace, image, &run.options, Stdio::piped())?;

@@ -3,12 +3,14 @@
 use super::runner::{Context, Test};
 use crate::kernel::{Kernel, WITH_EMBEDDING_CHECKS};
 use crate::options::Board;
+use crate::precompile;
 use crate::qemu::{Outcome, Run};
 use crate::workspace::{At, Workspace};
 use anyhow::Result;
 use std::fs;
+use std::process::Stdio;
 
-/// Each runs in `tiered` and `jit`, as the build machine has run it in the interpreter.
+/// The build machine runs each in the interpreter. Here it runs in `jit`, and in the full run in `tiered` too.
 const CHECKS: &[&str] = &[
     "numbers",
     "texts_and_buffers",
@@ -32,7 +34,12 @@ const CHECKS: &[&str] = &[
 
 const ALSO: &[(&str, &str)] = &[
     ("pause_and_resume", "--mode interp"),
+    ("pause_and_resume", "--mode aot"),
+    ("pause_and_resume", "--mode aot-only"),
     ("pause_and_resume", "--cores 1"),
+    ("imports", "--mode aot-only"),
+    ("jumps", "--mode aot-only"),
+    ("jumps", "--mode aot-only -X aot.jmp=call"),
     ("interrupt_handler", "--mode interp"),
     ("blocking_import", "--cores 1"),
     ("imports", "--mode jit -X gc.stress=true"),
@@ -42,26 +49,27 @@ const ALSO: &[(&str, &str)] = &[
 ];
 
 pub fn tests(is_full: bool) -> Vec<Test> {
-    let in_both = CHECKS.iter().flat_map(|&name| [(name, "--mode tiered"), (name, "--mode jit")]);
+    let modes = &["--mode jit", "--mode tiered"][..1 + usize::from(is_full)];
+    let in_each = CHECKS.iter().flat_map(|&name| modes.iter().map(move |&mode| (name, mode)));
     let test = |(name, options): (&'static str, &'static str)| {
         Test::new(format!("embedding/{name} [{options}]"), move |context: &Context| {
             let kernel = context.kernel(WITH_EMBEDDING_CHECKS, Board::Virt)?;
             check(context.workspace, &kernel, name, options, is_full)?.expect_status(0).map(drop)
         })
     };
-    in_both.chain(ALSO.iter().copied()).map(test).collect()
+    in_each.chain(ALSO.iter().copied()).map(test).collect()
 }
 
 /// The initrd is the guest's image, and then the plug-in's.
 pub fn check(workspace: &Workspace, kernel: &Kernel, name: &str, options: &str, is_thorough: bool) -> Result<Outcome> {
-    let pack = |file: &str| -> Result<Vec<u8>> {
-        let image = workspace.dotnet.pack_library(workspace.root.join("runtime-core/tests/embedding").join(file))?;
-        fs::read(&image).at(&image)
-    };
-    let (guest, initrd) =
-        (pack(if name == "jumps" { "jump.il" } else { "guest.cs" })?, tempfile::NamedTempFile::new()?);
-    fs::write(&initrd, [&guest[..], &pack("plug_in.cs")?].concat())?;
-    let (seconds, effort) = if is_thorough { (3600, "thorough") } else { (400, "quick") };
-    let run = Run::from_words(&format!("--timeout {seconds} {options} -- {name} {} {effort}", guest.len()))?;
+    let mut run = Run::from_words(&format!("--timeout {} {options}", if is_thorough { 3600 } else { 400 }))?;
+    let pack = |file| workspace.dotnet.pack_library(workspace.root.join("runtime-core/tests/embedding").join(file));
+    let guest = pack(if name == "jumps" { "jump.il" } else { "guest.cs" })?;
+    let (guest, plug_in) =
+        (precompile::prepare(workspace, guest, &run.options, Stdio::piped())?.image, pack("plug_in.cs")?);
+    let (guest, initrd) = (fs::read(&guest).at(&guest)?, tempfile::NamedTempFile::new()?);
+    fs::write(&initrd, [&guest[..], &fs::read(&plug_in).at(&plug_in)?].concat())?;
+    run.options.arguments =
+        [name, &guest.len().to_string(), if is_thorough { "thorough" } else { "quick" }].map(String::from).into();
     run.capture(workspace, kernel, Some(initrd.path()), b"")
 }

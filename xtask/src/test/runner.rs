@@ -32,13 +32,15 @@ impl Test {
 /// What tests share. Each kernel is built once, when it is first needed.
 pub struct Context<'w> {
     pub workspace: &'w Workspace,
+    /// How long a program of the corpus may run.
+    pub patience: Duration,
     kernels: Memo<(&'static str, Board), Kernel, String>,
     images: Memo<PathBuf, PathBuf, cilica_pack::Error>,
 }
 
 impl<'w> Context<'w> {
-    pub fn new(workspace: &'w Workspace) -> Self {
-        Self { workspace, kernels: Mutex::default(), images: Mutex::default() }
+    pub fn new(workspace: &'w Workspace, patience: Duration) -> Self {
+        Self { workspace, patience, kernels: Mutex::default(), images: Mutex::default() }
     }
 
     pub fn kernel(&self, binary: &'static str, board: Board) -> Result<Kernel> {
@@ -165,6 +167,6 @@ impl Outcome {
     }
 
     fn evidence(&self) -> String {
-        self.stderr.lines().take(30).map(|line| format!("\n| {line}")).collect()
+        self.stderr.lines().take(100).map(|line| format!("\n| {line}")).collect()
     }
 }

@@ -20,6 +20,9 @@ pub struct Arguments {
     /// The seed of the first round; each later one takes the next
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u32,
+    /// Take a program that runs this long to hang
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = crate::options::seconds)]
+    timeout: std::time::Duration,
     /// How many emulators run at once
     #[arg(long, short, value_name = "N", default_value = "1")]
     jobs: std::num::NonZero<usize>,
@@ -39,7 +42,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
 
     let mut tally = Tally::default();
     let tests = tests.collect::<Result<Vec<_>>>()?;
-    runner::run(&Context::new(workspace), &tests, arguments.jobs.into(), false, &mut tally)?;
+    runner::run(&Context::new(workspace, arguments.timeout), &tests, arguments.jobs.into(), false, &mut tally)?;
     Ok(tally.finish())
 }
 

@@ -98,7 +98,7 @@ impl<'a> Pipeline<'a, '_> {
 
     fn check(&self, phase: &'static str) -> Result<(), Error> {
         self.runtime.leave_phase(phase, &self.graph);
-        if cfg!(debug_assertions) || self.runtime.verifies() {
+        if self.runtime.verifies() {
             let verdict = verify(&self.graph, &self.graph.arena.sibling(ArenaKind::Scratch))?;
             verdict.map_err(|violation| Error::Invalid { phase, violation })?;
         }
