@@ -3,6 +3,7 @@
 mod compile;
 mod link;
 mod reach;
+mod reflection;
 mod roots;
 mod table;
 

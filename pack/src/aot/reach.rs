@@ -7,10 +7,11 @@ use std::fmt::{self, Display};
 use cilica_codegen::Target;
 use cilica_jit::ir::Address;
 use cilica_lower::{Clause, Code, Op, Symbol};
-use cilica_metadata::MethodDef;
-use cilica_types::{Definition, Form, Known, Loaded, Method, Module, Role, Ty, Universe};
+use cilica_metadata::{CustomAttribute, MethodDef, TypeDef};
+use cilica_types::{Context, Definition, Form, Known, Loaded, Method, Module, Role, Ty, Universe};
 
 use super::compile::Unit;
+use super::reflection::Reflection;
 
 /// A method is instantiated over ever deeper types this many times along one chain of calls.
 const MAX_RECURSION: usize = 16;
@@ -35,6 +36,8 @@ pub struct Reach {
     classes: HashMap<&'static Definition, Vec<Ty>>,
     calls: HashMap<&'static Definition, Vec<Method>>,
     deep_instances: HashMap<Declaration, usize>,
+    /// The kinds that the program has been found to use.
+    reflection: Vec<Reflection>,
     gaps: Vec<Gap>,
 }
 
@@ -47,7 +50,7 @@ struct Gap {
 #[derive(PartialEq, Eq)]
 enum Cause {
     Recursion,
-    Reflection,
+    Reflection(&'static str),
     Failure(String),
 }
 
@@ -72,6 +75,7 @@ impl Reach {
             classes: HashMap::new(),
             calls: HashMap::new(),
             deep_instances: HashMap::new(),
+            reflection: Vec::new(),
             gaps: Vec::new(),
         }
     }
@@ -112,8 +116,9 @@ impl Reach {
     /// One report for each declaration is enough.
     fn add_gap(&mut self, method: Method, caller: Option<Method>, cause: Cause) {
         let same = |a: Method, b: Method| (a.module, a.row) == (b.module, b.row);
-        let same_caller =
-            |other: Option<Method>| cause != Cause::Reflection || other.zip(caller).is_some_and(|(a, b)| same(a, b));
+        let same_caller = |other: Option<Method>| {
+            !matches!(cause, Cause::Reflection(_)) || other.zip(caller).is_some_and(|(a, b)| same(a, b))
+        };
         if !self.gaps.iter().any(|gap| same(gap.method, method) && gap.cause == cause && same_caller(gap.caller)) {
             self.gaps.push(Gap { method, caller, cause });
         }
@@ -131,7 +136,12 @@ impl Reach {
     }
 
     fn follow_class(&mut self, ty: Ty) -> Loaded<()> {
-        ty.class()?;
+        if ty.class()?.has_finalizer {
+            self.add_override(ty, self.universe.known(Known::Object)?.find_method("Finalize", None)?);
+        }
+        if self.reflection.contains(&Reflection::Invokes) && self.is_the_programs(ty) {
+            self.add_members(ty)?;
+        }
         let mut seen = HashSet::new();
         for definition in ty.ancestors()?.iter().chain(ty.interfaces()?).filter_map(|above| above.definition()) {
             if seen.insert(definition) {
@@ -189,7 +199,7 @@ impl Reach {
     /// Whatever reflection could call on the type, generic methods aside.
     pub fn add_members(&mut self, ty: Ty) -> Loaded<()> {
         self.add_instances(ty);
-        let Some(definition) = ty.definition() else { return Ok(()) };
+        let Some(definition) = ty.definition().filter(|_| !ty.is_open) else { return Ok(()) };
         for row in definition.module.assembly.methods_of(definition.row)? {
             let method = ty.method(row)?;
             self.add_callable(method)?;
@@ -268,33 +278,65 @@ impl Reach {
                 }
             }
             _ if ty.is_open => {}
-            (Form::Named { definition, .. }, _) if definition.module.index == self.universe.image.main() => {
-                self.add_members(ty)?
-            }
-            _ if ty.is_value_type() || ty.is_array() => self.add_instances(ty),
+            _ if self.is_the_programs(ty) => self.add_members(ty)?,
+            _ if ty.is_value_type() || ty.is_array() || user.module.is_overlay() => self.add_instances(ty),
             _ => {}
         }
         Ok(())
     }
 
-    fn follow_reflection(&mut self, caller: Method, callee: Method) -> Loaded<()> {
-        match (callee.name, callee.arguments) {
-            ("CreateInstance", &[ty]) if is_declared_by(callee, "System", "Activator") => {
-                self.add_instances(ty);
-                self.add_initializer(ty);
-                ty.find_method(".ctor", Some(0)).map_or(Ok(()), |constructor| self.add_callable(constructor))?;
+    fn is_the_programs(&self, ty: Ty) -> bool {
+        ty.definition().is_some_and(|definition| definition.module.index == self.universe.image.main())
+    }
+
+    /// Every type of the main assembly, with the instantiations of its generic ones that have been met.
+    pub fn add_whole_program(&mut self) -> Loaded<()> {
+        let main = self.universe.module(self.universe.image.main())?;
+        let declared = main.assembly.ids::<TypeDef>().filter_map(|row| main.definition(row).ok()?.ty().ok());
+        let met = self.classes.get(self.universe.known(Known::Object)?.definition().expect("it is a class"));
+        let types: Vec<_> =
+            met.into_iter().flatten().copied().filter(|ty| self.is_the_programs(ty)).chain(declared).collect();
+        types.into_iter().for_each(|ty| _ = self.add_members(ty));
+        Ok(())
+    }
+
+    /// The attributes that an assembly uses.
+    fn add_attributes(&mut self, index: u32) -> Loaded<()> {
+        let (module, mut seen) = (self.universe.module(index)?, HashSet::new());
+        let tokens =
+            module.assembly.ids::<CustomAttribute>().filter_map(|row| module.assembly.attribute_type(row).ok());
+        for ty in tokens.filter_map(|token| module.resolve_type(token, Context::EMPTY).ok()) {
+            if seen.insert(ty) {
+                let is_own =
+                    |above: &&Ty| above.definition().is_some_and(|it| !matches!(it.name, "Attribute" | "Object"));
+                ty.ancestors()?.iter().filter(is_own).for_each(|above| _ = self.add_members(above));
             }
-            // The core library and the overlay use these only to implement each other.
-            ("MakeGenericType" | "MakeGenericMethod", _)
-                if callee.module.is_core_library()
-                    && !caller.module.is_core_library()
-                    && !caller.module.is_overlay() =>
-            {
-                self.add_gap(callee, self.current, Cause::Reflection);
-            }
-            _ => {}
         }
         Ok(())
+    }
+
+    fn follow_reflection(&mut self, caller: Method, callee: Method) -> Loaded<()> {
+        if let ("CreateInstance", &[ty]) = (callee.name, callee.arguments)
+            && is_declared_by(callee, "System", "Activator")
+        {
+            self.add_instances(ty);
+            self.add_initializer(ty);
+            return ty.find_method(".ctor", Some(0)).map_or(Ok(()), |constructor| self.add_callable(constructor));
+        }
+        let Some(kind) = Reflection::of(caller, callee) else { return Ok(()) };
+        kind.gap().into_iter().for_each(|gap| self.add_gap(callee, self.current, Cause::Reflection(gap)));
+        if self.reflection.contains(&kind) {
+            return Ok(());
+        }
+        self.reflection.push(kind);
+        match kind {
+            Reflection::Invokes => self.add_whole_program(),
+            Reflection::MakesAttributes => self.add_attributes(self.universe.image.main()),
+            Reflection::AsksForAttributes => {
+                (0..self.universe.image.assembly_count()).try_for_each(|index| self.add_attributes(index))
+            }
+            Reflection::Instantiates | Reflection::LoadsCode => Ok(()),
+        }
     }
 
     /// A method that failed to compile is always reported. The other gaps matter only where no tier can fill them.
@@ -314,9 +356,7 @@ impl Reach {
                 "{} is instantiated over ever deeper types, and only the first are compiled",
                 plain(gap.method)
             ),
-            Cause::Reflection => {
-                writeln!(f, "{} makes instantiations that cannot be known ahead of time", plain(gap.method))
-            }
+            Cause::Reflection(what) => writeln!(f, "{} {what}", plain(gap.method)),
             Cause::Failure(cause) => writeln!(f, "{} was not compiled: {cause}", gap.method),
         }?;
         let mut chain: Vec<_> = self.callers(gap.caller).map(plain).collect();
@@ -331,7 +371,9 @@ impl Reach {
         }
         f.write_str(match gap.cause {
             Cause::Failure(_) => "  Calling it throws in mode `aot-only`; mode `aot` leaves it to the other tiers.",
-            _ => "  Name the instantiations that the program needs with `-X 'aot.roots=Type[Argument]::*'`, or use mode `aot`.",
+            _ => {
+                "  Name the methods that the program needs with `-X 'aot.roots=Type[Argument]::*'`, or use mode `aot`."
+            }
         })
     }
 }

@@ -1,6 +1,5 @@
 //! Where the search starts: the entry point, what the runtime calls, and what the user names.
 
-use cilica_metadata::TypeDef;
 use cilica_types::{Context, Definition, Known, Loaded, Ty, Universe};
 
 use super::reach::Reach;
@@ -20,7 +19,7 @@ fn add_own(reach: &mut Reach, universe: &'static Universe) -> Loaded<()> {
     match main.assembly.entry_point() {
         Some(row) => reach.add_method(main.resolve_method(row.into(), Context::EMPTY)?),
         // A host may call anything in a library.
-        None => main.assembly.ids::<TypeDef>().try_for_each(|row| reach.add_members(main.definition(row)?.ty()?))?,
+        None => reach.add_whole_program()?,
     }
     for index in 0..universe.image.assembly_count() {
         if universe.image.assembly(index).is_ok_and(|assembly| assembly.is_user()) {

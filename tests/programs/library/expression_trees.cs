@@ -1,3 +1,4 @@
+// test gap: MethodBase::Invoke
 // Expression trees, queryables and dynamic, which run on the library's own interpreter.
 using System;
 using System.Collections.Generic;

@@ -1,3 +1,4 @@
+// test gap: Activator::CreateInstance
 // A pass over the parts of the class library that need nothing from an operating system.
 using System;
 using System.Buffers;

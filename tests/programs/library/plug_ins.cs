@@ -1,3 +1,4 @@
+// test gap: Assembly::Load
 // Writes an assembly, and loads it inside a loop that was compiled for the one class that there was.
 // test run --mode tiered -X jit.background=false: deopt.frames_shared >= 1
 

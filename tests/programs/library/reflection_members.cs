@@ -1,3 +1,4 @@
+// test gap: MethodBase::Invoke
 // Finding members by reflection, and calling, reading and writing them.
 using System;
 using System.Collections.Generic;

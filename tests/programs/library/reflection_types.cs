@@ -1,3 +1,4 @@
+// test gap: PropertyInfo::GetValue
 // What Type says of classes, structs, arrays, pointers and generics, and the types that it builds.
 using System;
 using System.Collections.Generic;

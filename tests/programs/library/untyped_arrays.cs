@@ -1,3 +1,4 @@
+// test gap: MethodBase::Invoke
 // System.Array, Buffer and the default equality of structs, where the type is known only at run time.
 using System;
 using System.Collections.Generic;

@@ -15,7 +15,7 @@ using System.Runtime.CompilerServices;
 Console.WriteLine(Gaps.Nest<int>(10));
 Console.WriteLine(Gaps.Make(typeof(short)));
 Console.WriteLine(typeof(Gaps).GetMethod(nameof(Gaps.Size))!.MakeGenericMethod(typeof(Guid[])).Invoke(null, null));
-foreach (Action reach in (Action[])[() => Gaps.Nest<int>(40), () => Gaps.Make(typeof(byte))])
+foreach (Action reach in (Action[])[() => Gaps.Nest<int>(200), () => Gaps.Make(typeof(byte))])
 {
     try { reach(); }
     catch (Exception error) { Console.Error.WriteLine(error.GetBaseException().Message); }

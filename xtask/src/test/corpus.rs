@@ -65,7 +65,9 @@ pub fn programs(workspace: &Workspace) -> Result<Vec<Program>> {
             let is_source =
                 path.extension().is_some_and(|extension| ["cs", "fs", "il"].iter().any(|kind| extension == *kind));
             if is_source || path.is_dir() {
-                let source = if is_source { fs::read_to_string(&path).at(&path)? } else { String::new() };
+                let is_project = |file: &PathBuf| file.to_string_lossy().ends_with("proj");
+                let file = if is_source { Some(path.clone()) } else { list(&path)?.into_iter().find(is_project) };
+                let source = file.map(|file| fs::read_to_string(&file).at(&file)).transpose()?.unwrap_or_default();
                 let is_setting = |name: &str| SETTINGS.iter().any(|setting| setting.name == name);
                 let declared = Declarations::read(&source, is_setting).at(&path)?;
                 let name = path.strip_prefix(&tests)?.with_extension("").display().to_string();
@@ -88,6 +90,10 @@ pub fn tests(programs: &[Program], arguments: &Arguments) -> Vec<Test> {
         };
         let is_chosen = |setting: &&Setting| match &arguments.mode[..] {
             _ if names(&program.declared.skipped, setting) => false,
+            // One run shows the gap.
+            _ if program.declared.gap.is_some() && setting.name.contains("aot-only") && setting.name != "aot-only" => {
+                false
+            }
             _ if !program.declared.only.is_empty() && !names(&program.declared.only, setting) => false,
             [] => arguments.full || is_sampled(setting) || names(&program.declared.always, setting),
             chosen => names(chosen, setting),
@@ -133,6 +139,13 @@ impl Program {
         let mut outcome = run.capture(context.workspace, &kernel, Some(&prepared.image), input.as_bytes())?;
         outcome.stderr += &prepared.warnings;
 
+        if let Some(gap) = self.declared.gap.as_ref().filter(|_| run.options.mode.as_deref() == Some("aot-only")) {
+            ensure!(prepared.warnings.contains(gap), "the compiler did not report `{gap}`:\n{}", prepared.warnings);
+            return outcome
+                .expect_status(cilica_wire::FATAL)?
+                .expect_stderr("was not compiled ahead of time")
+                .map(drop);
+        }
         let expected = self.path.with_extension("expected");
         outcome.expect_stdout(fs::read(&expected).at(&expected)?)?.expect_status(*status)?;
         stderr.iter().try_for_each(|part| outcome.expect_stderr(part).map(drop))?;

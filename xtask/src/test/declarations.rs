@@ -11,6 +11,8 @@ pub struct Declarations {
     pub input: String,
     pub status: i32,
     pub stderr: Vec<String>,
+    /// What the AOT compiler must report, as the reason why `aot-only` cannot finish the program.
+    pub gap: Option<String>,
     /// The settings that do not apply.
     pub skipped: Vec<String>,
     /// If there are any, no other setting applies.
@@ -46,6 +48,7 @@ impl Declarations {
             "input" => self.input += &format!("{value}\n"),
             "status" => self.status = value.parse()?,
             "stderr" => self.stderr.push(value.into()),
+            "gap" => self.gap = Some(value.into()),
             "skip" => self.skipped.extend(settings()?),
             "only" => self.only.extend(settings()?),
             "long" => self.long_runs.push((Run::from_words(words).map(|_| words.into())?, Assertion::list(value)?)),

@@ -89,6 +89,12 @@ impl Selector<'_, '_> {
         }
         let (first, result, lanes) = (self.register(arguments[0])?, self.register(value)?, lanes_of(op));
         match op.operator {
+            // It needs no constant. QEMU 10.0 also folds a `bsl` with that one wrongly.
+            Operator::Select if self.graph.constant(arguments[2]) == Some(-1) => {
+                let (inverse, chosen) = (inst::vector_unary(Mvn, lanes, V, V), self.register(arguments[1])?);
+                let inverse = self.vector_step(inverse, &[first])?;
+                self.word(binary(Orr, lanes), result, &[chosen, inverse])
+            }
             Operator::Select | Operator::FusedMultiplyAdd => {
                 let sources = [self.register(arguments[1])?, self.register(arguments[2])?];
                 self.update(

@@ -6,8 +6,7 @@ use crate::stop::{Lowered, require};
 use crate::{Op, Place, Symbol};
 use cilica_metadata::flags::type_def;
 use cilica_metadata::{Token, UserString};
-use cilica_types::{Fault, Field, FieldPlace, Kind, Known, Method, Ty, TypeState};
-use core::sync::atomic::Ordering;
+use cilica_types::{Fault, Field, FieldPlace, Kind, Known, Method, Ty};
 
 impl Importer<'_> {
     pub(super) fn resolve_field(&self, token: Token) -> Lowered<Field> {
@@ -117,10 +116,11 @@ impl Importer<'_> {
         Ok(Location { base: self.register(base)?, offset, place, may_be_null: false })
     }
 
-    /// Runs a static constructor, unless it is sure to have started.
+    /// Runs a static constructor, unless it is sure to have started. Whether it has by now is not asked: precompiled code
+    /// relies on a method being lowered alike every time.
     fn initialize(&mut self, ty: Ty) -> Lowered {
         let has_started = self.method.owner == ty && (self.method.name == ".cctor" || starts_initializer(self.method));
-        if has_started || self.initialized == Some(ty) || !is_uninitialized(ty)? {
+        if has_started || self.initialized == Some(ty) || ty.initializer()?.is_none() {
             return Ok(());
         }
         self.initialized = Some(ty);
@@ -141,11 +141,7 @@ fn starts_initializer(method: Method) -> bool {
 }
 
 pub fn must_initialize_owner(method: Method) -> Lowered<bool> {
-    Ok(starts_initializer(method) && is_uninitialized(method.owner)?)
-}
-
-fn is_uninitialized(ty: Ty) -> Lowered<bool> {
-    Ok(ty.state.initialization.load(Ordering::Acquire) != TypeState::INITIALIZED && ty.initializer()?.is_some())
+    Ok(starts_initializer(method) && method.owner.initializer()?.is_some())
 }
 
 /// Whether a type's fields may share bytes with other fields or with elements.
