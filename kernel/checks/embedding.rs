@@ -4,7 +4,6 @@
 
 #![no_std]
 #![no_main]
-#![allow(clippy::result_large_err)]
 
 extern crate alloc;
 

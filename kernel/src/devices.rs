@@ -18,6 +18,6 @@ fn map_registers(address: u64, length: u64) -> u64 {
     if devices.contains(&address) && length <= devices.end - address { address } else { 0 }
 }
 
-fn wait_for_interrupt(id: u32, nanoseconds: i64) -> i32 {
-    cilica_kernel::wait_for_interrupt(id, nanoseconds.try_into().ok()).map_or(-1, i32::from)
+fn wait_for_interrupt(id: i32, nanoseconds: i64) -> i32 {
+    cilica_kernel::wait_for_interrupt(id as u32, nanoseconds.try_into().ok()).map_or(-1, i32::from)
 }

@@ -63,7 +63,6 @@
 //! The manual's page on embedding gives the code size of each, and the cost of a call.
 
 #![no_std]
-#![expect(clippy::result_large_err, reason = "an `Error` holds its text in place, as there is no allocator")]
 
 #[cfg(feature = "std")]
 extern crate std;

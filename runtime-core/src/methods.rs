@@ -1,6 +1,6 @@
 //! What runs when a method is called.
 
-use crate::api::host_functions::{Import, is_import};
+use crate::api::host_functions::Import;
 use crate::arguments::Arguments;
 use crate::compiled::MethodTier;
 use crate::exceptions::Unwind;
@@ -60,7 +60,7 @@ impl Vm {
             let native = natives::find(method.name, count).ok_or_else(missing)?;
             native.leaf.inspect(|leaf| method.entry.store(leaf.0 as usize, Release));
             Body::Native(native)
-        } else if is_import(method) {
+        } else if cilica_lower::is_import(method) {
             Body::Host(self.memory.alloc(Import::default())?)
         } else {
             let code = cilica_lower::lower(method)?;

@@ -16,22 +16,21 @@ Try("absent sensor", () => I2cDevice.Create(new I2cConnectionSettings(1, 0x50)).
 Try("null page", () => new MappedRegisters(0, 4).Length);
 Try("console's interrupt", () => Interrupts.Wait(args[0] == "pi4" ? 153 : 33, TimeSpan.Zero));
 Try("quiet interrupt", () => Interrupts.Wait(100, TimeSpan.FromMilliseconds(5)));
-Try("raised interrupt", args[0] == "pi4" ? EmptyTransfer : RealTimeClockAlarm);
+Try("raised interrupt", args[0] == "pi4" ? IdleTransmitter : RealTimeClockAlarm);
 
 // A thread that waits for ever holds up neither a collection nor the program's end.
 new Thread(() => Interrupts.Wait(101, Timeout.InfiniteTimeSpan)) { IsBackground = true }.Start();
 Thread.Sleep(50);
 GC.Collect();
 
-static object EmptyTransfer()
+static object IdleTransmitter()
 {
-    const int Control = 0x00, Length = 0x08;
-    const uint StartAndInterruptWhenDone = 1 << 15 | 1 << 8 | 1 << 7;
-    var bus = new MappedRegisters(0xFE80_4000, 0x20);
-    // The I2C controller interrupts when a transfer is done, as one of no bytes is at once.
-    bus[Length] = 0;
-    bus[Control] = StartAndInterruptWhenDone;
-    return Interrupts.Wait(149, TimeSpan.FromSeconds(60));
+    const int Enables = 0x04, InterruptEnables = 0x44;
+    // The mini UART interrupts while it has nothing to send.
+    var uart = new MappedRegisters(0xFE21_5000, 0x70);
+    uart[Enables] = 1;
+    uart[InterruptEnables] = 2;
+    return Interrupts.Wait(125, TimeSpan.FromSeconds(20));
 }
 
 static object RealTimeClockAlarm()

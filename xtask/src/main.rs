@@ -6,6 +6,7 @@ mod console;
 mod deploy;
 mod flash;
 mod fuzz;
+mod fuzz_readers;
 mod kernel;
 mod link;
 mod options;
@@ -41,6 +42,8 @@ enum Job {
     Soak(test::soak::Arguments),
     /// Compare generated C# programs with stock .NET, and shrink those that differ
     Fuzz(fuzz::Arguments),
+    /// Fuzz the readers of assemblies, program images and the serial line, guided by coverage
+    FuzzReaders(fuzz_readers::Arguments),
     /// Count the workloads' instructions, beside Mono's and gcc's
     Bench(bench::Arguments),
     /// Run a folder of self-checking programs, whose success is exit status 100, in each mode
@@ -76,6 +79,7 @@ fn run(cli: Cli) -> Result<i32> {
         Job::Test(arguments) => test::run(&workspace, arguments),
         Job::Soak(arguments) => test::soak::run(&workspace, arguments),
         Job::Fuzz(arguments) => fuzz::run(&workspace, arguments),
+        Job::FuzzReaders(arguments) => fuzz_readers::run(&workspace, arguments),
         Job::Bench(arguments) => bench::run(&workspace, arguments),
         Job::Conformance(arguments) => conformance::run(&workspace, arguments),
         Job::Flash(arguments) => flash::run(&workspace, arguments),

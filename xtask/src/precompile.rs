@@ -17,9 +17,7 @@ pub struct Prepared {
 
 fn packer(workspace: &Workspace) -> Result<PathBuf> {
     static BUILT: OnceLock<bool> = OnceLock::new();
-    // With the whole workspace's features, so that it shares the tests' build.
-    let build = || crate::kernel::build(&mut workspace.cargo(&["build", "--workspace", "--bin", "cilica"])).is_ok();
-    ensure!(*BUILT.get_or_init(build), "the `cilica` command did not build");
+    ensure!(*BUILT.get_or_init(|| workspace.helper("cilica").is_ok()), "the `cilica` command did not build");
     Ok(workspace.target().join("debug/cilica"))
 }
 

@@ -44,9 +44,10 @@ impl Workspace {
         command
     }
 
-    /// One of the programs beneath `xtask/`, which are built only when a job needs them.
+    /// One of the workspace's other programs, which are built only when a job needs them.
     pub fn helper(&self, name: &str) -> Result<Command> {
-        crate::kernel::build(&mut self.cargo(&["build", "--package", name]))
+        // With the whole workspace's features, so that it shares the tests' build.
+        crate::kernel::build(&mut self.cargo(&["build", "--workspace", "--bin", name]))
             .with_context(|| format!("{name} did not build"))?;
         Ok(Command::new(self.target().join("debug").join(name)))
     }

@@ -21,6 +21,11 @@ pub struct Unit {
     pub scopes: Vec<ScopeData>,
 }
 
+/// The others are the runtime's or the host's.
+pub fn has_code(method: Method) -> bool {
+    !cilica_lower::is_native(method) && !cilica_lower::is_import(method)
+}
+
 pub struct Compiler {
     settings: Settings,
     lowered: RwLock<HashMap<Method, Loaded<&'static Code>>>,
@@ -71,7 +76,7 @@ impl Compiler {
 
 impl Runtime for Compiler {
     fn code(&self, method: Method) -> Option<&'static Code> {
-        (!cilica_lower::is_native(method)).then(|| self.lower(method).ok())?
+        has_code(method).then(|| self.lower(method).ok())?
     }
 
     fn interpreted_code(&self, _: Method) -> Option<&'static Code> {

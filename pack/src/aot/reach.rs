@@ -10,7 +10,7 @@ use cilica_lower::{Clause, Code, Op, Symbol};
 use cilica_metadata::{CustomAttribute, MethodDef, TypeDef};
 use cilica_types::{Context, Definition, Form, Known, Loaded, Method, Module, Role, Ty, Universe};
 
-use super::compile::Unit;
+use super::compile::{Unit, has_code};
 use super::reflection::Reflection;
 
 /// A method is instantiated over ever deeper types this many times along one chain of calls.
@@ -93,9 +93,10 @@ impl Reach {
         if method.is_abstract() && method.role == Role::Declared
             || method.is_open()
             || self.reached.contains_key(method)
-            || cilica_lower::is_native(method)
         {
             return;
+        } else if !has_code(method) {
+            return self.add_initializer(method.owner);
         }
         let declaration = (method.module, method.row);
         let is_shallower = |other: &Method| {

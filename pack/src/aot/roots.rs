@@ -1,6 +1,7 @@
 //! Where the search starts: the entry point, what the runtime calls, and what the user names.
 
-use cilica_types::{Context, Definition, Known, Loaded, Ty, Universe};
+use cilica_metadata::{Table, TypeDef};
+use cilica_types::{Context, Definition, Known, Loaded, Module, Ty, Universe};
 
 use super::reach::Reach;
 
@@ -27,9 +28,30 @@ fn add_own(reach: &mut Reach, universe: &'static Universe) -> Loaded<()> {
         }
     }
     reach.add_members(universe.overlay()?.find_definition("Cilica", "Hooks")?.ty()?)?;
+    if main.assembly.row_count(Table::ImplMap) > 0 {
+        [main, universe.core_library()?].into_iter().try_for_each(|module| add_exceptions(reach, module))?;
+    }
     let string = universe.known(Known::String)?;
     for made_by_runtime in [string, string.vector()?, universe.known(Known::RuntimeType)?] {
         reach.add_instances(made_by_runtime);
+    }
+    Ok(())
+}
+
+/// Those that a host function may throw by name: the program's own, and the common ones.
+fn add_exceptions(reach: &mut Reach, module: Module) -> Loaded<()> {
+    for definition in module.assembly.ids::<TypeDef>().filter_map(|row| module.definition(row).ok()) {
+        let is_common = matches!(definition.namespace, "System" | "System.IO" | "System.Runtime.InteropServices");
+        if definition.name.ends_with("Exception") && (is_common || !module.is_core_library()) {
+            let ty = definition.ty()?;
+            reach.add_instances(ty);
+            for row in module.assembly.methods_of(definition.row)? {
+                let method = ty.method(row)?;
+                if method.name == ".ctor" && method.signature()?.parameters.len() <= 2 {
+                    reach.add_method(method);
+                }
+            }
+        }
     }
     Ok(())
 }

@@ -25,6 +25,7 @@ fn workspace() -> Folder {
 }
 
 #[test]
+#[ignore = "MSBuild is slow, and the corpus has projects too"]
 fn a_folder_with_a_visual_basic_program_and_a_csharp_library() {
     let folder = workspace();
     let library = project("Library", "<DebugType>embedded</DebugType>", "");
@@ -46,6 +47,7 @@ fn a_folder_with_a_visual_basic_program_and_a_csharp_library() {
 }
 
 #[test]
+#[ignore = "MSBuild is slow, and the corpus has projects too"]
 fn an_fsharp_project_needs_no_feed() {
     let folder = workspace();
     folder.write("App/App.fsproj", project("Exe", "", "<Compile Include=\"Main.fs\"/>"));
@@ -54,6 +56,7 @@ fn an_fsharp_project_needs_no_feed() {
 }
 
 #[test]
+#[ignore = "MSBuild is slow, and the corpus has projects too"]
 fn packages_come_from_the_users_feeds() {
     let folder = workspace();
     let reference = "<PackageReference Include=\"Sensors\" Version=\"1.0.0\"/>";

@@ -21,7 +21,7 @@ mod verify;
 
 pub use code::*;
 pub use liveness::*;
-pub use method::{is_native, lower};
+pub use method::{is_import, is_native, lower};
 pub use operators::*;
 pub use profile::{Count, Seen, Tally};
 pub use vector::{VectorOp, VectorOperator};

@@ -43,6 +43,13 @@ pub fn is_native(method: Method) -> bool {
         && method.owner.definition().is_some_and(|class| class.name == "Native")
 }
 
+/// Whether the method is a user's `[DllImport]`. The class library's imports are its ways to an operating system.
+pub fn is_import(method: Method) -> bool {
+    method.flags & cilica_metadata::flags::method::PINVOKE != 0
+        && method.role == Role::Declared
+        && (method.module.packed.is_user() || method.module.packed.name() == "Cilica.Devices")
+}
+
 fn translate<'a>(arena: &'a Arena<'a>, method: Method) -> Lowered<&'static Code> {
     if has_stub(method) {
         let mut importer = Importer::without_body(arena, method)?;

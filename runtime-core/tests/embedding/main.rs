@@ -1,7 +1,5 @@
 //! The checks of the public API, on the build machine's interpreter. `cargo xtask test` runs them on QEMU too.
 
-#![allow(clippy::result_large_err)]
-
 extern crate alloc;
 
 #[allow(dead_code, unused_imports, reason = "only the emulator can count instructions")]

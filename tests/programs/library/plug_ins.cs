@@ -6,6 +6,7 @@ using System.Reflection;
 using System.Reflection.Metadata;
 using System.Reflection.Metadata.Ecma335;
 using System.Reflection.PortableExecutable;
+using System.Runtime.CompilerServices;
 using System.Runtime.Loader;
 
 byte[] file = Emit("Gain", 1000);
@@ -13,7 +14,7 @@ Filter filter = new Unity();
 long sum = 0;
 for (int sample = 0; sample < 100_000; sample++)
 {
-    if (sample == 99_990) filter = Create(Assembly.Load(file));
+    filter = Choose(filter, sample, file);
     sum += filter.Apply(1);
 }
 Console.WriteLine(sum);
@@ -33,6 +34,9 @@ foreach (byte[]? bad in (byte[]?[])[null, [], [1, 2, 3], Emit("Cut", 1)[..700]])
     try { Assembly.Load(bad!); }
     catch (Exception error) { Console.WriteLine(error.GetType().Name); }
 }
+
+[MethodImpl(MethodImplOptions.NoInlining)]
+static Filter Choose(Filter present, int sample, byte[] file) => sample == 99_990 ? Create(Assembly.Load(file)) : present;
 
 static Filter Create(Assembly assembly) => (Filter)Activator.CreateInstance(assembly.GetType("Plugged.Scale")!)!;
 

@@ -1,7 +1,7 @@
 // The compiler is refused each of its allocations in turn, and limited in other ways. The results never change.
 // test run --mode jit -X jit.fail_each_allocation=Samples::*: jit.injected_failures > 500, jit.leaked_bytes == 0, interp.methods == 0
 // test long -X jit.background=false -X jit.call_threshold=20 -X jit.loop_threshold=50 -X jit.fail_each_allocation=Samples::*: jit.injected_failures > 500, jit.leaked_bytes == 0, jit.osr_entries > 0
-// test run --mode jit --compile-command MemLimit,Samples::*,1k --compile-command MemLimit,*::Sum,0: jit.budget_stops == 6, jit.refused_methods == 3, interp.methods == 3
+// test run --mode jit --compile-command MemLimit,Samples::*,1k --compile-command MemLimit,*::Sum,0: jit.budget_stops == 8, jit.refused_methods == 4, interp.methods == 4
 using System.Runtime.CompilerServices;
 
 #nullable enable

@@ -1,5 +1,5 @@
 // Objects and structs that compiled code keeps in registers must come back whole when a bet is lost.
-// test run --mode tiered -X jit.verify=true: deopt.guards >= 6
+// test run -X jit.background=false -X jit.verify=true: deopt.guards >= 6
 using System;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;

@@ -1,5 +1,5 @@
 // Loops that are hoisted, predicated, unrolled and vectorized, at the edges of each.
-// test run --mode tiered -X jit.verify=true: jit.methods >= 20, deopt.guards > 0
+// test run -X jit.background=false -X jit.verify=true: jit.methods >= 20, deopt.guards > 0
 // test run --mode jit -X jit.verify=true -X jit.speculate=false: deopt.guards == 0
 using System;
 using System.Linq;

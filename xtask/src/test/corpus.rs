@@ -43,6 +43,9 @@ const SETTINGS: &[Setting] = &[
     Setting { name: "pi4-aot-only", sample: 40, options: "--board pi4 --mode aot-only", counters: "aot.methods > 0, jit.methods == 0, interp.methods == 0" },
 ];
 
+/// These programs reach so much of the library that the quick run takes them in its first setting only.
+const SLOW: [&str; 6] = ["/apps/", "/library/", "/projects/", "/ladder/f", "/ladder/g", "/supers"];
+
 pub fn setting_names() -> PossibleValuesParser {
     SETTINGS.iter().map(|setting| setting.name).collect::<Vec<_>>().into()
 }
@@ -85,8 +88,9 @@ pub fn tests(programs: &[Program], arguments: &Arguments) -> Vec<Test> {
         let names = |list: &[String], setting: &Setting| list.iter().any(|name| name == setting.name);
         // By name, so that a new program changes no other's sample.
         let is_sampled = |setting: &Setting| {
-            cilica_wire::checksum(format!("{} {}", setting.name, program.name).as_bytes())
-                .is_multiple_of(setting.sample)
+            let draw = cilica_wire::checksum(format!("{} {}", setting.name, program.name).as_bytes());
+            setting.sample == 1
+                || draw.is_multiple_of(setting.sample) && !SLOW.iter().any(|part| program.name.contains(part))
         };
         let is_chosen = |setting: &&Setting| match &arguments.mode[..] {
             _ if names(&program.declared.skipped, setting) => false,

@@ -14,8 +14,16 @@ use std::process::Command;
 const EXAMPLES: [&str; 2] = ["embed", "bare"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The crates that only the checkout uses.
-const UNPUBLISHED: [&str; 7] =
-    ["cilica-boards", "cilica-flame", "cilica-kernel", "cilica-logs", "cilica-size", "cilica-wire", "xtask"];
+const UNPUBLISHED: [&str; 8] = [
+    "cilica-boards",
+    "cilica-flame",
+    "cilica-kernel",
+    "cilica-logs",
+    "cilica-readers",
+    "cilica-size",
+    "cilica-wire",
+    "xtask",
+];
 
 const EMBED_OUTPUT: &str = "3 sensors. Kitchen: heat at 19.5 °C
 The survey failed: there is no sensor 7

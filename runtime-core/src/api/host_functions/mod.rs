@@ -18,18 +18,10 @@ use crate::stack::Activation;
 use crate::thread::Thread;
 use crate::vm::Vm;
 use cilica_base::{Fallible, OnceRef};
-use cilica_metadata::flags::method;
-use cilica_types::{Fault, Method, Role, Signature, TypeState};
+use cilica_types::{Fault, Method, Signature, TypeState};
 use core::alloc::Layout;
 use core::sync::atomic::Ordering::{Acquire, Release};
 use parameters::Call;
-
-/// Whether the method is a user's `[DllImport]`. The class library's imports are its ways to an operating system.
-pub(crate) fn is_import(method: Method) -> bool {
-    method.flags & method::PINVOKE != 0
-        && method.role == Role::Declared
-        && (method.module.packed.is_user() || method.module.packed.name() == "Cilica.Devices")
-}
 
 /// A closure, without its type.
 struct Definition {

@@ -21,7 +21,7 @@ pub fn tests(is_full: bool) -> Vec<Test> {
     let seeds = 1..=if is_full { FULL_SEEDS } else { QUICK_SEEDS };
     let generated =
         seeds.map(|seed| Test::new(format!("casts/generated-{seed}"), move |context| rules_hold(context, seed)));
-    generated.chain([Test::new("casts/throttle", throttle)]).collect()
+    generated.chain(is_full.then(|| Test::new("casts/throttle", throttle))).collect()
 }
 
 fn run(context: &Context, program: &Path, options: &str) -> Result<Outcome> {
