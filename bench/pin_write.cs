@@ -12,11 +12,12 @@ Measure("GpioController.Write", () => PulseByNumber(pins));
 
 static void Measure(string name, Action pulse)
 {
-    for (int warmUp = 0; warmUp < 4; warmUp++)
+    for (int warmUp = 0; warmUp < 10; warmUp++)
         pulse();
     long start = Stopwatch.GetTimestamp();
     pulse();
-    Console.WriteLine($"{name}: {Stopwatch.GetElapsedTime(start).TotalNanoseconds / (2 * Rounds):F1} instructions");
+    long end = Stopwatch.GetTimestamp();
+    Console.WriteLine($"{name}: {Stopwatch.GetElapsedTime(start, end).TotalNanoseconds / (2 * Rounds):F1} instructions");
 }
 
 [MethodImpl(MethodImplOptions.NoInlining)]

@@ -55,7 +55,9 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `interpreter` | The interpreter, which `jit` and `std` bring. Without it the only mode is `aot-only` |
 //! | `jit` (default) | The compiler, on AArch64. Without it, or without [`CodeMemory`], methods are interpreted |
+//! | `aot` (default) | The use of an image's precompiled code, on AArch64 |
 //! | `threads` (default) | The use of the platform's [`Threads`]. Without it a guest cannot start any |
 //! | `defmt` | Logs of what is loaded and compiled |
 //! | `std` | `HostPlatform`, which interprets on the build machine, and `String` as a value |

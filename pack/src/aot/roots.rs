@@ -47,7 +47,7 @@ fn add_exceptions(reach: &mut Reach, module: Module) -> Loaded<()> {
             reach.add_instances(ty);
             for row in module.assembly.methods_of(definition.row)? {
                 let method = ty.method(row)?;
-                if method.name == ".ctor" && method.signature()?.parameters.len() <= 2 {
+                if method.name == ".ctor" && method.signature()?.parameters.len() == 3 {
                     reach.add_method(method);
                 }
             }

@@ -106,11 +106,11 @@ impl CardTable {
 #[repr(C)]
 #[derive(Default)]
 pub struct ThreadHeader {
-    pub region: Region,
+    /// Not zero while the thread is asked to stop at its next poll. It is first, as an acquiring load has no offset.
+    pub poll: AtomicUsize,
     /// A method may start only with the stack pointer above this. A poll request raises it to `usize::MAX`.
     pub stack_limit: AtomicUsize,
-    /// Not zero while the thread is asked to stop at its next poll.
-    pub poll: AtomicUsize,
+    pub region: Region,
     /// The exception that a handler is being entered for.
     pub exception: Cell<usize>,
     /// How many more catch clauses that exception passes before the one that takes it.

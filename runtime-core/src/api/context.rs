@@ -61,7 +61,7 @@ impl<'r> Context<'r> {
     #[inline(always)]
     pub(super) fn enter<T>(&self, work: impl FnOnce(&Thread) -> Outcome<T>) -> Result<T, Error> {
         let thread = self.thread();
-        let is_asked = !thread.try_step_in();
+        let is_asked = !thread.try_step_in(thread.seat);
         if is_asked {
             thread.finish_stepping_in();
         }
@@ -135,6 +135,7 @@ impl<'r> Context<'r> {
         Ok(Assembly { vm, module })
     }
 
+    #[inline]
     pub(super) fn require_stamp(&self, stamp: u64) -> Result<(), Error> {
         #[cold]
         fn foreign() -> Error {

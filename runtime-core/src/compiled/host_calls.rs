@@ -80,6 +80,7 @@ unsafe extern "C" fn call_closure<F: HostFunction<M>, M, const IS_RETRY: bool>(
     x0: u64, x1: u64, x2: u64, x3: u64, x4: u64, x5: u64, state: *const MethodState, thread: &Thread,
     d0: f64, d1: f64, d2: f64, d3: f64, d4: f64, d5: f64, d6: f64, d7: f64,
 ) -> Return {
+    let seat = thread.seat;
     // SAFETY: the caller's promise.
     unsafe {
         if IS_RETRY {
@@ -96,7 +97,7 @@ unsafe extern "C" fn call_closure<F: HostFunction<M>, M, const IS_RETRY: bool>(
         };
         let (general, float) = ([x0, x1, x2, x3, x4, x5].into_iter(), [d0, d1, d2, d3, d4, d5, d6, d7].into_iter());
         match (*closure).call_directly(thread, Registers { general, float }) {
-            Ok(word) if thread.try_step_in() => Return(word, None),
+            Ok(word) if thread.try_step_in(seat) => Return(word, None),
             Ok(word) => return_after_poll(word, thread),
             Err(ref error) => throw(error, thread),
         }

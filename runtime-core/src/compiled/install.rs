@@ -16,7 +16,7 @@ use cilica_a64::inst::{self, with_offset};
 use cilica_base::CodeMemory;
 use cilica_codegen::{Compiled, Site, Target};
 use cilica_jit::ir::{Graph, ScopeData};
-use cilica_lower::{Label, is_import};
+use cilica_lower::Label;
 use cilica_types::Method;
 use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Release};
@@ -117,8 +117,7 @@ fn aim(word: u32, address: usize, destination: usize) -> Option<u32> {
 
 /// Straight at the method's code if it has any within reach, and otherwise at the veneer that asks its descriptor.
 fn aim_call(word: u32, address: usize, method: Method, veneer: usize) -> u32 {
-    // A host function's entry needs the descriptor too.
-    let entry = Some(method.entry.load(Acquire)).filter(|&entry| entry != Jit::first_entry() && !is_import(method));
+    let entry = Some(method.entry.load(Acquire)).filter(|&entry| entry != Jit::first_entry());
     entry.and_then(|entry| aim(word, address, entry)).or_else(|| aim(word, address, veneer)).unwrap_or(word)
 }
 

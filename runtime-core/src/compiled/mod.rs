@@ -87,6 +87,7 @@ impl Jit {
     }
 
     /// The entry of a method that has no machine code.
+    #[inline]
     pub fn first_entry() -> usize {
         stubs::enter_method as *const () as usize
     }

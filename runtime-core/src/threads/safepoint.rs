@@ -150,9 +150,10 @@ impl Thread {
     }
 
     /// Lets the thread run on its way back. If that returns false, [`Thread::finish_stepping_in`] must follow.
+    /// `seat` is its own, which the caller may have at hand.
     #[inline(always)]
-    pub(crate) fn try_step_in(&self) -> bool {
-        self.seat.state.store(RUNNING, SeqCst);
+    pub(crate) fn try_step_in(&self, seat: &Seat) -> bool {
+        seat.state.store(RUNNING, SeqCst);
         self.header.poll.load(SeqCst) == 0
     }
 

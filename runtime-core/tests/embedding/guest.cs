@@ -206,6 +206,13 @@ public static unsafe partial class Imports
         return sum;
     }
 
+    public static int AddTwiceAsOften(int turns)
+    {
+        int sum = 0;
+        for (int i = 0; i < turns; i++) sum = Add(Add(sum, i), 0);
+        return sum;
+    }
+
     public static int CountOften(int turns)
     {
         int sum = 0;

@@ -6,21 +6,24 @@ use crate::workspace::{At, Workspace};
 use anyhow::Result;
 use object::{Object, ObjectSection, SectionKind};
 
+const INTERPRETER: &str = "runtime-core/interpreter";
+
 pub fn calls(workspace: &Workspace) -> Result<()> {
     let kernel = Kernel::build(workspace, kernel::WITH_EMBEDDING_CHECKS, Default::default())?;
     let outcome = crate::test::embedding::check(workspace, &kernel, "costs", EVERY_RUN, false)?;
-    println!("\nhost-calls, in instructions for each turn of a loop");
+    println!("\nhost-calls, in instructions");
     String::from_utf8_lossy(&outcome.expect_status(0)?.stdout).lines().for_each(|line| println!("  {line}"));
     Ok(())
 }
 
 pub fn feature_sizes(workspace: &Workspace) -> Result<()> {
     crate::setup::rust_target(workspace)?;
-    let base = linked_size(workspace, "")?;
-    println!("\nfeature-sizes, in KiB of code and constants\n  no feature: {}", base >> 10);
-    for feature in ["runtime-core/threads", "runtime-core/jit", "defmt"] {
-        let added = linked_size(workspace, feature)? - base;
-        println!("  {}: {:+}", feature.trim_start_matches("runtime-core/"), added >> 10);
+    let base = linked_size(workspace, INTERPRETER)?;
+    println!("\nfeature-sizes, in KiB of code and constants\n  interpreter alone: {}", base >> 10);
+    println!("  aot alone: {}", linked_size(workspace, "runtime-core/aot")? >> 10);
+    for feature in ["runtime-core/threads", "runtime-core/jit", "runtime-core/aot", "defmt"] {
+        let added = linked_size(workspace, &format!("{INTERPRETER},{feature}"))? - base;
+        println!("  {}, beside the interpreter: {:+}", feature.trim_start_matches("runtime-core/"), added >> 10);
     }
     Ok(())
 }

@@ -30,7 +30,8 @@ pub fn kept_state(graph: &Graph<'_>, node: Value, lands: bool) -> Option<Value> 
 /// The method that a managed call branches to without a descriptor in hand.
 pub fn direct_callee(graph: &Graph<'_>, settings: &Settings<'_>, call: Value) -> Option<Method> {
     let Address::Symbol(Symbol::Method(method)) = graph.address(*graph.args(call).last()?)? else { return None };
-    (settings.direct_calls || settings.method == Some(method)).then_some(method)
+    // A host function's entry needs the descriptor, so a direct branch would only lead to a veneer.
+    (settings.direct_calls && !cilica_lower::is_import(method) || settings.method == Some(method)).then_some(method)
 }
 
 impl Selector<'_, '_> {

@@ -66,7 +66,7 @@ impl Builder<'_, '_> {
         let [taken, not_taken] = [0, 1].map(|offset| self.current.code.counts[count.0 as usize + offset].get());
         if taken.min(not_taken) == 0 && taken.max(not_taken) >= RUNS_BEFORE_BET && self.may_bet(Bet::BranchNotTaken) {
             let (expected, label) = if taken == 0 { (test.negated(&self.graph), next) } else { (test, target) };
-            self.guard(expected, Bet::BranchNotTaken)?;
+            self.guard_branch(expected, label == target)?;
             return self.jump(label);
         }
         let frequencies = self.edge_frequencies([target, next], [taken, not_taken]);
@@ -74,6 +74,26 @@ impl Builder<'_, '_> {
             path.map_or(Ok(()), |path| self.send(path, self.callers.len(), label))?;
         }
         Ok(())
+    }
+
+    /// Where the guard fails, a comparison that the branch tests has a known result. So its state needs no register for that.
+    fn guard_branch(&mut self, expected: Test, is_taken: bool) -> Fallible<()> {
+        let held = |register: Reg| self.current.registers[usize::from(register.0)];
+        match self.current.code.ops[self.current.at.0 as usize] {
+            Operation::BranchZero { when_zero, value: register, .. }
+                if held(register) != Value::NONE && matches!(self.graph.op(held(register)), Op::Compare(_)) =>
+            {
+                let comparison = held(register);
+                let on_failure = self.graph.number(self.graph.ty(comparison), (when_zero == is_taken).into())?;
+                self.set(register, on_failure);
+                self.current.state_at = None;
+                self.guard(expected, Bet::BranchNotTaken)?;
+                self.set(register, comparison);
+                self.current.state_at = None;
+                Ok(())
+            }
+            _ => self.guard(expected, Bet::BranchNotTaken),
+        }
     }
 
     fn edge_frequencies(&self, labels: [Label; 2], counts: [u32; 2]) -> [f32; 2] {
