@@ -14,9 +14,15 @@ Compare("live objects, in a full collection", 100_000, count =>
 Compare("threads, started, stopped for a collection and joined", 100, count => Time(() =>
 {
     using var release = new ManualResetEvent(false);
-    Thread[] threads = [.. Enumerable.Range(0, count).Select(_ => new Thread(() => release.WaitOne(), 128 << 10))];
+    using var started = new CountdownEvent(count);
+    void Wait()
+    {
+        started.Signal();
+        release.WaitOne();
+    }
+    Thread[] threads = [.. Enumerable.Range(0, count).Select(_ => new Thread(Wait, 128 << 10))];
     Array.ForEach(threads, thread => thread.Start());
-    Thread.Sleep(0);
+    started.Wait();
     GC.Collect();
     release.Set();
     Array.ForEach(threads, thread => thread.Join());

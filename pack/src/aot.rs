@@ -3,6 +3,7 @@
 mod compile;
 mod link;
 mod reach;
+mod receivers;
 mod reflection;
 mod roots;
 mod table;
@@ -21,6 +22,7 @@ use cilica_types::Universe;
 
 use compile::{Compiler, Unit};
 use reach::Reach;
+use receivers::Receivers;
 
 /// Deep generic types make for deep recursion in the type loader.
 const WORKER_STACK: usize = 32 << 20;
@@ -57,7 +59,7 @@ pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precomp
     let image = Image::parse(image.leak()).map_err(|error| error.to_string())?;
     let universe = Universe::new(Permanent::leaked(), image, 0).map_err(|error| error.to_string())?;
     let settings = Settings { counts: !options.only, jmp_calls: options.jmp_calls };
-    let compiler = Compiler::new(settings);
+    let compiler = Compiler::new(settings, options.only.then(|| Receivers::of_program(universe).unwrap_or_default()));
 
     let mut reach = Reach::new(universe);
     roots::add(&mut reach, universe, &options.roots)?;

@@ -11,6 +11,8 @@ use cilica_jit::{Effort, Request, Runtime, Speculation};
 use cilica_lower::{Code, Label, Symbol};
 use cilica_types::{Dispatch, Loaded, Method, Scalar, Ty};
 
+use super::receivers::Receivers;
+
 /// One function, with its symbols still descriptors.
 pub struct Unit {
     pub method: Method,
@@ -28,12 +30,14 @@ pub fn has_code(method: Method) -> bool {
 
 pub struct Compiler {
     settings: Settings,
+    /// Absent where the JIT comes later: to it, a class that precompiled code names has instances.
+    receivers: Option<Receivers>,
     lowered: RwLock<HashMap<Method, Loaded<&'static Code>>>,
 }
 
 impl Compiler {
-    pub fn new(settings: Settings) -> Self {
-        Self { settings, lowered: RwLock::default() }
+    pub fn new(settings: Settings, receivers: Option<Receivers>) -> Self {
+        Self { settings, receivers, lowered: RwLock::default() }
     }
 
     fn lower(&self, method: Method) -> Loaded<&'static Code> {
@@ -101,6 +105,10 @@ impl Runtime for Compiler {
 
     fn bet_failed(&self, _: &'static Code, _: Label, _: Bet) -> bool {
         true
+    }
+
+    fn likely_receivers(&self, dispatch: Dispatch) -> [Option<Ty>; 2] {
+        self.receivers.as_ref().map_or([None; 2], |receivers| receivers.likely(dispatch.method.owner))
     }
 
     fn counts_heat(&self) -> bool {

@@ -62,6 +62,11 @@ pub trait Runtime {
     /// Whether this bet has been lost at this operation, or the method has lost too many to make another.
     fn bet_failed(&self, code: &'static Code, at: Label, bet: Bet) -> bool;
 
+    /// Classes that a call with no profile should test for, since their methods may then be inlined.
+    fn likely_receivers(&self, _dispatch: Dispatch) -> [Option<Ty>; 2] {
+        [None; 2]
+    }
+
     /// Whether the code counts its entries and loops down in its method's `heat`, as precompiled code may.
     fn counts_heat(&self) -> bool {
         false

@@ -4,6 +4,7 @@ use super::calls::Next;
 use super::context::{Context, FP, LR};
 use super::deopt::Cause;
 use super::function::Function;
+use super::precompiled::Return;
 use super::stubs::{self, Ending};
 use crate::exceptions::Unwind;
 use crate::stack::{Activation, ManagedFrame};
@@ -27,15 +28,14 @@ pub(super) struct CompiledFrame {
 #[derive(Clone, Copy)]
 pub(super) enum Origin {
     Jit(&'static Function, &'static Site),
-    /// With the address at which the function starts.
-    Precompiled(cilica_aot::Function<'static>, cilica_aot::Site, usize),
+    Precompiled(Return),
 }
 
 impl CompiledFrame {
     fn layout(&self) -> &Frame {
         match &self.origin {
             Origin::Jit(function, _) => &function.frame,
-            Origin::Precompiled(function, ..) => &function.frame,
+            Origin::Precompiled(Return { function, .. }) => &function.frame,
         }
     }
 
@@ -43,14 +43,14 @@ impl CompiledFrame {
     fn landing(&self) -> Option<usize> {
         match self.origin {
             Origin::Jit(function, site) => Some(function.start + site.landing()? as usize),
-            Origin::Precompiled(_, site, start) => Some(start + site.landing? as usize),
+            Origin::Precompiled(Return { site, start, .. }) => Some(start + site.landing? as usize),
         }
     }
 
     fn environment(&self) -> usize {
         let is_complete = match self.origin {
             Origin::Jit(_, site) => site.kind != SiteKind::Prologue,
-            Origin::Precompiled(_, site, _) => !site.is_prologue,
+            Origin::Precompiled(Return { site, .. }) => !site.is_prologue,
         };
         // SAFETY: a complete frame has its slots.
         self.layout().environment.filter(|_| is_complete).map_or(0, |slot| unsafe { self.read(slot) } as usize)
@@ -69,15 +69,8 @@ impl CompiledFrame {
             if stubs::is_in_call(address) {
                 return None;
             }
-            // A call may be a function's last instruction.
-            if let Some((function, start)) = vm.jit.precompiled().and_then(|code| code.function_at(address - 4)) {
-                let site = function.site((address - start) as u32).expect("every call is a site");
-                return Some(Self {
-                    origin: Origin::Precompiled(function, site, start),
-                    base,
-                    return_address,
-                    is_patched: false,
-                });
+            if let Some(found) = vm.jit.precompiled().and_then(|code| code.returning_to(vm, address)) {
+                return Some(Self { origin: Origin::Precompiled(found), base, return_address, is_patched: false });
             }
             let original = |slot: usize| ((base + slot) as *const usize).read();
             let mut pc = vm.jit.blob.slot_of(address).map_or(address, original);
@@ -190,7 +183,7 @@ impl Thread {
                         .inline_chain(site)
                         .try_for_each(|(code, at)| visit(ManagedFrame { code, at, environment }))?;
                 }
-                (Origin::Precompiled(function, site, _), Some(code)) => {
+                (Origin::Precompiled(Return { function, site, .. }), Some(code)) => {
                     match code.walk(self.vm, &function, site, environment, &mut visit) {
                         Ok(flow) => flow?,
                         Err(error) => self.walk_failure.set(Some(error)),

@@ -10,7 +10,7 @@ use crate::stack::ManagedFrame;
 use crate::thread::Thread;
 use crate::vm::Vm;
 use cilica_aot::{Entry, FINGERPRINT, Function, Part, Section, Site, Words, stub_from_word};
-use cilica_base::{JmpLowering, Mode, Options, OutOfMemory, Permanent, Platform};
+use cilica_base::{JmpLowering, Mode, OnceRef, Options, OutOfMemory, Permanent, Platform};
 use cilica_lower::Symbol;
 use cilica_metadata::image::{Image, SectionKind};
 use cilica_metadata::{FieldDef, MethodDef, TypeDef, UserString};
@@ -24,6 +24,7 @@ const DAMAGED: LoadError = LoadError::Described(Fault::BadImageFormat, &"The ima
 const COLD: i32 = i32::MAX;
 /// What a call from the interpreter counts for. Its caller is about to be compiled, and will want the callee's profile.
 const INTERPRETED_CALL_WEIGHT: i32 = 250;
+const CALL_CHAINS: usize = 256;
 
 pub(super) struct Precompiled {
     platform: &'static dyn Platform,
@@ -34,6 +35,23 @@ pub(super) struct Precompiled {
     is_copy: bool,
     /// A word is zero until its entry is resolved.
     table: &'static [AtomicUsize],
+    /// Chains of the calls that walks have met, by their return addresses.
+    calls: &'static [OnceRef<Call>],
+}
+
+/// What a return address stands for.
+#[derive(Clone, Copy)]
+pub(super) struct Return {
+    pub function: Function<'static>,
+    pub site: Site,
+    /// Where the function starts.
+    pub start: usize,
+}
+
+struct Call {
+    address: usize,
+    found: Return,
+    next: OnceRef<Call>,
 }
 
 impl Precompiled {
@@ -60,12 +78,13 @@ impl Precompiled {
             return Err(Error::unsupported("its code was compiled with the other value of `aot.jmp`"));
         }
         let table = memory.slice_with(section.entry_count(), |_| AtomicUsize::new(0))?;
+        let calls = memory.slice_with(CALL_CHAINS, |_| OnceRef::new())?;
         let code = section.bytes(Part::Code);
         let (start, is_copy) = match platform.map_code(code) {
             Some(start) => (start, false),
             None => (copy(platform, code)?, true),
         };
-        Ok(Some(Self { platform, section, start, is_copy, table }))
+        Ok(Some(Self { platform, section, start, is_copy, table, calls }))
     }
 
     pub fn table_address(&self) -> usize {
@@ -78,6 +97,25 @@ impl Precompiled {
         let offset =
             Some(address.wrapping_sub(self.start)).filter(|&offset| offset < self.section.bytes(Part::Code).len())?;
         self.section.function_at(offset as u32).map(|function| (function, self.start + function.offset as usize))
+    }
+
+    /// `None` for an address outside the code.
+    #[inline]
+    pub fn returning_to(&self, vm: &Vm, address: usize) -> Option<Return> {
+        let mut link = &self.calls[address / 4 % CALL_CHAINS];
+        while let Some(call) = link.get() {
+            if call.address == address {
+                return Some(call.found);
+            }
+            link = &call.next;
+        }
+        // A call may be a function's last instruction.
+        let (function, start) = self.function_at(address - 4)?;
+        let found =
+            Return { function, site: function.site((address - start) as u32).expect("every call is a site"), start };
+        // Without the memory, or after a lost race, it is looked up again.
+        _ = vm.memory.alloc(Call { address, found, next: OnceRef::new() }).map(|call| link.set(call));
+        Some(found)
     }
 
     /// The method of a function that has run.

@@ -38,6 +38,15 @@ impl<T: Sync> Guesses<T> {
             is_settled: total >= RUNS_BEFORE_BET,
         }
     }
+
+    /// With no profile, these are taken to share nearly all of the runs.
+    fn or_likely(self, likely: impl FnOnce() -> [Option<&'static T>; 2]) -> Self {
+        if self.remaining != 0 {
+            return self;
+        }
+        let seen = likely().map(|value| Some((value?, RUNS_BEFORE_TRUST)));
+        Self { seen, remaining: 1 + RUNS_BEFORE_TRUST * seen.iter().flatten().count() as u32, is_settled: false }
+    }
 }
 
 impl Builder<'_, '_> {
@@ -69,7 +78,7 @@ impl Builder<'_, '_> {
         if let Some(target) = self.known_target(receiver, dispatch)? {
             return self.call_known(call, target, done);
         }
-        let mut guesses = Guesses::new(&call.seen.receivers);
+        let mut guesses = Guesses::new(&call.seen.receivers).or_likely(|| self.runtime.likely_receivers(dispatch));
         for (ty, count) in guesses.seen.into_iter().flatten() {
             let Ok(target) = ty.class().and_then(|class| class.target(dispatch)) else { break };
             // A test and a direct call beat the buckets, but not the vtable.

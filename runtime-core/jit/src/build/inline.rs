@@ -62,7 +62,7 @@ impl<'s> Builder<'_, 's> {
             }
             () if frequency < 0.001 => return if has_run { TRIVIAL } else { 0 },
             () if spent >= self.node_allowance || frequency < 0.02 => return TRIVIAL,
-            () if recursion > 0 => return if has_run { SMALL } else { 0 },
+            () if recursion > 0 => return if has_run || !self.speculates { SMALL } else { 0 },
             // Ahead of time nothing has run. Otherwise what has not may never do so.
             () if !has_run && self.speculates && frequency < 3.0 => {
                 if is_urged {
