@@ -9,6 +9,8 @@ use core::ops::Range;
 
 /// Short enough that it is still in the first-level cache when it is used, and that a walk over it is cheap.
 const LARGEST_REGION: usize = 8 * 1024;
+/// A thread's regions grow from this, so that many idle threads do not bring on collections that scan all their stacks.
+const FIRST_REGION: usize = 256;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
@@ -39,8 +41,9 @@ impl State<'_> {
     /// Allocates without collecting. A small object becomes the first of a new region.
     pub fn try_allocate(&mut self, Request { region, shape, length }: Request<'_>) -> Option<Object> {
         let size = shape.size(length);
+        let earned = (region.granted.get() as usize).clamp(FIRST_REGION, LARGEST_REGION);
         // A multiple of the size wastes nothing if more of the same follow.
-        let wanted = self.policy.allowance.min(LARGEST_REGION).next_multiple_of(OBJECT_ALIGNMENT);
+        let wanted = self.policy.allowance.min(earned).next_multiple_of(OBJECT_ALIGNMENT);
         let range = self.take(size, (wanted / size).max(1) * size, self.policy.ceiling())?;
         if size <= LARGEST_SMALL_OBJECT {
             self.retire(region);
