@@ -4,6 +4,7 @@ mod bad_input;
 mod check;
 mod images;
 mod mutation;
+mod precompiled;
 mod projects;
 mod run;
 mod sources;

@@ -3,6 +3,7 @@
 // test stderr: Stack overflow
 // test stderr: at Runaway.Ping(Int32
 // test stderr: at Runaway.Pong(Int32
+// test skip gc-stress jit-gc-stress all-stress aot-only-gc-stress: it may end before the first collection
 // test always interp jit: each tier checks the stack in its own way
 using System.Runtime.CompilerServices;
 

@@ -18,6 +18,7 @@ pub fn steps(is_full: bool) -> Vec<Step> {
         Step { name: "lint/clippy-host", check: |workspace, _| clippy(workspace, &["--workspace", "--all-targets"]) },
         Step { name: "lint/clippy-virt", check: |workspace, _| clippy_on_board(workspace, "virt") },
         Step { name: "lint/clippy-pi4", check: |workspace, _| clippy_on_board(workspace, "pi4") },
+        Step { name: "lint/clippy-aot-alone", check: |workspace, _| clippy_without_tiers(workspace) },
         Step { name: "lint/overlay", check: |workspace, _| Ok(workspace.dotnet.check_overlay()?) },
         Step { name: "unit-tests", check: if is_full { all_unit_tests } else { quick_unit_tests } },
     ]
@@ -43,6 +44,13 @@ fn clippy(workspace: &Workspace, selection: &[&str]) -> Result<()> {
 fn clippy_on_board(workspace: &Workspace, board: &str) -> Result<()> {
     setup::rust_target(workspace)?;
     clippy(workspace, &["--package=cilica-kernel", "--profile=kernel", "--target", TARGET, "--features", board])
+}
+
+/// With neither the JIT nor the interpreter.
+fn clippy_without_tiers(workspace: &Workspace) -> Result<()> {
+    setup::rust_target(workspace)?;
+    let features = "--features=link,defmt,runtime-core/aot";
+    clippy(workspace, &["--package=cilica-size", "--profile=kernel", "--target", TARGET, features])
 }
 
 fn quick_unit_tests(workspace: &Workspace, tally: &mut Tally) -> Result<()> {

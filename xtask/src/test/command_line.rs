@@ -41,6 +41,7 @@ pub fn tests() -> Vec<Test> {
         Test::new("qemu/il-file", il_file),
         Test::new("qemu/project-and-its-assemblies", project),
         Test::new("qemu/image", image),
+        Test::new("qemu/precompiled-image", precompiled_image),
         Test::new("qemu/compile-error", compile_error),
         Test::new("qemu/mistakes", mistakes),
         Test::new("qemu/logs", logs),
@@ -154,6 +155,15 @@ fn image(context: &Context) -> Result<()> {
         outcome.expect_status(REFUSED)?.expect_stderr("initrd")?;
     }
     Ok(())
+}
+
+fn precompiled_image(context: &Context) -> Result<()> {
+    let (plain, options) =
+        (context.image(&context.workspace.root.join(ECHO))?, Run::from_words("--mode aot-only")?.options);
+    let image = crate::precompile::prepare(context.workspace, plain, &options, std::process::Stdio::piped())?.image;
+    run(context, "qemu {} --mode aot-only -- one", &[&image])?.expect_stdout("one\n")?.expect_status(1)?;
+    let conflicting = run(context, "qemu {} --mode aot-only -X aot.jmp=call", &[&image])?;
+    conflicting.expect_status(REFUSED)?.expect_stderr("`aot.jmp`").map(drop)
 }
 
 fn compile_error(context: &Context) -> Result<()> {

@@ -1,0 +1,40 @@
+//! Images that hold precompiled code.
+
+use std::fs;
+
+use cilica_metadata::image::{Image, SectionKind};
+use cilica_pack::Precompile;
+
+use crate::support::*;
+
+#[test]
+fn the_same_input_gives_the_same_bytes() {
+    let plain = TOOLCHAIN.pack(Folder::new().write("twice.cs", HELLO)).unwrap();
+    let afresh = || {
+        let path = TOOLCHAIN.precompile(&plain, &Precompile::default()).unwrap();
+        let bytes = fs::read(&path).unwrap();
+        fs::remove_dir_all(path.parent().unwrap()).unwrap();
+        bytes
+    };
+    let (first, second) = (afresh(), afresh());
+    let image = Image::parse(&first).unwrap();
+    assert!(image.find_section(SectionKind::PRECOMPILED, image.main()).is_some());
+    assert!(first == second);
+}
+
+#[test]
+fn repacking_keeps_the_settings_and_bad_ones_are_refused() {
+    let folder = Folder::new();
+    folder.write("hello.cs", HELLO);
+    succeeded(folder.cilica(&["pack", "hello.cs", "--mode", "aot-only", "-X", "aot.jmp=call", "-o", "old.img"]));
+    folder.pack("old.img");
+    let settings = TOOLCHAIN.precompiled_with(folder.path("out.img")).unwrap().unwrap();
+    assert!(settings.only && settings.jmp_calls);
+
+    assert_fails(folder.cilica(&["pack", "hello.cs", "-X", "aot.jmp=call"]), 2, &["--mode aot"]);
+    assert_fails(
+        folder.cilica(&["pack", "hello.cs", "--mode", "aot", "-X", "aot.roots=No::Such"]),
+        2,
+        &["no type `No`"],
+    );
+}
