@@ -46,6 +46,9 @@ const SETTINGS: &[Setting] = &[
 /// These programs reach so much of the library that the quick run takes them in its first setting only.
 const SLOW: [&str; 6] = ["/apps/", "/library/", "/projects/", "/ladder/f", "/ladder/g", "/supers"];
 
+/// Even the full run leaves those programs out of these, which only combine what other settings have tried.
+const FOR_SMALL_PROGRAMS: [&str; 2] = ["jit-gc-stress", "own-stubs"];
+
 pub fn setting_names() -> PossibleValuesParser {
     SETTINGS.iter().map(|setting| setting.name).collect::<Vec<_>>().into()
 }
@@ -86,11 +89,11 @@ pub fn tests(programs: &[Program], arguments: &Arguments) -> Vec<Test> {
     let mut tests = Vec::new();
     for program in programs {
         let names = |list: &[String], setting: &Setting| list.iter().any(|name| name == setting.name);
+        let is_slow = SLOW.iter().any(|part| program.name.contains(part));
         // By name, so that a new program changes no other's sample.
         let is_sampled = |setting: &Setting| {
             let draw = cilica_wire::checksum(format!("{} {}", setting.name, program.name).as_bytes());
-            setting.sample == 1
-                || draw.is_multiple_of(setting.sample) && !SLOW.iter().any(|part| program.name.contains(part))
+            setting.sample == 1 || draw.is_multiple_of(setting.sample) && !is_slow
         };
         let is_chosen = |setting: &&Setting| match &arguments.mode[..] {
             _ if names(&program.declared.skipped, setting) => false,
@@ -99,6 +102,7 @@ pub fn tests(programs: &[Program], arguments: &Arguments) -> Vec<Test> {
                 false
             }
             _ if !program.declared.only.is_empty() && !names(&program.declared.only, setting) => false,
+            [] if is_slow && FOR_SMALL_PROGRAMS.contains(&setting.name) => false,
             [] => arguments.full || is_sampled(setting) || names(&program.declared.always, setting),
             chosen => names(chosen, setting),
         };

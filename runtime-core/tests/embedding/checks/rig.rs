@@ -27,10 +27,7 @@ impl<'a> Rig<'a> {
 
     pub fn try_start<'m>(&'m self, meter: &'m Meter<'_>, options: &[&str]) -> Result<Runtime<'m>, Error> {
         let mut all = self.options.clone();
-        options
-            .iter()
-            .filter(|option| !option.starts_with("jit.background"))
-            .for_each(|option| all.set(option).unwrap());
+        options.iter().for_each(|option| all.set(option).unwrap());
         Runtime::new(meter, all, self.guest)
     }
 
