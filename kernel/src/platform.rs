@@ -7,18 +7,26 @@ use cilica_boards::Board;
 use core::alloc::Layout;
 use core::ops::Range;
 use core::ptr::NonNull;
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use runtime_core::{CodeMemory, Pages, Platform, Priority, Stream, ThreadId, Threads};
 
 pub struct Kernel {
     memory_size: usize,
-    /// The date at reset, in nanoseconds. The board's clock gives whole seconds, and the timer the rest.
-    epoch: Option<u64>,
+}
+
+/// The date at reset in nanoseconds, or zero. A calendar gives whole seconds, and the timer the rest.
+static EPOCH: AtomicU64 = AtomicU64::new(0);
+
+/// The board's own clock comes first. With neither, an earlier date holds.
+pub fn set_date(given_seconds: Option<u32>) {
+    if let Some(seconds) = Machine::utc_seconds().or(given_seconds.map(u64::from)) {
+        EPOCH.store((seconds * clock::SECOND).saturating_sub(clock::now()), Relaxed);
+    }
 }
 
 impl Default for Kernel {
     fn default() -> Self {
-        let epoch = Machine::utc_seconds().map(|seconds| (seconds * clock::SECOND).saturating_sub(clock::now()));
-        Self { memory_size: memory::free_bytes(), epoch }
+        Self { memory_size: memory::free_bytes() }
     }
 }
 
@@ -49,7 +57,7 @@ unsafe impl Platform for Kernel {
     }
 
     fn utc_ns(&self) -> Option<u64> {
-        Some(self.epoch? + clock::now())
+        Some(EPOCH.load(Relaxed)).filter(|&epoch| epoch != 0).map(|epoch| epoch + clock::now())
     }
 
     fn write(&self, stream: Stream, bytes: &[u8]) {

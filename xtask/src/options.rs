@@ -77,6 +77,11 @@ impl RunOptions {
     }
 }
 
+/// The option that tells a board with no calendar clock the present date.
+pub fn date() -> String {
+    format!("kernel.date={}", std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs())
+}
+
 pub fn size(text: &str) -> Result<usize, &'static str> {
     let without_unit = text.trim_end_matches(['B', 'b']).trim_end_matches('i');
     parse_size(text).or(parse_size(without_unit)).ok_or("expected a size such as 64m or 1g")

@@ -91,6 +91,7 @@ impl Supervisor {
         if self.settings.kernel.gdb && debugger::start().is_none() {
             return refuse("there is no memory for the debugger's symbols");
         }
+        crate::platform::set_date(self.settings.kernel.date);
         let image = self.images.present();
         defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
         let stack = PROGRAM_STACK.min(memory::free_bytes() / STACK_SHARE);

@@ -70,6 +70,8 @@ pub struct KernelOptions {
     pub cores: Option<usize>,
     /// Sample each core after this many nanoseconds.
     pub profile: Option<u64>,
+    /// When the program starts, in seconds since 1970 began in UTC, for a board with no calendar clock.
+    pub date: Option<u32>,
     /// Name compiled methods to GDB.
     pub gdb: bool,
 }
@@ -85,6 +87,10 @@ impl KernelOptions {
         let switch = || choose(&[("true", true), ("false", false)], value);
         match key {
             "kernel.framed" => switch().map(|framed| self.framed = framed),
+            "kernel.date" => value
+                .parse()
+                .map(|date| self.date = Some(date))
+                .or(Err(format!("takes seconds since 1970, not `{value}`"))),
             "kernel.gdb" => switch().map(|gdb| self.gdb = gdb),
             "kernel.log" => value.parse().map(|level| self.log = level),
             "kernel.on_exit" => choose(&OnExit::NAMES, value).map(|on_exit| self.on_exit = on_exit),

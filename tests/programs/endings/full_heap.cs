@@ -1,6 +1,8 @@
 // A program fills the heap of a small machine, catches the exception, and goes on once it has let go.
 // To compare with stock .NET, give that a limit too: DOTNET_GCHeapHardLimit=4000000.
 // test options: --memory 48m
+// test long --board pi4 -X gc.heap_limit=24m: gc.collections > 0
+// test skip pi4 pi4-aot-only: its memory cannot be made small
 // test always jit: compiled code allocates inline
 using System.Runtime.CompilerServices;
 

@@ -1,6 +1,8 @@
 // Each round compiles a method and invalidates it, in a new hierarchy. Neither the stack nor the code cache may grow.
 // test only tiered: the rounds need their thresholds, and a type for each
 // test options: -X jit.background=false -X jit.call_threshold=4 -X jit.loop_threshold=100 -X jit.code_cache=512k
+// Each round's own `Read` would stay in the cache, so it is compiled only where it is inlined.
+// test options: --compile-command MemLimit,Meter::Read,1
 // test run -X seed=1: jit.retired >= 200, deopt.frames_shared >= 200, jit.bailouts.code_cache == 0
 // test long -X seed=1 -- 10000: jit.retired >= 10000, deopt.frames_shared >= 10000, jit.bailouts.code_cache == 0, jit.freed_bytes > 512k
 using System.Runtime.CompilerServices;

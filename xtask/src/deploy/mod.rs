@@ -55,10 +55,11 @@ struct Session {
 }
 
 pub fn run(workspace: &Workspace, Arguments { program, session, options }: Arguments) -> Result<i32> {
-    let line = options.command_line()?;
+    let mut line = options.command_line()?;
     if options.cores.is_some() || line.options.iter().any(|option| cilica_wire::KernelOptions::claims(option)) {
         return Err(refusal("the kernel takes --cores and its other options only as it boots: give them to `flash`"));
     }
+    line.options.push(crate::options::date());
     let line = line.to_string();
     if line.len() > MAX_PAYLOAD {
         return Err(refusal(format!("the options and arguments take more than {MAX_PAYLOAD} bytes")));

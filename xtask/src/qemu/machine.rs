@@ -87,7 +87,8 @@ impl Machine {
         image: Option<&Path>,
         options: &RunOptions,
     ) -> Result<Command> {
-        let line = options.boot_line(&["kernel.framed=true", "kernel.on_exit=semihosting"])?.to_string();
+        let line =
+            options.boot_line(&["kernel.framed=true", "kernel.on_exit=semihosting", &options::date()])?.to_string();
         let mut qemu = self.bare(workspace, options.cores)?;
         qemu.args(["-semihosting", "-append", &line, "-kernel"]).arg(&kernel.image);
         if let Some(image) = image {
