@@ -13,15 +13,19 @@ pub struct Step {
 }
 
 pub fn steps(is_full: bool) -> Vec<Step> {
-    vec![
+    let mut steps = vec![
         Step { name: "lint/rustfmt", check: |workspace, _| lint(workspace, &["fmt", "--all", "--check"]) },
         Step { name: "lint/clippy-host", check: |workspace, _| clippy(workspace, &["--workspace", "--all-targets"]) },
         Step { name: "lint/clippy-virt", check: |workspace, _| clippy_on_board(workspace, "virt") },
         Step { name: "lint/clippy-pi4", check: |workspace, _| clippy_on_board(workspace, "pi4") },
-        Step { name: "lint/clippy-aot-alone", check: |workspace, _| clippy_without_tiers(workspace) },
         Step { name: "lint/overlay", check: |workspace, _| Ok(workspace.dotnet.check_overlay()?) },
         Step { name: "unit-tests", check: if is_full { all_unit_tests } else { quick_unit_tests } },
-    ]
+    ];
+    steps.extend(
+        is_full
+            .then_some(Step { name: "lint/clippy-aot-alone", check: |workspace, _| clippy_without_tiers(workspace) }),
+    );
+    steps
 }
 
 impl Step {
