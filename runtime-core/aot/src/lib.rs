@@ -19,9 +19,10 @@ use cilica_base::layout::ThreadHeader;
 use cilica_types::{Class, MethodData, TypeData};
 
 /// Raise it with any change to the format, to lowering, or to what compiled code assumes of the runtime.
-const REVISION: u32 = 1;
+const REVISION: u32 = 2;
 
-/// A runtime runs only the code that has its own. The sizes catch many a change that forgot the revision.
+/// A runtime runs only the code that has its own. The sizes catch many a change that forgot the revision, and a test
+/// of the packer's catches many a change to lowering.
 pub const FINGERPRINT: u32 = {
     let sizes = [size_of::<ThreadHeader>(), size_of::<Class>(), size_of::<TypeData>(), size_of::<MethodData>()];
     let (mut hash, mut index) = (REVISION, 0);

@@ -11,14 +11,51 @@
         ret
     }
 
+    .method static int32 AllocatesInFilter() cil managed noinlining
+    {
+        .locals init (native int block)
+        .try
+        {
+            ldstr "an invalid filter's method ran"
+            call void [System.Console]System.Console::WriteLine(string)
+            leave done
+        }
+        filter
+        {
+            pop
+            ldc.i4.4
+            localloc
+            stloc.0
+            ldc.i4.1
+            endfilter
+        }
+        {
+            pop
+            leave done
+        }
+    done:
+        ldc.i4.0
+        ret
+    }
+
     .method static void Main() cil managed
     {
         .entrypoint
         ldstr "before"
         call void [System.Console]System.Console::WriteLine(string)
+        ldftn int32 Program::AddsNothing()
+        call void Program::Try(native int)
+        ldftn int32 Program::AllocatesInFilter()
+        call void Program::Try(native int)
+        ret
+    }
+
+    .method static void Try(native int code) cil managed
+    {
         .try
         {
-            call int32 Program::AddsNothing()
+            ldarg.0
+            calli int32()
             pop
             leave done
         }

@@ -1,6 +1,6 @@
 //! Lays a draft out, and moves it to permanent memory.
 
-use super::{Draft, DraftCall, Step};
+use super::{Chunk, Draft, DraftCall, Step};
 use crate::{Call, Code, Count, Handler, Label, Op, Position, Reg, Seen};
 use cilica_base::{Fallible, Permanent, Vec};
 use cilica_types::{Method, Signature};
@@ -65,7 +65,8 @@ impl<'a> Draft<'a> {
         self.chunks.sort_unstable_by_key(|chunk| chunk.order);
         let mut order = Vec::with_capacity(self.steps.arena(), self.steps.len())?;
         let mut latest_jump = None;
-        for index in self.chunks.iter().flat_map(|chunk| chunk.start..chunk.end) {
+        let kept = self.chunks.iter().take_while(|chunk| chunk.order != Chunk::DISCARDED);
+        for index in kept.flat_map(|chunk| chunk.start..chunk.end) {
             match self.steps[index as usize].0 {
                 Step::Label(label) => {
                     if latest_jump.take() == Some(label) {

@@ -33,6 +33,10 @@ struct Chunk {
     end: u32,
 }
 
+impl Chunk {
+    const DISCARDED: u64 = u64::MAX;
+}
+
 pub struct Draft<'a> {
     pub registers: RegisterFile<'a>,
     pub handlers: Vec<'a, Handler>,
@@ -63,6 +67,11 @@ impl<'a> Draft<'a> {
         self.end_chunk();
         let start = self.steps.len() as u32;
         Ok(self.chunks.push(Chunk { order, start, end: start })?)
+    }
+
+    /// Starts a chunk that the finished code leaves out.
+    pub fn start_discarded_chunk(&mut self) -> Lowered {
+        self.start_chunk(Chunk::DISCARDED)
     }
 
     fn end_chunk(&mut self) {

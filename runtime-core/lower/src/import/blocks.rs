@@ -87,7 +87,11 @@ impl<'a> Importer<'a> {
         self.stack.extend(stack.iter().copied())?;
 
         self.draft.position.handler = self.protection(self.region)?;
-        self.start_chunk(start.offset, Rank::Block)?;
+        if self.only_checks_filter() {
+            self.draft.start_discarded_chunk()?;
+        } else {
+            self.start_chunk(start.offset, Rank::Block)?;
+        }
         self.draft.bind(id.label())?;
         if start.is_loop_head {
             let count = self.draft.new_counts(1);

@@ -119,7 +119,7 @@ impl Importer<'_> {
     pub(super) fn emit_handler_entries(&mut self) -> Lowered {
         while let Some(index) = self.handlers.unwritten.pop() {
             let ClauseState { ref source, active: Some(active), .. } = self.handlers.clauses[index] else { continue };
-            let (Active { exception, declined, .. }, start) = (active, source.handler.start);
+            let (Active { exception, declined, .. }, start, kind) = (active, source.handler.start, source.kind);
             let innermost = self.blocks[self.block_at(start.into())?].region;
             let own = self.regions.outwards(innermost).find(|(_, it)| it.clause == index && it.role != Role::Protected);
             let (id, region) = own.ok_or(invalid!("exception clauses overlap without nesting"))?;
@@ -136,6 +136,10 @@ impl Importer<'_> {
                 self.push_caught(self.draft.handlers[active.id.0 as usize].clause, exception)?;
             }
             self.jump(start.into())?;
+            if let ClauseKind::Filter(filter) = kind {
+                self.draft.start_discarded_chunk()?;
+                self.jump_to_filter(filter, exception)?;
+            }
         }
         Ok(())
     }
@@ -235,18 +239,32 @@ impl Importer<'_> {
     }
 
     pub(super) fn enter_filter(&mut self, clause: usize) -> Lowered {
-        let own = self.regions.all().find(|(_, region)| region.role == Role::Filter && region.clause == clause);
-        let (id, region) = own.ok_or(invalid!("there is no such filter"))?;
-        self.region = Some(id);
-        self.push(Value::register(Kind::Ref, Reg(1)))?;
-        self.jump(region.start.into())
+        match self.handlers.clauses.get(clause).map(|clause| clause.source.kind) {
+            Some(ClauseKind::Filter(start)) => self.jump_to_filter(start, Reg(1)),
+            _ => Err(invalid!("there is no such filter")),
+        }
+    }
+
+    fn jump_to_filter(&mut self, start: u32, exception: Reg) -> Lowered {
+        self.region = self.blocks[self.block_at(start.into())?].region;
+        require!(self.is_in_filter(), "a filter is empty");
+        self.stack.clear();
+        self.push(Value::register(Kind::Ref, exception))?;
+        self.jump(start.into())
+    }
+
+    /// A filter contains no other region.
+    fn is_in_filter(&self) -> bool {
+        self.region.is_some_and(|id| self.regions.get(id).role == Role::Filter)
+    }
+
+    /// A filter runs as a method of its own. Its owner imports it too, because an invalid filter makes the owner invalid.
+    pub(super) fn only_checks_filter(&self) -> bool {
+        self.is_in_filter() && !matches!(self.method.role, cilica_types::Role::Filter(_))
     }
 
     pub(super) fn end_filter(&mut self) -> Lowered {
-        require!(
-            self.region.is_some_and(|id| self.regions.get(id).role == Role::Filter),
-            "endfilter is not in a filter"
-        );
+        require!(self.is_in_filter(), "endfilter is not in a filter");
         let verdict = self.pop_as(Storage::Scalar(Scalar::I32))?;
         let value = Some(self.register(verdict)?);
         self.emit(Op::Return { value })

@@ -65,10 +65,6 @@ impl<'a> Regions<'a> {
         self.0[id.0 as usize]
     }
 
-    pub fn all(self) -> impl Iterator<Item = (RegionId, Region)> {
-        (0..).map(RegionId).zip(self.0.iter().copied())
-    }
-
     /// A region and those that enclose it, from the inside out.
     pub fn outwards(self, from: Option<RegionId>) -> impl Iterator<Item = (RegionId, Region)> {
         core::iter::successors(from, move |&id| self.get(id).parent).map(move |id| (id, self.get(id)))

@@ -39,6 +39,12 @@
   .method static void 'endfinally is not in a finally or fault block'() { endfinally }
   .method static void 'localloc finds other values on the stack'() { ldc.i4.0  ldc.i4.4  localloc  pop  pop  ret }
   .method static void 'localloc is in a handler'() { .try { leave A } finally { ldc.i4.4  localloc  pop  endfinally }  A: ret }
+  .method static void 'localloc is in a handler'(int32 n) {
+    .try { leave A } filter { pop  ldarg.0  localloc  pop  ldc.i4.1  endfilter } { pop  leave A }  A: ret
+  }
+  .method static void 'the evaluation stack underflows'(int32 n) {
+    .try { leave A } filter { pop  ldarg.0  brtrue B  pop  B: ldc.i4.1  endfilter } { pop  leave A }  A: ret
+  }
 
   .method static void 'jmp leaves values on the stack'() { ldc.i4.0  jmp void Pair::Nothing() }
   .method static void 'jmp is in a protected block or a handler'() { .try { jmp void Pair::Nothing() } finally { endfinally } }
