@@ -10,6 +10,8 @@ mod arena;
 mod budget;
 mod commands;
 mod counters;
+#[cfg(feature = "std")]
+mod counting_allocator;
 mod entity;
 #[cfg(any(test, feature = "std"))]
 mod host_pages;
@@ -32,6 +34,8 @@ pub use commands::{
     Outcome,
 };
 pub use counters::{Counter, Counters};
+#[cfg(feature = "std")]
+pub use counting_allocator::CountingAllocator;
 pub use entity::{Entity, Table};
 #[cfg(any(test, feature = "std"))]
 pub use host_pages::HostPages;

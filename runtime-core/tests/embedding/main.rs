@@ -6,11 +6,10 @@ extern crate alloc;
 mod checks;
 
 use checks::Rig;
+use cilica_base::CountingAllocator;
 use cilica_metadata::image::Image;
 use cilica_pack::{Install, Toolchain};
 use runtime_core::{HostPlatform, Options, Runtime, Text};
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::cell::Cell;
 use std::sync::LazyLock;
 
 fn pack(file: &str) -> Vec<u8> {
@@ -78,41 +77,21 @@ fn il_jumps_to_a_host_function() {
     });
 }
 
-std::thread_local! {
-    static GLOBAL_ALLOCATIONS: Cell<usize> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: it passes every request on.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        GLOBAL_ALLOCATIONS.set(GLOBAL_ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
-
 #[global_allocator]
-static ALLOCATOR: Counting = Counting;
+static ALLOCATOR: CountingAllocator = CountingAllocator;
 
 #[test]
 fn the_runtime_never_uses_the_global_allocator() {
     with_rig(|rig| {
         let mut meter = rig.meter();
         meter.has_threads = false;
-        let before = GLOBAL_ALLOCATIONS.get();
+        let before = ALLOCATOR.allocations();
         let mut runtime = Runtime::new(&meter, Options::default(), rig.guest).unwrap();
         checks::define_basics(&mut runtime).unwrap();
         let context = runtime.attach().unwrap();
         context.function::<&str, i32>("Guest.Memory::Work").unwrap().call(&context, "text").unwrap();
         context.function::<(i32, i32), i32>("Guest.Faults::Divide").unwrap().call(&context, (1, 0)).unwrap_err();
         context.load(rig.plug_in).unwrap().function::<(), Text>("Plug.In::Power").unwrap().call(&context, ()).unwrap();
-        assert_eq!(GLOBAL_ALLOCATIONS.get(), before);
+        assert_eq!(ALLOCATOR.allocations(), before);
     });
 }
