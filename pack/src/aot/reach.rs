@@ -7,7 +7,7 @@ use std::fmt::{self, Display};
 use cilica_codegen::Target;
 use cilica_jit::ir::Address;
 use cilica_lower::{Clause, Code, Op, Symbol};
-use cilica_metadata::{CustomAttribute, MethodDef, TypeDef};
+use cilica_metadata::{CustomAttribute, MethodDef};
 use cilica_types::{Context, Definition, Form, Known, Loaded, Method, Module, Role, Ty, Universe};
 
 use super::compile::{Unit, has_code};
@@ -21,6 +21,10 @@ const MAX_DEEP_INSTANCES: usize = 64;
 const PRINTED_CHAIN: usize = 12;
 
 type Declaration = (Module, MethodDef);
+
+pub fn is_the_programs(ty: Ty) -> bool {
+    ty.definition().is_some_and(|definition| definition.module.index == ty.universe.image.main())
+}
 
 pub struct Reach {
     universe: &'static Universe,
@@ -140,7 +144,7 @@ impl Reach {
         if ty.class()?.has_finalizer {
             self.add_override(ty, self.universe.known(Known::Object)?.find_method("Finalize", None)?);
         }
-        if self.reflection.contains(&Reflection::Invokes) && self.is_the_programs(ty) {
+        if self.reflection.contains(&Reflection::Invokes) && is_the_programs(ty) {
             self.add_members(ty)?;
         }
         let mut seen = HashSet::new();
@@ -279,24 +283,20 @@ impl Reach {
                 }
             }
             _ if ty.is_open => {}
-            _ if self.is_the_programs(ty) => self.add_members(ty)?,
+            _ if is_the_programs(ty) => self.add_members(ty)?,
             _ if ty.is_value_type() || ty.is_array() || user.module.is_overlay() => self.add_instances(ty),
             _ => {}
         }
         Ok(())
     }
 
-    fn is_the_programs(&self, ty: Ty) -> bool {
-        ty.definition().is_some_and(|definition| definition.module.index == self.universe.image.main())
-    }
-
     /// Every type of the main assembly, with the instantiations of its generic ones that have been met.
     pub fn add_whole_program(&mut self) -> Loaded<()> {
         let main = self.universe.module(self.universe.image.main())?;
-        let declared = main.assembly.ids::<TypeDef>().filter_map(|row| main.definition(row).ok()?.ty().ok());
+        let declared = main.definitions().filter_map(|definition| definition.ty().ok());
         let met = self.classes.get(self.universe.known(Known::Object)?.definition().expect("it is a class"));
         let types: Vec<_> =
-            met.into_iter().flatten().copied().filter(|ty| self.is_the_programs(ty)).chain(declared).collect();
+            met.into_iter().flatten().copied().filter(|ty| is_the_programs(ty)).chain(declared).collect();
         types.into_iter().for_each(|ty| _ = self.add_members(ty));
         Ok(())
     }

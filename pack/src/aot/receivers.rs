@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
-use cilica_metadata::TypeDef;
 use cilica_types::{Known, Loaded, Ty, Universe};
+
+use super::reach::is_the_programs;
 
 /// For each of the main assembly's classes and interfaces, its own concrete classes that are of that type.
 #[derive(Default)]
@@ -12,10 +13,9 @@ pub struct Receivers(HashMap<Ty, Vec<Ty>>);
 impl Receivers {
     pub fn of_program(universe: &'static Universe) -> Loaded<Self> {
         let (main, mut this) = (universe.module(universe.image.main())?, Self::default());
-        let types = main.assembly.ids::<TypeDef>().filter_map(|row| main.definition(row).ok()?.ty().ok());
+        let types = main.definitions().filter_map(|definition| definition.ty().ok());
         for ty in types.filter(|ty| !ty.is_open && !ty.is_abstract() && ty.class().is_ok()) {
-            let is_own = |above: &&Ty| above.definition().is_some_and(|it| it.module.index == main.index);
-            for &above in ty.ancestors()?.iter().chain(ty.interfaces()?).filter(is_own) {
+            for &above in ty.ancestors()?.iter().chain(ty.interfaces()?).filter(|above| is_the_programs(above)) {
                 this.0.entry(above).or_default().push(ty);
             }
         }
@@ -33,7 +33,8 @@ impl Receivers {
     }
 }
 
-/// The class of `EqualityComparer<T>.Default` or `Comparer<T>.Default`, where `T` compares itself.
+/// The class of `EqualityComparer<T>.Default` or `Comparer<T>.Default`, where `T` compares itself. It is
+/// only a guess at the overlay's choice, which compiled code tests.
 fn default_comparer(owner: Ty) -> Option<Ty> {
     let (definition, &[compared]) = (owner.definition().filter(|it| it.module.is_core_library())?, owner.arguments())
     else {

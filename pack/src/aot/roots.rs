@@ -1,6 +1,6 @@
 //! Where the search starts: the entry point, what the runtime calls, and what the user names.
 
-use cilica_metadata::{Table, TypeDef};
+use cilica_metadata::Table;
 use cilica_types::{Context, Definition, Known, Loaded, Module, Ty, Universe};
 
 use super::reach::Reach;
@@ -40,17 +40,12 @@ fn add_own(reach: &mut Reach, universe: &'static Universe) -> Loaded<()> {
 
 /// Those that a host function may throw by name: the program's own, and the common ones.
 fn add_exceptions(reach: &mut Reach, module: Module) -> Loaded<()> {
-    for definition in module.assembly.ids::<TypeDef>().filter_map(|row| module.definition(row).ok()) {
+    for definition in module.definitions() {
         let is_common = matches!(definition.namespace, "System" | "System.IO" | "System.Runtime.InteropServices");
         if definition.name.ends_with("Exception") && (is_common || !module.is_core_library()) {
             let ty = definition.ty()?;
             reach.add_instances(ty);
-            for row in module.assembly.methods_of(definition.row)? {
-                let method = ty.method(row)?;
-                if method.name == ".ctor" && method.signature()?.parameters.len() == 3 {
-                    reach.add_method(method);
-                }
-            }
+            ty.exception_constructor()?.into_iter().for_each(|constructor| reach.add_method(constructor));
         }
     }
     Ok(())

@@ -60,15 +60,8 @@ impl Thread {
 
     fn new_exception(&self, error: &Error) -> Outcome<Object> {
         let (universe, class) = (self.vm.universe, error.exception_type().unwrap_or(DEFAULT_EXCEPTION));
-        let parameters = [universe.known(Known::String)?, universe.known(Known::Exception)?];
         let ty = lookup::find_type(universe, class)?;
-        let is_usual = |method: &cilica_types::Method| {
-            let declared = method.signature().map_or(&[][..], |signature| &signature.parameters[1..]);
-            declared.iter().map(|parameter| parameter.ty).eq(parameters)
-        };
-        let is_exception = ty.is_assignable_to(parameters[1])? && !ty.is_abstract() && !ty.is_open;
-        let mut constructors = lookup::declared_methods(ty, ".ctor")?.flatten().filter(|method| !method.is_static());
-        let Some(constructor) = constructors.find(is_usual).filter(|_| is_exception) else {
+        let Some(constructor) = ty.exception_constructor()? else {
             let cause = "it is no exception with a constructor from a message and an inner exception";
             let message = format_args!("The host cannot throw '{class}', as {cause}: {}", error.message());
             return Err(self.fault_with(Fault::MissingMethod, message));

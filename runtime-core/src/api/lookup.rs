@@ -51,7 +51,7 @@ pub(super) fn find_type(universe: &'static Universe, name: &str) -> Loaded<Ty> {
     universe.module(home)?.type_named(name, Context::EMPTY)
 }
 
-pub(super) fn declared_methods(ty: Ty, name: &str) -> Loaded<impl Iterator<Item = Loaded<Method>>> {
+fn declared_methods(ty: Ty, name: &str) -> Loaded<impl Iterator<Item = Loaded<Method>>> {
     let rows = ty.definition().map(|definition| {
         let assembly = &definition.module.assembly;
         let is_named = move |&id: &MethodDef| assembly.row(id).is_ok_and(|row| row.holds(MethodDef::name, name));

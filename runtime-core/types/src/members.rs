@@ -2,7 +2,7 @@
 
 use crate::module::cell;
 use crate::signatures::Spelling;
-use crate::{Accessor, Context, Definition, Fault, Field, LoadError, Loaded, Method, ModuleData, Ty, TypeData};
+use crate::{Accessor, Context, Definition, Fault, Field, Known, LoadError, Loaded, Method, ModuleData, Ty, TypeData};
 use cilica_metadata::{Error, FieldDef, Handle, MemberRef, MethodDef, Part, Token};
 
 const NOT_A_MEMBER: LoadError = LoadError::Damaged(Error::Malformed(Part::CodedIndex));
@@ -144,6 +144,20 @@ impl TypeData {
     /// The constructor without parameters.
     pub fn default_constructor(&'static self) -> Loaded<Option<Method>> {
         self.method_where(".ctor", |mut spelling| Ok(spelling.blob.method_header()?.param_count == 0))
+    }
+
+    /// The constructor from a message and an inner exception, if this is an exception that can be made.
+    pub fn exception_constructor(&'static self) -> Loaded<Option<Method>> {
+        let (string, exception) = (self.universe.known(Known::String)?, self.universe.known(Known::Exception)?);
+        if !self.is_assignable_to(exception)? || self.is_abstract() || self.is_open {
+            return Ok(None);
+        }
+        self.method_where(".ctor", |Spelling { module, mut blob, types }| {
+            let takes_two = blob.method_header()?.param_count == 2;
+            let mut next = || module.read_type(&mut blob, Context { types, ..Context::EMPTY }).ok();
+            let (_result, first, second) = (next(), next(), next());
+            Ok(takes_two && first == Some(string) && second == Some(exception))
+        })
     }
 
     /// The static constructor.

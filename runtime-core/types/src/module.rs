@@ -91,6 +91,11 @@ impl ModuleData {
         self.definition_within(row, 0)
     }
 
+    /// Those of its types that load.
+    pub fn definitions(&'static self) -> impl Iterator<Item = &'static Definition> {
+        self.assembly.ids::<TypeDef>().filter_map(|row| self.definition(row).ok())
+    }
+
     pub(crate) fn definition_within(&'static self, row: TypeDef, depth: u32) -> Loaded<&'static Definition> {
         cell(self.definitions, row)?.get_or_try(|| Definition::load(self, row, depth))
     }
