@@ -9,7 +9,7 @@ use cilica_wire::{LogLevel, MAX_PAYLOAD, Message, Received, TIMED_OUT};
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -61,7 +61,7 @@ impl<'a> Console<'a> {
     pub fn inherited(workspace: &Workspace, elf: &Path, log: LogLevel) -> Result<Self> {
         let mut console = Self::new(elf, io::stdin(), io::stdout(), io::stderr());
         if log != LogLevel::Off {
-            let mut printer = workspace.helper("cilica-logs")?;
+            let mut printer = Command::new(workspace.helper("cilica-logs")?);
             console.log_printer = Some(printer.arg(elf).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?);
         }
         Ok(console)

@@ -87,6 +87,13 @@ pub fn size(text: &str) -> Result<usize, &'static str> {
     parse_size(text).or(parse_size(without_unit)).ok_or("expected a size such as 64m or 1g")
 }
 
+#[derive(Args)]
+pub struct Patience {
+    /// Take a program that runs this long to hang
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
+    pub timeout: Duration,
+}
+
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|&seconds| seconds > 0.0 && seconds <= f64::from(u32::MAX));
     seconds.map(Duration::from_secs_f64).ok_or("expected a positive number of seconds")

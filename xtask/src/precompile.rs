@@ -3,7 +3,7 @@
 use crate::options::RunOptions;
 use crate::refusal;
 use crate::workspace::{Workspace, show};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow};
 use cilica_base::{Mode, Options};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -16,9 +16,8 @@ pub struct Prepared {
 }
 
 fn packer(workspace: &Workspace) -> Result<PathBuf> {
-    static BUILT: OnceLock<bool> = OnceLock::new();
-    ensure!(*BUILT.get_or_init(|| workspace.helper("cilica").is_ok()), "the `cilica` command did not build");
-    Ok(workspace.target().join("debug/cilica"))
+    static BUILT: OnceLock<Result<PathBuf>> = OnceLock::new();
+    BUILT.get_or_init(|| workspace.helper("cilica")).as_ref().cloned().map_err(|error| anyhow!("{error:#}"))
 }
 
 /// The image that these options need, which is `image` itself unless they name an AOT mode and it has no such code.

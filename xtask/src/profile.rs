@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs::File;
 use std::io::Write;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 const HOTTEST: usize = 40;
 
@@ -54,7 +54,8 @@ impl Profile {
             eprintln!("{:5.1}%  {:5.1}%  {name}", percent(samples), percent(with_callees[name]));
         }
 
-        let mut painter = workspace.helper("cilica-flame")?.stdin(Stdio::piped()).stdout(graph).spawn()?;
+        let mut painter =
+            Command::new(workspace.helper("cilica-flame")?).stdin(Stdio::piped()).stdout(graph).spawn()?;
         let folded: String = stacks.iter().map(|(stack, samples)| format!("{} {samples}\n", stack.join(";"))).collect();
         painter.stdin.take().expect("it was piped").write_all(folded.as_bytes())?;
         ensure!(painter.wait()?.success(), "the flame graph could not be drawn");

@@ -45,11 +45,11 @@ impl Workspace {
     }
 
     /// One of the workspace's other programs, which are built only when a job needs them.
-    pub fn helper(&self, name: &str) -> Result<Command> {
+    pub fn helper(&self, name: &str) -> Result<PathBuf> {
         // With the whole workspace's features, so that it shares the tests' build.
         crate::kernel::build(&mut self.cargo(&["build", "--workspace", "--bin", name]))
             .with_context(|| format!("{name} did not build"))?;
-        Ok(Command::new(self.target().join("debug").join(name)))
+        Ok(self.target().join("debug").join(name))
     }
 
     /// The image of the user's program, or of the tour, for a run with these options.

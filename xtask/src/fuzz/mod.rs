@@ -9,7 +9,7 @@ mod tree;
 mod trial;
 
 use crate::kernel::{self, Kernel};
-use crate::options::{self, Board};
+use crate::options::{Board, Patience};
 use crate::qemu::Run;
 use crate::workspace::{At, Workspace};
 use anyhow::{Result, ensure};
@@ -18,7 +18,7 @@ use clap::builder::PossibleValuesParser;
 use std::fs;
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 use trial::{SETTINGS, Setting, Trial};
 
 /// With fewer cases, a setting may well find no loop to enter or no frame to deoptimize.
@@ -46,9 +46,8 @@ pub struct Arguments {
     /// A runtime option for every setting; repeatable
     #[arg(short = 'X', value_name = "KEY=VALUE")]
     runtime: Vec<String>,
-    /// Take a program that runs this long to hang
-    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = options::seconds)]
-    timeout: Duration,
+    #[command(flatten)]
+    patience: Patience,
 }
 
 struct Fuzzer<'a> {
@@ -86,7 +85,7 @@ impl Arguments {
     fn run_in(&self, setting: &Setting) -> Result<Run> {
         let mut run = Run::from_words(&format!("--cores 1 {}", setting.options))?;
         run.options.runtime.extend(self.runtime.iter().cloned());
-        run.timeout = Some(self.timeout);
+        run.timeout = Some(self.patience.timeout);
         Ok(run)
     }
 }
@@ -133,8 +132,9 @@ impl Fuzzer<'_> {
         if failing(&small)?.0.is_empty() {
             println!("It differs only after the cases before it. Their program is in {}", self.folder.display());
         } else {
-            let program = shell_words::quote(&source.to_string_lossy()).into_owned();
-            println!("{}\ncargo xtask qemu {program} --cores 1 {}\n", tree::class(0, &small[0]), setting.options);
+            let (program, extra) = (source.to_string_lossy(), self.arguments.runtime.iter());
+            let words = shell_words::join([&*program].into_iter().chain(extra.flat_map(|option| ["-X", option])));
+            println!("{}\ncargo xtask qemu {words} --cores 1 {}\n", tree::class(0, &small[0]), setting.options);
         }
         Ok(())
     }

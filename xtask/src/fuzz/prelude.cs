@@ -116,6 +116,9 @@ sealed class Square : Shape, IScale<long>, IStep
 
 sealed class Cell<T>(T value) { public T Value = value; }
 
+/// <summary>A case sets it before reading it.</summary>
+static class Shared<T> where T : struct { public static T Value; }
+
 sealed class Thrown(int code) : Exception { public readonly int Code = code; }
 
 static class Prelude
@@ -162,6 +165,8 @@ static class Prelude
     public static ref T Same<T>(ref T place) => ref place;
     [MethodImpl(MethodImplOptions.NoInlining)] public static ref T Escape<T>(ref T place) => ref place;
     public static void Swap<T>(ref T first, ref T second) => (first, second) = (second, first);
+    [MethodImpl(MethodImplOptions.NoInlining)] public static T Exchanged<T>(T first, T second) => Latter(second, first);
+    [MethodImpl(MethodImplOptions.NoInlining)] static T Latter<T>(T first, T second) { See(first); return second; }
     public static int StepOf<T>(ref T value, int x) where T : IStep => value.Step(x);
     public static T Sum<T>(T first, T second) where T : INumber<T> => first + second;
     public static Func<T, T> Bind<T>(T value, Func<T, Func<T, T>> make) => make(value);

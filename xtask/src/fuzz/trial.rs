@@ -2,11 +2,13 @@
 
 use super::tree::{self, Node};
 use crate::kernel::Kernel;
+use crate::precompile;
 use crate::qemu::{Outcome, Run};
 use crate::workspace::{At, Workspace, output_of};
 use anyhow::{Result, ensure};
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 pub struct Setting {
     pub name: &'static str,
@@ -25,6 +27,8 @@ pub const SETTINGS: &[Setting] = &[
     Setting { name: "deopt-stress", proof: "deopt.frames_shared", options: "-X jit.call_threshold=3 -X jit.loop_threshold=50 -X deopt.stress=true" },
     Setting { name: "gc-stress", proof: "gc.collections", options: "--mode jit -X gc.stress=true" },
     Setting { name: "verify", proof: "jit.methods", options: "-X jit.call_threshold=5 -X jit.loop_threshold=25 -X jit.verify=true" },
+    Setting { name: "aot", proof: "aot.methods", options: "--mode aot -X jit.call_threshold=8" },
+    Setting { name: "aot-only", proof: "aot.methods", options: "--mode aot-only" },
 ];
 
 /// A case that does not print what it does on stock .NET.
@@ -62,10 +66,11 @@ impl<'w> Trial<'w> {
     /// A case that ends the machine costs another boot, of which there are at most `boots`.
     pub fn compare(&self, kernel: &Kernel, setting: &Setting, mut run: Run, boots: usize) -> Result<Comparison> {
         let mut result = Comparison { differences: Vec::new(), reached: 0, took_effect: false };
+        let image = precompile::prepare(self.workspace, self.image.clone(), &run.options, Stdio::inherit())?.image;
         for _ in 0..boots {
             let first = result.reached;
             run.options.arguments = vec![first.to_string()];
-            let outcome = run.capture(self.workspace, kernel, Some(&self.image), b"")?;
+            let outcome = run.capture(self.workspace, kernel, Some(&image), b"")?;
             result.took_effect |= outcome.counters.get(setting.proof).is_some_and(|&count| count > 0);
             for (found, expected) in String::from_utf8_lossy(&outcome.stdout).lines().zip(&self.expected[first..]) {
                 if found != expected {

@@ -14,6 +14,7 @@ mod raspberry_pi;
 mod runner;
 pub mod soak;
 
+use crate::options::Patience;
 use crate::workspace::Workspace;
 use anyhow::Result;
 use clap::Args;
@@ -35,9 +36,8 @@ pub struct Arguments {
     /// How many emulators run at once [default: one for each core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<std::num::NonZero<usize>>,
-    /// Take a program that runs this long to hang
-    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = crate::options::seconds)]
-    timeout: std::time::Duration,
+    #[command(flatten)]
+    patience: Patience,
     /// Write what stock .NET prints to each chosen program's .expected file, and run no test
     #[arg(long)]
     bless: bool,
@@ -93,6 +93,6 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     let mut tally = Tally::default();
     steps.iter().for_each(|step| step.run(workspace, &mut tally));
     let jobs = arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-    runner::run(&Context::new(workspace, arguments.timeout), &tests, jobs, arguments.full, &mut tally)?;
+    runner::run(&Context::new(workspace, arguments.patience.timeout), &tests, jobs, arguments.full, &mut tally)?;
     Ok(tally.finish())
 }

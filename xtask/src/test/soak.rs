@@ -3,6 +3,7 @@
 use super::corpus::{self, Program};
 use super::declarations::Assertion;
 use super::runner::{self, Context, Tally, Test};
+use crate::options::Patience;
 use crate::workspace::Workspace;
 use anyhow::Result;
 use clap::Args;
@@ -20,9 +21,8 @@ pub struct Arguments {
     /// The seed of the first round; each later one takes the next
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u32,
-    /// Take a program that runs this long to hang
-    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = crate::options::seconds)]
-    timeout: std::time::Duration,
+    #[command(flatten)]
+    patience: Patience,
     /// How many emulators run at once
     #[arg(long, short, value_name = "N", default_value = "1")]
     jobs: std::num::NonZero<usize>,
@@ -42,7 +42,13 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
 
     let mut tally = Tally::default();
     let tests = tests.collect::<Result<Vec<_>>>()?;
-    runner::run(&Context::new(workspace, arguments.timeout), &tests, arguments.jobs.into(), false, &mut tally)?;
+    runner::run(
+        &Context::new(workspace, arguments.patience.timeout),
+        &tests,
+        arguments.jobs.into(),
+        false,
+        &mut tally,
+    )?;
     Ok(tally.finish())
 }
 
