@@ -124,6 +124,7 @@ pub fn callbacks(rig: &Rig) {
 
 /// Another thread collects while one is in the host, and while one has a context that it does not use.
 pub fn blocking_import(rig: &Rig) {
+    // The threads raise it in turn, so neither can miss the value that it waits for.
     let (meter, stage) = (rig.meter(), AtomicUsize::new(0));
     let mut runtime = rig.start(&meter, EAGER);
     let wait = || {
@@ -135,18 +136,18 @@ pub fn blocking_import(rig: &Rig) {
     let (_idle, context) = (runtime.attach().unwrap(), runtime.attach().unwrap());
     let collect = || {
         let context = runtime.attach().unwrap();
-        for turn in 0..TURNS {
+        for turn in 0..=TURNS {
             rig.wait_until(|| stage.load(SeqCst) == 2 * turn + 1);
-            call::<i32>(&context, "Imports::Collect", ());
+            let collections = if turn == TURNS { 30 } else { 1 };
+            (0..collections).for_each(|_| _ = call::<i32>(&context, "Imports::Collect", ()));
             stage.fetch_add(1, SeqCst);
         }
-        (0..30).for_each(|_| _ = call::<i32>(&context, "Imports::Collect", ()));
-        stage.store(0, SeqCst);
     };
     rig.beside(collect, || {
         (0..TURNS).for_each(|_| call::<()>(&context, "Imports::Wait", ()));
         // The stops now meet this thread on its way out and in.
-        while stage.load(SeqCst) != 0 {
+        let own = stage.fetch_add(1, SeqCst);
+        while stage.load(SeqCst) != own + 2 {
             assert_eq!(call::<i32>(&context, "Imports::AddOften", 100), 4950);
         }
     });
