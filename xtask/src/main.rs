@@ -13,6 +13,8 @@ mod options;
 mod precompile;
 mod profile;
 mod qemu;
+#[cfg(test)]
+mod released;
 mod setup;
 mod test;
 mod workspace;

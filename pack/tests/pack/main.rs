@@ -6,6 +6,7 @@ mod images;
 mod mutation;
 mod precompiled;
 mod projects;
+mod released;
 mod run;
 mod sources;
 mod support;

@@ -145,3 +145,29 @@ fn replace(output: &Path, image: &Path) -> io::Result<()> {
     fs::copy(image, &scratch)?;
     Ok(scratch.persist(&output).map(drop)?)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Every flag of release 0.1. Add to these, and change none.
+    const RELEASED: &[&str] = &[
+        "pack p",
+        "--no-install pack p -o i --library --mode aot-only -X aot.jmp=call -X aot.roots=A::B",
+        "pack p --output i --no-install",
+        "pack p --print-cached",
+        "run p",
+        "run p -X seed=1 -X seed=2 --stats s -- a -X",
+        "check p",
+        "check p --library",
+        "devices",
+        "overlay",
+    ];
+
+    #[test]
+    fn released_command_lines_are_accepted() {
+        let parse = |line: &str| Arguments::try_parse_from(format!("cilica {line}").split(' ')).map(drop);
+        RELEASED.iter().for_each(|line| parse(line).unwrap_or_else(|error| panic!("{line}: {error}")));
+        assert_eq!(parse("--version").unwrap_err().kind(), clap::error::ErrorKind::DisplayVersion);
+    }
+}
