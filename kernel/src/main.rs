@@ -17,14 +17,14 @@ unsafe extern "C" fn kernel_main(firmware_data: usize) -> ! {
 
 fn run(launch: Launch) -> i32 {
     let kernel = Kernel::default();
-    let runtime = Runtime::new(&kernel, launch.options.clone(), launch.image);
-    match runtime.and_then(|mut runtime| devices::define(&mut runtime).map(|()| runtime)) {
-        Ok(runtime) => cilica_kernel::run_inspected(&Running(&runtime), || runtime.run_main(launch.arguments)),
-        Err(error) => {
-            _ = writeln!(Writer(Stream::Error), "error: the initrd cannot be run: {error}");
-            cilica_wire::REFUSED
-        }
-    }
+    let outcome = Runtime::scope(&kernel, launch.options.clone(), launch.image, |runtime| {
+        devices::define(runtime)?;
+        cilica_kernel::run_inspected(&Running(runtime), || runtime.run_main(launch.arguments))
+    });
+    outcome.unwrap_or_else(|error| {
+        _ = writeln!(Writer(Stream::Error), "error: the initrd cannot be run: {error}");
+        cilica_wire::REFUSED
+    })
 }
 
 struct Running<'r>(&'r Runtime<'r>);

@@ -24,15 +24,17 @@
 //! let image = std::fs::read(Toolchain::new(Install::Allowed).pack_library(source)?)?;
 //!
 //! let platform = HostPlatform::default();
-//! let mut runtime = Runtime::new(&platform, Options::default(), &image)?;
-//! runtime.define("board", "ReadSensor", |channel: i32| 4 * channel)?;
+//! Runtime::scope(&platform, Options::default(), &image, |runtime| {
+//!     runtime.define("board", "ReadSensor", |channel: i32| 4 * channel)?;
 //!
-//! let context = runtime.attach()?;
-//! let report = context.function::<(&str, i32), Text>("Guest::Report")?;
-//! assert_eq!(report.call(&context, ("fan", 2))?, "fan: 125");
+//!     let context = runtime.attach()?;
+//!     let report = context.function::<(&str, i32), Text>("Guest::Report")?;
+//!     assert_eq!(report.call(&context, ("fan", 2))?, "fan: 125");
 //!
-//! let error = report.call(&context, ("pump", 0)).unwrap_err();
-//! assert_eq!(error.exception_type(), Some("System.DivideByZeroException"));
+//!     let error = report.call(&context, ("pump", 0)).unwrap_err();
+//!     assert_eq!(error.exception_type(), Some("System.DivideByZeroException"));
+//!     Ok(())
+//! })?;
 //! # Ok(())
 //! # }
 //! ```

@@ -23,6 +23,7 @@ fn main(_: u64, _: u64, _: u64, _: u64) -> ! {
 }
 
 fn run() -> Result<(), Error> {
+    // The timer's handler needs it in a static. All that it borrows is static too, so it may stay there for good.
     let mut runtime = Runtime::new(&*MACHINE, Options::default(), GUEST)?;
     runtime.define("kernel", "is_wanted", |candidate: i32| candidate % 10 == 7)?;
     let ticks = AtomicU32::new(0);

@@ -1,8 +1,9 @@
 //! Calls a C# guest, serves it a host function, and stops its runaway loop.
 
 #![forbid(unsafe_code)]
+#![allow(clippy::result_large_err)]
 
-use runtime_core::{HostPlatform, Options, Runtime, Text};
+use runtime_core::{Error, HostPlatform, Options, Runtime, Text};
 use std::{thread, time::Duration};
 
 static GUEST: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/guest.img"));
@@ -21,11 +22,16 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let mut options = Options::default();
     options.set("gc.heap_limit=16m")?;
 
-    let mut runtime = Runtime::new(&platform, options, GUEST)?;
-    runtime.define("board", "read_celsius", |sensor: i32| {
-        readings.get(sensor as usize).copied().ok_or(format!("there is no sensor {sensor}"))
+    Runtime::scope(&platform, options, GUEST, |runtime| {
+        runtime.define("board", "read_celsius", |sensor: i32| {
+            readings.get(sensor as usize).copied().ok_or(format!("there is no sensor {sensor}"))
+        })?;
+        call_guest(runtime)
     })?;
+    Ok(())
+}
 
+fn call_guest(runtime: &Runtime) -> Result<(), Error> {
     let context = runtime.attach()?;
     let survey = context.function::<&[u8], Summary>("Thermostat::Survey")?;
     let advise = context.function::<(&str, f64), Text>("Thermostat::Advise")?;

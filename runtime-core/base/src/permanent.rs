@@ -7,6 +7,7 @@ use crate::{Arena, Fallible, Lock, OutOfMemory, Pages, Threads};
 use core::alloc::Layout;
 use core::fmt;
 use core::ptr::NonNull;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 struct SharedArena(Arena<'static>);
 
@@ -17,13 +18,16 @@ pub struct Permanent {
     pages: &'static (dyn Pages + Sync),
     arena: Lock<'static, SharedArena>,
     limit: usize,
+    /// A copy of the arena's count, for readers that may not wait for its lock.
+    held_bytes: AtomicUsize,
 }
 
 impl Permanent {
     /// # Safety
     /// No reference that this hands out is used after it is dropped.
     pub unsafe fn new(pages: &'static (dyn Pages + Sync)) -> Self {
-        Self { pages, arena: Lock::new(SharedArena(Arena::new(pages))), limit: usize::MAX }
+        let arena = Lock::new(SharedArena(Arena::new(pages)));
+        Self { pages, arena, limit: usize::MAX, held_bytes: AtomicUsize::new(0) }
     }
 
     pub fn shared_by(mut self, threads: Option<&'static dyn Threads>) -> Self {
@@ -49,12 +53,16 @@ impl Permanent {
         Arena::new(self.pages)
     }
 
+    /// It takes no lock.
     pub fn held_bytes(&self) -> usize {
-        self.arena.lock().0.held_bytes()
+        self.held_bytes.load(Relaxed)
     }
 
     pub fn allocate(&self, layout: Layout) -> Fallible<NonNull<u8>> {
-        self.arena.lock().0.allocate_within(layout, self.limit)
+        let SharedArena(arena) = &*self.arena.lock();
+        let block = arena.allocate_within(layout, self.limit);
+        self.held_bytes.store(arena.held_bytes(), Relaxed);
+        block
     }
 
     pub fn copy_aligned(&self, bytes: &[u8], alignment: usize) -> Fallible<&'static [u8]> {

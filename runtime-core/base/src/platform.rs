@@ -34,7 +34,7 @@ pub enum Stream {
 ///
 /// # Safety
 /// `stack_bounds` covers the calling thread's whole usable stack. Either the clock advances or the random bytes vary, as
-/// that tells a runtime's handles from an earlier one's. A platform with [`Threads`] outlives any runtime that is leaked.
+/// that tells a runtime's handles from an earlier one's.
 pub unsafe trait Platform: Pages + Sync {
     /// About how many bytes [`Pages`] can give in all. Default limits derive from it.
     fn memory_size(&self) -> usize;

@@ -26,6 +26,12 @@ pub unsafe trait Plain: Copy + 'static {
         Self::PRIMITIVE.is_some_and(|name| test(offset, name))
     }
 
+    /// The same, where `Self` is inferred from a struct's field.
+    #[doc(hidden)]
+    fn all_primitives_of_field<S>(_field: fn(S) -> Self, offset: usize, test: &dyn Fn(usize, &str) -> bool) -> bool {
+        Self::all_primitives(offset, test)
+    }
+
     /// The bits of a register or, for a struct, its address.
     #[doc(hidden)]
     #[inline]
@@ -58,25 +64,84 @@ pub unsafe trait Plain: Copy + 'static {
 ///     }
 /// }
 /// ```
+///
+/// A struct or a field may be under `#[cfg]`, and what is left is what counts. The macro vouches for no other struct
+/// that takes the place of one that was left out:
+///
+/// ```compile_fail,E0277
+/// #[derive(Clone, Copy)]
+/// struct Reading { sensor: &'static i32 }
+///
+/// runtime_core::plain! {
+///     #[cfg_attr(all(), cfg(any()))]
+///     struct Reading { sensor: usize }
+/// }
+/// ```
+///
+/// ```compile_fail
+/// #[derive(Clone, Copy)]
+/// struct Reading { sensor: u32, is_valid: bool }
+///
+/// runtime_core::plain! {
+///     #[cfg_attr(all(), cfg(any()))]
+///     struct Reading { sensor: u32 }
+/// }
+/// ```
 #[macro_export]
 macro_rules! plain {
-    ($($(#[$attribute:meta])* $visibility:vis struct $name:ident {
-        $($(#[$field_attribute:meta])* $field_visibility:vis $field:ident: $type:ty),+ $(,)?
+    ($($(#[$($attribute:tt)*])* $visibility:vis struct $name:ident {
+        $($(#[$($field_attribute:tt)*])* $field_visibility:vis $field:ident: $type:ty),+ $(,)?
     })+) => {$(
-        $(#[$attribute])*
+        $(#[$($attribute)*])*
         #[repr(C)]
         #[derive(Clone, Copy)]
         $visibility struct $name {
-            $($(#[$field_attribute])* $field_visibility $field: $type,)+
+            $($(#[$($field_attribute)*])* $field_visibility $field: $type,)+
         }
 
-        // SAFETY: any bytes make a value of each field, and so of the struct.
+        $crate::__implement_plain! { [] [] $(#[$($attribute)*])* $name $($(#[$($field_attribute)*])* $field)+ }
+    )+};
+}
+
+/// Pairs the struct's name and each field's with its `cfg` conditions, drops other attributes, and implements [`Plain`].
+/// The brackets hold the finished pairs, and the conditions so far of the next name.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __implement_plain {
+    ([[$($condition:tt)*] $name:ident $([$($field_condition:tt)*] $field:ident)+] []) => {
+        $(#[cfg $condition])*
+        // SAFETY: any bytes make a value of each field, and so of the struct. An attribute can change a struct, so this
+        // compiles only if the struct as it is has just these fields, and their types there are `Plain`.
         unsafe impl $crate::Plain for $name {
             fn all_primitives(offset: usize, test: &dyn Fn(usize, &str) -> bool) -> bool {
-                $(<$type as $crate::Plain>::all_primitives(offset + ::core::mem::offset_of!(Self, $field), test))&&+
+                let _ = |Self { $($(#[cfg $field_condition])* $field: _,)+ }: Self| ();
+                $(
+                    $(#[cfg $field_condition])*
+                    if !$crate::Plain::all_primitives_of_field(
+                        |value: Self| value.$field,
+                        offset + ::core::mem::offset_of!(Self, $field),
+                        test,
+                    ) {
+                        return false;
+                    }
+                )+
+                true
             }
         }
-    )+};
+    };
+    // One step for all that is left, so that a long struct stays within the limit of recursion.
+    ([$($done:tt)*] [] $($(#[doc $($text:tt)*])* $name:ident)+) => {
+        $crate::__implement_plain! { [$($done)* $([] $name)+] [] }
+    };
+    ([$($done:tt)*] $conditions:tt $(#[doc $($text:tt)*])* $name:ident $($rest:tt)*) => {
+        $crate::__implement_plain! { [$($done)* $conditions $name] [] $($rest)* }
+    };
+    ($done:tt [$($conditions:tt)*] #[cfg $condition:tt] $($rest:tt)*) => {
+        $crate::__implement_plain! { $done [$($conditions)* $condition] $($rest)* }
+    };
+    ($done:tt $conditions:tt #$other:tt $($rest:tt)*) => {
+        $crate::__implement_plain! { $done $conditions $($rest)* }
+    };
 }
 
 macro_rules! primitives {

@@ -4,7 +4,7 @@ use super::{CompileStatistics, Context, Counters, Error, HostFunction, Options};
 use crate::arguments::ToBits;
 use crate::exceptions::Outcome;
 use crate::hooks::Hook;
-use crate::thread::Thread;
+use crate::thread::{Thread, without_unwinding};
 use crate::vm::{ABORT_STATUS, Vm};
 use cilica_base::{OutOfMemory, PAGE_SIZE, Permanent, Platform};
 use cilica_metadata::image::Image;
@@ -77,8 +77,77 @@ impl Drop for OwnedMemory {
     }
 }
 
+/// The runtime of a [`Runtime::scope`], which is dropped with this however the scope ends.
+struct Scoped<'a> {
+    runtime: Runtime<'a>,
+    original: NonNull<Vm>,
+}
+
+impl Drop for Scoped<'_> {
+    fn drop(&mut self) {
+        // One that was swapped out may have been leaked, so what it borrows must never end.
+        without_unwinding(|| assert!(self.runtime.vm == self.original, "the runtime was moved out of its scope"));
+    }
+}
+
 impl<'a> Runtime<'a> {
-    /// Opens a program image, which is read in place and as it is needed. No managed code runs yet.
+    /// Opens a program image, lends the runtime to `work`, and drops it. So its threads have ended when this returns or
+    /// unwinds, and the platform, the image and the host functions may all borrow from the caller.
+    ///
+    /// The image is read in place and as it is needed. No managed code runs until `work` calls some.
+    ///
+    /// ```no_run
+    /// # use runtime_core::{Error, Options, Platform, Runtime};
+    /// fn run(platform: &dyn Platform, image: &[u8]) -> Result<i32, Error> {
+    ///     let limit = 3;
+    ///     Runtime::scope(platform, Options::default(), image, |runtime| {
+    ///         runtime.define("board", "limit", || limit)?;
+    ///         Ok(runtime.run_main(&[]))
+    ///     })
+    /// }
+    /// ```
+    ///
+    /// The runtime cannot be leaked:
+    ///
+    /// ```compile_fail,E0507
+    /// # use runtime_core::{Error, Options, Platform, Runtime};
+    /// fn run(platform: &dyn Platform, image: &[u8]) -> Result<(), Error> {
+    ///     Runtime::scope(platform, Options::default(), image, |runtime| Ok(core::mem::forget(*runtime)))
+    /// }
+    /// ```
+    ///
+    /// Nor can a host function borrow what ends before it:
+    ///
+    /// ```compile_fail,E0373
+    /// # use runtime_core::{Error, Options, Platform, Runtime};
+    /// fn run(platform: &dyn Platform, image: &[u8]) -> Result<i32, Error> {
+    ///     Runtime::scope(platform, Options::default(), image, |runtime| {
+    ///         let limit = 3;
+    ///         runtime.define("board", "limit", || limit)?;
+    ///         Ok(runtime.run_main(&[]))
+    ///     })
+    /// }
+    /// ```
+    ///
+    /// # Aborts
+    /// If `work` has put another runtime in this one's place, as with [`core::mem::swap`].
+    pub fn scope<T>(
+        platform: &'a dyn Platform,
+        options: Options,
+        image: &'a [u8],
+        work: impl FnOnce(&mut Self) -> Result<T, Error>,
+    ) -> Result<T, Error> {
+        let runtime = Self::new(platform, options, image)?;
+        work(&mut Scoped { original: runtime.vm, runtime }.runtime)
+    }
+
+    /// As [`Runtime::scope`], but the caller owns the runtime, and can keep it in a `static` or a struct.
+    ///
+    /// # The runtime must not be leaked
+    /// Only dropping it ends its threads. After [`core::mem::forget`], `ManuallyDrop`, `Box::leak` or a cycle of `Rc`s they
+    /// go on using the platform, the image, the compile buffer and all that the host's closures borrow, and if one of
+    /// those then ends, the behaviour is undefined. The compiler does not check this. Leaking is harmless if all of
+    /// them are `'static`.
     pub fn new(platform: &'a dyn Platform, options: Options, image: &'a [u8]) -> Result<Self, Error> {
         // SAFETY: these references, and all that derive from the memory, stay inside the runtime, which cannot outlive `'a`.
         let (platform, image, (owned, memory)) = unsafe {
@@ -182,7 +251,7 @@ impl<'a> Runtime<'a> {
         status
     }
 
-    /// What the runtime has done so far.
+    /// What the runtime has done so far. It takes no lock, so it works even if the host has frozen the runtime's threads.
     pub fn counters(&self) -> &Counters {
         let vm = self.vm();
         vm.counters.types_bytes.raise_to(vm.memory.held_bytes() as u64);
@@ -197,7 +266,7 @@ impl<'a> Runtime<'a> {
         self.vm().write_stacks(out)
     }
 
-    /// The method whose machine code holds this address, for a fault report.
+    /// The method whose machine code holds this address, for a fault report. It takes no lock.
     pub fn describe_code(&self, address: usize) -> Option<impl core::fmt::Display + '_> {
         self.vm().jit.method_at(address)
     }

@@ -221,6 +221,51 @@ public static unsafe partial class Imports
     }
 }
 
+public static unsafe class Aliases
+{
+    [DllImport("host", EntryPoint = "swap_slices")] static extern void Swap(Span<byte> first, Span<byte> second);
+    [DllImport("host", EntryPoint = "swap_slices")] static extern void Swap(byte[] first, byte* second, long length);
+    [DllImport("host", EntryPoint = "copy")] static extern void Copy(ReadOnlySpan<byte> from, Span<byte> to);
+    [DllImport("host", EntryPoint = "copy")] static extern void Copy(in byte from, int length, Span<byte> to);
+    [DllImport("host", EntryPoint = "equal")] static extern bool Equal(byte[] first, byte[] second);
+    [DllImport("host", EntryPoint = "swap_cells")] static extern void Swap(ref byte first, ref byte second);
+    [DllImport("host", EntryPoint = "total")] static extern void Total(byte[] bytes, out byte total);
+    [DllImport("host", EntryPoint = "spell")] static extern void Spell(Span<byte> to, byte* text);
+    [DllImport("host", EntryPoint = "swap_cells")] static extern void SwapIn(ref byte first, in byte second);
+    [DllImport("host", EntryPoint = "swap_cells")] static extern void SwapReadOnly(ref readonly byte first, ref byte second);
+    [DllImport("host", EntryPoint = "swap_slices")] static extern void SwapIn(byte[] first, in byte second, int length);
+    [DllImport("host", EntryPoint = "add")] static extern int Add(in int a, int b);
+    [DllImport("host", EntryPoint = "area")] static extern int Area(in Point corner);
+
+    public static string Try(int choice)
+    {
+        byte[] bytes = [1, 2, 3, 0];
+        fixed (byte* start = bytes)
+        {
+            switch (choice)
+            {
+                case 0: Swap(bytes.AsSpan(0, 2), bytes.AsSpan(2)); break;
+                case 1: Copy(bytes.AsSpan(1, 0), bytes); break;
+                case 2: Copy(in bytes[0], 2, bytes.AsSpan(2)); break;
+                case 3: bytes[3] = Equal(bytes, bytes) ? (byte)1 : (byte)0; break;
+                case 4: Swap(ref bytes[0], ref bytes[0]); break;
+                case 5: bytes[0] = (byte)Add(-3, 8); break;
+                case 6: bytes[0] = (byte)Area(new() { X = 2, Y = 4 }); break;
+                case 7: Swap(bytes, bytes); break;
+                case 8: Swap(bytes, start + 3, 1); break;
+                case 9: Copy(bytes.AsSpan(0, 2), bytes.AsSpan(1)); break;
+                case 10: Total(bytes, out bytes[3]); break;
+                case 11: Spell(bytes.AsSpan(2), start); break;
+                case 12: Copy(in bytes[0], 2, bytes); break;
+                case 13: SwapIn(ref bytes[0], in bytes[1]); break;
+                case 14: SwapReadOnly(in bytes[0], ref bytes[1]); break;
+                case 15: SwapIn([9], in bytes[1], 1); break;
+            }
+        }
+        return string.Join("", bytes);
+    }
+}
+
 public static class Loops
 {
     /// <summary>Counts in the host's memory until the host sets the second word.</summary>

@@ -4,6 +4,7 @@ extern crate alloc;
 
 #[allow(dead_code, unused_imports, reason = "only the emulator can count instructions")]
 mod checks;
+mod soundness;
 
 use checks::Rig;
 use cilica_base::CountingAllocator;
@@ -11,6 +12,7 @@ use cilica_metadata::image::Image;
 use cilica_pack::{Install, Toolchain};
 use runtime_core::{HostPlatform, Options, Runtime, Text};
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 
 fn pack(file: &str) -> Vec<u8> {
     let source = format!("{}/tests/embedding/{file}", env!("CARGO_MANIFEST_DIR"));
@@ -74,6 +76,37 @@ fn il_jumps_to_a_host_function() {
         guest: &image,
         plug_in: &[],
         is_thorough: false,
+    });
+}
+
+/// A host may freeze a thread anywhere. Here that is each time it asks for pages, with whatever locks it then holds.
+#[test]
+fn reports_wait_for_no_frozen_thread() {
+    with_rig(|rig| {
+        let (is_watched, is_frozen, reports) = (AtomicBool::new(false), AtomicBool::new(false), AtomicUsize::new(0));
+        let freeze = || {
+            is_frozen.store(is_watched.load(SeqCst), SeqCst);
+            rig.wait_until(|| !is_frozen.load(SeqCst));
+        };
+        let mut meter = rig.meter();
+        (meter.on_allocation, meter.has_threads) = (&freeze, false);
+        let mut runtime = rig.start(&meter, &[]);
+        checks::define_basics(&mut runtime).unwrap();
+        let is_due = || is_frozen.load(SeqCst) || !is_watched.load(SeqCst);
+        let report = || {
+            while is_watched.load(SeqCst) {
+                rig.wait_until(is_due);
+                assert!(runtime.counters().get("types.bytes") > Some(0) && runtime.describe_code(0).is_none());
+                reports.fetch_add(is_frozen.swap(false, SeqCst).into(), SeqCst);
+            }
+        };
+        is_watched.store(true, SeqCst);
+        rig.beside(report, || {
+            let context = runtime.attach().unwrap();
+            context.function::<&str, i32>("Guest.Memory::Work").unwrap().call(&context, "text").unwrap();
+            is_watched.store(false, SeqCst);
+        });
+        assert!(reports.load(SeqCst) > 10);
     });
 }
 

@@ -44,11 +44,11 @@ pub fn run(
 
     let args: Vec<_> = args.iter().map(String::as_str).collect();
     let finished = HostPlatform::on_stack(STACK_SIZE, || {
-        let platform = HostPlatform::default();
-        let runtime = Runtime::new(&platform, options, &image).map_err(|cause| Failure::about(&program, cause))?;
-        let status = runtime.run_main(&args);
+        let outcome = Runtime::scope(&HostPlatform::default(), options, &image, |runtime| {
+            Ok((runtime.run_main(&args), runtime.counters().iter().collect::<BTreeMap<_, _>>()))
+        });
+        let (status, counters) = outcome.map_err(|cause| Failure::about(&program, cause))?;
         if let Some((file, path)) = stats {
-            let counters: BTreeMap<_, _> = runtime.counters().iter().collect();
             serde_json::to_writer_pretty(file, &counters).map_err(|cause| Failure::about(&path, cause))?;
         }
         // The system keeps only the low byte, as it does for .NET.

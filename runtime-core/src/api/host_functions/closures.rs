@@ -1,10 +1,11 @@
 //! Calling a closure of any type.
 
+use super::declared::Parameters;
 use super::parameters::{Call, HostParameter};
 use crate::api::{Argument, Bank, Context, Declaration, Error};
 use crate::exceptions::{Abrupt, Outcome};
 use crate::thread::Thread;
-use cilica_types::{Signature, Storage, Ty};
+use cilica_types::{Storage, Ty};
 
 /// How many general registers compiled code may pass to a closure directly.
 const GENERAL_REGISTERS: usize = 6;
@@ -137,7 +138,7 @@ pub trait HostFunction<Marker>: Send + Sync {
     fn types() -> &'static str;
 
     #[doc(hidden)]
-    fn fits(signature: &Signature) -> bool;
+    fn fits(parameters: Parameters, result: Option<Ty>) -> bool;
 
     /// # Safety
     /// The call's signature fits, and the thread is running.
@@ -205,10 +206,10 @@ macro_rules! host_functions {
                 core::any::type_name::<fn($($type),*) -> R>()
             }
 
-            fn fits(signature: &Signature) -> bool {
-                let rest = Some(signature.parameters);
-                $(let rest = rest.and_then(|rest| rest.get($type::width(rest)?..));)*
-                rest.is_some_and(<[_]>::is_empty) && R::fits(signature.result.map(|result| result.ty))
+            fn fits(parameters: Parameters, result: Option<Ty>) -> bool {
+                let rest = Some(parameters);
+                $(let rest = rest.and_then(|rest| rest.skip($type::width(rest)?));)*
+                rest.is_some_and(|rest| rest.types.is_empty()) && R::fits(result)
             }
 
             unsafe fn call(&self, call: &Call<'_>) -> Outcome<u64> {

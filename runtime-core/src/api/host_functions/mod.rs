@@ -2,7 +2,9 @@
 //!
 //! An import is bound when it is first called, and looks again each time until then.
 
+mod borrows;
 mod closures;
+mod declared;
 mod parameters;
 
 #[cfg(compiled_code)]
@@ -18,9 +20,10 @@ use crate::stack::Activation;
 use crate::thread::Thread;
 use crate::vm::Vm;
 use cilica_base::{Fallible, OnceRef};
-use cilica_types::{Fault, Method, Signature, TypeState};
+use cilica_types::{Fault, Form, Method, Ty, TypeState};
 use core::alloc::Layout;
 use core::sync::atomic::Ordering::{Acquire, Release};
+use declared::Parameters;
 use parameters::Call;
 
 /// A closure, without its type.
@@ -31,7 +34,7 @@ struct Definition {
     drop: unsafe fn(*mut ()),
     /// Its Rust signature, for an error.
     types: &'static str,
-    fits: fn(&Signature) -> bool,
+    fits: fn(Parameters, Option<Ty>) -> bool,
     call: unsafe fn(*mut (), &Call<'_>) -> Outcome<u64>,
     /// Where compiled code may call it directly.
     entry: Option<usize>,
@@ -132,8 +135,13 @@ impl Thread {
         if let Some(entry) = definition.entry
             && method.owner.state.initialization.load(Acquire) == TypeState::INITIALIZED
             && method.entry.load(Acquire) != entry
+            // That entry takes each register for a value, and so cannot copy from an `in` parameter.
+            && !method.signature()?.parameters.iter().any(|parameter| matches!(parameter.ty.form, Form::ByRef(_)))
         {
             import.closure.store(definition.closure, Release);
+            // It reads the method's state with no barrier.
+            #[cfg(compiled_code)]
+            self.synchronize_cores();
             method.entry.store(entry, Release);
         }
         Ok(definition)
@@ -155,9 +163,13 @@ impl Thread {
             let message = format_args!("Unable to find an entry point named '{name}' in shared library '{library}'.");
             return Err(self.fault_with(Fault::EntryPointNotFound, message));
         };
-        if !(definition.fits)(method.signature()?) {
+        let parameters = Parameters::of(method)?;
+        if !(definition.fits)(parameters, method.signature()?.result.map(|result| result.ty)) {
             let (declared, types) = (Declared(method), definition.types);
-            let message = format_args!("'{declared}' does not fit the host's function '{name}', which is `{types}`.");
+            let note =
+                if parameters.has_read_only() { " An `in` parameter fits no `&Cell` and no `&mut`." } else { "" };
+            let message =
+                format_args!("'{declared}' does not fit the host's function '{name}', which is `{types}`.{note}");
             return Err(self.fault_with(Fault::MarshalDirective, message));
         }
         Ok(definition)

@@ -1,5 +1,7 @@
 //! A guest's arguments, as a host function takes them.
 
+use super::borrows::{Access, Borrow, Borrows};
+use super::declared::Parameters;
 use crate::api::arguments::{is_span, points_at};
 use crate::api::plain::is_plain;
 use crate::api::{Bank, Declaration, Plain, Returned};
@@ -27,6 +29,7 @@ pub(crate) struct Call<'c> {
     /// The references of the spans among the arguments. A `jmp` leaves them nowhere else that the collector looks.
     spans: [[u64; 2]; MAX_DECLARED],
     taken: Cell<usize>,
+    borrows: Borrows,
     /// For text in UTF-8.
     scratch: Arena<'static>,
 }
@@ -55,7 +58,7 @@ impl<'c> Call<'c> {
                 }
             }
         }
-        Ok(Self { thread, signature, result, words, spans, taken: Cell::new(0), scratch })
+        Ok(Self { thread, signature, result, words, spans, taken: Cell::new(0), borrows: Borrows::default(), scratch })
     }
 
     fn take(&self) -> (Ty, u64) {
@@ -68,11 +71,44 @@ impl<'c> Call<'c> {
         self.thread.fault_with(Fault::Argument, format_args!("Argument {position} of a host function is {what}."))
     }
 
+    /// Comes before any reference is made to the `size` bytes that the guest's argument at `position` gives.
+    fn borrow(&self, position: usize, start: usize, size: usize, access: Access) -> Outcome<()> {
+        let end = start.checked_add(size).filter(|_| isize::try_from(size).is_ok());
+        let end = end.ok_or_else(|| self.refuse("a buffer that is larger than memory"))?;
+        self.borrows.add(Borrow { start, end, access, position: position as u8 }).map_err(|earlier| {
+            let earlier = earlier.position;
+            let message = format_args!(
+                "Arguments {earlier} and {position} of a host function overlap, and it may write to one of them."
+            );
+            self.thread.fault_with(Fault::Argument, message)
+        })
+    }
+
+    /// The next argument as [`Returned::read`] takes it, also if it is passed as `in`.
+    ///
+    /// # Safety
+    /// If it is passed so, it is a value that holds no references.
+    unsafe fn take_value(&self) -> Outcome<u64> {
+        let (ty, word) = self.take();
+        let Form::ByRef(target) = ty.form else { return Ok(word) };
+        match target.storage()? {
+            _ if word == 0 => Err(self.refuse("null")),
+            Storage::Struct(_) => Ok(word),
+            scalar => {
+                let mut bytes = [0; size_of::<u64>()];
+                // SAFETY: the guest vouches for its reference, and a scalar fits a word.
+                unsafe { bytes.as_mut_ptr().copy_from(word as *const u8, scalar.size() as usize) };
+                Ok(u64::from_le_bytes(bytes))
+            }
+        }
+    }
+
     /// # Safety
     /// [`slice_width`] has accepted the next parameters.
-    unsafe fn take_slice<T>(&self) -> Outcome<*mut [T]> {
+    unsafe fn take_slice<T>(&self, access: Access) -> Outcome<*mut [T]> {
         let [span_start, span_length] = self.spans[self.taken.get()];
         let (ty, word) = self.take();
+        let position = self.taken.get();
         let (start, length) = match ty.form {
             // SAFETY: it is an array of `T`, or null.
             Form::Vector(_) => match unsafe { Option::<Object>::from_bits(word) } {
@@ -88,6 +124,7 @@ impl<'c> Call<'c> {
         match usize::try_from(length) {
             Ok(0) => Ok(core::ptr::slice_from_raw_parts_mut(core::ptr::dangling_mut(), 0)),
             Ok(length) if !start.is_null() && start.is_aligned() => {
+                self.borrow(position, start as usize, length.saturating_mul(size_of::<T>()), access)?;
                 Ok(core::ptr::slice_from_raw_parts_mut(start, length))
             }
             _ => Err(self.refuse("a buffer that is null, misaligned or of negative length")),
@@ -101,11 +138,13 @@ impl<'c> Call<'c> {
 /// |---|---|
 /// | `&str`, `Option<&str>` | `string`, or a `byte*` or `char*` that ends in a zero, as `[LibraryImport]` passes one |
 /// | `&[T]` | `T[]`, `ReadOnlySpan<T>`, `Span<T>`, or two parameters: a `T*` or `ref T`, and an integer length |
-/// | `&mut [T]` | The same, but for `ReadOnlySpan<T>` |
-/// | `&Cell<T>` | `ref T`, `out T`, `in T` or `T*` |
+/// | `&mut [T]` | The same, but for `ReadOnlySpan<T>`, `in T` and `ref readonly T` |
+/// | `&Cell<T>` | `ref T`, `out T` or `T*` |
+/// | [`Plain`], `bool` | Also `in T` or `ref readonly T`, as a copy |
 /// | `bool` | Also the integer that `[LibraryImport]` turns one into |
 ///
-/// Slices are the guest's own memory, with no copy. The guest must not use that memory elsewhere during the call.
+/// Slices are the guest's own memory, with no copy. Arguments may overlap if both are read-only or both are cells, and
+/// otherwise the call throws `ArgumentException`. The guest must not use that memory elsewhere during the call.
 pub trait HostParameter {
     /// The type itself, borrowing for the call.
     type Of<'c>;
@@ -116,7 +155,7 @@ pub trait HostParameter {
 
     /// How many of these it stands for, if it fits them.
     #[doc(hidden)]
-    fn width(parameters: &[Typed]) -> Option<usize>;
+    fn width(parameters: Parameters) -> Option<usize>;
 
     /// # Safety
     /// It fits the call's next parameters, and the thread is running.
@@ -135,13 +174,14 @@ impl<T: Returned> HostParameter for T {
     type Of<'c> = T::Of<'c>;
     const BANK: Bank = if T::IS_NUMBER { <T as Returned>::BANK } else { Bank::Unknown };
 
-    fn width(parameters: &[Typed]) -> Option<usize> {
-        T::fits(Some(parameters.first()?.ty), Declaration::Import).then_some(1)
+    fn width(parameters: Parameters) -> Option<usize> {
+        let copied = parameters.read_only_target().filter(|target| !target.is_reference_type());
+        T::fits(Some(copied.or(parameters.first())?), Declaration::Import).then_some(1)
     }
 
     unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
         // SAFETY: the caller's promise.
-        unsafe { T::read(call.thread, call.take().1) }
+        unsafe { T::read(call.thread, call.take_value()?) }
     }
 
     #[inline(always)]
@@ -154,8 +194,8 @@ impl<T: Returned> HostParameter for T {
 impl HostParameter for Option<&str> {
     type Of<'c> = Option<&'c str>;
 
-    fn width(parameters: &[Typed]) -> Option<usize> {
-        let ty = parameters.first()?.ty;
+    fn width(parameters: Parameters) -> Option<usize> {
+        let ty = parameters.first()?;
         let is_pointer = matches!(ty.form, Form::Pointer(_)) && (points_at::<u8>(ty) || points_at::<u16>(ty));
         (ty.is(Known::String) || is_pointer).then_some(1)
     }
@@ -167,7 +207,9 @@ impl HostParameter for Option<&str> {
             match ty.form {
                 _ if word == 0 => return Ok(None),
                 Form::Pointer(_) if points_at::<u8>(ty) => {
-                    return CStr::from_ptr(word as *const _).to_str().map(Some).map_err(|_| call.refuse("not UTF-8"));
+                    let text = CStr::from_ptr(word as *const _);
+                    call.borrow(call.taken.get(), word as usize, text.count_bytes(), Access::Shared)?;
+                    return text.to_str().map(Some).map_err(|_| call.refuse("not UTF-8"));
                 }
                 Form::Pointer(_) => {
                     let start = word as *const u16;
@@ -183,7 +225,7 @@ impl HostParameter for Option<&str> {
 impl HostParameter for &str {
     type Of<'c> = &'c str;
 
-    fn width(parameters: &[Typed]) -> Option<usize> {
+    fn width(parameters: Parameters) -> Option<usize> {
         <Option<&str>>::width(parameters)
     }
 
@@ -193,15 +235,16 @@ impl HostParameter for &str {
     }
 }
 
-fn slice_width<T: Plain>(parameters: &[Typed], may_be_read_only: bool) -> Option<usize> {
+fn slice_width<T: Plain>(parameters: Parameters, may_be_read_only: bool) -> Option<usize> {
     let is_length = |length: &Typed| {
         matches!(length.storage, Storage::Scalar(Scalar::I32 | Scalar::U32 | Scalar::I64 | Scalar::U64))
             && length.ty.is_primitive()
     };
-    let ty = parameters.first()?.ty;
+    let ty = parameters.first()?;
     match ty.form {
         Form::Vector(element) => is_plain::<T>(element).then_some(1),
-        Form::Pointer(_) | Form::ByRef(_) => (points_at::<T>(ty) && is_length(parameters.get(1)?)).then_some(2),
+        Form::ByRef(_) if !may_be_read_only && parameters.read_only_target().is_some() => None,
+        Form::Pointer(_) | Form::ByRef(_) => (points_at::<T>(ty) && is_length(parameters.types.get(1)?)).then_some(2),
         _ => (is_span::<T>(ty, Known::Span) || may_be_read_only && is_span::<T>(ty, Known::ReadOnlySpan)).then_some(1),
     }
 }
@@ -209,39 +252,43 @@ fn slice_width<T: Plain>(parameters: &[Typed], may_be_read_only: bool) -> Option
 impl<T: Plain> HostParameter for &[T] {
     type Of<'c> = &'c [T];
 
-    fn width(parameters: &[Typed]) -> Option<usize> {
+    fn width(parameters: Parameters) -> Option<usize> {
         slice_width::<T>(parameters, true)
     }
 
     unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
         // SAFETY: the caller's promise, and the call keeps the memory alive.
-        unsafe { Ok(&*call.take_slice()?) }
+        unsafe { Ok(&*call.take_slice(Access::Shared)?) }
     }
 }
 
 impl<T: Plain> HostParameter for &mut [T] {
     type Of<'c> = &'c mut [T];
 
-    fn width(parameters: &[Typed]) -> Option<usize> {
+    fn width(parameters: Parameters) -> Option<usize> {
         slice_width::<T>(parameters, false)
     }
 
     unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
         // SAFETY: the caller's promise, and the call keeps the memory alive.
-        unsafe { Ok(&mut *call.take_slice()?) }
+        unsafe { Ok(&mut *call.take_slice(Access::Unique)?) }
     }
 }
 
 impl<T: Plain> HostParameter for &Cell<T> {
     type Of<'c> = &'c Cell<T>;
 
-    fn width(parameters: &[Typed]) -> Option<usize> {
-        points_at::<T>(parameters.first()?.ty).then_some(1)
+    fn width(parameters: Parameters) -> Option<usize> {
+        (points_at::<T>(parameters.first()?) && parameters.read_only_target().is_none()).then_some(1)
     }
 
     unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
-        let place = Some(call.take().1 as *const Cell<T>).filter(|place| place.is_aligned());
+        let place = call.take().1 as *const Cell<T>;
+        if place.is_null() || !place.is_aligned() {
+            return Err(call.refuse("null or misaligned"));
+        }
+        call.borrow(call.taken.get(), place as usize, size_of::<T>(), Access::Cell)?;
         // SAFETY: the caller's promise, and the call keeps the memory alive.
-        place.and_then(|place| unsafe { place.as_ref() }).ok_or_else(|| call.refuse("null or misaligned"))
+        Ok(unsafe { &*place })
     }
 }

@@ -100,6 +100,41 @@ pub fn import_errors(rig: &Rig) {
     call::<()>(&runtime.attach().unwrap(), "Imports::Missing", ());
 }
 
+/// No two parameters alias against Rust's rules, and none can write what the guest passed as read-only.
+pub fn aliases(rig: &Rig) {
+    let meter = rig.meter();
+    let mut runtime = rig.start(&meter, EAGER);
+    define_basics(&mut runtime).unwrap();
+    let copy = |from: &[u8], to: &mut [u8]| to[..from.len()].copy_from_slice(from);
+    runtime.define("host", "swap_slices", |a: &mut [u8], b: &mut [u8]| a.swap_with_slice(b)).unwrap();
+    runtime.define("host", "copy", copy).unwrap();
+    runtime.define("host", "equal", |a: &[u8], b: &[u8]| a == b).unwrap();
+    runtime.define("host", "swap_cells", |a: &Cell<u8>, b: &Cell<u8>| a.swap(b)).unwrap();
+    runtime.define("host", "total", |bytes: &[u8], total: &Cell<u8>| total.set(bytes.iter().sum())).unwrap();
+    runtime.define("host", "spell", move |to: &mut [u8], text: &str| copy(text.as_bytes(), to)).unwrap();
+    runtime.define("host", "area", |corner: Point| corner.x * corner.y).unwrap();
+
+    let context = runtime.attach().unwrap();
+    let attempt = |choice: i32| try_call::<Text>(&context, "Aliases::Try", choice);
+    for _ in 0..TURNS {
+        for (choice, bytes) in (0..).zip(["3012", "1230", "1212", "1231", "1230", "5230", "8230"]) {
+            assert_eq!(attempt(choice).unwrap(), bytes, "case {choice}");
+        }
+        for choice in 7..=11 {
+            let refusal = "System.ArgumentException: Arguments 1 and 2 of a host function overlap, and it may write to \
+                           one of them.";
+            assert_eq!(thrown(attempt(choice)), refusal, "case {choice}");
+        }
+        assert!(thrown(attempt(12)).contains("Arguments 1 and 3 "));
+        for refusal in (13..=15).map(|choice| thrown(attempt(choice))) {
+            assert!(
+                refusal.contains("MarshalDirectiveException") && refusal.contains("An `in` parameter"),
+                "{refusal}"
+            );
+        }
+    }
+}
+
 pub fn callbacks(rig: &Rig) {
     let meter = rig.meter();
     let mut runtime = rig.start(&meter, EAGER);

@@ -22,7 +22,15 @@ pub struct Rig<'a> {
 impl<'a> Rig<'a> {
     pub fn meter(&self) -> Meter<'a> {
         let (held, allocations, refused) = Default::default();
-        Meter { inner: self.platform, held, allocations, refused, has_threads: true, is_quiet: false }
+        Meter {
+            inner: self.platform,
+            held,
+            allocations,
+            refused,
+            has_threads: true,
+            is_quiet: false,
+            on_allocation: &|| {},
+        }
     }
 
     pub fn try_start<'m>(&'m self, meter: &'m Meter<'_>, options: &[&str]) -> Result<Runtime<'m>, Error> {
@@ -113,10 +121,12 @@ pub struct Meter<'a> {
     pub has_threads: bool,
     /// Drops what is written.
     pub is_quiet: bool,
+    pub on_allocation: &'a (dyn Fn() + Sync),
 }
 
 impl Meter<'_> {
     fn take<T>(&self, size: usize, allocate: impl FnOnce() -> Option<T>) -> Option<T> {
+        (self.on_allocation)();
         let is_refused = self.refused.contains(&self.allocations.fetch_add(1, SeqCst));
         (!is_refused).then(allocate).flatten().inspect(|_| _ = self.held.fetch_add(size, SeqCst))
     }
