@@ -9,11 +9,15 @@ use runtime_core::{CodeMemory, PAGE_SIZE};
 const LOAD_THROUGH_X0: u32 = 0xF940_0000;
 static CONSTANT: u32 = RETURN;
 
-struct OneMethod(usize);
+struct OneMethod {
+    code: usize,
+    /// As if a stopped thread held a lock that a later counter needs.
+    is_stuck: bool,
+}
 
 impl Inspector for OneMethod {
     fn describe_code(&self, pc: usize, out: &mut dyn Write) -> Option<fmt::Result> {
-        (pc == self.0).then(|| out.write_str("Generated.Method"))
+        (pc == self.code).then(|| out.write_str("Generated.Method"))
     }
 
     fn write_stacks(&self, out: &mut dyn Write) -> fmt::Result {
@@ -22,6 +26,7 @@ impl Inspector for OneMethod {
 
     fn counters(&self, each: &mut dyn FnMut(&str, u64)) {
         each("jit.methods", 1);
+        while black_box(self.is_stuck) {}
     }
 }
 
@@ -31,7 +36,7 @@ pub fn cause(kernel: &Kernel, name: &str) {
     unsafe { kernel.publish(code, &[LOAD_THROUGH_X0, RETURN]) };
     // SAFETY: the write faults before it happens.
     let overwrite = |address: usize| unsafe { (address as *mut u32).write_volatile(0) };
-    cilica_kernel::run_inspected(&OneMethod(code), || {
+    cilica_kernel::run_inspected(&OneMethod { code, is_stuck: name == "stuck-counters" }, || {
         match name {
             "write-kernel-code" => overwrite(recurse as *const () as usize),
             "write-generated-code" => overwrite(code),

@@ -30,6 +30,16 @@ pub fn stop_and_explain(ending: Ending) {
     }
 }
 
+pub fn send_counters(ending: Ending) {
+    let Some(inspector) = inspector().filter(|_| console::is_framed()) else { return };
+    let send =
+        || inspector.counters(&mut |name, value| console::send(Message::Counter { value, name: name.as_bytes() }));
+    // A program that ended by itself has no thread that was stopped halfway.
+    if matches!(ending, Ending::Exit(_)) || aside(PATIENCE, &send).is_none() {
+        send();
+    }
+}
+
 pub fn send_profile(nodes: &[Node]) {
     let send = |(index, &Node { address, parent, samples }): (usize, &Node)| {
         let mut name = heapless::String::<MAX_NAME>::new();

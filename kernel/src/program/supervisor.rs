@@ -111,9 +111,7 @@ impl Supervisor {
             Ending::Crash { .. } => FATAL,
             Ending::TimeOut => TIMED_OUT,
         };
-        if let Some(inspector) = super::inspector().filter(|_| console::is_framed()) {
-            inspector.counters(&mut |name, value| console::send(Message::Counter { value, name: name.as_bytes() }));
-        }
+        report::send_counters(ending);
         if let Some(mut profile) = profile {
             report::send_profile(profile.nodes());
         }

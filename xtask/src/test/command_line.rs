@@ -46,6 +46,7 @@ pub fn tests() -> Vec<Test> {
         Test::new("qemu/mistakes", mistakes),
         Test::new("qemu/logs", logs),
         Test::new("qemu/profile", profile),
+        Test::new("qemu/shortest-profile-interval", shortest_profile_interval),
         Test::new("qemu/time-out", time_out),
         Test::new("conformance/report", conformance),
         Test::new("fuzz/a-few-seeds", fuzz),
@@ -196,6 +197,14 @@ fn profile(context: &Context) -> Result<()> {
     let svg = fs::read_to_string(&graph)?;
     ensure!(svg.contains("<svg") && svg.contains("Fib") && svg.contains("cilica_jit"), "the graph lacks a tier");
     Ok(())
+}
+
+fn shortest_profile_interval(context: &Context) -> Result<()> {
+    ["", "--icount"].iter().try_for_each(|clock| {
+        let outcome =
+            run(context, &format!("qemu {ECHO} {clock} --cores 1 --timeout 200 -X kernel.profile=1 -- x"), &[])?;
+        outcome.expect_stdout("x\n")?.expect_status(1).map(drop)
+    })
 }
 
 /// Starts an endless program, and finds the file that tells of its emulator's state.

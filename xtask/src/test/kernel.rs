@@ -45,6 +45,7 @@ const CHECKS: &[(&str, &str, &str)] = &[
 pub fn tests() -> Vec<Test> {
     let mut tests = vec![
         Test::new("kernel/time-out", time_out),
+        Test::new("kernel/stuck-counters", stuck_counters),
         Test::new("kernel/boot-is-cheap", boot_is_cheap),
         Test::new("kernel/random-and-date", random_and_date),
     ];
@@ -105,6 +106,13 @@ fn image(context: &Context, board: Board) -> Result<()> {
 fn time_out(context: &Context) -> Result<()> {
     let outcome = check(context, "--timeout 2 --cores 2 -- spin")?;
     outcome.expect_status(TIMED_OUT)?.expect_stderr("running thread:\n   at ").map(drop)
+}
+
+/// The check panics, and its inspector never finishes giving the counters.
+fn stuck_counters(context: &Context) -> Result<()> {
+    let outcome = check(context, "--cores 1 -- stuck-counters")?;
+    ensure!(outcome.expect_status(FATAL)?.counters.contains_key("jit.methods"), "the first counter did not arrive");
+    Ok(())
 }
 
 /// Touching each page of this machine even once would take more instructions than the bound.
