@@ -5,6 +5,8 @@
 mod description;
 mod device_tree;
 mod gic;
+#[cfg(any(target_os = "none", test))]
+mod mailbox;
 #[cfg(target_os = "none")]
 mod pi4;
 mod pl011;
@@ -42,6 +44,11 @@ pub trait Board {
 
     /// Connects the UART to its pins and enables it.
     fn start_uart();
+
+    /// Has the cores run at the board's full speed, if they start slower, and gives that in hertz. It is called once.
+    fn raise_clock() -> Option<u32> {
+        None
+    }
 
     /// Sends a core to `entry`, with its MMU off, and tells whether it is on its way.
     ///

@@ -1,7 +1,9 @@
 //! The Raspberry Pi 4, as its stock firmware leaves it: in non-secure EL2, with no PSCI.
 
+use crate::mailbox::{self, Message};
 use crate::{Board, Facilities, Gic, Pl011, registers::Registers};
 use aarch64_cpu::asm::{barrier, sev};
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use core::{arch::asm, ops::Range};
 
 const fn device(base: usize) -> Registers {
@@ -33,6 +35,14 @@ const RNG_COUNT: usize = 0x24;
 /// Bounds the wait for each random word, so that a dead generator cannot stop the boot.
 const RNG_POLLS: usize = 1_000_000;
 
+const MAILBOX: Registers = device(0xFE00_B880);
+
+/// A cache line of its own in the kernel's image, which is mapped at its physical address in the first GiB.
+#[repr(align(64))]
+struct SharedWithFirmware([AtomicU32; 16]);
+
+static MESSAGE: SharedWithFirmware = SharedWithFirmware([const { AtomicU32::new(0) }; _]);
+
 pub struct Pi4;
 
 impl Board for Pi4 {
@@ -53,6 +63,10 @@ impl Board for Pi4 {
             GPIO.modify(GPIO_PULLS, 0b11 << (2 * pin), PULL_UP << (2 * pin));
         }
         Self::UART.enable();
+    }
+
+    fn raise_clock() -> Option<u32> {
+        mailbox::raise_arm_clock(ask_firmware)
     }
 
     unsafe fn start_core(_facilities: Facilities, core: usize, entry: usize, spin_table: usize) -> bool {
@@ -93,6 +107,19 @@ impl Board for Pi4 {
         POWER.modify(RESET_STATUS, 0xFF << 24, POWER_PASSWORD | HALT_PARTITION);
         Self::reset(facilities);
     }
+}
+
+/// The firmware sees no cache of ours, so the line leaves it before the request, and again before the answer is read.
+fn ask_firmware(message: Message) -> Option<Message> {
+    let flush = || {
+        // SAFETY: the line is mapped, and memory keeps its contents.
+        unsafe { asm!("dsb sy", "dc civac, {}", "dsb sy", in(reg) &MESSAGE, options(nostack, preserves_flags)) };
+    };
+    MESSAGE.0.iter().zip(message).for_each(|(place, word)| place.store(word, Relaxed));
+    flush();
+    mailbox::call(MAILBOX, &raw const MESSAGE as u32)?;
+    flush();
+    Some(core::array::from_fn(|index| MESSAGE.0[index].load(Relaxed)))
 }
 
 fn select_function(pin: usize, function: u32) {

@@ -48,6 +48,9 @@ pub unsafe fn boot(firmware_data: usize, main: Main) -> ! {
         console::start_framing();
     }
     console::log::set_level(settings.kernel.log);
+    if let Some(hertz) = Machine::raise_clock() {
+        defmt::debug!("the cores run at {=u32} MHz", hertz / 1_000_000);
+    }
     power::plan(settings.kernel.on_exit, description.facilities);
     random::seed(description.seed, description.facilities);
 

@@ -44,6 +44,7 @@ mod traps;
 
 #[cfg(feature = "board")]
 pub use {
+    arch::without_interrupts,
     boot::boot,
     console::Writer,
     interrupts::wait as wait_for_interrupt,

@@ -4,6 +4,9 @@
 //! written, then dropped from every instruction cache by the address that will run. Each step is complete on all cores
 //! before the next begins. Only the last step is local: another core that might already have fetched from these
 //! addresses must take an exception first. QEMU forgives any mistake here, so a test holds the order.
+//!
+//! A `DSB` waits only for its own core's operations, and the caller may move to another core at any step. That is sound
+//! because the core that it leaves runs a `DSB ISH` in `threads::switch`, and the next one resumes it from an exception.
 
 pub trait Core {
     /// `CTR_EL0`, which gives the sizes of cache lines.

@@ -4,6 +4,7 @@ use crate::arch::{self, Context, Lock, clock, symbol};
 use crate::memory::Stack;
 use crate::scheduler::{Reason, Scheduler};
 use crate::{interrupts, profiler};
+use aarch64_cpu::asm::barrier;
 use aarch64_cpu::registers::{Readable, TPIDR_EL1};
 use alloc::{boxed::Box, vec::Vec};
 use cilica_boards::MAX_CORES;
@@ -46,6 +47,8 @@ fn schedule<R>(action: impl FnOnce(&mut Scheduler<Box<[Record]>>) -> R) -> R {
 
 /// Chooses the registers that this core resumes. Only exception handlers and start-up call it.
 pub fn switch(reason: Reason) -> *const Context {
+    // Only this core can wait for the cache maintenance that its thread has begun, and the thread may resume on another.
+    barrier::dsb(barrier::ISH);
     let core = arch::core_index();
     let (context, exited) = schedule(|scheduler| {
         let decision = scheduler.switch(core, reason, clock::now());

@@ -46,15 +46,20 @@ unsafe impl defmt::Logger for Logger {
     unsafe fn flush() {}
 
     unsafe fn release() {
+        let mut wanted = heapless::Vec::<u8, MAX_LOG>::new();
         let state = DRAFTS[arch::core_index()].with(|draft| {
             if draft.bytes.first_chunk().is_some_and(|&id| u16::from_le_bytes(id) >= FIRST_WANTED.load(Relaxed)) {
-                console::send(Message::Log { bytes: &draft.bytes });
+                _ = wanted.extend_from_slice(&draft.bytes);
             }
             draft.bytes.clear();
             draft.interrupts.take()
         });
         if let Some(state) = state {
             arch::restore_interrupts(state);
+        }
+        // The wire takes 87 µs for each byte, so a copy is sent, with interrupts as the caller had them.
+        if !wanted.is_empty() {
+            console::send(Message::Log { bytes: &wanted });
         }
     }
 }

@@ -11,9 +11,10 @@ public sealed class I2cConnectionSettings(int busId, int deviceAddress)
 /// <summary>One device on an I2C bus. The members follow <c>System.Device.I2c</c>.</summary>
 public sealed class I2cDevice : IDisposable
 {
-    const int Control = 0x00, Status = 0x04, Length = 0x08, Address = 0x0C, Fifo = 0x10, Divider = 0x14;
+    const int Control = 0x00, Status = 0x04, Length = 0x08, Address = 0x0C, Fifo = 0x10, Divider = 0x14, StretchLimit = 0x1C;
     const uint Reading = 1 << 0, ClearFifo = 1 << 4, Start = 1 << 7 | 1 << 15;
-    const uint Done = 1 << 1, HasRoom = 1 << 4, HasData = 1 << 5, IsEmpty = 1 << 6, NoAnswer = 1 << 8, HeldTooLong = 1 << 9;
+    const uint IsActive = 1 << 0, Done = 1 << 1, NeedsReading = 1 << 3, HasRoom = 1 << 4, HasData = 1 << 5, IsEmpty = 1 << 6;
+    const uint NoAnswer = 1 << 8, HeldTooLong = 1 << 9;
 
     static readonly Lock[] Buses = [new(), new()];
 
@@ -48,8 +49,8 @@ public sealed class I2cDevice : IDisposable
 
     public void Write(ReadOnlySpan<byte> buffer) => WriteRead(buffer, []);
 
-    /// <summary>Writes and then reads, with a repeated start between, unless the thread is preempted just then.</summary>
-    /// <exception cref="IOException">The device did not answer.</exception>
+    /// <summary>Writes and then reads, with a repeated start between.</summary>
+    /// <exception cref="IOException">The device did not answer, or held the clock for too long.</exception>
     public void WriteRead(ReadOnlySpan<byte> writeBuffer, Span<byte> readBuffer)
     {
         ObjectDisposedException.ThrowIf(isDisposed, this);
@@ -59,9 +60,15 @@ public sealed class I2cDevice : IDisposable
             registers[Control] = ClearFifo;
             registers[Status] = Done | NoAnswer | HeldTooLong;
             registers[Divider] = divider;
+            // In clocks: half a second, or the most that fits. After a reset it is 64, less than many a sensor takes to measure.
+            registers[StretchLimit] = (uint)Math.Min(ConnectionSettings.ClockFrequency / 2, ushort.MaxValue);
             registers[Address] = (uint)ConnectionSettings.DeviceAddress;
-            if (!writeBuffer.IsEmpty || readBuffer.IsEmpty)
-                Send(writeBuffer);
+            if (readBuffer.IsEmpty)
+                StartWriting(writeBuffer.Length, writeBuffer);
+            else if (writeBuffer.IsEmpty)
+                StartReading(readBuffer.Length);
+            else
+                WriteAndStartReading(writeBuffer, readBuffer.Length);
             if (!readBuffer.IsEmpty)
                 Receive(readBuffer);
             Await(Done);
@@ -70,24 +77,39 @@ public sealed class I2cDevice : IDisposable
 
     public void Dispose() => isDisposed = true;
 
-    /// <summary>Returns while the last byte is still on the wire, when a new start becomes a repeated one.</summary>
-    void Send(ReadOnlySpan<byte> bytes)
+    void StartWriting(int length, ReadOnlySpan<byte> firstBytes)
     {
-        registers[Length] = (uint)bytes.Length;
+        registers[Length] = (uint)length;
         registers[Control] = Start;
-        foreach (byte value in bytes)
+        foreach (byte value in firstBytes)
         {
             Await(HasRoom);
             registers[Fifo] = value;
         }
-        Await(IsEmpty | Done);
+    }
+
+    void StartReading(int length)
+    {
+        registers[Length] = (uint)length;
+        registers[Control] = Start | Reading;
+    }
+
+    /// <summary>
+    /// A start is a repeated one only if it is asked for while the write is active. The controller waits for the last byte
+    /// for any time, but then ends the write within that byte's time, so the byte and the start go together.
+    /// </summary>
+    void WriteAndStartReading(ReadOnlySpan<byte> bytes, int readLength)
+    {
+        StartWriting(bytes.Length, bytes[..^1]);
+        Await(IsActive);
+        Await(IsEmpty);
+        registers.WriteTogether([(Fifo, bytes[^1]), (Status, Done), (Length, (uint)readLength), (Control, Start | Reading)]);
     }
 
     void Receive(Span<byte> bytes)
     {
-        registers[Status] = Done;
-        registers[Length] = (uint)bytes.Length;
-        registers[Control] = Start | Reading;
+        // Both directions share the FIFO, so until then its data may be the last byte that was written.
+        Await(NeedsReading | Done);
         foreach (ref byte value in bytes)
         {
             Await(HasData);
@@ -100,7 +122,8 @@ public sealed class I2cDevice : IDisposable
         uint status = Bus.Await(registers, Status, bits | NoAnswer | HeldTooLong, "I2C");
         if ((status & (NoAnswer | HeldTooLong)) == 0)
             return;
-        string fault = (status & NoAnswer) != 0 ? "did not answer" : "held the clock for too long";
+        // A device that holds the clock cannot acknowledge either, so that is the cause when both are set.
+        string fault = (status & HeldTooLong) != 0 ? "held the clock for too long" : "did not answer";
         throw new IOException($"Device 0x{ConnectionSettings.DeviceAddress:X2} on I2C bus {ConnectionSettings.BusId} {fault}.");
     }
 }

@@ -21,7 +21,7 @@ public sealed class SpiConnectionSettings(int busId, int chipSelectLine = -1)
 public sealed class SpiDevice : IDisposable
 {
     const int Control = 0x00, Fifo = 0x04, Divider = 0x08;
-    const uint ClearFifos = 0b11 << 4, Active = 1 << 7, Done = 1 << 16, HasData = 1 << 17, Polarities = 0b111 << 21;
+    const uint ClearFifos = 0b11 << 4, SelectsHigh = 1 << 6, Active = 1 << 7, Done = 1 << 16, HasData = 1 << 17, Polarities = 0b111 << 21;
     const int NoLine = 2, FirstPolarity = 21, FifoDepth = 16;
 
     static readonly Lock Transfers = new();
@@ -36,14 +36,15 @@ public sealed class SpiDevice : IDisposable
         if (settings is not { BusId: 0, ChipSelectLine: >= -1 and <= 1, DataBitLength: 8 })
             throw new PlatformNotSupportedException("SPI supports bus 0, chip selects -1 to 1, and words of 8 bits.");
         int line = settings.ChipSelectLine < 0 ? NoLine : settings.ChipSelectLine;
-        control = (uint)line | ((uint)settings.Mode & 0b11) << 2;
+        bool isActiveHigh = line != NoLine && (bool)settings.ChipSelectLineActiveState;
+        control = (uint)line | ((uint)settings.Mode & 0b11) << 2 | (isActiveHigh ? SelectsHigh : 0);
         (divider, isReversed) = (Bus.Divider(settings.ClockFrequency), settings.DataFlow == DataFlow.LsbFirst);
         ConnectionSettings = settings;
 
         // A line's polarity stays set between transfers, so that it idles at the right level.
         uint polarity = 1u << FirstPolarity + line;
         lock (Transfers)
-            registers[Control] = registers[Control] & Polarities & ~polarity | ((bool)settings.ChipSelectLineActiveState ? polarity : 0);
+            registers[Control] = registers[Control] & Polarities & ~polarity | (isActiveHigh ? polarity : 0);
         Bus.ConnectPins(9, 3);
         if (line != NoLine)
             Bus.ConnectPins(8 - line, 1);

@@ -17,6 +17,10 @@ static class Host
     [DllImport("cilica", EntryPoint = "map_registers")]
     internal static extern ulong MapRegisters(ulong address, ulong length);
 
+    /// <summary>With interrupts masked. False if there are more than 16, or one is at no register.</summary>
+    [DllImport("cilica", EntryPoint = "write_registers")]
+    internal static extern bool WriteRegisters(ulong start, ReadOnlySpan<(uint Offset, uint Value)> writes);
+
     /// <summary>1 if it came, 0 if not yet, and -1 if it cannot be waited for. A negative time has no end.</summary>
     [DllImport("cilica", EntryPoint = "wait_for_interrupt")]
     internal static extern int WaitForInterrupt(int id, long nanoseconds);

@@ -32,6 +32,13 @@ public readonly unsafe struct MappedRegisters
     /// <summary>For an offset that a driver knows to be valid.</summary>
     internal void WriteUnchecked(int offset, uint value) => Volatile.Write(ref *(uint*)(start + (uint)offset), value);
 
+    /// <summary>Makes the writes in the kernel, where no interpreter, compiler, collector or other thread can come between them.</summary>
+    internal void WriteTogether(ReadOnlySpan<(uint Offset, uint Value)> writes)
+    {
+        if (!Host.WriteRegisters((ulong)start, writes))
+            throw new ArgumentException("There are too many writes, or one is at no register.", nameof(writes));
+    }
+
     [MethodImpl(MethodImplOptions.AggressiveInlining)]
     uint* At(int offset)
     {

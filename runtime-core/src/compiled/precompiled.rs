@@ -1,4 +1,8 @@
 //! The image's precompiled code, and this runtime's table of the addresses that it reads.
+//!
+//! Generated code reads a method's entry and then the table with plain loads, which a core may reorder. So every core
+//! passes a barrier after a function's words are filled and before its entry is set: one that has read the new entry did
+//! so after its barrier, and sees the words and all that they point at.
 
 use super::helpers::{Request, address_for};
 use super::{HAS_AOT, Jit};
@@ -285,6 +289,7 @@ impl Thread {
                     }
                 }
             }
+            self.synchronize_cores();
             let books = vm.jit.books.lock();
             if method.entry.load(Relaxed) == Jit::first_entry() {
                 let start = precompiled.start + function.offset as usize;

@@ -8,7 +8,8 @@ impl Thread {
         self.seat.id().0
     }
 
-    /// Returns once no core holds instructions that it fetched before the call. It waits for no poll.
+    /// Returns once every core sees what the caller wrote, and holds no instruction that it fetched before the call. It
+    /// waits for no poll.
     pub(crate) fn synchronize_cores(&self) {
         let is_alone = self.vm.seats().all(|seat| core::ptr::eq(seat, self.seat) || seat.is_free());
         // A thread that takes a seat later discards its instructions as it starts to run.

@@ -1,6 +1,7 @@
 //! A boot partition's text files, and how they are merged with those that the user has.
 
 use super::{BootFile, COMMAND_LINE, CONFIG, KERNEL, PROGRAM, RECORD};
+use crate::refusal;
 use crate::workspace::{At, replace};
 use anyhow::Result;
 use cilica_wire::command_line::CommandLine;
@@ -10,6 +11,22 @@ use std::path::Path;
 
 const BEGIN: &str = "# Cilica begins: `cargo xtask flash` rewrites these lines";
 const END: &str = "# Cilica ends";
+
+/// The firmware cuts a command line short beyond this, without a word.
+const LONGEST_LINE: usize = 1023;
+/// The words that it puts before the file's take up to about this much of that, and vary with its version.
+const FIRMWARE_WORDS: usize = 400;
+
+/// Refuses a line that cannot reach the kernel whole, and gives the length of one that can.
+pub fn check_length(line: &CommandLine) -> Result<usize> {
+    match line.to_string().len() {
+        length @ ..=LONGEST_LINE => Ok(length),
+        length => Err(refusal(format!(
+            "{COMMAND_LINE}: the options and arguments take {length} bytes, and a Pi's firmware passes on at most \
+             {LONGEST_LINE}"
+        ))),
+    }
+}
 
 /// The firmware's defaults have changed over the years, so each one that the kernel relies on is stated.
 fn config_block() -> String {
@@ -26,7 +43,7 @@ pub fn update(folder: &Path, files: &[BootFile], line: &CommandLine) -> Result<(
         result => result.map(Some).refused_at(&folder.join(name)),
     };
     let read_line = |name| CommandLine::parse(&read(name)?.unwrap_or_default()).refused_at(&folder.join(name));
-    let settings = settings(&read(CONFIG)?.unwrap_or_default(), &read_line(COMMAND_LINE)?, &read_line(RECORD)?, line);
+    let settings = settings(&read(CONFIG)?.unwrap_or_default(), &read_line(COMMAND_LINE)?, &read_line(RECORD)?, line)?;
 
     let is_ours = read(RECORD)?.is_some();
     for (name, bytes) in files.iter().chain(&settings) {
@@ -44,7 +61,12 @@ pub fn update(folder: &Path, files: &[BootFile], line: &CommandLine) -> Result<(
 }
 
 /// The text files for a card that has this `config` and `present` line, of which an earlier flash wrote `earlier`.
-pub fn settings(config: &[u8], present: &CommandLine, earlier: &CommandLine, wanted: &CommandLine) -> [BootFile; 3] {
+pub fn settings(
+    config: &[u8],
+    present: &CommandLine,
+    earlier: &CommandLine,
+    wanted: &CommandLine,
+) -> Result<[BootFile; 3]> {
     // Compile commands add up, where other options replace one another.
     let key = |option: &'_ String| option.split('=').next().filter(|&key| key != "compile_command").map(String::from);
     let is_replaced = |option| key(option).is_some() && wanted.options.iter().any(|new| key(new) == key(option));
@@ -54,8 +76,13 @@ pub fn settings(config: &[u8], present: &CommandLine, earlier: &CommandLine, wan
         options: kept.chain(&wanted.options).cloned().collect(),
         arguments: if keeps_arguments { present } else { wanted }.arguments.clone(),
     };
+    if check_length(&merged)? > LONGEST_LINE - FIRMWARE_WORDS {
+        eprintln!(
+            "warning: {COMMAND_LINE} is so long that the firmware, which adds words of its own, may cut it short"
+        );
+    }
     let text = |line: &CommandLine| format!("{line}\n").into_bytes();
-    [(CONFIG, merge_config(config)), (COMMAND_LINE, text(&merged)), (RECORD, text(wanted))]
+    Ok([(CONFIG, merge_config(config)), (COMMAND_LINE, text(&merged)), (RECORD, text(wanted))])
 }
 
 /// Puts our block in place of the last one, or else at the end, where it overrides what comes before.
@@ -94,8 +121,22 @@ mod tests {
     #[test]
     fn only_our_own_words_leave_the_command_line() {
         let (present, earlier) = (line("root=/dev/x seed=2 mode=jit gc.stress=true -- old"), line("mode=jit -- old"));
-        let [_, (_, merged), (_, record)] = settings(b"", &present, &earlier, &line("seed=3"));
+        let [_, (_, merged), (_, record)] = settings(b"", &present, &earlier, &line("seed=3")).unwrap();
         assert_eq!((&merged[..], &record[..]), (&b"root=/dev/x gc.stress=true seed=3\n"[..], &b"seed=3\n"[..]));
+    }
+
+    #[test]
+    fn a_line_that_the_firmware_would_cut_is_refused_and_the_card_is_untouched() {
+        let words = |key: &str, length: usize| line(&format!("{key}={}", "x".repeat(length - 2)));
+        assert_eq!(check_length(&words("a", 1023)).unwrap(), 1023);
+        assert!(check_length(&words("a", 1024)).unwrap_err().is::<crate::Refusal>());
+
+        // Neither the card's own words nor ours are too long alone.
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join(COMMAND_LINE), words("a", 600).to_string()).unwrap();
+        let refusal = update(folder.path(), &[(KERNEL, "new".into())], &words("b", 600)).unwrap_err();
+        assert!(refusal.to_string().contains("1201 bytes"), "{refusal}");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 
     #[test]

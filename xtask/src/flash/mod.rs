@@ -60,6 +60,7 @@ struct Destination {
 pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     let Destination { image, dir, device } = &arguments.destination;
     let line = arguments.options.boot_line(&[])?;
+    folder::check_length(&line)?;
     if let Some(file) = image.as_ref().filter(|file| file.exists() && !file.is_file()) {
         return Err(refusal(format!("{}: not a plain file; a disk is written with --device", file.display())));
     }
@@ -83,7 +84,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         eprintln!("Updated {}", dir.display());
         return Ok(0);
     }
-    files.extend(folder::settings(b"", &CommandLine::default(), &CommandLine::default(), &line));
+    files.extend(folder::settings(b"", &CommandLine::default(), &CommandLine::default(), &line)?);
     let card = card::image(&files)?;
     if let Some(file) = image {
         replace(file, &card).map_err(|error| refusal(format!("{error:#}")))?;

@@ -120,7 +120,9 @@ fn dirty_ram(context: &Context) -> Result<()> {
 }
 
 fn blink(context: &Context) -> Result<()> {
-    let outcome = run(context, "qemu examples/blink.cs --board pi4 -- 1", &[])?;
+    let outcome = run(context, "qemu examples/blink.cs --board pi4 --log debug -- 1", &[])?;
+    // That is the highest rate that QEMU's firmware reports.
+    outcome.expect_stderr("the cores run at 700 MHz")?;
     outcome.expect_stdout("GPIO 17 is High\nGPIO 17 is Low\n")?.expect_status(0).map(drop)
 }
 

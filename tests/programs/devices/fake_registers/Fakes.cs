@@ -5,15 +5,18 @@ abstract class MappedRegisters
     public abstract uint this[int offset] { get; set; }
 
     public void WriteUnchecked(int offset, uint value) => this[offset] = value;
+
+    public virtual void WriteTogether(ReadOnlySpan<(uint Offset, uint Value)> writes) => throw new NotSupportedException();
 }
 
 static class Host
 {
     public static readonly FakeGpio Gpio = new();
     public static readonly FakeSpi Spi = new();
+    public static readonly FakeI2c I2c = new();
 
     public static MappedRegisters MapOnPi4(string device, ulong address) =>
-        address switch { 0xFE20_0000 => Gpio, 0xFE20_4000 => Spi, _ => throw new NotSupportedException(device) };
+        address switch { 0xFE20_0000 => Gpio, 0xFE20_4000 => Spi, 0xFE80_4000 => I2c, _ => throw new NotSupportedException(device) };
 }
 
 static class Interrupts

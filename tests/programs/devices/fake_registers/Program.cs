@@ -1,4 +1,4 @@
-// Edge events and SPI, which QEMU's Pi cannot exercise, against fakes of their registers.
+// Edge events, SPI and the timing of I2C, which QEMU's Pi cannot exercise, against fakes of their registers.
 using System.Collections.Concurrent;
 using Cilica.Devices;
 
@@ -51,4 +51,34 @@ try
 catch (IOException stuck)
 {
     Console.WriteLine($"{stuck.Message} Active {spi.IsActive}, control {spi.LastActiveControl:X}");
+}
+
+FakeI2c i2c = Host.I2c;
+using I2cDevice sensor = I2cDevice.Create(new(1, 0x48)), absent = I2cDevice.Create(new(1, 0x49));
+foreach (bool isDriverSlow in new[] { true, false })
+{
+    i2c.IsDriverSlow = isDriverSlow;
+    foreach (var (written, read) in new[] { (0, 0), (2, 0), (0, 2), (1, 2), (18, 20) })
+        Transfer(sensor, written, read);
+    Transfer(absent, 1, 1);
+}
+// At 100 kHz these are 85 ms, which a humidity sensor may take, and a second.
+foreach (uint clocks in new[] { 8_500u, 100_000u })
+{
+    i2c.Stretch = clocks;
+    Transfer(sensor, 1, 1);
+}
+
+void Transfer(I2cDevice device, int written, int read)
+{
+    byte[] answer = new byte[read];
+    try
+    {
+        device.WriteRead([.. Enumerable.Range(0xA0, written).Select(value => (byte)value)], answer);
+        Console.WriteLine($"{i2c.TakeWire()} [{Convert.ToHexString(answer)}]");
+    }
+    catch (IOException error)
+    {
+        Console.WriteLine($"{i2c.TakeWire()}: {error.Message}");
+    }
 }
