@@ -235,6 +235,7 @@ public static unsafe class Aliases
     [DllImport("host", EntryPoint = "swap_cells")] static extern void SwapReadOnly(ref readonly byte first, ref byte second);
     [DllImport("host", EntryPoint = "swap_slices")] static extern void SwapIn(byte[] first, in byte second, int length);
     [DllImport("host", EntryPoint = "add")] static extern int Add(in int a, int b);
+    [DllImport("host", EntryPoint = "clear_part")] static extern void ClearPart(object whole, Span<byte> part);
     [DllImport("host", EntryPoint = "area")] static extern int Area(in Point corner);
 
     public static string Try(int choice)
@@ -260,6 +261,8 @@ public static unsafe class Aliases
                 case 13: SwapIn(ref bytes[0], in bytes[1]); break;
                 case 14: SwapReadOnly(in bytes[0], ref bytes[1]); break;
                 case 15: SwapIn([9], in bytes[1], 1); break;
+                case 16: ClearPart(new byte[4], bytes); break;
+                case 17: ClearPart(bytes, bytes.AsSpan(3)); break;
             }
         }
         return string.Join("", bytes);

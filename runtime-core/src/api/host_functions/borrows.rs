@@ -6,11 +6,13 @@ use core::cell::Cell;
 /// What a parameter's type lets the host do with the guest's memory.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Access {
-    /// `&[T]` or `&str`, whose bytes must not change.
+    /// `&[T]`, `&str` or a string's handle, whose bytes must not change.
     #[default]
     Shared,
     /// `&Cell<T>`, whose bytes may change only through other cells.
     Cell,
+    /// An array's handle, which copies its elements and lends none.
+    Copied,
     /// `&mut [T]`.
     Unique,
 }
@@ -27,7 +29,11 @@ pub(super) struct Borrow {
 impl Borrow {
     fn conflicts_with(self, other: Self) -> bool {
         let overlaps = self.start.max(other.start) < self.end.min(other.end);
-        overlaps && (self.access != other.access || self.access == Access::Unique)
+        let clash = matches!(
+            (self.access, other.access),
+            (Access::Unique, _) | (_, Access::Unique) | (Access::Shared, Access::Cell) | (Access::Cell, Access::Shared)
+        );
+        overlaps && clash
     }
 }
 

@@ -84,12 +84,26 @@ impl<'c> Call<'c> {
         })
     }
 
+    /// Through its handle, the host can read a string or an array.
+    fn borrow_elements(&self, object: Object) -> Outcome<()> {
+        let access = match object.class().ty {
+            ty if ty.is(Known::String) => Access::Shared,
+            ty if matches!(ty.form, Form::Vector(_)) => Access::Copied,
+            _ => return Ok(()),
+        };
+        self.borrow(self.taken.get(), object.address(), object.size(), access)
+    }
+
     /// The next argument as [`Returned::read`] takes it, also if it is passed as `in`.
     ///
     /// # Safety
     /// If it is passed so, it is a value that holds no references.
     unsafe fn take_value(&self) -> Outcome<u64> {
         let (ty, word) = self.take();
+        if ty.is_reference_type() {
+            // SAFETY: it is an object, or null.
+            unsafe { Option::<Object>::from_bits(word) }.map(|object| self.borrow_elements(object)).transpose()?;
+        }
         let Form::ByRef(target) = ty.form else { return Ok(word) };
         match target.storage()? {
             _ if word == 0 => Err(self.refuse("null")),
@@ -143,8 +157,8 @@ impl<'c> Call<'c> {
 /// | [`Plain`], `bool` | Also `in T` or `ref readonly T`, as a copy |
 /// | `bool` | Also the integer that `[LibraryImport]` turns one into |
 ///
-/// Slices are the guest's own memory, with no copy. Arguments may overlap if both are read-only or both are cells, and
-/// otherwise the call throws `ArgumentException`. The guest must not use that memory elsewhere during the call.
+/// Slices are the guest's own memory, with no copy. If a `&mut [T]` overlaps another argument, or a `&Cell` a slice or a
+/// text, the call throws `ArgumentException`. The guest must not use that memory elsewhere during the call.
 pub trait HostParameter {
     /// The type itself, borrowing for the call.
     type Of<'c>;

@@ -112,6 +112,7 @@ pub fn aliases(rig: &Rig) {
     runtime.define("host", "swap_cells", |a: &Cell<u8>, b: &Cell<u8>| a.swap(b)).unwrap();
     runtime.define("host", "total", |bytes: &[u8], total: &Cell<u8>| total.set(bytes.iter().sum())).unwrap();
     runtime.define("host", "spell", move |to: &mut [u8], text: &str| copy(text.as_bytes(), to)).unwrap();
+    runtime.define("host", "clear_part", |_: Object, part: &mut [u8]| part.fill(0)).unwrap();
     runtime.define("host", "area", |corner: Point| corner.x * corner.y).unwrap();
 
     let context = runtime.attach().unwrap();
@@ -120,7 +121,8 @@ pub fn aliases(rig: &Rig) {
         for (choice, bytes) in (0..).zip(["3012", "1230", "1212", "1231", "1230", "5230", "8230"]) {
             assert_eq!(attempt(choice).unwrap(), bytes, "case {choice}");
         }
-        for choice in 7..=11 {
+        assert_eq!(attempt(16).unwrap(), "0000");
+        for choice in (7..=11).chain([17]) {
             let refusal = "System.ArgumentException: Arguments 1 and 2 of a host function overlap, and it may write to \
                            one of them.";
             assert_eq!(thrown(attempt(choice)), refusal, "case {choice}");
