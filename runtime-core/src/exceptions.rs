@@ -6,20 +6,18 @@
 
 use crate::arguments::{FromBits, ToBits};
 use crate::hooks::Hook;
-use crate::objects::{ObjectExt, Utf16, publish};
-use crate::stack::{FrameName, ManagedFrame, Reach};
+use crate::objects::{ObjectExt, Utf16};
+use crate::stack::{FrameName, ManagedFrame, Reach, Recorder};
 use crate::thread::Thread;
 use crate::vm::ABORT_STATUS;
 use cilica_base::OutOfMemory;
 use cilica_heap::Object;
 use cilica_lower::Clause;
 use cilica_types::{Fault, Known, LoadError, Method};
-use core::ops::{ControlFlow, Range};
+use core::ops::ControlFlow;
 
 /// Creating an exception may raise another, such as for want of memory, but not without end.
 const MAX_NESTED_FAULTS: u32 = 3;
-/// The frames that the first pass remembers, so that a short trace needs no second walk.
-const REMEMBERED_FRAMES: usize = 16;
 
 /// Why Rust code stopped short. No handler has been looked for yet.
 #[derive(Clone, Copy)]
@@ -68,31 +66,19 @@ impl From<cilica_metadata::Error> for Abrupt {
     }
 }
 
-/// A method and an IL offset, as a trace holds them.
-type TraceEntry = [usize; 2];
-
-fn trace_entry(frame: ManagedFrame) -> TraceEntry {
-    [frame.code.method.to_bits() as usize, frame.position().il_offset as usize]
-}
-
 struct FirstPass<'t> {
     thread: &'t Thread,
     exception: Object,
     /// What IL threw, if that was no exception.
     wrapped: Option<Object>,
     declined: usize,
-    /// The depths of the frames that were walked and are not in the trace yet.
-    pending: Range<usize>,
-    remembered: [TraceEntry; REMEMBERED_FRAMES],
+    trace: Recorder<'t>,
 }
 
 impl FirstPass<'_> {
     /// Breaks if the frame takes the exception, or with `Exit` if a filter ended the program.
     fn visit(&mut self, frame: ManagedFrame) -> ControlFlow<Unwind> {
-        if let Some(entry) = self.remembered.get_mut(self.pending.end) {
-            *entry = trace_entry(frame);
-        }
-        self.pending.end += 1;
+        self.trace.add(frame);
         let mut next = frame.position().handler;
         while let Some(id) = next {
             let handler = frame.code.handlers[id.0 as usize];
@@ -115,43 +101,14 @@ impl FirstPass<'_> {
     }
 
     fn run_filter(&mut self, filter: Method, frame: ManagedFrame) -> ControlFlow<Unwind, bool> {
-        self.record_trace();
+        // A filter sees the trace as far as its own frame.
+        self.trace.flush();
         let arguments = [frame.environment as u64, self.seen_by(frame).to_bits()];
         // SAFETY: those are a filter's parameters, and it returns an integer.
         match unsafe { self.thread.invoke(filter, &arguments, core::ptr::null_mut()) } {
             Err(Abrupt::Exit) => ControlFlow::Break(Unwind::Exit),
             verdict => ControlFlow::Continue(verdict.is_ok_and(|verdict| verdict as u32 == 1)),
         }
-    }
-
-    /// Without the memory for it, the exception goes on with the trace that it has.
-    fn record_trace(&mut self) {
-        let _ = self.try_record_trace();
-        self.pending.start = self.pending.end;
-    }
-
-    fn try_record_trace(&self) -> Outcome<()> {
-        let (thread, mut pending) = (self.thread, self.pending.clone());
-        let offset = thread.trace_offset()?;
-        let old = self.exception.reference(offset);
-        // SAFETY: the field holds only traces, which never change.
-        let old: &[TraceEntry] = old.map_or(&[], |old| unsafe { old.elements::<usize>() }.as_chunks().0);
-        // `throw;` is in the frame that caught the exception, which the trace already ends with.
-        pending.start +=
-            usize::from(pending.start == 0 && old.last().is_some_and(|last| last[0] == self.remembered[0][0]));
-        if pending.is_empty() {
-            return Ok(());
-        }
-        let trace = thread.new_trace(old.len() + pending.len())?;
-        // SAFETY: the array is new, and of native integers.
-        let (kept, added) = unsafe { trace.elements::<usize>() }.as_chunks_mut().0.split_at_mut(old.len());
-        kept.copy_from_slice(old);
-        match self.remembered.get(pending.clone()) {
-            Some(entries) => added.copy_from_slice(entries),
-            None => thread.fill_trace(pending.start, added),
-        }
-        thread.set_reference(self.exception, offset, Some(trace));
-        Ok(())
     }
 }
 
@@ -174,8 +131,8 @@ impl Thread {
         {
             return Unwind::Exit;
         }
-        let remembered = [[0; 2]; REMEMBERED_FRAMES];
-        let mut pass = FirstPass { thread: self, exception, wrapped, declined: 0, pending: 0..0, remembered };
+        let mut pass =
+            FirstPass { thread: self, exception, wrapped, declined: 0, trace: Recorder::new(self, exception) };
         if self.walk(Reach::ToBoundary, |frame| pass.visit(frame)) == ControlFlow::Break(Unwind::Exit) {
             return Unwind::Exit;
         }
@@ -183,7 +140,7 @@ impl Thread {
         if let Some(error) = self.walk_failure.take() {
             return self.fail_to_raise(error);
         }
-        pass.record_trace();
+        pass.trace.flush();
         self.resume(exception, pass.declined)
     }
 
@@ -278,36 +235,6 @@ impl Thread {
         });
     }
 
-    fn trace_offset(&self) -> Outcome<u32> {
-        let find = || Ok(self.vm.universe.known(Known::Exception)?.find_field("_stackTrace")?.offset()? as usize);
-        Ok(publish(&self.vm.hooks.trace_offset, find)? as u32)
-    }
-
-    fn new_trace(&self, frames: usize) -> Outcome<Object> {
-        self.new_array(self.vm.universe.known(Known::IntPtr)?.vector()?.class()?, 2 * frames as i64)
-    }
-
-    fn fill_trace(&self, skipped: usize, entries: &mut [TraceEntry]) {
-        let (mut skipped, mut entries) = (0..skipped, entries.iter_mut());
-        let _ = self.walk(Reach::WholeStack, |frame| {
-            if skipped.next().is_none() {
-                let Some(entry) = entries.next() else { return ControlFlow::Break(()) };
-                *entry = trace_entry(frame);
-            }
-            ControlFlow::Continue(())
-        });
-    }
-
-    /// The whole stack, in the form of an exception's trace.
-    pub(crate) fn current_trace(&self) -> Outcome<Object> {
-        let mut depth = 0;
-        self.each_frame(Reach::WholeStack, |_| depth += 1);
-        let trace = self.new_trace(depth)?;
-        // SAFETY: the array is new, and of native integers.
-        self.fill_trace(0, unsafe { trace.elements::<usize>() }.as_chunks_mut().0);
-        Ok(trace)
-    }
-
     /// For a failure outside the overlay's own handler. It runs no managed code, as that may be what failed.
     pub(crate) fn report_unhandled(&self, abrupt: Abrupt) {
         let vm = self.vm;
@@ -326,17 +253,10 @@ impl Thread {
             // SAFETY: the field holds a string.
             let message = Utf16(field("_message").map_or(&[], |text| unsafe { text.elements::<u16>() }));
             vm.report(format_args!("{prefix} {}: {message}\n", exception.class()));
-            // SAFETY: the field holds a trace.
-            let trace = field("_stackTrace").map_or(&[][..], |trace| unsafe { trace.elements::<usize>() });
-            for &[method, offset] in trace.as_chunks().0 {
-                // SAFETY: a trace's methods are descriptors or null.
-                if let Some(method) = unsafe { Option::<Method>::from_bits(method as u64) } {
-                    vm.report(format_args!(
-                        "   at {}\n",
-                        FrameName { method, il_offset: Some(offset as u32), parameter_names: true }
-                    ));
-                }
-            }
+            self.each_trace_entry(exception, |method, il_offset| {
+                let name = FrameName { method, il_offset: Some(il_offset), parameter_names: true };
+                vm.report(format_args!("   at {name}\n"));
+            });
             (next, prefix) = (field("_innerException"), " --->");
         }
     }

@@ -1,5 +1,6 @@
 // Stack traces. The runtime records one as pairs of a method and an IL offset, in an array that never changes.
-// A pair with no method marks where an exception was captured and thrown again.
+// A pair with no method marks where an exception was captured and thrown again. An exception's trace grows without
+// being copied: it may be an object[] of an earlier trace and the array that follows it.
 
 using System.Diagnostics;
 using System.Runtime.ExceptionServices;
@@ -9,6 +10,25 @@ namespace Cilica;
 
 static class Traces
 {
+    /// <summary>An exception's trace as one array. It is empty if the exception has not been thrown.</summary>
+    public static nint[] Of(Exception error)
+    {
+        object? trace = error._stackTrace, rest;
+        int length = 0;
+        for (rest = trace; rest is object[] pair; rest = pair[0]) length += ((nint[])pair[1]).Length;
+        nint[] first = (nint[]?)rest ?? [];
+        if (length == 0) return first;
+
+        var whole = new nint[length += first.Length];
+        for (rest = trace; rest is object[] pair; rest = pair[0])
+        {
+            var later = (nint[])pair[1];
+            Array.Copy(later, 0, whole, length -= later.Length, later.Length);
+        }
+        Array.Copy(first, whole, first.Length);
+        return whole;
+    }
+
     /// <summary>The text that <see cref="StackTrace"/> would give, with far less reflection.</summary>
     public static string Format(nint[] trace)
     {
@@ -84,11 +104,11 @@ static class ExceptionOverrides
 {
     public static bool IsImmutableAgileException(Exception error) => false;
 
-    public static string GetStackTrace(Exception self) => Traces.Format((nint[])self._stackTrace!);
+    public static string GetStackTrace(Exception self) => Traces.Format(Traces.Of(self));
 
     public static MethodBase? GetExceptionMethodFromStackTrace(Exception self)
     {
-        nint[] trace = (nint[])self._stackTrace!;
+        nint[] trace = Traces.Of(self);
         for (int i = 0; i < trace.Length; i += 2)
             if (trace[i] != 0 && !Traces.IsPlumbing(trace[i])) return Members.Reflect(Members.Typical(trace[i]));
         return null;
@@ -104,9 +124,7 @@ static class ExceptionDispatchInfoOverrides
     public static void Throw(ExceptionDispatchInfo self)
     {
         Exception error = self._exception;
-        nint[]? trace = (nint[]?)self._dispatchState.StackTrace;
-        if (trace is not null) Array.Resize(ref trace, trace.Length + 2);
-        error._stackTrace = trace;
+        error._stackTrace = self._dispatchState.StackTrace is { } trace ? new object[] { trace, new nint[2] } : null;
         error._stackTraceString = null;
         error._remoteStackTraceString = self._dispatchState.RemoteStackTrace;
         Intrinsics.Rethrow(error);
@@ -118,7 +136,7 @@ static class StackFrameHelperOverrides
 {
     public static void InitializeSourceInfo(StackFrameHelper self, bool needsFiles, Exception? error)
     {
-        nint[] trace = error is null ? Native.CurrentTrace() : (nint[]?)error._stackTrace ?? [];
+        nint[] trace = error is null ? Native.CurrentTrace() : Traces.Of(error);
         int capacity = trace.Length / 2, count = 0;
         self.rgMethodHandle = new nint[capacity];
         self.rgiOffset = self.rgiILOffset = new int[capacity];

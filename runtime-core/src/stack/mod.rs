@@ -8,9 +8,11 @@ mod names;
 mod overflow;
 mod registers;
 mod scan;
+mod trace;
 
 pub(crate) use names::FrameName;
 pub(crate) use registers::SavedRegisters;
+pub(crate) use trace::Recorder;
 
 use crate::interp;
 use crate::thread::Thread;

@@ -1,0 +1,147 @@
+//! Stack traces, in the form that the overlay reads.
+//!
+//! A trace is an `nint[]` of entries, or an `object[]` of two: an earlier trace, and the `nint[]` that follows it. None
+//! ever changes, so a filter or a rethrow adds its frames without copying those before them.
+
+use super::{ManagedFrame, Reach};
+use crate::arguments::{FromBits, ToBits};
+use crate::exceptions::Outcome;
+use crate::objects::{ObjectExt, publish};
+use crate::thread::Thread;
+use cilica_base::layout::ELEMENTS_OFFSET;
+use cilica_heap::Object;
+use cilica_types::{Known, Method};
+
+/// The most entries that wait to be added to a trace.
+const PENDING_ENTRIES: usize = 32;
+
+/// A method and an IL offset. One with no method marks where the exception was captured and thrown again.
+type Entry = [usize; 2];
+
+fn entry_of(frame: ManagedFrame) -> Entry {
+    [frame.code.method.to_bits() as usize, frame.position().il_offset as usize]
+}
+
+#[derive(Clone, Copy)]
+struct Trace(Object);
+
+impl Trace {
+    fn part(self, index: u32) -> Option<Object> {
+        let is_pair = !self.0.shape().element_references.is_empty();
+        is_pair.then(|| self.0.reference(ELEMENTS_OFFSET + 8 * index))?
+    }
+
+    fn earlier(self) -> Option<Self> {
+        self.part(0).map(Self)
+    }
+
+    /// The entries that follow those of the earlier trace.
+    fn latest_entries(&self) -> &[Entry] {
+        // SAFETY: that is an array of native integers, and nothing writes to it.
+        unsafe { self.part(1).unwrap_or(self.0).elements::<usize>() }.as_chunks().0
+    }
+
+    fn and_earlier(self) -> impl Iterator<Item = Self> {
+        core::iter::successors(Some(self), |trace| trace.earlier())
+    }
+
+    /// Visits the entries of the latest `parts` arrays, oldest first. Halving needs no memory, and little stack.
+    fn visit(self, parts: usize, visit: &mut dyn FnMut(Entry)) {
+        if parts == 1 {
+            return self.latest_entries().iter().copied().for_each(visit);
+        }
+        let later = parts / 2;
+        self.and_earlier().nth(later).into_iter().for_each(|earlier| earlier.visit(parts - later, visit));
+        self.visit(later, visit);
+    }
+}
+
+/// Adds the frames of one first pass to the exception's trace.
+pub(crate) struct Recorder<'t> {
+    thread: &'t Thread,
+    exception: Object,
+    pending: [Entry; PENDING_ENTRIES],
+    pending_count: usize,
+    is_at_first_frame: bool,
+    /// For want of memory, the exception goes on with the trace that it has.
+    has_given_up: bool,
+}
+
+impl<'t> Recorder<'t> {
+    pub fn new(thread: &'t Thread, exception: Object) -> Self {
+        let pending = [[0; 2]; PENDING_ENTRIES];
+        Self { thread, exception, pending, pending_count: 0, is_at_first_frame: true, has_given_up: false }
+    }
+
+    #[inline]
+    pub fn add(&mut self, frame: ManagedFrame) {
+        if self.pending_count == PENDING_ENTRIES {
+            self.flush();
+        }
+        self.pending[self.pending_count] = entry_of(frame);
+        self.pending_count += 1;
+    }
+
+    /// Makes the trace show every frame so far.
+    pub fn flush(&mut self) {
+        self.has_given_up = self.has_given_up || self.append_pending().is_err();
+        (self.pending_count, self.is_at_first_frame) = (0, false);
+    }
+
+    fn append_pending(&self) -> Outcome<()> {
+        let (thread, offset) = (self.thread, self.thread.trace_offset()?);
+        let earlier = self.exception.reference(offset).map(Trace);
+        // `throw;` is in the frame that caught the exception, which the trace already ends with.
+        let last_method = earlier.and_then(|trace| Some(trace.latest_entries().last()?[0]));
+        let is_repeated = self.is_at_first_frame && last_method == Some(self.pending[0][0]);
+        let Some(entries @ [_, ..]) = self.pending.get(usize::from(is_repeated)..self.pending_count) else {
+            return Ok(());
+        };
+        let mut trace = thread.new_entries(entries.len(), |added| added.copy_from_slice(entries))?;
+        if let Some(Trace(earlier)) = earlier {
+            let pair = thread.new_array(thread.vm.universe.known(Known::Object)?.vector()?.class()?, 2)?;
+            thread.set_element(pair, 0, Some(earlier));
+            thread.set_element(pair, 1, Some(trace));
+            trace = pair;
+        }
+        thread.set_reference(self.exception, offset, Some(trace));
+        Ok(())
+    }
+}
+
+impl Thread {
+    pub(crate) fn trace_offset(&self) -> Outcome<u32> {
+        let find = || Ok(self.vm.universe.known(Known::Exception)?.find_field("_stackTrace")?.offset()? as usize);
+        Ok(publish(&self.vm.hooks.trace_offset, find)? as u32)
+    }
+
+    fn new_entries(&self, count: usize, fill: impl FnOnce(&mut [Entry])) -> Outcome<Object> {
+        let array = self.new_array(self.vm.universe.known(Known::IntPtr)?.vector()?.class()?, 2 * count as i64)?;
+        // SAFETY: the array is new, and of native integers.
+        fill(unsafe { array.elements::<usize>() }.as_chunks_mut().0);
+        Ok(array)
+    }
+
+    /// The whole stack, as one array of entries.
+    pub(crate) fn current_trace(&self) -> Outcome<Object> {
+        let mut depth = 0;
+        self.each_frame(Reach::WholeStack, |_| depth += 1);
+        self.new_entries(depth, |entries| {
+            let mut entries = entries.iter_mut();
+            self.each_frame(Reach::WholeStack, |frame| entries.next().into_iter().for_each(|it| *it = entry_of(frame)));
+        })
+    }
+
+    /// Visits each method of an exception's trace, with its IL offset. It allocates nothing.
+    pub(crate) fn each_trace_entry(&self, exception: Object, mut visit: impl FnMut(Method, u32)) {
+        let Some(trace) = self.trace_offset().ok().and_then(|offset| exception.reference(offset)).map(Trace) else {
+            return;
+        };
+        trace.visit(trace.and_earlier().count(), &mut |[method, il_offset]| {
+            // SAFETY: a trace's methods are descriptors or null.
+            if let Some(method) = unsafe { Option::<Method>::from_bits(method as u64) } {
+                visit(method, il_offset as u32);
+            }
+        });
+    }
+}
