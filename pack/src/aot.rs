@@ -20,7 +20,7 @@ use cilica_base::{HostPages, Permanent};
 use cilica_metadata::image::{Image, SectionKind};
 use cilica_types::Universe;
 
-use compile::{Compiler, Unit};
+use compile::{Compiler, Failure, Unit};
 use reach::Reach;
 use receivers::Receivers;
 
@@ -37,6 +37,9 @@ pub struct Precompile {
     pub jmp_calls: bool,
     /// Methods to compile although no call reaches them, such as ``Shop.Box`1[System.Int32]::*``.
     pub roots: Vec<String>,
+    /// `jit.verify=true`: verifies the IR after every pass and proves each register allocation. Any method that does not
+    /// pass is an error. The code is the same, and the image does not record it.
+    pub verify: bool,
 }
 
 impl Precompile {
@@ -44,7 +47,7 @@ impl Precompile {
     pub(crate) fn of(image: &Image<'_>) -> Option<Self> {
         let section = Section::parse(image.find_section(SectionKind::PRECOMPILED, image.main())?)?;
         let roots = String::from_utf8_lossy(section.bytes(Part::Roots)).lines().map(str::to_owned).collect();
-        Some(Self { only: !section.settings.counts, jmp_calls: section.settings.jmp_calls, roots })
+        Some(Self { only: !section.settings.counts, jmp_calls: section.settings.jmp_calls, roots, verify: false })
     }
 }
 
@@ -59,7 +62,8 @@ pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precomp
     let image = Image::parse(image.leak()).map_err(|error| error.to_string())?;
     let universe = Universe::new(Permanent::leaked(), image, 0).map_err(|error| error.to_string())?;
     let settings = Settings { counts: !options.only, jmp_calls: options.jmp_calls };
-    let compiler = Compiler::new(settings, options.only.then(|| Receivers::of_program(universe).unwrap_or_default()));
+    let receivers = options.only.then(|| Receivers::of_program(universe).unwrap_or_default());
+    let compiler = Compiler::new(settings, receivers, options.verify);
 
     let mut reach = Reach::new(universe);
     roots::add(&mut reach, universe, &options.roots)?;
@@ -73,7 +77,10 @@ pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precomp
                     reach.follow(&unit);
                     units.push(unit);
                 }
-                Err(cause) => reach.note_failure(method, &cause),
+                Err(Failure::Gap(cause)) => reach.note_failure(method, &cause),
+                Err(Failure::Invalid(fault)) => {
+                    return Err(format!("the compiler failed its own checks on {method}: {fault}"));
+                }
             }
         }
     }
@@ -88,8 +95,8 @@ pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precomp
 
 fn in_parallel<T: Sync>(
     items: &[T],
-    work: impl Fn(&T, &HostPages) -> Result<Unit, String> + Sync,
-) -> Vec<Result<Unit, String>> {
+    work: impl Fn(&T, &HostPages) -> Result<Unit, Failure> + Sync,
+) -> Vec<Result<Unit, Failure>> {
     let (results, next): (Vec<_>, _) = (items.iter().map(|_| OnceLock::new()).collect(), AtomicUsize::new(0));
     let worker = || {
         let pages = HostPages::new();

@@ -29,7 +29,7 @@ pub fn prepare(workspace: &Workspace, image: PathBuf, run: &RunOptions, messages
     }
     let mut command = Command::new(packer(workspace)?);
     command.arg("pack").arg(&image).arg("--print-cached").stdin(Stdio::null()).stderr(messages);
-    for text in texts.iter().filter(|text| text.starts_with("aot.") || text.starts_with("mode=")) {
+    for text in texts.iter().filter(|text| ["aot.", "mode=", "jit.verify="].iter().any(|key| text.starts_with(key))) {
         command.args(["-X", text]);
     }
     let output = command.output().with_context(|| format!("`{}` did not start", show(&command)))?;

@@ -23,6 +23,19 @@ pub struct Unit {
     pub scopes: Vec<ScopeData>,
 }
 
+pub enum Failure {
+    /// The program goes without this method's code.
+    Gap(String),
+    /// The verifier or the allocator's checker found a fault in the compiler.
+    Invalid(String),
+}
+
+impl Failure {
+    fn gap(cause: impl ToString) -> Self {
+        Self::Gap(cause.to_string())
+    }
+}
+
 /// The others are the runtime's or the host's.
 pub fn has_code(method: Method) -> bool {
     !cilica_lower::is_native(method) && !cilica_lower::is_import(method)
@@ -32,12 +45,13 @@ pub struct Compiler {
     settings: Settings,
     /// Absent where the JIT comes later: to it, a class that precompiled code names has instances.
     receivers: Option<Receivers>,
+    verify: bool,
     lowered: RwLock<HashMap<Method, Loaded<&'static Code>>>,
 }
 
 impl Compiler {
-    pub fn new(settings: Settings, receivers: Option<Receivers>) -> Self {
-        Self { settings, receivers, lowered: RwLock::default() }
+    pub fn new(settings: Settings, receivers: Option<Receivers>, verify: bool) -> Self {
+        Self { settings, receivers, verify, lowered: RwLock::default() }
     }
 
     fn lower(&self, method: Method) -> Loaded<&'static Code> {
@@ -48,11 +62,14 @@ impl Compiler {
         })
     }
 
-    pub fn compile(&self, method: Method, pages: &HostPages) -> Result<Unit, String> {
-        let code = self.lower(method).map_err(|error| error.to_string())?;
+    pub fn compile(&self, method: Method, pages: &HostPages) -> Result<Unit, Failure> {
+        let code = self.lower(method).map_err(Failure::gap)?;
         let request = Request { code, osr_entry: None, effort: Effort::Full, speculation: Speculation::Off };
         let (graph_arena, code_arena) = (Arena::new(pages), Arena::new(pages));
-        let graph = cilica_jit::optimize(&request, self, &graph_arena).map_err(|error| format!("{error:?}"))?;
+        let graph = cilica_jit::optimize(&request, self, &graph_arena).map_err(|error| match error {
+            cilica_jit::Error::OutOfMemory => Failure::gap(cilica_base::OutOfMemory),
+            cilica_jit::Error::Invalid { .. } => Failure::Invalid(format!("{error:?}")),
+        })?;
         let settings = cilica_codegen::Settings {
             resolve: None,
             // A hot method's own recursion must notice that it has been compiled again.
@@ -61,10 +78,13 @@ impl Compiler {
             shared_deopt_entries: 0,
             verify: self.verifies(),
         };
-        let compiled = cilica_codegen::compile(&graph, &code_arena, &settings).map_err(|error| error.to_string())?;
+        let compiled = cilica_codegen::compile(&graph, &code_arena, &settings).map_err(|error| match error {
+            cilica_codegen::Error::Misallocated { .. } => Failure::Invalid(error.to_string()),
+            _ => Failure::gap(error),
+        })?;
         for relocation in compiled.relocations {
             if let cilica_codegen::Target::Table(Address::Symbol(Symbol::Class(ty))) = relocation.target {
-                ty.class().map_err(|error| error.to_string())?;
+                ty.class().map_err(Failure::gap)?;
             }
         }
         Ok(Unit {
@@ -113,6 +133,10 @@ impl Runtime for Compiler {
 
     fn counts_heat(&self) -> bool {
         self.settings.counts
+    }
+
+    fn verifies(&self) -> bool {
+        self.verify
     }
 
     fn jmp_keeps_frame(&self) -> bool {

@@ -143,7 +143,9 @@ impl Program {
         run.timeout.get_or_insert(context.patience);
         run.options.arguments.extend(arguments.iter().cloned());
         let (kernel, image) = (context.kernel(WITH_RUNTIME, run.machine.board)?, context.image(&self.path)?);
-        let prepared = precompile::prepare(context.workspace, image, &run.options, Stdio::piped())?;
+        let mut packing = run.options.clone();
+        packing.runtime.push("jit.verify=true".into());
+        let prepared = precompile::prepare(context.workspace, image, &packing, Stdio::piped())?;
         let mut outcome = run.capture(context.workspace, &kernel, Some(&prepared.image), input.as_bytes())?;
         outcome.stderr += &prepared.warnings;
 

@@ -12,7 +12,7 @@ pub struct Arguments {
     /// The mode that the image is for: aot and aot-only compile it ahead of time [default: as an old image was packed]
     #[arg(long)]
     mode: Option<String>,
-    /// aot.jmp=tail|call, or aot.roots='Type::Method;Type::*'; repeatable
+    /// aot.jmp=tail|call, aot.roots='Type::Method;Type::*' or jit.verify=true; repeatable
     #[arg(short = 'X', value_name = "KEY=VALUE")]
     options: Vec<String>,
     /// Write no file, and print the path of the image in the cache
@@ -32,6 +32,7 @@ impl Arguments {
             match (options.aot_jmp, options.aot_roots) {
                 (Some(lowering), _) => wanted.jmp_calls = lowering == JmpLowering::Call,
                 (_, Some(roots)) => wanted.roots.extend(roots.as_str().split_terminator(';').map(str::to_owned)),
+                _ if text.starts_with("jit.verify=") => wanted.verify = options.jit_verify,
                 _ if text.starts_with("mode=") => {
                     (is_wanted, wanted.only) =
                         (matches!(options.mode, Mode::Aot | Mode::AotOnly), options.mode == Mode::AotOnly);
@@ -39,8 +40,8 @@ impl Arguments {
                 _ => return Err(refusal(format!("an image does not record `{text}`: give it when the program runs"))),
             }
         }
-        if !is_wanted && self.options.iter().any(|text| text.starts_with("aot.")) {
-            return Err(refusal("the `aot.*` options need `--mode aot` or `--mode aot-only`".into()));
+        if !is_wanted && (wanted.verify || self.options.iter().any(|text| text.starts_with("aot."))) {
+            return Err(refusal("the `aot.*` options and `jit.verify` need `--mode aot` or `--mode aot-only`".into()));
         }
         Ok(if is_wanted { toolchain.precompile(image, &wanted)? } else { image })
     }
