@@ -83,14 +83,20 @@ impl KernelOptions {
 
     pub fn set(&mut self, option: &str) -> Result<(), String> {
         let (key, value) = option.split_once('=').unwrap_or((option, ""));
-        let count = || value.parse().ok().filter(|&count| count > 0).ok_or(format!("takes a count, not `{value}`"));
+        let count = || {
+            value
+                .parse()
+                .ok()
+                .filter(|&count| count > 0)
+                .ok_or(format!("takes a whole number of at least 1, not `{value}`"))
+        };
         let switch = || choose(&[("true", true), ("false", false)], value);
         match key {
             "kernel.framed" => switch().map(|framed| self.framed = framed),
             "kernel.date" => value
                 .parse()
                 .map(|date| self.date = Some(date))
-                .or(Err(format!("takes seconds since 1970, not `{value}`"))),
+                .or(Err(format!("takes seconds since 1970, from 0 to 4294967295, not `{value}`"))),
             "kernel.gdb" => switch().map(|gdb| self.gdb = gdb),
             "kernel.log" => value.parse().map(|level| self.log = level),
             "kernel.on_exit" => choose(&OnExit::NAMES, value).map(|on_exit| self.on_exit = on_exit),

@@ -11,15 +11,17 @@ use cilica_types::{Context, Universe};
 use crate::support::*;
 
 #[test]
-fn the_same_input_gives_the_same_bytes() {
+fn the_same_input_gives_the_same_bytes_verified_or_not() {
     let plain = TOOLCHAIN.pack(Folder::new().write("twice.cs", HELLO)).unwrap();
-    let afresh = || {
-        let path = TOOLCHAIN.precompile(&plain, &Precompile::default()).unwrap();
+    let afresh = |verify| {
+        let mut options = Precompile::default();
+        options.verify = verify;
+        let path = TOOLCHAIN.precompile(&plain, &options).unwrap();
         let bytes = fs::read(&path).unwrap();
         fs::remove_dir_all(path.parent().unwrap()).unwrap();
         bytes
     };
-    let (first, second) = (afresh(), afresh());
+    let (first, second) = (afresh(false), afresh(true));
     let image = Image::parse(&first).unwrap();
     assert!(image.find_section(SectionKind::PRECOMPILED, image.main()).is_some());
     assert!(first == second);
@@ -58,6 +60,6 @@ fn lowering_changes_only_with_the_fingerprint() {
         }
     }
     let found = (cilica_aot::FINGERPRINT, cilica_base::hash_bytes(&shape));
-    let recorded = (1119039538, 3684696307);
+    let recorded = (1569870174, 3684696307);
     assert_eq!(found, recorded, "if only the second differs, raise `REVISION` in cilica-aot; then record both here");
 }

@@ -74,7 +74,7 @@ counters! {
     deopt_guards "deopt.guards" "Frames that deoptimized because a guard failed";
     deopt_inlined_frames "deopt.inlined_frames" "Inlined calls that deoptimization gave frames of their own";
     deopt_osr_frames "deopt.osr_frames" "Frames that a compiled loop handed back to the interpreter";
-    deopt_entries_used "deopt.entries_used" "Different entries of the shared blob that frames were patched to, at least";
+    deopt_entries_used "deopt.entries_used" "Different entries of the shared blob that frames were patched to";
     deopt_methods_with_stub "deopt.methods_with_stub" "Compiled methods that carry a deoptimization stub";
 
     supers_cache_writes "supers.cache_writes" "Stores to the line of a secondary-super cache, its counter included";

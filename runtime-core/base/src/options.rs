@@ -48,20 +48,30 @@ impl Text {
         core::str::from_utf8(&self.bytes[..self.len.into()]).expect("the bytes were copied from a string")
     }
 
+    /// The name, with its end cut off if it must be.
+    pub fn cut_to_fit(name: &str) -> Self {
+        Self::joining(&cut(name, Self::CAPACITY))
+    }
+
     /// `class::method`, with the end of either cut off if it must be.
     pub(crate) fn shortened(class: &str, method: &str) -> Self {
-        fn cut(name: &str, room: usize) -> [&str; 2] {
-            if name.len() <= room { [name, ""] } else { [&name[..name.floor_char_boundary(room - 3)], "..."] }
-        }
         let method = cut(method, Self::CAPACITY / 2);
         let class = cut(class, Self::CAPACITY - 2 - method[0].len() - method[1].len());
+        Self::joining(&[class[0], class[1], "::", method[0], method[1]])
+    }
+
+    fn joining(parts: &[&str]) -> Self {
         let mut text = Self { bytes: [0; Self::CAPACITY], len: 0 };
-        for part in [class[0], class[1], "::", method[0], method[1]] {
+        for part in parts {
             text.bytes[text.len.into()..][..part.len()].copy_from_slice(part.as_bytes());
             text.len += part.len() as u8;
         }
         text
     }
+}
+
+fn cut(name: &str, room: usize) -> [&str; 2] {
+    if name.len() <= room { [name, ""] } else { [&name[..name.floor_char_boundary(room - 3)], "..."] }
 }
 
 /// A pattern as the compile commands take, or a method's name alone.
@@ -103,7 +113,7 @@ impl Value for bool {
 }
 
 impl Value for u32 {
-    const EXPECTED: &str = "a whole number";
+    const EXPECTED: &str = "a whole number from 0 to 4294967295";
     fn parse(text: &str) -> Option<Self> {
         text.parse().ok()
     }
@@ -199,8 +209,9 @@ impl fmt::Display for OptionError<'_> {
 
 impl core::error::Error for OptionError<'_> {}
 
+/// An option that takes less than its type holds ends with `in RANGE => "the range in words"`.
 macro_rules! options {
-    ($($field:ident $key:literal: $type:ty = $default:expr, $meaning:literal;)*) => {
+    ($($field:ident $key:literal: $type:ty = $default:expr, $meaning:literal $(, in $range:expr => $in_words:literal)?;)*) => {
         /// Settings for one runtime. Change them with [`Options::set`].
         #[derive(Clone)]
         #[non_exhaustive]
@@ -218,7 +229,7 @@ macro_rules! options {
         impl Options {
             /// Each option's key, the values that it takes, and its meaning.
             pub const DESCRIPTIONS: &[(&str, &str, &str)] = &[
-                $(($key, <$type>::EXPECTED, $meaning),)*
+                $(($key, [$($in_words,)? <$type>::EXPECTED][0], $meaning),)*
                 (
                     "compile_command",
                     "MemLimit,PATTERN,SIZE[~stop|~crash] or MemStat,PATTERN[,collect|print]",
@@ -231,7 +242,10 @@ macro_rules! options {
                 let (key, value) = text.split_once('=').ok_or(OptionError::NoValue { text })?;
                 let bad_value = |expected| OptionError::BadValue { key, value, expected };
                 match key {
-                    $($key => self.$field = <$type as Value>::parse(value).ok_or(bad_value(<$type>::EXPECTED))?,)*
+                    $($key => {
+                        $(parse_size(value).filter(|number| $range.contains(number)).ok_or(bad_value($in_words))?;)?
+                        self.$field = <$type as Value>::parse(value).ok_or(bad_value([$($in_words,)? <$type>::EXPECTED][0]))?
+                    })*
                     "compile_command" => self.compile_commands.add(value).map_err(OptionError::BadCommand)?,
                     _ => return Err(OptionError::UnknownKey { key }),
                 }
@@ -245,14 +259,17 @@ options! {
     mode "mode": Mode = Mode::Tiered, "Which tiers run the program";
     seed "seed": u32 = 1, "The seed of the stress settings";
 
-    gc_heap_limit "gc.heap_limit": Option<usize> = None, "The most memory that the managed heap may hold";
+    gc_heap_limit "gc.heap_limit": Option<usize> = None, "The most memory that the managed heap may hold",
+        in 32 << 10.. => "a size of at least 32k";
     gc_generational "gc.generational": bool = true, "Collect young objects on their own, with the write barrier's help";
     gc_stress "gc.stress": bool = false, "Collect at seeded allocations, poison freed memory and verify the heap";
 
-    types_limit "types.limit": Option<usize> = None, "The most memory for loaded types, lowered methods and plug-ins";
+    types_limit "types.limit": Option<usize> = None, "The most memory for loaded types, lowered methods and plug-ins",
+        in 4 << 10.. => "a size of at least 4k";
 
     threads_limit "threads.limit": Option<u32> = None, "The most threads that the runtime may start and have running";
-    threads_stack_limit "threads.stack_limit": Option<usize> = None, "The most stack that one thread's managed frames may take";
+    threads_stack_limit "threads.stack_limit": Option<usize> = None, "The most stack that one thread's managed frames may take",
+        in 1.. => "a size of at least 1, such as 64k or 2m";
     threads_stack_size "threads.stack_size": Option<usize> = None, "The stack of a new thread that asks for no size";
 
     supers_cache "supers.cache": CachePolicy = CachePolicy::Throttled, "When a class's secondary-super cache is written";
@@ -273,7 +290,8 @@ options! {
     aot_jmp "aot.jmp": Option<JmpLowering> = None, "Whether a precompiled `jmp` releases its frame; the image records it";
     aot_roots "aot.roots": Option<Text> = None, "More methods to precompile, as `Type::Method` or `Type::*`, separated by `;`";
 
-    deopt_shared_entries "deopt.shared_entries": u32 = 256, "The entries of the shared blob, up to 4096; 0 gives every method a stub";
+    deopt_shared_entries "deopt.shared_entries": u32 = 256, "The most entries of the shared blob; 0 gives every method a stub",
+        in 0..=4096 => "a whole number from 0 to 4096";
     deopt_stress "deopt.stress": bool = false, "Deoptimize at seeded calls and polls";
 }
 
@@ -304,5 +322,25 @@ mod tests {
         assert_eq!(refusal("gc.stress"), "option `gc.stress` is not of the form KEY=VALUE");
         assert_eq!(refusal("gc.strss=true"), "unknown option `gc.strss`");
         assert_eq!(refusal("gc.stress=yes"), "option `gc.stress` takes true or false, not `yes`");
+    }
+
+    #[test]
+    fn a_value_out_of_range_is_refused_with_the_range() {
+        for (key, inside, outside, range) in [
+            ("deopt.shared_entries", "4096", "4097", "from 0 to 4096"),
+            ("deopt.shared_entries", "0", "-1", "from 0 to 4096"),
+            ("jit.call_threshold", "4294967295", "4294967296", "from 0 to 4294967295"),
+            ("gc.heap_limit", "32k", "32767", "at least 32k"),
+            ("types.limit", "4k", "4095", "at least 4k"),
+            ("threads.stack_limit", "1", "0", "at least 1"),
+        ] {
+            assert_eq!(Options::default().set(&std::format!("{key}={inside}")), Ok(()));
+            let text = std::format!("{key}={outside}");
+            let refusal = Options::default().set(&text);
+            assert!(
+                matches!(refusal, Err(OptionError::BadValue { expected, .. }) if expected.contains(range)),
+                "{text}"
+            );
+        }
     }
 }

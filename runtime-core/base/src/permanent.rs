@@ -3,7 +3,8 @@
 //! Its references are typed `'static`, which spares every descriptor a lifetime parameter. The one owner of a
 //! [`Permanent`] makes that true by letting none of them outlive it.
 
-use crate::{Arena, Fallible, Lock, OutOfMemory, Pages, Threads};
+use crate::budget::Redirects;
+use crate::{Arena, Budget, Fallible, Lock, OutOfMemory, Pages, Threads};
 use core::alloc::Layout;
 use core::fmt;
 use core::ptr::NonNull;
@@ -20,6 +21,7 @@ pub struct Permanent {
     limit: usize,
     /// A copy of the arena's count, for readers that may not wait for its lock.
     held_bytes: AtomicUsize,
+    redirects: Redirects,
 }
 
 impl Permanent {
@@ -27,11 +29,12 @@ impl Permanent {
     /// No reference that this hands out is used after it is dropped.
     pub unsafe fn new(pages: &'static (dyn Pages + Sync)) -> Self {
         let arena = Lock::new(SharedArena(Arena::new(pages)));
-        Self { pages, arena, limit: usize::MAX, held_bytes: AtomicUsize::new(0) }
+        Self { pages, arena, limit: usize::MAX, held_bytes: AtomicUsize::new(0), redirects: Redirects::default() }
     }
 
     pub fn shared_by(mut self, threads: Option<&'static dyn Threads>) -> Self {
         self.arena.yield_through(threads);
+        self.redirects.yield_through(threads);
         self
     }
 
@@ -48,9 +51,19 @@ impl Permanent {
         std::boxed::Box::leak(std::boxed::Box::new(unsafe { Self::new(&PAGES) }))
     }
 
-    /// An arena for short-lived work, on the same page source.
+    /// An arena for short-lived work, on the same page source or, inside a compilation, on its budget.
+    #[inline]
     pub fn scratch(&self) -> Arena<'static> {
-        Arena::new(self.pages)
+        self.redirects.arena().unwrap_or_else(|| Arena::new(self.pages))
+    }
+
+    /// While `work` runs, the calling thread's [scratch](Permanent::scratch) arenas take their memory from `budget`.
+    ///
+    /// # Safety
+    /// The thread's stack reaches down to `stack_start`, and `work` drops each scratch arena that it makes.
+    pub unsafe fn with_scratch_in<T>(&self, budget: &Budget<'_>, stack_start: usize, work: impl FnOnce() -> T) -> T {
+        // SAFETY: the caller's promise.
+        unsafe { self.redirects.during(budget, stack_start, work) }
     }
 
     /// It takes no lock.

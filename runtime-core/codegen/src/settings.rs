@@ -15,7 +15,7 @@ pub struct Settings<'s> {
     /// Whether a call to a known method is a branch with a [`Target::Method`](crate::Target::Method), which costs one
     /// instruction once the runtime has aimed it and five until then. Through the descriptor it costs four.
     pub direct_calls: bool,
-    /// The size of the shared deoptimization blob. A frame whose slot lies beyond it gets a stub of its own.
+    /// How many words above x29 the shared deoptimization blob reaches. A frame whose slot lies beyond gets a stub.
     pub shared_deopt_entries: u32,
     /// Whether to prove the register allocation right.
     pub verify: bool,

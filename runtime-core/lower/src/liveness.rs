@@ -17,7 +17,7 @@ impl<'a> Registers<'a> {
 
     /// In ascending order.
     pub fn iter(self) -> impl Iterator<Item = Reg> + use<'a> {
-        self.0.iter().enumerate().flat_map(|(index, &word)| {
+        self.0.iter().enumerate().filter(|&(_, &word)| word != 0).flat_map(|(index, &word)| {
             core::iter::successors(Some(word), |&rest| Some(rest & rest.wrapping_sub(1)))
                 .take_while(|&rest| rest != 0)
                 .map(move |rest| Reg((index * 64) as u16 + rest.trailing_zeros() as u16))

@@ -215,8 +215,9 @@ impl<'a> Runtime<'a> {
         unsafe { self.vm().set_interrupt_handler(handler) }
     }
 
-    /// Gives the compiler all its working memory, so that it takes none from the platform. Compilations then take turns,
-    /// and the buffer's size is a limit on each, beside any `MemLimit`.
+    /// Gives the compiler all its working memory, so that it takes from the platform only what outlives a compilation:
+    /// loaded types, lowered methods and code. Compilations then take turns, and the buffer's size is a limit on each,
+    /// beside any `MemLimit`.
     pub fn set_compile_buffer(&mut self, buffer: &'a mut [MaybeUninit<u8>]) {
         // SAFETY: the runtime cannot outlive `'a`.
         self.vm().jit.set_buffer(unsafe { &mut *core::ptr::from_mut(buffer) });

@@ -2,6 +2,7 @@
 
 use crate::exceptions::Unwind;
 use crate::thread::Thread;
+use cilica_base::{Budget, Pages};
 use core::mem::MaybeUninit;
 use spin::Mutex;
 
@@ -28,8 +29,12 @@ impl Buffer {
 pub(super) struct Loan(&'static Buffer, Option<Bytes>);
 
 impl Loan {
-    pub fn bytes(&mut self) -> Option<&mut [MaybeUninit<u8>]> {
-        self.1.as_deref_mut()
+    /// A budget in the buffer or, without one, on the pages.
+    pub fn budget<'p>(&'p mut self, pages: &'p dyn Pages, limit: Option<usize>) -> Budget<'p> {
+        match self.1.as_deref_mut() {
+            Some(bytes) => Budget::in_buffer(bytes, limit),
+            None => Budget::new(pages, limit),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use cilica_base::{CodeMemory, OnceRef, PAGE_SIZE, Permanent};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
-const GRANULE: usize = 64;
+pub(super) const GRANULE: usize = 64;
 const FIRST_CHUNK: usize = 128 << 10;
 const LARGEST_CHUNK: usize = 8 << 20;
 /// Stands for the owner of a granule that is in use and is no function's, or none's yet.

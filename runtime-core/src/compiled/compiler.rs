@@ -1,6 +1,5 @@
 //! Running the compiler on one method, inside its memory budget.
 
-use super::deopt::Blob;
 use super::hierarchy;
 use super::install::Candidate;
 use crate::exceptions::Unwind;
@@ -11,7 +10,7 @@ use crate::vm::{ABORT_STATUS, Vm};
 use cilica_base::{
     ArenaKind, AtLimit, Budget, Cause, Compilation, CrashReport, Directive, MemStat, MemStatRow, MemStatTable,
 };
-use cilica_base::{Counter, Counters, OutOfMemory, Outcome};
+use cilica_base::{Counter, Counters, MethodFilter, OutOfMemory, Outcome, Text};
 use cilica_heap::Object;
 use cilica_jit::ir::{Address, Bet, Graph};
 use cilica_jit::{Effort, Request, Speculation};
@@ -77,10 +76,16 @@ struct Job<'j> {
     state: &'static MethodState,
     code: &'static Code,
     osr_entry: Option<Label>,
-    /// The name of the method's class, if some option needs it.
-    class: &'j str,
+    orders: Orders,
+}
+
+/// What the options ask of one method's compilation.
+struct Orders {
+    /// The name of the method's class, for reports. It is empty if no option needs it.
+    class: Text,
     directive: Directive,
     dumps: bool,
+    fails_each_allocation: bool,
 }
 
 impl Thread {
@@ -112,27 +117,42 @@ impl Thread {
         outcome
     }
 
+    /// A name has any length, so it too is written in the compiler's memory.
+    fn orders_for(&self, method: Method) -> Result<Orders, Unwind> {
+        let (vm, options) = (self.vm, &self.vm.options);
+        let read = |class: &str| {
+            let selects =
+                |filter: &Option<MethodFilter>| filter.as_ref().is_some_and(|it| it.matches(class, method.name));
+            let default_limit = options.default_compile_limit(vm.platform.memory_size());
+            Orders {
+                class: Text::cut_to_fit(class),
+                directive: options.compile_commands.directive(class, method.name, default_limit),
+                dumps: selects(&options.jit_dump),
+                fails_each_allocation: selects(&options.jit_fail_each_allocation),
+            }
+        };
+        if options.compile_commands.is_empty()
+            && options.jit_dump.is_none()
+            && options.jit_fail_each_allocation.is_none()
+        {
+            return Ok(read(""));
+        }
+        let mut buffer = self.take_compile_buffer()?;
+        let budget = buffer.budget(vm.platform, None);
+        let arena = budget.arena(ArenaKind::Scratch);
+        Ok(read(arena.format(format_args!("{}", method.owner)).unwrap_or_default()))
+    }
+
     fn compile_now(
         &self,
         state: &'static MethodState,
         code: &'static Code,
         osr_entry: Option<Label>,
     ) -> Result<(), Unwind> {
-        let (vm, method, options) = (self.vm, code.method, &self.vm.options);
-        let scratch = vm.memory.scratch();
-        let needs_name = !options.compile_commands.is_empty()
-            || options.jit_dump.is_some()
-            || options.jit_fail_each_allocation.is_some();
-        let class = if needs_name { scratch.format(format_args!("{}", method.owner)).unwrap_or_default() } else { "" };
-        let directive = options.compile_commands.directive(
-            class,
-            method.name,
-            options.default_compile_limit(vm.platform.memory_size()),
-        );
-        let dumps = options.jit_dump.as_ref().is_some_and(|filter| filter.matches(class, method.name));
-        let job = Job { thread: self, state, code, osr_entry, class, directive, dumps };
+        let (vm, method) = (self.vm, code.method);
+        let job = Job { thread: self, state, code, osr_entry, orders: self.orders_for(method)? };
 
-        if options.jit_fail_each_allocation.as_ref().is_some_and(|filter| filter.matches(class, method.name)) {
+        if job.orders.fails_each_allocation {
             for allocation in 0.. {
                 match job.attempt(Effort::Full, Some(allocation))? {
                     Ok(()) => return Ok(()),
@@ -171,14 +191,15 @@ impl Job<'_> {
     fn attempt(&self, effort: Effort, failing_at: Option<usize>) -> Result<Result<(), Bailout>, Unwind> {
         let (vm, mut buffer) = (self.thread.vm, self.thread.take_compile_buffer()?);
         let started = vm.platform.monotonic_ns();
-        let mut budget = match buffer.bytes() {
-            Some(bytes) => Budget::in_buffer(bytes, self.directive.limit),
-            None => Budget::new(vm.platform, self.directive.limit),
-        };
+        let (class, directive) = (self.orders.class.as_str(), &self.orders.directive);
+        let mut budget = buffer.budget(vm.platform, directive.limit);
         if let Some(allocation) = failing_at {
             budget = budget.failing_at(allocation);
         }
-        let mut outcome = self.compile_within(&budget, effort);
+        let stack_start = vm.platform.stack_bounds().start;
+        // SAFETY: the platform vouches for the stack, and no scratch arena outlives the function that makes it.
+        let mut outcome =
+            unsafe { vm.memory.with_scratch_in(&budget, stack_start, || self.compile_within(&budget, effort)) };
         vm.counters.jit_arena_peak_bytes.raise_to(budget.peak().total() as u64);
         let refusal = budget.refusal().filter(|refusal| refusal.cause != Cause::Host);
         vm.counters.jit_leaked_bytes.add(budget.held_bytes() as u64);
@@ -187,9 +208,9 @@ impl Job<'_> {
                 outcome.or(Err(if refusal.cause == Cause::Injected { Bailout::Injected } else { Bailout::Budget }));
         }
         let recompilations = self.state.tier.compilations.fetch_add(1, Relaxed);
-        if let Some(statistics) = self.directive.statistics {
+        if let Some(statistics) = directive.statistics {
             let compilation = Compilation {
-                class: self.class,
+                class,
                 method: self.code.method.name,
                 outcome: match outcome {
                     Ok(()) => Outcome::Ok,
@@ -204,11 +225,8 @@ impl Job<'_> {
         }
         vm.counters.jit_compile_ns.add(vm.platform.monotonic_ns() - started);
         match refusal {
-            Some(refusal) if self.directive.at_limit == AtLimit::Crash => {
-                vm.report(format_args!(
-                    "{}",
-                    CrashReport { class: self.class, method: self.code.method.name, refusal: &refusal }
-                ));
+            Some(refusal) if directive.at_limit == AtLimit::Crash => {
+                vm.report(format_args!("{}", CrashReport { class, method: self.code.method.name, refusal: &refusal }));
                 Err(self.thread.exit(ABORT_STATUS))
             }
             _ => Ok(outcome),
@@ -243,7 +261,7 @@ impl Job<'_> {
                 resolve: Some(&resolve),
                 method: self.osr_entry.is_none().then_some(method),
                 direct_calls: true,
-                shared_deopt_entries: Blob::entries(vm),
+                shared_deopt_entries: vm.options.deopt_shared_entries,
                 verify,
             };
             let compiled = cilica_codegen::compile(&graph, &code_arena, &settings).map_err(|error| match error {
@@ -253,7 +271,7 @@ impl Job<'_> {
             })?;
             Ok((graph, compiled))
         })?;
-        if self.dumps {
+        if self.orders.dumps {
             let entry = self.osr_entry.unwrap_or(Label(0));
             vm.report(format_args!("{method} from {entry}:\n{graph}\n{compiled}\n"));
         }
@@ -352,7 +370,7 @@ impl cilica_jit::Runtime for Answers<'_> {
     }
 
     fn leave_phase(&self, name: &'static str, graph: &Graph<'_>) {
-        if self.job.dumps && self.vm().options.jit_dump_passes {
+        if self.job.orders.dumps && self.vm().options.jit_dump_passes {
             self.vm().report(format_args!("{} after {name}:\n{graph}\n", self.job.code.method));
         }
     }

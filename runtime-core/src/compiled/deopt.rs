@@ -1,7 +1,7 @@
 //! Deoptimization: a compiled frame goes on in the interpreter.
 //!
 //! A frame that is not running is deoptimized lazily. Its return address moves to its original-PC slot, and an entry of
-//! the shared blob takes its place. Entry i says that the slot is i words above x29, so a walker gets from the entry to
+//! the shared blob takes its place. The entry says how far above x29 the slot is, so a walker gets from the entry to
 //! the slot, from there to the original PC, and so to the function. A frame whose slot no entry reaches uses a stub of its
 //! function's own.
 //!
@@ -11,78 +11,21 @@
 //! changes tier many times uses no more stack.
 
 use super::calls::{Next, result_storage, returns_in_buffer};
-use super::compiler::Bailout;
 use super::context::{Context, SmallStruct, ValueRegisters};
 use super::frames::{CompiledFrame, Origin, end_segment};
 use super::function::Function;
-use super::helpers::Request;
-use super::install::Books;
 use super::stubs::Ending;
 use crate::arguments::{FromBits, ToBits};
 use crate::exceptions::{Outcome, Unwind};
 use crate::interp::{self, Completion, Frame};
 use crate::stack::Activation;
 use crate::thread::Thread;
-use crate::vm::Vm;
-use cilica_a64::inst::{B, BL, with_offset};
 use cilica_base::Fallible;
 use cilica_codegen::{SiteKind, Source, State, StateEntry};
 use cilica_heap::Object;
 use cilica_jit::ir::{Reentry, Width};
 use cilica_lower::{Code, Label, Op, Reg};
 use cilica_types::{Class, Kind, Known, Storage};
-use core::sync::atomic::AtomicUsize;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-
-/// The most entries that `deopt.shared_entries` may ask for.
-const MAX_ENTRIES: u32 = 4096;
-
-/// Each entry is a `bl` to the blob's end, which so learns which one it was.
-#[derive(Default)]
-pub(super) struct Blob {
-    start: AtomicUsize,
-    size: AtomicUsize,
-    /// A bit for each entry that a frame has been patched to, modulo 64.
-    used: core::sync::atomic::AtomicU64,
-}
-
-impl Blob {
-    pub fn entries(vm: &Vm) -> u32 {
-        vm.options.deopt_shared_entries.min(MAX_ENTRIES)
-    }
-
-    pub fn create(&self, vm: &Vm, books: &mut Books) -> Result<(), Bailout> {
-        let entries = Self::entries(vm) as usize;
-        if entries == 0 || self.size.load(Relaxed) != 0 {
-            return Ok(());
-        }
-        let scratch = vm.memory.scratch();
-        let words = scratch.slice_with(entries + 1, |entry| with_offset(BL, (entries - entry) as i64).unwrap_or(BL))?;
-        let start = books.take_space(vm, size_of_val(words))?;
-        words[entries] = books
-            .aim_at_runtime(vm, B, start + 4 * entries, Request::BlobEntry)
-            .inspect_err(|_| vm.jit.chunks.assign(start, 4 * (entries + 1), None))?;
-        // SAFETY: the space was just taken, and only patched frames come here.
-        unsafe { vm.jit.code_memory().publish(start, words) };
-        self.start.store(start, Relaxed);
-        self.size.store(4 * entries, Release);
-        vm.counters.jit_code_bytes.add(size_of_val(words) as u64);
-        Ok(())
-    }
-
-    /// The offset of the original-PC slot, if the address is an entry.
-    #[inline]
-    pub fn slot_of(&self, address: usize) -> Option<usize> {
-        let size = self.size.load(Acquire);
-        Some(address.wrapping_sub(self.start.load(Relaxed))).filter(|&offset| offset < size).map(|offset| 2 * offset)
-    }
-
-    pub fn entry_for(&self, slot: u32, vm: &Vm) -> usize {
-        let bit = 1 << (slot / 8 % 64);
-        vm.counters.deopt_entries_used.raise_to((self.used.fetch_or(bit, Relaxed) | bit).count_ones().into());
-        self.start.load(Relaxed) + slot as usize / 2
-    }
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {

@@ -73,8 +73,10 @@ impl CompiledFrame {
                 return Some(Self { origin: Origin::Precompiled(found), base, return_address, is_patched: false });
             }
             let original = |slot: usize| ((base + slot) as *const usize).read();
-            let mut pc = vm.jit.blob.slot_of(address).map_or(address, original);
-            let function = vm.jit.chunks.function_at(pc - 4).expect("a segment holds only compiled frames");
+            let returning_to = |pc: usize| Some((pc, vm.jit.chunks.function_at(pc - 4)?));
+            let (mut pc, function) = returning_to(address)
+                .or_else(|| returning_to(original(vm.jit.blob.slot_of(address)?)))
+                .expect("a segment holds only compiled frames");
             if function.deopt_stub.is_some_and(|stub| pc == function.start + stub as usize) {
                 pc = original(function.frame.original_pc.expect("a function with a stub has a slot") as usize);
             }

@@ -143,9 +143,11 @@ impl Thread {
         if books.links.is_empty() {
             books.links = vm.memory.slice_with(LINK_BUCKETS, |_| None)?;
         }
-        vm.jit.blob.create(vm, &mut books)?;
         if !candidate.graph.assumptions.iter().all(|assumption| hierarchy::holds(&books, assumption)) {
             return Err(Bailout::StaleAssumption);
+        }
+        if let (Some(slot), None) = (candidate.compiled.frame.original_pc, candidate.compiled.deopt_stub) {
+            vm.jit.blob.add(vm, &mut books, slot)?;
         }
         let start = books.take_space(vm, size)?;
         let function = candidate.relocate(vm, &mut books, start).and_then(|()| candidate.record(vm, &mut books, start));

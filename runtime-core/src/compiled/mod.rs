@@ -5,6 +5,7 @@
 //! return address in them is a site of some function, a deoptimization entry, or that of `stubs::call`, which ends it.
 
 mod background;
+mod blob;
 mod buffer;
 mod cache;
 mod calls;
@@ -45,7 +46,7 @@ pub(crate) struct Jit {
     precompiled: Option<precompiled::Precompiled>,
     chunks: cache::Chunks,
     background: background::Background,
-    blob: deopt::Blob,
+    blob: blob::Blob,
     /// Nothing polls or blocks while it holds this.
     books: Mutex<install::Books>,
     statistics: Mutex<Option<&'static mut MemStatTable>>,
@@ -65,7 +66,7 @@ impl Jit {
             precompiled: precompiled::Precompiled::open(platform, memory, image, options)?,
             chunks: cache::Chunks::default(),
             background: background::Background::default(),
-            blob: deopt::Blob::default(),
+            blob: blob::Blob::default(),
             books: Mutex::new(install::Books::new(limit)),
             statistics: Mutex::new(None),
             buffer: buffer::Buffer::default(),

@@ -80,6 +80,11 @@ public static class Memory
         for (List<byte[]> all = []; ;) all.Add(new byte[50_000]);
     }
 
+    // The first run takes the other branch, so it is the compiler that lowers the callee and loads its types.
+    public static int Inlines(bool isTaken) => isTaken ? Unused(3) : 0;
+    static int Unused(int value) => new Unloaded<long>(value).Value;
+    readonly record struct Unloaded<T>(int Value);
+
     public static int Recurse(int depth) => depth == 0 ? 0 : 1 + Recurse(depth - 1);
     public static int Instantiate(int depth) => Nest<int>(depth);
     static int Nest<T>(int depth) => depth == 0 ? 0 : Nest<Wrapper<T>>(depth - 1) + 1;

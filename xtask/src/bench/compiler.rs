@@ -37,7 +37,7 @@ pub fn scaling(bench: &Bench) -> Result<()> {
             println!("  {statements:>6} {shape:<9} statements: {time:>6} instructions and {memory:>5} bytes each");
         }
     }
-    Ok(())
+    super::locals::scaling(bench, NO_LIMIT)
 }
 
 pub fn budgets(bench: &Bench) -> Result<()> {

@@ -57,8 +57,9 @@ pub fn compile_memory(bench: &Bench) -> Result<()> {
 
 pub fn blob(bench: &Bench) -> Result<()> {
     println!("\nblob");
-    for (name, option) in [("shared", ""), ("no entries", "-X deopt.shared_entries=0")] {
-        let outcomes = run_all(bench, &format!("{IN_JIT_MODE} {option}"))?;
+    let shared = run_all(bench, IN_JIT_MODE)?;
+    let stubs = run_all(bench, &format!("{IN_JIT_MODE} -X deopt.shared_entries=0"))?;
+    for (name, outcomes) in [("shared", &shared), ("no entries", &stubs)] {
         let [methods, stubs, bytes] = ["jit.methods", "deopt.methods_with_stub", "jit.code_bytes"]
             .map(|counter| outcomes.iter().map(|outcome| outcome.counters[counter]).sum::<u64>());
         println!(
@@ -66,5 +67,9 @@ pub fn blob(bench: &Bench) -> Result<()> {
             outcomes.len()
         );
     }
+    let bytes = |outcome: &Outcome| outcome.counters["jit.code_bytes"] as i64;
+    let mut savings: Vec<_> = shared.iter().zip(&stubs).map(|(shared, stubs)| bytes(stubs) - bytes(shared)).collect();
+    savings.sort_unstable();
+    println!("  one program saves from {} to {} bytes", savings[0], savings[savings.len() - 1]);
     Ok(())
 }

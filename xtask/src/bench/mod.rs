@@ -4,6 +4,7 @@ mod chart;
 mod compiler;
 mod corpus;
 mod embedding;
+mod locals;
 mod probes;
 mod workloads;
 

@@ -29,6 +29,7 @@ const MISTAKES: &[(&str, &str)] = &[
     ("--log loud", "`loud`"),
     ("-X gc.strss=true", "unknown option `gc.strss`"),
     ("-X gc.heap_limit=lots", "`lots`"),
+    ("-X deopt.shared_entries=4097", "from 0 to 4096"),
     ("-X kernel.on_exit=explode", "`explode`"),
     ("--compile-command MemLimit,*.*,1mb", "`1mb`"),
     ("tests/inputs/echo.cs --stats absent/stats.json", "absent/stats.json"),
@@ -42,6 +43,7 @@ pub fn tests() -> Vec<Test> {
         Test::new("qemu/project-and-its-assemblies", project),
         Test::new("qemu/image", image),
         Test::new("qemu/precompiled-image", precompiled_image),
+        Test::new("qemu/precompiled-jmp", precompiled_jmp),
         Test::new("qemu/compile-error", compile_error),
         Test::new("qemu/mistakes", mistakes),
         Test::new("qemu/logs", logs),
@@ -165,6 +167,13 @@ fn precompiled_image(context: &Context) -> Result<()> {
     run(context, "qemu {} --mode aot-only -- one", &[&image])?.expect_stdout("one\n")?.expect_status(1)?;
     let conflicting = run(context, "qemu {} --mode aot-only -X aot.jmp=call", &[&image])?;
     conflicting.expect_status(REFUSED)?.expect_stderr("`aot.jmp`").map(drop)
+}
+
+/// The corpus shows that this cycle ends with the default, `tail`.
+fn precompiled_jmp(context: &Context) -> Result<()> {
+    let cycle = context.workspace.root.join("tests/programs/mechanisms/jmp_cycle.il");
+    let outcome = run(context, "qemu {} --mode aot-only -X aot.jmp=call -X threads.stack_limit=256k", &[&cycle])?;
+    outcome.expect_status(cilica_wire::FATAL)?.expect_stderr("Stack overflow").map(drop)
 }
 
 fn compile_error(context: &Context) -> Result<()> {

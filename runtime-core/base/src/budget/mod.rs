@@ -5,10 +5,12 @@
 //! so a pass that overlooks a refusal cannot hide it.
 
 mod pool;
+mod redirect;
 #[cfg(test)]
 mod tests;
 mod usage;
 
+pub(crate) use redirect::Redirects;
 pub use usage::{ArenaKind, Cause, Refusal, Usage};
 
 use crate::{Arena, Fallible, OutOfMemory, PAGE_SIZE, Pages};

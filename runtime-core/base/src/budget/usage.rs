@@ -9,7 +9,7 @@ pub(super) const MAX_PHASES: usize = 32;
 pub enum ArenaKind {
     /// The graph, with the inlined callees.
     Ir,
-    /// What one pass needs while it runs.
+    /// What one pass needs while it runs, and what lowering a callee or loading a type does.
     Scratch,
     /// Selected instructions.
     Lir,

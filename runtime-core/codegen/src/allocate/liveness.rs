@@ -103,6 +103,17 @@ impl Walk<'_, '_> {
         if is_new { self.reached.push(block.0.into()) } else { Ok(()) }
     }
 
+    /// A long-lived value reaches most blocks between its first and its last, and then listing beats sorting.
+    fn sort_reached(&mut self) {
+        let bounds = |(first, last): (u64, u64), &block: &u64| (first.min(block), last.max(block));
+        let (first, last) = self.reached.iter().fold((self.reached[0], self.reached[0]), bounds);
+        if last - first > 4 * self.reached.len() as u64 {
+            return self.reached.sort_unstable();
+        }
+        let in_order = (first..last + 1).filter(|&block| self.ends[block as usize] != 0);
+        self.reached.iter_mut().zip(in_order).for_each(|(place, block)| *place = block);
+    }
+
     fn extend(&mut self, ranges: &mut Ranges<'_>, vreg: VReg, uses: &[u64]) -> Fallible<()> {
         let function = self.function;
         let definition = ranges.pool[vreg.index()];
@@ -123,7 +134,7 @@ impl Walk<'_, '_> {
             ranges.pool[vreg.index()].to = core::mem::take(&mut self.ends[block as usize]);
             return Ok(());
         }
-        self.reached.sort_unstable();
+        self.sort_reached();
         let first = ranges.pool.len();
         for &block in self.reached.iter() {
             let positions = function.blocks[BlockId(block as u32)].positions;

@@ -98,6 +98,16 @@ impl Whole<'_> {
         }
     }
 
+    /// The piece around a position, or else the gap between two.
+    fn stretch_around(&self, position: u32) -> Span {
+        let next = self.pieces.partition_point(|(piece, _)| piece.span.to <= position);
+        let from = self.pieces[..next].last().map_or(0, |(piece, _)| piece.span.to);
+        match self.pieces.get(next) {
+            Some((piece, _)) if piece.span.contains(position) => piece.span,
+            later => Span { from, to: later.map_or(u32::MAX, |(piece, _)| piece.span.from) },
+        }
+    }
+
     fn find_moves(&self, function: &Function<'_>, moves: &mut Vec<'_, Weighted>) -> Fallible<()> {
         let ty = function.vregs[self.bundle].ty;
         let mut connect = |moment, before, after, frequency| {
@@ -123,14 +133,21 @@ impl Whole<'_> {
 
         let is_phi = |&&packed: &&u64| function.operands[operand(packed)].role == Role::Phi;
         let mut phis = self.bundles.uses(self.bundle).iter().filter(is_phi).map(|&packed| position(packed)).peekable();
+        let mut stretch = Span::default();
         for range in self.bundles.ranges(self.bundle) {
             for id in (function.block_at(range.from).0..=function.block_at(range.to - 1).0).map(BlockId) {
                 let block = &function.blocks[id];
                 if !range.contains(block.positions.from) || phis.next_if_eq(&block.positions.from).is_some() {
                     continue;
                 }
+                if !stretch.contains(block.positions.from) {
+                    stretch = self.stretch_around(block.positions.from);
+                }
                 for &pred in block.preds {
                     let before = &function.blocks[pred];
+                    if stretch.contains(before.positions.to - 1) {
+                        continue;
+                    }
                     let frequency = before.frequency.min(block.frequency);
                     connect(Moment::edge(pred, id), before.positions.to - 1, block.positions.from, frequency)?;
                 }

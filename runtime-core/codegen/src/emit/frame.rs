@@ -40,7 +40,6 @@ impl<'s> Layout<'s> {
             start as u32
         };
         let spills = reserve(u64::from(function.spill_words) * 8, 8);
-        let original_pc = function.deoptimizes_lazily.then(|| reserve(8, 8));
         let stack_pointer = function.has_localloc.then(|| reserve(8, 8));
         let slots = arena.filled(graph.slots.len(), 0)?;
         for near in [true, false] {
@@ -51,6 +50,7 @@ impl<'s> Layout<'s> {
                 }
             }
         }
+        let original_pc = function.deoptimizes_lazily.then(|| reserve(8, 8));
         if end + u64::from(graph.stack_bytes) > LARGEST_FRAME {
             return Err(Error::Unsupported("a frame of more than 1 GiB"));
         }

@@ -2,8 +2,8 @@
 //!
 //! ```text
 //! x29 + size    the stack arguments, which this function pops
-//!               homes and other slots, the large ones last
 //!               the original PC, while the frame awaits deoptimization
+//!               homes and other slots, the large ones last
 //!               spills
 //! x29 + 16      the saved registers
 //! x29           the caller's x29, and the return address
@@ -28,7 +28,7 @@ pub struct Frame {
     pub stack_bytes: u32,
     /// A bit for each [`Reg::index`] that is saved.
     pub saved: u64,
-    /// Present if a site that returns or lands has a frame state. Divided by 8, it is the entry of the shared blob.
+    /// Present if a site that returns or lands has a frame state. It selects the entry of the shared blob.
     pub original_pc: Option<u32>,
     /// Of the graph's `environment` slot.
     pub environment: Option<u32>,

@@ -5,7 +5,7 @@ use super::flow::LoopData;
 use super::paths::{Join, Path};
 use super::{Builder, Target};
 use crate::ir::{Bet, Op, Type, Value};
-use cilica_base::{Fallible, Vec};
+use cilica_base::Fallible;
 use cilica_lower::{Label, Op as Operation, Reg};
 
 /// How often a loop is taken to go round if its profile does not say, and the most that is believed of one that does.
@@ -136,10 +136,14 @@ impl<'s> Builder<'_, 's> {
     pub(super) fn send(&mut self, path: Path<'s>, depth: usize, label: Label) -> Fallible<()> {
         let flow = self.activation(depth).flow;
         let block = flow.block_at(label);
-        let mut values = Vec::with_capacity(self.scratch, flow.liveness.carried(block).count())?;
-        flow.liveness.carried(block).try_for_each(|register| values.push(self.get_at(depth, register)?))?;
+        let start = self.operands.len();
+        flow.liveness.carried(block).try_for_each(|register| {
+            let value = self.get_at(depth, register)?;
+            self.operands.push(value)
+        })?;
         let (earlier, mut path) = (self.activation(depth).targets[block as usize].arrivals, path);
-        path.values = values.into_slice();
+        path.values = self.scratch.copy(&self.operands[start..])?;
+        self.operands.truncate(start);
         self.activation(depth).targets[block as usize].arrivals = self.push_path(earlier, path)?;
         Ok(())
     }

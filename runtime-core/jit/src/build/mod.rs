@@ -167,11 +167,12 @@ impl<'s> Builder<'_, 's> {
     }
 
     /// A register that has no value is live only along a path that cannot be taken, as through a finally block.
+    #[inline]
     fn get_at(&mut self, depth: usize, register: Reg) -> Fallible<Value> {
         let activation = self.activation(depth);
-        let kind = activation.code.registers[usize::from(register.0)];
+        let code = activation.code;
         match activation.registers[usize::from(register.0)] {
-            Value::NONE => self.graph.number(kind.into(), 0),
+            Value::NONE => self.graph.number(code.registers[usize::from(register.0)].into(), 0),
             value => Ok(value),
         }
     }

@@ -20,6 +20,7 @@ mod scan;
 mod stack;
 mod trivial;
 mod unsafe_accessors;
+mod untracked;
 mod value;
 mod variables;
 
@@ -27,7 +28,7 @@ use crate::draft::Draft;
 use crate::stop::{Lowered, Stop, invalid};
 use crate::{Code, Op};
 use blocks::{Block, BlockId, Carrier, Progress, Rank};
-use cilica_base::{Arena, Map, Table, Vec};
+use cilica_base::{Arena, Map, OutOfMemory, Table, Vec};
 use cilica_metadata::cil::Instruction;
 use cilica_metadata::{Body, Token};
 use cilica_types::{Context, Fault, Kind, Known, Method, Module, Role, Signature, Ty, Universe};
@@ -151,7 +152,7 @@ impl<'a> Importer<'a> {
             next: 0,
             initialized: None,
         };
-        importer.declare_variables()?;
+        importer.declare_variables(body)?;
         Ok(importer)
     }
 
@@ -191,6 +192,10 @@ impl<'a> Importer<'a> {
     }
 
     pub fn finish(self) -> Lowered<&'static Code> {
+        // A refused allocation may have passed for something that cannot be folded, and the code would then differ.
+        if self.arena.budget().is_some_and(|budget| budget.refusal().is_some()) {
+            return Err(OutOfMemory.into());
+        }
         let environment = self.variables.environment.filter(|_| self.method.role == Role::Declared);
         Ok(self.draft.finish(self.universe.memory, self.method, self.signature, environment)?)
     }

@@ -1,14 +1,16 @@
 //! Parameters and locals: where each lives, and which must start as zero.
 //!
 //! A local gets its type and its place when reachable code first uses it. Those that filters use are the exception:
-//! they share one home, the environment, which a method and its filters lay out alike.
+//! they share one home, the environment, which a method and its filters lay out alike. The
+//! [untracked](super::untracked) ones share another.
 
 use super::blocks::Rank;
 use super::scan::Usage;
+use super::untracked::MOST_TRACKED;
 use super::{Fact, Importer, Location, Source, Value};
 use crate::stop::{Lowered, invalid, require};
 use crate::{Op, Place, Reg};
-use cilica_base::Arena;
+use cilica_base::{Arena, Vec};
 use cilica_metadata::cil::Opcode;
 use cilica_metadata::{Body, Element, Signature as Blob};
 use cilica_types::{Module, Role, Storage, Typed};
@@ -33,13 +35,15 @@ struct Variable {
 pub struct Variables<'a> {
     parameters: &'static [Typed],
     local_types: &'a [Blob<'static>],
-    usage: &'a [Usage],
+    pub(super) usage: &'a [Usage],
     /// The parameters, then the locals.
     all: &'a mut [Option<Variable>],
     pub init_locals: bool,
     has_pinned: bool,
     pub environment: Option<Reg>,
     environment_size: u32,
+    /// The home of the untracked locals, and its size.
+    untracked: Option<(Reg, u32)>,
     /// Which of the first 64 locals are assigned on every path to here.
     pub assigned: u64,
     /// Which of them some path may read before it assigns them.
@@ -60,6 +64,10 @@ pub fn local_types<'a>(arena: &'a Arena<'a>, module: Module, body: &Body<'_>) ->
     Ok(types)
 }
 
+pub fn holds_pointers(storage: Storage) -> bool {
+    !storage.references().is_empty() || storage.has_interior_pointers()
+}
+
 impl<'a> Variables<'a> {
     pub fn new(
         arena: &'a Arena<'a>,
@@ -77,6 +85,7 @@ impl<'a> Variables<'a> {
             has_pinned: false,
             environment: None,
             environment_size: 0,
+            untracked: None,
             assigned: 0,
             read_unassigned: 0,
         })
@@ -93,13 +102,16 @@ impl<'a> Variables<'a> {
 }
 
 impl Importer<'_> {
-    /// Gives the parameters the first registers, and lays out the environment.
-    pub(super) fn declare_variables(&mut self) -> Lowered {
+    /// Gives the parameters the first registers, and lays out the homes that variables share.
+    pub(super) fn declare_variables(&mut self, body: &Body<'_>) -> Lowered {
         for parameter in self.signature.parameters {
             self.new_residence(parameter.storage)?;
         }
         if self.handlers.has_filters() {
             self.lay_out_environment()?;
+        }
+        if self.variables.local_types.len() > MOST_TRACKED && self.method.role == Role::Declared {
+            self.lay_out_untracked(body.clauses().next().is_some())?;
         }
         Ok(())
     }
@@ -113,25 +125,41 @@ impl Importer<'_> {
 
     fn lay_out_environment(&mut self) -> Lowered {
         let usage = self.variables.usage;
-        let shared = || (0..usage.len()).filter(|&index| usage[index].is_in_filter);
-        let (mut size, offsets) = (0_u32, self.arena.filled(usage.len(), 0)?);
-        for index in shared() {
-            let storage = self.declaration(index)?.0.storage;
-            offsets[index] = size.next_multiple_of(storage.alignment().max(8));
-            size = offsets[index].saturating_add(storage.size()).min(u32::MAX / 2);
-        }
-        let is_filter = matches!(self.method.role, Role::Filter(_));
-        let base = if is_filter { Reg(0) } else { self.draft.registers.fresh_home(size.max(8), 16)? };
+        let shared = Vec::collect(self.arena, (0..usage.len()).filter(|&index| usage[index].is_in_filter))?;
+        let parameter = matches!(self.method.role, Role::Filter(_)).then_some(Reg(0));
+        let (base, size) = self.share_home(&shared, parameter)?;
         (self.variables.environment, self.variables.environment_size) = (Some(base), size);
-        for index in shared() {
-            let (typed, residence) = (self.declaration(index)?.0, Residence::Exposed(base, offsets[index]));
-            self.variables.all[index] = Some(Variable { typed, residence, is_pinned: false });
+        Ok(())
+    }
+
+    #[cold]
+    fn lay_out_untracked(&mut self, has_handlers: bool) -> Lowered {
+        let untracked = self.choose_untracked(self.variables.local_types.len(), has_handlers)?;
+        if !untracked.is_empty() {
+            self.variables.untracked = Some(self.share_home(&untracked, None)?);
         }
         Ok(())
     }
 
+    /// Places the variables one after another, at `base` or else in a new home. Returns that, and their size.
+    fn share_home(&mut self, indices: &[usize], base: Option<Reg>) -> Lowered<(Reg, u32)> {
+        let (mut size, mut places) = (0_u32, Vec::with_capacity(self.arena, indices.len())?);
+        for &index in indices {
+            let typed = self.declaration(index)?.0;
+            let offset = size.next_multiple_of(typed.storage.alignment().max(8));
+            size = offset.saturating_add(typed.storage.size()).min(u32::MAX / 2);
+            places.push((typed, offset))?;
+        }
+        let base = base.map_or_else(|| self.draft.registers.fresh_home(size.max(8), 16), Ok)?;
+        for (&index, &(typed, offset)) in indices.iter().zip(places.iter()) {
+            let residence = Residence::Exposed(base, offset);
+            self.variables.all[index] = Some(Variable { typed, residence, is_pinned: false });
+        }
+        Ok((base, size))
+    }
+
     /// The variable's type, and whether it is pinned.
-    fn declaration(&self, index: usize) -> Lowered<(Typed, bool)> {
+    pub(super) fn declaration(&self, index: usize) -> Lowered<(Typed, bool)> {
         let parameters = self.variables.parameters;
         if let Some(&typed) = parameters.get(index) {
             return Ok((typed, false));
@@ -255,12 +283,18 @@ impl Importer<'_> {
         if let (Some(destination), size @ 1..) = (self.variables.environment, self.variables.environment_size) {
             self.emit(Op::Zero { destination, size })?;
         }
+        let untracked = self.variables.untracked;
+        if let Some((destination, size)) = untracked {
+            self.emit(Op::Zero { destination, size })?;
+        }
         for index in 0..self.variables.all.len() {
             self.release_temporaries();
             match self.variables.all[index] {
                 Some(variable) if index < self.variables.parameters.len() => {
                     self.receive(Reg(index as u16), variable)?
                 }
+                Some(Variable { residence: Residence::Exposed(base, _), .. })
+                    if untracked.is_some_and(|(home, _)| home == base) => {}
                 Some(variable) if !self.variables.usage[index].is_in_filter => self.clear_local(index, variable)?,
                 _ => {}
             }
@@ -282,12 +316,11 @@ impl Importer<'_> {
         if bit != 0 && self.variables.read_unassigned & bit == 0 {
             return Ok(());
         }
-        let holds_pointers = !storage.references().is_empty() || storage.has_interior_pointers();
         match (residence, storage) {
             (Residence::Private(to), Storage::Scalar(scalar)) => {
                 self.write(to, Value::new(scalar.kind(), Source::Constant(0), Fact::None))
             }
-            _ if !self.variables.init_locals && !holds_pointers => Ok(()),
+            _ if !self.variables.init_locals && !holds_pointers(storage) => Ok(()),
             (Residence::Private(home) | Residence::Exposed(home, _), _) => {
                 self.zero(Location::in_frame(home, 0), storage)
             }

@@ -65,4 +65,22 @@ pub fn compile_memory(rig: &Rig) {
         with + compiled / 2 <= without,
         "{with} allocations with a buffer, and {without} for {compiled} methods without"
     );
+    buffer_serves_all_of_a_compilation(rig);
+}
+
+/// Working memory is what comes back, and none may: not for lowering a callee, loading a type or matching a name.
+fn buffer_serves_all_of_a_compilation(rig: &Rig) {
+    let (meter, mut buffer) = (rig.meter(), vec![MaybeUninit::uninit(); 96 << 10]);
+    let options = ["mode=tiered", "jit.call_threshold=2", "jit.background=false", "compile_command=MemLimit,*.*,1m"];
+    let mut runtime = rig.start(&meter, &options);
+    runtime.set_compile_buffer(&mut buffer);
+    let context = runtime.attach().unwrap();
+    let inlines = context.function::<bool, i32>("Guest.Memory::Inlines").unwrap();
+    let call_and_count = || {
+        assert_eq!(inlines.call(&context, false).unwrap(), 0);
+        (counter(&runtime, "jit.methods"), counter(&runtime, "lower.methods"), meter.releases.load(SeqCst))
+    };
+    let ((compiled, lowered, released), after) = (call_and_count(), call_and_count());
+    let has_compiler = rig.platform.code_memory().is_some();
+    assert_eq!((after.0 > compiled, after.1 > lowered, after.2), (has_compiler, has_compiler, released));
 }

@@ -21,11 +21,12 @@ pub struct Rig<'a> {
 
 impl<'a> Rig<'a> {
     pub fn meter(&self) -> Meter<'a> {
-        let (held, allocations, refused) = Default::default();
+        let (held, allocations, releases, refused) = Default::default();
         Meter {
             inner: self.platform,
             held,
             allocations,
+            releases,
             refused,
             has_threads: true,
             is_quiet: false,
@@ -116,6 +117,7 @@ pub struct Meter<'a> {
     inner: &'a dyn Platform,
     pub held: AtomicUsize,
     pub allocations: AtomicUsize,
+    pub releases: AtomicUsize,
     /// The numbers of the allocations that fail.
     pub refused: Range<usize>,
     pub has_threads: bool,
@@ -146,6 +148,7 @@ unsafe impl Pages for Meter<'_> {
 
     unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
         self.held.fetch_sub(layout.size(), SeqCst);
+        self.releases.fetch_add(1, SeqCst);
         // SAFETY: the caller's promise.
         unsafe { self.inner.release(block, layout) }
     }

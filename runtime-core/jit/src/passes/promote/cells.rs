@@ -73,6 +73,9 @@ impl<'s> Cells<'s> {
                 let Some(root) = this.candidate(graph, arg).filter(|_| !matches!(graph.op(inst), Op::Invoke)) else {
                     continue;
                 };
+                if index == 0 && this.roots[root.0 as usize].escapes {
+                    continue;
+                }
                 if index > 0 || !this.note_access(graph, inst, root, &mut cuts)? {
                     this.roots[root.0 as usize].escapes = true;
                     holders.extend(touched(graph, inst).and_then(|_| this.candidate(graph, graph.arg(inst, 0))))?;
