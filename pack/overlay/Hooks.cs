@@ -5,7 +5,8 @@ enum Fault
 {
     NullReference, IndexOutOfRange, DivideByZero, Overflow, Arithmetic, InvalidCast, ArrayTypeMismatch, OutOfMemory,
     InvalidProgram, TypeLoad, MissingMethod, MissingField, BadImageFormat, FileNotFound, PlatformNotSupported,
-    EntryPointNotFound, AmbiguousImplementation, Argument, DllNotFound, MarshalDirective,
+    EntryPointNotFound, AmbiguousImplementation, Argument, DllNotFound, MarshalDirective, InvalidOperation,
+    NotSupported, AmbiguousMatch,
 }
 
 /// <summary>
@@ -71,6 +72,9 @@ static unsafe partial class Hooks
         Fault.Argument => new ArgumentException(detail),
         Fault.DllNotFound => new DllNotFoundException(detail),
         Fault.MarshalDirective => new System.Runtime.InteropServices.MarshalDirectiveException(detail),
+        Fault.InvalidOperation => new InvalidOperationException(detail),
+        Fault.NotSupported => new NotSupportedException(detail),
+        Fault.AmbiguousMatch => new AmbiguousMatchException(detail),
         _ => new System.Diagnostics.UnreachableException($"The runtime raised the unknown fault {(int)kind}."),
     };
 

@@ -85,7 +85,7 @@ impl FirstPass<'_> {
             next = handler.next;
             let takes = match handler.clause {
                 Clause::Cleanup => continue,
-                Clause::Catch(ty) => self.thread.is_instance(self.seen_by(frame).class(), ty).unwrap_or(false),
+                Clause::Catch(ty) => self.thread.is_subclass(self.seen_by(frame).class(), ty).unwrap_or(false),
                 Clause::Filter(filter) => self.run_filter(filter, frame)?,
             };
             if takes {

@@ -166,8 +166,28 @@ static unsafe class ImportOverrides
     }
 
     public static bool IsValidToken(nint scope, int token) =>
-        new Row((int)scope, token) is { IsNil: false } row
-            && (row.Table == Table.UserString || row.Number <= Native.RowCount(row.Module, row.Table));
+        new Row((int)scope, token) is { IsNil: false } row && row.Table switch
+        {
+            Table.UserString => IsString(row),
+            // .NET knows no tokens for these.
+            Table.Constant or Table.FieldMarshal or Table.ClassLayout or Table.FieldLayout or Table.EventMap
+                or Table.PropertyMap or Table.MethodSemantics or Table.ImplMap or Table.NestedClass
+                or Table.GenericParam or Table.GenericParamConstraint => false,
+            _ => row.Number <= Native.RowCount(row.Module, row.Table),
+        };
+
+    static bool IsString(Row row)
+    {
+        try
+        {
+            Native.ModuleBytes(row.Module, Region.UserStrings, row.Number, out _);
+            return true;
+        }
+        catch (BadImageFormatException)
+        {
+            return false;
+        }
+    }
 
     static int[] Children(Row parent, Table kind)
     {

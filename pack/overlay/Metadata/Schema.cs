@@ -16,7 +16,7 @@ enum Table
 }
 
 /// <summary>What <see cref="Native.ModuleBytes"/> reads from. The offset is a row for a resource or a body.</summary>
-enum Region { Strings, Blobs, UserStrings, Guids, Resource, MethodBody }
+enum Region { Strings, Blobs, UserStrings, Guids, Resource, MethodBody, Metadata }
 
 static class Column
 {

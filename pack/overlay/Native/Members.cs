@@ -22,8 +22,10 @@ static unsafe partial class Native
     [MethodImpl(InternalCall)] public static extern ArrayMethod ArrayMethodKind(nint method);
     [MethodImpl(InternalCall)] public static extern nint ArrayMethodOf(nint arrayType, ArrayMethod kind);
     [MethodImpl(InternalCall)] public static extern nint InstantiateMethod(nint method, RuntimeType[] arguments);
-    /// <summary>What a virtual call reaches on an object of the type.</summary>
-    [MethodImpl(InternalCall)] public static extern nint FindImplementation(nint type, nint method);
+    /// <summary>What a virtual call reaches on the object.</summary>
+    [MethodImpl(InternalCall)] public static extern nint FindImplementation(object target, nint method);
+    /// <summary>What the type's interface map has for the method, or 0.</summary>
+    [MethodImpl(InternalCall)] public static extern nint MappedMethod(nint type, nint method);
     /// <summary>Each argument, <c>this</c> included, is the address of its value.</summary>
     [MethodImpl(InternalCall)] public static extern void Call(nint method, void** arguments, void* result);
     /// <summary>Fills in a delegate as its constructor does.</summary>

@@ -28,6 +28,12 @@ static unsafe partial class Native
     [MethodImpl(InternalCall)]
     public static extern RuntimeType ResolveType(
         int module, int token, RuntimeType[]? typeArguments, RuntimeType[]? methodArguments);
+    /// <summary>Throws if .NET would not load the type.</summary>
+    [MethodImpl(InternalCall)] public static extern void ValidateType(nint type);
+    /// <summary>The first generic parameter of a TypeDef or a method that refuses its argument, or -1.</summary>
+    [MethodImpl(InternalCall)]
+    public static extern int ViolatedConstraint(
+        int module, int token, RuntimeType[] typeArguments, RuntimeType[]? methodArguments);
     /// <summary>Runs the static constructor, if it has not run.</summary>
     [MethodImpl(InternalCall)] public static extern void InitializeType(nint type);
 }

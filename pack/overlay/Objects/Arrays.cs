@@ -71,7 +71,7 @@ static unsafe class ArrayOverrides
 {
     public static Array InternalCreate(RuntimeType element, int rank, int* lengths, int* lowerBounds)
     {
-        if (element.IsByRef) throw new NotSupportedException("Cannot create arrays of ByRef values.");
+        if (element.IsByRef || element.IsParameter()) throw new NotSupportedException("Type is not supported.");
         if (element.Has(Trait.ByRefLike)) throw new NotSupportedException("Cannot create arrays of ByRef-like values.");
         if (element == typeof(void)) throw new NotSupportedException("Arrays of System.Void are not supported.");
         Type type = rank == 1 ? element.MakeArrayType() : element.MakeArrayType(rank);

@@ -84,7 +84,14 @@ static unsafe class RuntimeHelpersOverrides
     public static void RunModuleConstructor(QCallModule module) => Native.InitializeModule((int)module._module);
 
     // Hints to compile early. The first call does it.
-    public static void PrepareMethod(RuntimeMethodHandleInternal method, nint* arguments, int count) { }
+    public static void PrepareMethod(RuntimeMethodHandleInternal method, nint* arguments, int count)
+    {
+        MethodBase prepared = Members.Reflect(method.m_handle);
+        if (prepared.IsAbstract) throw new ArgumentException("Abstract methods cannot be prepared.");
+        if (count == 0 && prepared.ContainsGenericParameters)
+            throw new ArgumentException("The given generic instantiation was invalid.");
+    }
+
     public static void PrepareDelegate(Delegate target) { }
 
     public static nint AllocateTypeAssociatedMemory(QCallTypeHandle type, uint size) =>
@@ -108,7 +115,7 @@ static unsafe class RuntimeHelpersOverrides
 
     static ref byte InitialData(RuntimeFieldHandle handle, RuntimeType element, out int size)
     {
-        nint field = handle.IsNullHandle() ? throw new ArgumentException(SR.Argument_InvalidHandle) : handle.Value;
+        nint field = handle.m_ptr?.Value.m_handle ?? throw new ArgumentException(SR.Argument_InvalidHandle);
         if ((Members.FieldRow(field)[Column.FieldFlags] & (int)FieldAttributes.HasFieldRVA) == 0)
             throw new ArgumentException(SR.Argument_BadFieldForInitializeArray);
         if (!RuntimeHelpers.IsPrimitiveType(element.Facts().Primitive))

@@ -49,8 +49,13 @@ static unsafe class RuntimeAssemblyOverrides
             ? (MethodInfo?)ManifestModule(self).ResolveMethod(token)
             : null;
 
-    public static Type[] GetExportedTypes(RuntimeAssembly self) =>
-        Array.FindAll(ManifestModule(self).GetDefinedTypes(), type => type.IsVisible).Widen();
+    public static Type[] GetExportedTypes(RuntimeAssembly self)
+    {
+        List<Type> exported = [];
+        foreach (Row row in Modules.Types(Number(self)))
+            if (row.ToType() is { IsVisible: true } type) exported.Add(type.Validated());
+        return exported.ToArray();
+    }
 
     public static void GetForwardedType(QCallAssembly assembly, MetadataToken token, ObjectHandleOnStack result)
     {
@@ -63,13 +68,27 @@ static unsafe class RuntimeAssemblyOverrides
         RuntimeAssembly self, string name, ReadOnlySpan<string> nested, bool throwOnMissingFile, bool ignoreCase)
     {
         var comparison = ignoreCase ? StringComparison.OrdinalIgnoreCase : StringComparison.Ordinal;
+        name = TypeNames.UpToNul(name);
         int dot = name.LastIndexOf('.');
         RuntimeType? type = Native.FindType(Number(self), name[..Math.Max(dot, 0)], name[(dot + 1)..]);
-        if (type is null && ignoreCase)
-            foreach (Row row in Modules.Types(Number(self)))
-                if (TypeNames.Dotted(row).Equals(name, comparison) && row.Enclosing.IsNil) type = row.ToType();
-        foreach (string inner in nested) type = type is null ? null : Nested(type.Definition(), inner, comparison);
-        return type;
+        if (type is null && ignoreCase) type = FindInAnyCase(Number(self), name);
+        foreach (string inner in nested)
+            type = type is null ? null : Nested(type.Definition(), TypeNames.UpToNul(inner), comparison);
+        return type is null || type.Definition().Number == Modules.GlobalType ? null : type.Validated();
+    }
+
+    static RuntimeType? FindInAnyCase(int module, string name)
+    {
+        const StringComparison AnyCase = StringComparison.OrdinalIgnoreCase;
+        foreach (Row row in Modules.Types(module))
+            if (TypeNames.Dotted(row).Equals(name, AnyCase) && row.Enclosing.IsNil) return row.ToType();
+        foreach (Row row in Rows.All(module, Table.ExportedType))
+        {
+            string space = row.Text(Column.ExportedNamespace), simple = row.Text(Column.ExportedName);
+            if (name.Equals(space.Length == 0 ? simple : space + "." + simple, AnyCase))
+                return Native.FindType(module, space, simple);
+        }
+        return null;
     }
 
     public static string[] GetManifestResourceNames(RuntimeAssembly self) =>
@@ -95,10 +114,14 @@ static unsafe class RuntimeAssemblyOverrides
         bool throwIfMissing)
     {
         int number = string.IsNullOrEmpty(name.CultureName) ? Native.FindModule(name.Name ?? "") : -1;
-        if (number >= 0) return Modules.Get(number).m_runtimeAssembly;
+        if (number >= 0 && Satisfies(number, name.Version)) return Modules.Get(number).m_runtimeAssembly;
         RuntimeAssembly? offered = AssemblyLoadContext.OnAssemblyResolve(requester!, name.FullName);
         return offered is null && throwIfMissing ? throw Missing((AssemblyName)name.Clone()) : offered;
     }
+
+    /// <summary>An assembly stands in for its earlier versions, and the core library for any.</summary>
+    static bool Satisfies(int number, Version? wanted) => number != Modules.Overlay
+        && (wanted is null || number == Modules.CoreLibrary || wanted <= Name(new(number, Table.Assembly, 1)).Version);
 
     static FileNotFoundException Missing(AssemblyName name)
     {
@@ -157,6 +180,19 @@ static class AssemblyOverrides
         Traces.Caller(mark == StackCrawlMark.LookForMyCallersCaller ? 1 : 0) is not 0 and var method
             ? Modules.Get(Members.MethodRow(method).Module).m_runtimeAssembly
             : GetEntryAssemblyInternal();
+}
+
+[Overrides(typeof(System.Reflection.Metadata.AssemblyExtensions))]
+static unsafe class RawMetadataOverrides
+{
+    public static bool TryGetRawMetadata(Assembly assembly, out byte* blob, out int length)
+    {
+        ArgumentNullException.ThrowIfNull(assembly);
+        blob = null;
+        length = 0;
+        if (assembly is RuntimeAssembly own) blob = Native.ModuleBytes((int)own.m_assembly, Region.Metadata, 0, out length);
+        return blob is not null;
+    }
 }
 
 [Overrides(typeof(AssemblyLoadContext))]

@@ -1,7 +1,4 @@
-// The constraints of generic parameters (ECMA-335 II.10.1.7). The runtime trusts compiled code, so only reflection
-// checks them.
-
-using static System.Reflection.GenericParameterAttributes;
+// The constraints of generic parameters (ECMA-335 II.10.1.7), as reflection lists and reports them.
 
 namespace Cilica;
 
@@ -12,48 +9,27 @@ static class Constraints
         parameter.Definition().Referrers(Table.GenericParamConstraint, Column.ConstraintOwner)
             .Select(row => Native.ResolveType(row.Module, row[Column.ConstraintType], typeArguments, methodArguments));
 
-    public static void Check(
-        object definition, RuntimeType[] parameters, RuntimeType[] arguments, RuntimeType[] typeArguments,
-        RuntimeType[]? methodArguments)
+    public static void Check(RuntimeType definition, RuntimeType[] arguments)
     {
-        for (int i = 0; i < parameters.Length; i++)
-        {
-            if (Allow(parameters[i], arguments[i], typeArguments, methodArguments)) continue;
-            string message = SR.Format(SR.Argument_GenConstraintViolation, i, arguments[i], definition, parameters[i]);
-            throw new ArgumentException(message,
-                definition is Type
-                    ? new TypeLoadException(message)
-                    : new System.Security.VerificationException(message));
-        }
+        Row row = definition.Definition();
+        if (Native.ViolatedConstraint(row.Module, row.Token, arguments, null) is not (>= 0 and var position)) return;
+        string message = Describe(definition, position, definition.Arguments(), arguments);
+        throw new ArgumentException(message, new TypeLoadException(message));
     }
 
-    static bool Allow(
-        RuntimeType parameter, RuntimeType argument, RuntimeType[] typeArguments, RuntimeType[]? methodArguments)
+    public static void Check(nint method, RuntimeType owner, RuntimeType[] arguments)
     {
-        GenericParameterAttributes wanted = parameter.GenericParameterAttributes, given = Traits(argument);
-        if ((wanted & SpecialConstraintMask & ~given) != 0 || (given & AllowByRefLike & ~wanted) != 0) return false;
-        foreach (RuntimeType constraint in Of(parameter, typeArguments, methodArguments))
-            if (!constraint.IsAssignableFrom(argument)) return false;
-        return true;
+        foreach (RuntimeType argument in arguments)
+            if (argument == typeof(TypedReference)) throw new BadImageFormatException();
+        Row row = Members.MethodRow(method);
+        int position = Native.ViolatedConstraint(row.Module, row.Token, owner.Arguments(), arguments);
+        if (position < 0) return;
+        string message = Describe(Members.Reflect(method), position, Members.Arguments(method), arguments);
+        throw new ArgumentException(message, new System.Security.VerificationException(message));
     }
 
-    /// <summary>The special constraints that a type meets.</summary>
-    static GenericParameterAttributes Traits(RuntimeType type)
-    {
-        if (type.IsParameter())
-        {
-            bool hasClassBound = type.BaseType is { IsValueType: false } bound && bound != typeof(object)
-                && bound != typeof(ValueType) && bound != typeof(Enum);
-            return type.GenericParameterAttributes | (hasClassBound ? ReferenceTypeConstraint : 0)
-                | (type.IsValueType ? DefaultConstructorConstraint : 0);
-        }
-        if (type.Has(Trait.ValueType))
-            return DefaultConstructorConstraint | (type.Has(Trait.Nullable) ? 0 : NotNullableValueTypeConstraint)
-                | (type.Has(Trait.ByRefLike) ? AllowByRefLike : 0);
-        bool isCreatable = !type.IsAbstract && Members.DefaultConstructor(type) is not 0 and var constructor
-            && Members.IsPublic(constructor);
-        return ReferenceTypeConstraint | (isCreatable ? DefaultConstructorConstraint : 0);
-    }
+    static string Describe(MemberInfo definition, int position, RuntimeType[] parameters, RuntimeType[] arguments) =>
+        SR.Format(SR.Argument_GenConstraintViolation, position, arguments[position], definition, parameters[position]);
 }
 
 [Overrides(typeof(RuntimeType))]

@@ -31,7 +31,7 @@ static unsafe class InvokeOverrides
             }
             else
             {
-                method = Native.FindImplementation(Intrinsics.TypeOf(target!).m_handle, method);
+                method = Native.FindImplementation(target!, method);
                 receiver = (void*)Unsafe.As<object?, nint>(ref target);
             }
             values[0] = &receiver;
@@ -91,8 +91,10 @@ static class InstanceOverrides
     public static object GetUninitializedObject(RuntimeType self)
     {
         if (self.HasElementType || self.IsParameter() || self.IsFunctionPointer || self == typeof(void)
-            || self == typeof(string) || self.Has(Trait.Delegate))
+            || self.Has(Trait.Delegate))
             throw new ArgumentException("Type is not supported.");
+        if (self == typeof(string)) throw new ArgumentException("Uninitialized Strings cannot be created.");
+        if (self.Has(Trait.Interface)) throw new MemberAccessException("Cannot create an instance of an interface.");
         if (self.IsAbstract) throw new MemberAccessException("Cannot create an abstract class.");
         if (self.Has(Trait.Open))
             throw new MemberAccessException("Cannot create a type for which Type.ContainsGenericParameters is true.");
@@ -115,6 +117,8 @@ static unsafe class ActivatorOverrides
     public static void Constructor(RuntimeType.ActivatorCache self, RuntimeType type)
     {
         type.CreateInstanceCheckThis();
+        if (type.Has(Trait.Delegate))
+            throw new ArgumentException(SR.Format(SR.Activator_CannotCreateInstance, type, "Type is not supported."));
         nint constructor = Members.DefaultConstructor(type);
         string? refusal = type == typeof(string) ? "Uninitialized Strings cannot be created."
             : type.Definition() is { IsNil: true } ? "Type is not supported."
@@ -159,6 +163,6 @@ static class StreamOverrides
     static bool IsOverridden(object stream, string name)
     {
         nint declared = Members.Named((RuntimeType)typeof(System.IO.Stream), name);
-        return Native.FindImplementation(Intrinsics.TypeOf(stream).m_handle, declared) != declared;
+        return Native.FindImplementation(stream, declared) != declared;
     }
 }

@@ -7,6 +7,9 @@ static class Members
     public const BindingFlags Declared = BindingFlags.DeclaredOnly | BindingFlags.Public | BindingFlags.NonPublic
         | BindingFlags.Static | BindingFlags.Instance;
 
+    public const string NotInstantiated = "Could not execute the method because either the method itself or the "
+        + "containing type is not fully instantiated.";
+
     public static Row MethodRow(nint method) =>
         new(Native.TypeModule(Native.MethodOwner(method).m_handle), Native.MethodToken(method));
 
@@ -104,7 +107,7 @@ static unsafe class MethodHandleOverrides
 {
     public static nint GetFunctionPointer(RuntimeMethodHandleInternal method) =>
         Members.Reflect(method.m_handle).ContainsGenericParameters
-            ? throw new InvalidOperationException(SR.Arg_UnboundGenParam)
+            ? throw new InvalidOperationException(Members.NotInstantiated)
             : method.m_handle;
 
     public static MethodAttributes GetAttributes(RuntimeMethodHandleInternal method) => Members.Flags(method.m_handle);
@@ -168,8 +171,9 @@ static unsafe class MethodHandleOverrides
     {
         if (arguments is null) return method;
         RuntimeType[] parameters = Members.Parameters(method.m_handle).Select(Types.ToType);
-        if (parameters.AsSpan().SequenceEqual(arguments)) return method;
-        Constraints.Check(Members.Reflect(method.m_handle), parameters, arguments, owner.Arguments(), arguments);
+        // Over its own parameters a method is its definition again, except where CoreCLR would share the owner's code.
+        if (!parameters.AsSpan().SequenceEqual(arguments)) Constraints.Check(method.m_handle, owner, arguments);
+        else if ((object)owner.Canonical() == owner) return method;
         return new(Native.InstantiateMethod(method.m_handle, arguments));
     }
 }

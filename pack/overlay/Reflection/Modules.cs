@@ -8,6 +8,8 @@ namespace Cilica;
 static class Modules
 {
     public const int CoreLibrary = 0, Overlay = 1;
+    /// <summary>The row of <c>&lt;Module&gt;</c>.</summary>
+    public const int GlobalType = 1;
     /// <summary>
     /// How deep the runtime lets types nest. Walks stop here, so a damaged table cannot make them loop.
     /// </summary>
@@ -64,8 +66,27 @@ static class ModuleOverrides
 
     public static string GetFullyQualifiedName(RuntimeModule self) => self.ScopeName;
 
-    public static RuntimeType[] GetDefinedTypes(RuntimeModule self) =>
-        Modules.Types((int)self.m_pData).Select(Types.ToType);
+    public static RuntimeType[] GetDefinedTypes(RuntimeModule self)
+    {
+        Rows rows = Modules.Types((int)self.m_pData);
+        var (types, loaded) = (new RuntimeType[rows.Count()], 0);
+        List<Exception> failures = [];
+        foreach (Row row in rows)
+        {
+            try
+            {
+                types[loaded] = row.ToType().Validated();
+                loaded++;
+            }
+            catch (Exception error) when (error is not OutOfMemoryException)
+            {
+                failures.Add(error);
+            }
+        }
+        if (failures.Count == 0) return types;
+        throw new ReflectionTypeLoadException(types, failures.ToArray(),
+            "Unable to load one or more of the requested types.");
+    }
 }
 
 [Overrides(typeof(ModuleHandle))]
@@ -76,7 +97,7 @@ static unsafe class ModuleHandleOverrides
     public static int GetMDStreamVersion(RuntimeModule module) => 0x20000;
 
     public static RuntimeType GetModuleType(RuntimeModule module) =>
-        new Row((int)module.m_pData, Table.TypeDef, 1).ToType();
+        new Row((int)module.m_pData, Table.TypeDef, Modules.GlobalType).ToType();
 
     /// <summary>Only IL runs here, whatever else the file held.</summary>
     public static void GetPEKind(RuntimeModule module, out PortableExecutableKinds kind,
@@ -84,19 +105,34 @@ static unsafe class ModuleHandleOverrides
         (kind, machine) = (PortableExecutableKinds.ILOnly, ImageFileMachine.I386);
 
     public static void ResolveType(QCallModule module, int token, nint* types, int typeCount, nint* methods,
-        int methodCount, ObjectHandleOnStack result) =>
-        result.Set(Native.ResolveType((int)module._module, token, Context(types, typeCount),
-            Context(methods, methodCount)));
+        int methodCount, ObjectHandleOnStack result)
+    {
+        var row = new Row((int)module._module, token);
+        if (row.Table is not (Table.TypeDef or Table.TypeRef or Table.TypeSpec))
+            throw new TypeLoadException($"The token 0x{token:x8} is not a type's.");
+        result.Set(Native.ResolveType(row.Module, token, Context(types, typeCount), Context(methods, methodCount))
+            .Validated());
+    }
 
     public static RuntimeMethodHandleInternal ResolveMethod(QCallModule module, int token, nint* types, int typeCount,
         nint* methods, int methodCount) =>
-        new(Native.ResolveMember((int)module._module, token, false, Context(types, typeCount),
-            Context(methods, methodCount)));
+        new(Member(new((int)module._module, token), false, Context(types, typeCount), Context(methods, methodCount)));
 
     public static void ResolveField(QCallModule module, int token, nint* types, int typeCount, nint* methods,
-        int methodCount, ObjectHandleOnStack result) =>
-        result.Set(Hooks.FieldHandle(Native.ResolveMember((int)module._module, token, true, Context(types, typeCount),
-            Context(methods, methodCount))).m_ptr);
+        int methodCount, ObjectHandleOnStack result)
+    {
+        nint field = Member(new((int)module._module, token), true, Context(types, typeCount),
+            Context(methods, methodCount));
+        // A constant has no handle. On this exception the library describes it from metadata.
+        if ((RuntimeFieldHandle.GetAttributes(new(field)) & FieldAttributes.Literal) != 0)
+            throw new MissingFieldException();
+        result.Set(Hooks.FieldHandle(field).m_ptr);
+    }
+
+    /// <summary>A definition's token means the member as it is declared, whatever the arguments.</summary>
+    static nint Member(Row row, bool isField, RuntimeType[]? typeArguments, RuntimeType[]? methodArguments) =>
+        Native.ResolveMember(row.Module, row.Token, isField,
+            row.Table is Table.Method or Table.Field ? null : typeArguments, methodArguments);
 
     /// <summary>Stores the result of a call that the library makes as a QCall.</summary>
     internal static void Set(this ObjectHandleOnStack result, object? value) =>

@@ -47,6 +47,9 @@ static class TypeNames
         ? space + "." + definition.Text(Column.TypeName)
         : definition.Text(Column.TypeName);
 
+    /// <summary>.NET looks names up as C strings.</summary>
+    public static string UpToNul(string name) => name.IndexOf('\0') is >= 0 and var end ? name[..end] : name;
+
     static string Qualify(RuntimeType type, TypeNameFormatFlags format) =>
         Format(type, format & ~TypeNameFormatFlags.FormatAssembly) + ", " + type.Assembly.FullName;
 

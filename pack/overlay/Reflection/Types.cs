@@ -34,6 +34,13 @@ static class Types
 
     public static RuntimeType ToType(this Row row) => Native.ResolveType(row.Module, row.Token, null, null);
 
+    /// <summary>The type, unless .NET would not load it.</summary>
+    public static RuntimeType Validated(this RuntimeType type)
+    {
+        Native.ValidateType(type.m_handle);
+        return type;
+    }
+
     /// <summary>A copy in which the caller may store any <see cref="Type"/>.</summary>
     public static Type[] Widen(this RuntimeType[] types)
     {
@@ -70,7 +77,11 @@ static class RuntimeTypeOverrides
     public static RuntimeType? GetParentType(RuntimeType self) => self.Parent();
 
     public static bool IsInstanceOfType(RuntimeType self, object? value) =>
-        value is not null && RuntimeTypeHandle.CanCastTo(Intrinsics.TypeOf(value), self);
+        value is not null && (RuntimeTypeHandle.CanCastTo(Intrinsics.TypeOf(value), self) || Claims(value, self));
+
+    static bool Claims(object value, RuntimeType type) =>
+        type.Has(Trait.Interface) && value is System.Runtime.InteropServices.IDynamicInterfaceCastable castable
+        && value is not ValueType && castable.IsInterfaceImplemented(new(type), throwIfNotImplemented: false);
 
     public static Guid get_GUID(RuntimeType self) =>
         self.GetCustomAttribute<System.Runtime.InteropServices.GuidAttribute>() is { } declared
@@ -139,17 +150,9 @@ static unsafe class TypeHandleOverrides
         : type.IsArray ? TypeAttributes.Public | TypeAttributes.Sealed | (TypeAttributes)0x2000
         : TypeAttributes.Public;
 
-    /// <summary>
-    /// Reflection lets a value stand for its nullable type, and a generic parameter for its constraints.
-    /// </summary>
-    public static bool CanCastTo(RuntimeType type, RuntimeType target)
-    {
-        if ((object)type == target || target.Has(Trait.Nullable) && (object)type == target.Part()) return true;
-        if (!type.IsParameter()) return type.IsAssignable(target);
-        foreach (RuntimeType constraint in type.GetGenericParameterConstraints())
-            if (CanCastTo(constraint, target)) return true;
-        return target == typeof(object) || target == typeof(ValueType) && type.IsValueType;
-    }
+    /// <summary>Reflection lets a value stand for its nullable type.</summary>
+    public static bool CanCastTo(RuntimeType type, RuntimeType target) =>
+        target.Has(Trait.Nullable) && (object)type == target.Part() || type.IsAssignable(target);
 
     public static bool IsVisible(RuntimeType type)
     {
@@ -197,8 +200,8 @@ static unsafe class TypeHandleOverrides
     {
         var arguments = new RuntimeType[given.Length];
         Array.Copy(given, arguments, given.Length);
-        Constraints.Check(self.Type(), self.Type().Arguments(), arguments, arguments, null);
-        return Native.InstantiateType(self.Type().m_handle, arguments);
+        Constraints.Check(self.Type(), arguments);
+        return Native.InstantiateType(self.Type().m_handle, arguments).Validated();
     }
 
     public static RuntimeType MakePointer(ref RuntimeTypeHandle self) => Compose(ELEMENT_TYPE_PTR, 0, self.Type());
@@ -213,6 +216,6 @@ static unsafe class TypeHandleOverrides
         if (element.IsByRef || rank > MaxRank || rank > 0 && (element.Has(Trait.ByRefLike) || element == typeof(void)))
             throw new TypeLoadException(
                 $"Could not create {(rank > 0 ? $"an array of rank {rank}" : "a pointer")} over the type '{element}'.");
-        return Native.ComposeType(form, rank, [element]);
+        return Native.ComposeType(form, rank, [element]).Validated();
     }
 }

@@ -70,5 +70,5 @@ static class TypeSlotOverrides
 
     public static RuntimeMethodHandleInternal GetInterfaceMethodImplementation(ref RuntimeTypeHandle self,
         RuntimeTypeHandle contract, RuntimeMethodHandleInternal method) =>
-        new(Native.DeclaredMethod(Native.FindImplementation(self.Type().m_handle, method.m_handle)));
+        new(Native.MappedMethod(self.Type().m_handle, method.m_handle));
 }

@@ -72,7 +72,7 @@ static unsafe class Finalizers
         if (finalize == 0) finalize = Members.Named((RuntimeType)typeof(object), "Finalize");
         try
         {
-            ((delegate*<object, void>)Native.FindImplementation(Intrinsics.TypeOf(dead).m_handle, finalize))(dead);
+            ((delegate*<object, void>)Native.FindImplementation(dead, finalize))(dead);
         }
         catch (Exception error) when (System.Runtime.ExceptionServices.ExceptionHandling.IsHandledByGlobalHandler(error))
         {

@@ -144,18 +144,16 @@ impl Reach {
         if ty.class()?.has_finalizer {
             self.add_override(ty, self.universe.known(Known::Object)?.find_method("Finalize", None)?);
         }
-        if self.reflection.contains(&Reflection::Invokes) && is_the_programs(ty) {
+        let calls_anything = |kind: &Reflection| matches!(kind, Reflection::Invokes | Reflection::BindsDelegates);
+        if self.reflection.iter().any(calls_anything) && is_the_programs(ty) {
             self.add_members(ty)?;
         }
-        let mut seen = HashSet::new();
-        for definition in ty.ancestors()?.iter().chain(ty.interfaces()?).filter_map(|above| above.definition()) {
-            if seen.insert(definition) {
-                self.classes.entry(definition).or_default().push(ty);
-                for method in self.calls.get(definition).cloned().unwrap_or_default() {
-                    self.add_override(ty, method);
-                }
-            }
+        if ty.casts_dynamically()? {
+            self.add_method(self.universe.dynamic_cast_helper()?);
+            self.add_method(self.universe.dynamic_implementation_helper()?);
+            self.add_dynamic_implementations();
         }
+        self.add_overrides(ty)?;
         // The rest is what the runtime and the overlay make from a type that they are given.
         if ty.is_delegate() {
             self.add_method(ty.find_method("Invoke", None)?.in_role(Role::Multicast)?);
@@ -177,6 +175,36 @@ impl Reach {
                     self.add_instances(field.ty);
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// The type's overrides of the methods that are called, now or later.
+    fn add_overrides(&mut self, ty: Ty) -> Loaded<()> {
+        let mut seen = HashSet::new();
+        for definition in ty.ancestors()?.iter().chain(ty.interfaces()?).filter_map(|above| above.definition()) {
+            if seen.insert(definition) {
+                self.classes.entry(definition).or_default().push(ty);
+                for method in self.calls.get(definition).cloned().unwrap_or_default() {
+                    self.add_override(ty, method);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The interfaces that `IDynamicInterfaceCastable` may name. A generic one counts once `typeof` instantiates it.
+    fn add_dynamic_implementations(&mut self) {
+        let universe = self.universe;
+        let users = (0..universe.module_count()).filter(|&index| universe.packed(index).is_ok_and(|it| it.is_user()));
+        for definition in users.filter_map(|index| universe.module(index).ok()).flat_map(|it| it.definitions()) {
+            _ = definition.ty().and_then(|ty| self.add_if_dynamic_implementation(ty));
+        }
+    }
+
+    fn add_if_dynamic_implementation(&mut self, ty: Ty) -> Loaded<()> {
+        if !ty.is_open && ty.is_dynamic_implementation()? && self.instantiated.insert(ty) {
+            self.add_overrides(ty)?;
         }
         Ok(())
     }
@@ -217,6 +245,11 @@ impl Reach {
         if !method.is_open() {
             self.add_method(method);
             self.add_method(method.for_boxed_receiver()?);
+            let is_constructor = matches!(method.name, ".ctor" | ".cctor");
+            if self.reflection.contains(&Reflection::BindsDelegates) && is_the_programs(method.owner) && !is_constructor
+            {
+                self.add_method(method.in_role(Role::DropTarget)?);
+            }
             method.dispatch()?.into_iter().for_each(|dispatch| self.add_virtual_call(dispatch.method));
         }
         Ok(())
@@ -275,6 +308,7 @@ impl Reach {
 
     /// A type that code names may be made into a box or an array, and one of the program's own may be reflected on.
     fn follow_type_object(&mut self, user: Method, ty: Ty) -> Loaded<()> {
+        self.add_if_dynamic_implementation(ty)?;
         match (ty.form, user.owner.arguments()) {
             // The overlay's default comparers for a nullable type.
             (Form::Named { definition, arguments: [_] }, [compared]) if ty.is_open && user.module.is_overlay() => {
@@ -331,7 +365,7 @@ impl Reach {
         }
         self.reflection.push(kind);
         match kind {
-            Reflection::Invokes => self.add_whole_program(),
+            Reflection::Invokes | Reflection::BindsDelegates => self.add_whole_program(),
             Reflection::MakesAttributes => self.add_attributes(self.universe.image.main()),
             Reflection::AsksForAttributes => {
                 (0..self.universe.image.assembly_count()).try_for_each(|index| self.add_attributes(index))

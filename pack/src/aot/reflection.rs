@@ -6,6 +6,8 @@ use cilica_types::Method;
 pub enum Reflection {
     Instantiates,
     Invokes,
+    /// As `Invokes`, and through the stubs of static and open delegates too.
+    BindsDelegates,
     /// As the core library does, of the program's own members.
     MakesAttributes,
     /// Of any type.
@@ -26,8 +28,8 @@ impl Reflection {
             ("MethodBase" | "ConstructorInfo" | "MethodInvoker" | "ConstructorInvoker", "Invoke")
             | ("PropertyInfo", "GetValue" | "SetValue")
             | ("EventInfo", "AddEventHandler" | "RemoveEventHandler")
-            | ("Delegate" | "MethodInfo", "CreateDelegate")
             | ("Type", "InvokeMember") => Self::Invokes,
+            ("Delegate" | "MethodInfo", "CreateDelegate") => Self::BindsDelegates,
             ("Activator" | "Assembly", "CreateInstance") if callee.arguments.is_empty() => Self::Invokes,
             (_, "GetCustomAttribute" | "GetCustomAttributes") => Self::AsksForAttributes,
             ("Assembly", "Load") | ("AssemblyLoadContext", "LoadFromStream") => Self::LoadsCode,
@@ -39,7 +41,9 @@ impl Reflection {
     pub fn gap(self) -> Option<&'static str> {
         match self {
             Self::Instantiates => Some("makes instantiations that cannot be known ahead of time"),
-            Self::Invokes => Some("may call any method, and only the main assembly's are all compiled"),
+            Self::Invokes | Self::BindsDelegates => {
+                Some("may call any method, and only the main assembly's are all compiled")
+            }
             Self::LoadsCode => Some("may load code that is not compiled"),
             Self::MakesAttributes | Self::AsksForAttributes => None,
         }

@@ -134,6 +134,20 @@ impl<'p> Arena<'p> {
         fits
     }
 
+    /// Takes back an allocation if it is the latest, and otherwise recycles it.
+    ///
+    /// # Safety
+    /// As for [`Arena::recycle`].
+    #[cold]
+    pub(crate) unsafe fn give_back(&self, range: Range<usize>) {
+        if range.end == self.cursor.get() {
+            self.cursor.set(range.start);
+        } else {
+            // SAFETY: nothing uses the range again.
+            unsafe { self.recycle(range) }
+        }
+    }
+
     /// Allocates from `range` next, if it is longer than what is left of the current chunk.
     ///
     /// # Safety

@@ -96,6 +96,7 @@ impl Permanent {
         }
     }
 
+    /// A failure gives the slice's memory back, so that a load which fails again and again takes no more.
     pub fn try_slice_with<T, E: From<OutOfMemory>>(
         &self,
         len: usize,
@@ -106,12 +107,23 @@ impl Permanent {
         }
         let start = self.allocate(Layout::array::<T>(len).map_err(|_| OutOfMemory)?)?.cast::<T>();
         for index in 0..len {
-            let value = element(index)?;
+            // SAFETY: no reference to the block has been made.
+            let value =
+                element(index).inspect_err(|_| unsafe { self.give_back(start.cast(), len * size_of::<T>()) })?;
             // SAFETY: the block fits `len` elements.
             unsafe { start.add(index).write(value) };
         }
         // SAFETY: every element was written; `new`'s contract covers the lifetime.
         Ok(unsafe { core::slice::from_raw_parts_mut(start.as_ptr(), len) })
+    }
+
+    /// # Safety
+    /// The block came from here, and nothing uses it again.
+    #[cold]
+    unsafe fn give_back(&self, start: NonNull<u8>, size: usize) {
+        let start = start.as_ptr() as usize;
+        // SAFETY: the block is part of the arena, and free.
+        unsafe { self.arena.lock().0.give_back(start..start + size) }
     }
 
     pub fn slice_with<T>(&self, len: usize, mut element: impl FnMut(usize) -> T) -> Fallible<&'static mut [T]> {
@@ -213,5 +225,24 @@ impl<T> Interner<T> {
         table.place(hash, value);
         table.len += 1;
         Ok(value)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slice_that_fails_takes_no_memory() {
+        let memory = Permanent::leaked();
+        for len in [100, 100_000] {
+            let fail = || {
+                assert!(memory.try_slice_with(len, |index| (index < 50).then_some(index).ok_or(OutOfMemory)).is_err())
+            };
+            fail();
+            let held = memory.held_bytes();
+            (0..1000).for_each(|_| fail());
+            assert_eq!(memory.held_bytes(), held);
+        }
     }
 }

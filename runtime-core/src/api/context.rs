@@ -94,7 +94,8 @@ impl<'r> Context<'r> {
     pub fn function<P: Arguments, R: Returned>(&self, name: &str) -> Result<Function<P, R>, Error> {
         let vm = self.thread().vm;
         let (class, method) = lookup::split(name)?;
-        Function::find(vm, lookup::find_type(vm.universe, class).map_err(Error::loading)?, method)
+        let ty = lookup::find_type(vm.universe, class).map_err(|error| Error::loading_type(class, error))?;
+        Function::find(vm, ty, method)
     }
 
     /// Finds a method of the object's class, such as a delegate's `Invoke`. It takes the object first.
@@ -174,7 +175,10 @@ impl<'r> Assembly<'r> {
     /// As [`Context::function`], but looking in this assembly first.
     pub fn function<P: Arguments, R: Returned>(&self, name: &str) -> Result<Function<P, R>, Error> {
         let (class, method) = lookup::split(name)?;
-        let ty = self.module.type_named(class, cilica_types::Context::EMPTY).map_err(Error::loading)?;
+        let ty = self
+            .module
+            .type_named(class, cilica_types::Context::EMPTY)
+            .map_err(|error| Error::loading_type(class, error))?;
         Function::find(self.vm, ty, method)
     }
 }

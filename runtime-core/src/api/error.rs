@@ -128,13 +128,21 @@ impl Error {
     }
 
     pub(super) fn loading(error: LoadError) -> Self {
+        Self::loading_with(error, &error)
+    }
+
+    pub(super) fn loading_type(name: &str, error: LoadError) -> Self {
+        Self::loading_with(error, &error.for_type_name(name))
+    }
+
+    fn loading_with(error: LoadError, message: &dyn Display) -> Self {
         let kind = match error.fault() {
             Fault::OutOfMemory => return OutOfMemory.into(),
             Fault::TypeLoad | Fault::MissingMethod | Fault::MissingField | Fault::FileNotFound => ErrorKind::NotFound,
             Fault::PlatformNotSupported => ErrorKind::Unsupported,
             _ => ErrorKind::BadImage,
         };
-        Self::of(kind, format_args!("{error}"))
+        Self::of(kind, format_args!("{message}"))
     }
 
     /// Parts are added in their order.

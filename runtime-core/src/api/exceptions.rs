@@ -60,7 +60,8 @@ impl Thread {
 
     fn new_exception(&self, error: &Error) -> Outcome<Object> {
         let (universe, class) = (self.vm.universe, error.exception_type().unwrap_or(DEFAULT_EXCEPTION));
-        let ty = lookup::find_type(universe, class)?;
+        let ty = lookup::find_type(universe, class)
+            .map_err(|error| self.fault_with(error.fault(), format_args!("{}", error.for_type_name(class))))?;
         let Some(constructor) = ty.exception_constructor()? else {
             let cause = "it is no exception with a constructor from a message and an inner exception";
             let message = format_args!("The host cannot throw '{class}', as {cause}: {}", error.message());

@@ -5,7 +5,6 @@ use super::lookup::{self, Callee, Style, Wanted};
 use super::{Arguments, Bank, Context, Declaration, Error, Returned};
 use crate::arguments::{FromBits, ToBits};
 use crate::exceptions::Outcome;
-use crate::objects::ObjectExt;
 use crate::thread::Thread;
 use crate::vm::Vm;
 use cilica_heap::Object;
@@ -101,7 +100,7 @@ fn target(thread: &Thread, method: Method, receiver: Option<Object>) -> Outcome<
     if method.owner.is_value_type() {
         return thread.check_cast(receiver, method.owner).map(|()| method);
     }
-    Ok(method.dispatch()?.map_or(Ok(method), |dispatch| receiver.class().target(dispatch))?)
+    method.dispatch()?.map_or(Ok(method), |dispatch| thread.find_target(receiver, dispatch))
 }
 
 /// # Safety

@@ -136,14 +136,14 @@ impl Thread {
                 Helper::ThreadStatics => self.thread_statics(Ty::from_bits(first))?.to_bits(),
                 Helper::TypeObjectOf => self.vm.type_object(object()?.class().ty)?.to_bits(),
                 Helper::FindMethod => {
-                    object()?.class().target(Dispatch { method: Method::from_bits(second), slot: None })?.to_bits()
+                    self.find_target(object()?, Dispatch { method: Method::from_bits(second), slot: None })?.to_bits()
                 }
                 Helper::Hot => {
                     self.leave_precompiled(Method::from_bits(first));
                     0
                 }
                 Helper::IsInstance => {
-                    if self.is_instance(object()?.class(), Ty::from_bits(second))? {
+                    if self.is_instance(object()?, Ty::from_bits(second))? {
                         first
                     } else {
                         0

@@ -44,6 +44,19 @@ struct Subtypes {
     facts: List<Fact>,
 }
 
+/// An object that casts dynamically may implement any interface, so its class ends what is known of all their methods.
+pub(super) struct InterfaceFacts {
+    /// The interface methods that have a [`Fact`].
+    methods: List<Dispatch>,
+    has_dynamic_class: bool,
+}
+
+impl InterfaceFacts {
+    pub fn new() -> Self {
+        Self { methods: List(Cell::new(None)), has_dynamic_class: false }
+    }
+}
+
 struct Fact {
     dispatch: Dispatch,
     targets: Cell<Targets>,
@@ -99,14 +112,25 @@ fn list(vm: &Vm, books: &mut Books, class: &'static Class) -> Loaded<()> {
         let subtypes = subtypes(vm, books, supertype)?;
         subtypes.classes.push(vm, class)?;
         for fact in subtypes.facts.iter().filter(|fact| fact.add(class)) {
-            for link in books.links_to(fact.dispatch.method).filter(|link| link.kind == LinkKind::Assumes) {
-                log!(debug, "invalidating {}: {} overrides {}", link.function.code().method, class, link.method);
-                books.retire(vm, link.function, Status::Invalid);
-            }
+            invalidate(vm, books, fact, class);
+        }
+    }
+    if class.casts_dynamically && !core::mem::replace(&mut books.interface_facts.has_dynamic_class, true) {
+        for &dispatch in books.interface_facts.methods.iter() {
+            let Some(fact) = known_fact(books, dispatch) else { continue };
+            fact.targets.set(Targets::Many);
+            invalidate(vm, books, fact, class);
         }
     }
     class.state.store(LISTED, Relaxed);
     Ok(())
+}
+
+fn invalidate(vm: &Vm, books: &mut Books, fact: &Fact, class: &'static Class) {
+    for link in books.links_to(fact.dispatch.method).filter(|link| link.kind == LinkKind::Assumes) {
+        log!(debug, "invalidating {}: {} overrides {}", link.function.code().method, class, link.method);
+        books.retire(vm, link.function, Status::Invalid);
+    }
 }
 
 /// The target of a call, if all the classes that have instances agree on it.
@@ -117,6 +141,9 @@ pub(super) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>>
         return Ok(None);
     }
     let books = &mut *vm.jit.books.lock();
+    if owner.is_interface() && books.interface_facts.has_dynamic_class {
+        return Ok(None);
+    }
     // Literals and type objects are made without an admission. These two are listed before there is any fact to upset.
     for immortal in [Known::String, Known::RuntimeType] {
         list(vm, books, vm.universe.known(immortal)?.class()?)?;
@@ -125,6 +152,9 @@ pub(super) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>>
         Some(fact) => fact,
         None => {
             let subtypes = subtypes(vm, books, owner)?;
+            if owner.is_interface() {
+                books.interface_facts.methods.push(vm, dispatch)?;
+            }
             let fact = subtypes.facts.push(vm, Fact { dispatch, targets: Cell::new(Targets::None) })?;
             subtypes.classes.iter().any(|class| fact.add(class));
             fact

@@ -44,12 +44,22 @@ pub(super) struct Books {
     pub retired_count: usize,
     /// Some function has become invalid, and its frames are not patched yet.
     pub has_unpatched_frames: bool,
+    pub interface_facts: hierarchy::InterfaceFacts,
 }
 
 impl Books {
     pub fn new(limit: usize) -> Self {
         let (records, links) = (Records::new(), &mut [][..]);
-        Self { limit, records, veneers: None, links, retired: None, retired_count: 0, has_unpatched_frames: false }
+        Self {
+            limit,
+            records,
+            veneers: None,
+            links,
+            retired: None,
+            retired_count: 0,
+            has_unpatched_frames: false,
+            interface_facts: hierarchy::InterfaceFacts::new(),
+        }
     }
 
     pub fn links_to(&self, method: Method) -> impl Iterator<Item = &'static Link> + use<> {

@@ -161,7 +161,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                 Op::Call(call) => {
                     let method = match call.target {
                         Target::Direct(method) => method,
-                        _ => attempt!(choose_target(frame, call)),
+                        _ => attempt!(choose_target(thread, frame, call)),
                     };
                     if call.frame != cilica_lower::Frame::Keep {
                         attempt!(thread.tail_call.prepare(frame, call, method));
@@ -258,15 +258,15 @@ unsafe fn call_method(thread: &Thread, method: Method, arguments: Arguments<'_>,
 /// # Safety
 /// The frame is at this call.
 #[inline(never)]
-unsafe fn choose_target(frame: &Frame, call: &Call) -> Outcome<Method> {
+unsafe fn choose_target(thread: &Thread, frame: &Frame, call: &Call) -> Outcome<Method> {
     match call.target {
         Target::Direct(method) => Ok(method),
         Target::Virtual(dispatch) => {
             // SAFETY: the first argument of a virtual call is a reference.
             let receiver = unsafe { Option::<Object>::from_bits(frame.get(call.arguments[0])) };
-            let class = receiver.ok_or(Fault::NullReference)?.class();
-            call.seen.receivers.note(class.ty);
-            Ok(class.target(dispatch)?)
+            let receiver = receiver.ok_or(Fault::NullReference)?;
+            call.seen.receivers.note(receiver.class().ty);
+            thread.find_target(receiver, dispatch)
         }
         Target::Indirect(register) => {
             // SAFETY: a function pointer is a method's descriptor.
@@ -293,7 +293,7 @@ unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<(
             Op::ClassOf { to, object } => (to, object_in(object)?.class().to_bits()),
             Op::TypeObjectOf { to, object } => (to, thread.vm.type_object(object_in(object)?.class().ty)?.to_bits()),
             Op::IsInstance { to, object, ty } => match nullable(object) {
-                Some(object) if thread.is_instance(object.class(), ty)? => (to, object.to_bits()),
+                Some(object) if thread.is_instance(object, ty)? => (to, object.to_bits()),
                 _ => (to, 0),
             },
             Op::CheckCast { object, ty } => {
@@ -303,7 +303,9 @@ unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<(
                 thread.check_unbox(object_in(object)?, ty)?;
                 (to, frame.get(object) + u64::from(FIELDS_OFFSET))
             }
-            Op::FindMethod { to, object, dispatch } => (to, object_in(object)?.class().target(*dispatch)?.to_bits()),
+            Op::FindMethod { to, object, dispatch } => {
+                (to, thread.find_target(object_in(object)?, *dispatch)?.to_bits())
+            }
             Op::ThreadStatics { to, ty } => (to, thread.thread_statics(ty)?.to_bits()),
             _ => unreachable!("the loop handles {op:?}"),
         };

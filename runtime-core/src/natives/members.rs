@@ -21,7 +21,8 @@ natives! {
     "ArrayMethodKind" => array_method_kind(method),
     "ArrayMethodOf" => array_method_of(ty, kind),
     "InstantiateMethod" => instantiate_method(method, arguments),
-    "FindImplementation" => find_implementation(ty, method),
+    "FindImplementation" => find_implementation(object, method),
+    "MappedMethod" => mapped_method(ty, method),
     "Call" => call(method, arguments, result),
     "BindDelegate" => bind_delegate(delegate, target, method),
     "MulticastInvoker" => multicast_invoker(ty),
@@ -100,11 +101,19 @@ unsafe fn instantiate_method(thread: &Thread, method: Method, arguments: Option<
     Ok(unsafe { with_types(thread, arguments, |list| method.instantiate(list)) }?)
 }
 
-fn find_implementation(_: &Thread, ty: Ty, method: Method) -> Outcome<Method> {
-    Ok(match method.dispatch()? {
-        Some(dispatch) if !ty.is_open && !ty.is_abstract() && !method.is_open() => ty.class()?.target(dispatch)?,
-        _ => ty.implementation(method)?.for_boxed_receiver()?,
-    })
+fn find_implementation(thread: &Thread, object: Object, method: Method) -> Outcome<Method> {
+    match method.dispatch()? {
+        Some(dispatch) if !method.is_open() => thread.find_target(object, dispatch),
+        _ => Ok(method.for_boxed_receiver()?),
+    }
+}
+
+/// A class's abstract method counts. An interface's does not, nor does an ambiguous one.
+fn mapped_method(_: &Thread, ty: Ty, method: Method) -> Outcome<Option<Method>> {
+    match ty.most_specific(method) {
+        Err(error) if error.fault() == Fault::AmbiguousImplementation => Ok(None),
+        found => Ok(found?.filter(|target| !(target.is_abstract() && target.owner.is_interface()))),
+    }
 }
 
 /// `result` has room for the result, and for a whole word at least.

@@ -69,7 +69,7 @@ unsafe fn find_type(thread: &Thread, module: u32, namespace: Object, name: Objec
     let (module, scratch) = (module_numbered(thread, module)?, thread.vm.memory.scratch());
     // SAFETY: both are strings.
     let (namespace, name) = unsafe { (text(&scratch, namespace)?, text(&scratch, name)?) };
-    // A search that fails keeps its message for good, so the usual miss is caught first.
+    // A search that fails keeps its message for good, so a name that the program made up must not reach it.
     if module.packed.find_type(namespace, name).is_none() {
         return Ok(None);
     }
@@ -115,6 +115,7 @@ unsafe fn module_bytes(thread: &Thread, module: u32, region: u32, offset: u32, l
         2 => assembly.user_string(offset)?.0.as_flattened(),
         3 => assembly.guid_bytes(offset)?,
         4 => assembly.resource(ManifestResource(offset))?.ok_or(Fault::FileNotFound)?,
+        6 => assembly.metadata_bytes(),
         _ => assembly.body(MethodDef(offset))?.ok_or(Fault::BadImageFormat)?.bytes,
     };
     // SAFETY: it is an `out` argument.

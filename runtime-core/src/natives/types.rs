@@ -22,6 +22,8 @@ natives! {
     "ComposeType" => compose_type(form, detail, parts),
     "InstantiateType" => instantiate_type(ty, arguments),
     "ResolveType" => resolve_type(module, token, type_arguments, method_arguments),
+    "ValidateType" => validate_type(ty),
+    "ViolatedConstraint" => violated_constraint(module, token, type_arguments, method_arguments),
     "InitializeType" => initialize_type(ty),
 }
 
@@ -147,6 +149,24 @@ unsafe fn resolve_type(
     };
     // SAFETY: both are arrays of type objects.
     type_object(thread, unsafe { with_context(thread, [type_arguments, method_arguments], resolve) }?)
+}
+
+fn validate_type(_: &Thread, ty: Ty) -> Outcome<()> {
+    Ok(ty.validate()?)
+}
+
+unsafe fn violated_constraint(
+    thread: &Thread,
+    module: u32,
+    token: u32,
+    type_arguments: Option<Object>,
+    method_arguments: Option<Object>,
+) -> Outcome<i32> {
+    let module = module_numbered(thread, module)?;
+    let check = |context: Context<'_>| module.violated_constraint(Token(token), context);
+    // SAFETY: both are arrays of type objects.
+    let position = unsafe { with_context(thread, [type_arguments, method_arguments], check) }?;
+    Ok(position.map_or(-1, |position| position as i32))
 }
 
 fn initialize_type(thread: &Thread, ty: Ty) -> Outcome<()> {

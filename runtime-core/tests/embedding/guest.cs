@@ -339,3 +339,19 @@ public static class Clocks
 
     public static string Load(ReadOnlySpan<byte> bytes) => (string)Assembly.Load(bytes.ToArray()).GetType("Plug.In")!.GetMethod("Describe")!.Invoke(null, null)!;
 }
+
+public static class Refusals
+{
+    [InlineArray(1 << 26)] struct TooLarge<T> { T first; }
+
+    static readonly Type[] Arguments = [Nest(120)];
+
+    static Type Nest(int depth) => depth == 0 ? typeof(int) : typeof(List<>).MakeGenericType(Nest(depth - 1));
+
+    public static int MessageLength()
+    {
+        try { typeof(TooLarge<>).MakeGenericType(Arguments); }
+        catch (TypeLoadException error) { return error.Message.Length; }
+        return 0;
+    }
+}

@@ -3,7 +3,7 @@
 use crate::{Class, Form, Known, Loaded, Ty, TypeData, Variance};
 
 /// Variance can make the question recur without end, and then the answer is no.
-const MAX_CAST_DEPTH: u32 = 48;
+pub(crate) const MAX_CAST_DEPTH: u32 = 48;
 
 /// How to decide whether an object is an instance of some type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +58,7 @@ impl TypeData {
         self.assignable_within(target, 0)
     }
 
-    fn assignable_within(&'static self, target: Ty, depth: u32) -> Loaded<bool> {
+    pub(crate) fn assignable_within(&'static self, target: Ty, depth: u32) -> Loaded<bool> {
         if self == target {
             return Ok(true);
         }
@@ -66,6 +66,7 @@ impl TypeData {
             return Ok(false);
         }
         match (self.form, target.form) {
+            (Form::Parameter { .. }, _) => self.is_constrained_to(target, depth),
             (Form::Vector(from), Form::Vector(to) | Form::Array { element: to, rank: 1 }) => {
                 from.element_fits(to, depth)
             }
@@ -119,8 +120,8 @@ impl TypeData {
             let fits = from == to
                 || match definition.variance(index) {
                     Variance::None => false,
-                    Variance::Covariant => from.is_reference_type() && from.assignable_within(to, depth + 1)?,
-                    Variance::Contravariant => to.is_reference_type() && to.assignable_within(from, depth + 1)?,
+                    Variance::Covariant => from.is_always_reference()? && from.assignable_within(to, depth + 1)?,
+                    Variance::Contravariant => to.is_always_reference()? && to.assignable_within(from, depth + 1)?,
                 };
             if !fits {
                 return Ok(false);
@@ -130,7 +131,7 @@ impl TypeData {
     }
 
     fn element_fits(&'static self, target: Ty, depth: u32) -> Loaded<bool> {
-        if self.is_reference_type() {
+        if self.is_always_reference()? {
             return self.assignable_within(target, depth + 1);
         }
         let signed = |ty: Ty| -> Loaded<Option<Known>> {

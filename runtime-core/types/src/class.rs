@@ -5,6 +5,9 @@ use cilica_base::OnceRef;
 use cilica_base::layout::{ELEMENTS_OFFSET, FIELDS_OFFSET, STRING_CHARS_OFFSET, Shape};
 use core::sync::atomic::AtomicUsize;
 
+/// The class library keeps an element's size in 16 bits.
+const MAX_ELEMENT_SIZE: u32 = u16::MAX as u32;
+
 /// The methods of the vtable follow it directly.
 #[repr(C)]
 pub struct Class {
@@ -18,6 +21,9 @@ pub struct Class {
     /// The targets found so far for calls that have no vtable slot, chained by [`Class::bucket_of`].
     pub buckets: [OnceRef<DispatchEntry>; Class::BUCKETS],
     pub has_finalizer: bool,
+    /// See [`TypeData::casts_dynamically`]. Every bit of such a class's secondary bitmap is set, so a clear bit still
+    /// proves that an object lacks an interface.
+    pub casts_dynamically: bool,
     /// It starts as zero, and the runtime gives it its meaning.
     pub state: AtomicUsize,
     pub vtable: &'static [Method],
@@ -69,14 +75,20 @@ impl TypeData {
     #[inline(never)]
     fn build_class(&'static self) -> Loaded<&'static Class> {
         let memory = self.universe.memory;
+        // What can fail comes before what takes memory, since a failure is met again each time.
+        let (vtable, interfaces) = (self.vtable()?, self.interfaces()?);
         let shape = self.shape()?;
         let ancestors = self.ancestors()?;
         let display = core::array::from_fn(|depth| ancestors.get(depth).copied());
         let deep_ancestors = ancestors.get(Class::DISPLAY_SIZE..).unwrap_or_default();
-        let secondary = SecondarySupers::new(memory, deep_ancestors, self.interfaces()?)?;
+        let mut secondary = SecondarySupers::new(memory, deep_ancestors, interfaces)?;
+        let casts_dynamically = self.casts_dynamically()?;
+        if casts_dynamically {
+            secondary.bitmap = u64::MAX;
+        }
 
         let scratch = memory.scratch();
-        let methods = scratch.copy(self.vtable()?)?;
+        let methods = scratch.copy(vtable)?;
         for method in methods.iter_mut() {
             *method = method.for_boxed_receiver()?;
         }
@@ -90,19 +102,29 @@ impl TypeData {
             secondary,
             buckets: core::array::from_fn(|_| OnceRef::holding(&END_OF_CHAIN)),
             has_finalizer,
+            casts_dynamically,
             state: AtomicUsize::new(0),
             vtable,
             cache: SuperCache::default(),
         })?)
     }
 
+    /// How this array holds its elements.
+    pub(crate) fn element_storage(&self, element: Ty) -> Loaded<Storage> {
+        let storage = element.storage()?;
+        if storage.has_interior_pointers() || element.is(Known::Void) {
+            return Err(self.load_error("the heap cannot hold its elements"));
+        }
+        if storage.size() > MAX_ELEMENT_SIZE {
+            return Err(self.load_error("its elements take more than 65,535 bytes each"));
+        }
+        Ok(storage)
+    }
+
     fn shape(&'static self) -> Loaded<Shape> {
         let fixed = |base_size, references| Shape { base_size, element_size: 0, references, element_references: &[] };
         let array = |element: Ty, base_size| {
-            let storage = element.storage()?;
-            if storage.has_interior_pointers() || element.is(Known::Void) {
-                return Err(self.load_error("the heap cannot hold its elements"));
-            }
+            let storage = self.element_storage(element)?;
             Ok(Shape {
                 base_size,
                 element_size: storage.size(),

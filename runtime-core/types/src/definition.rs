@@ -7,6 +7,7 @@ use crate::{Context, Fault, Form, Known, Loaded, Module, Scalar, Ty, TypeData, c
 use cilica_base::OnceRef;
 use cilica_metadata::flags::{field, generic_param, method, type_def};
 use cilica_metadata::{Element, Error, MethodDef, Part, RowId, TypeDef};
+use core::sync::atomic::AtomicBool;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Category {
@@ -40,6 +41,7 @@ pub struct Definition {
     typical: OnceRef<TypeData>,
     underlying: OnceRef<TypeData>,
     initializer: OnceRef<Option<MethodDef>>,
+    pub(crate) is_validated: AtomicBool,
     pub(crate) slots: OnceRef<Slots>,
     pub(crate) overrides: OnceRef<&'static [Override]>,
     pub(crate) interfaces: OnceRef<&'static [&'static Definition]>,
@@ -98,6 +100,7 @@ impl Definition {
             typical: OnceRef::new(),
             underlying: OnceRef::new(),
             initializer: OnceRef::new(),
+            is_validated: AtomicBool::new(false),
             slots: OnceRef::new(),
             overrides: OnceRef::new(),
             interfaces: OnceRef::new(),
@@ -130,6 +133,12 @@ impl Definition {
         let find =
             |name| self.module.assembly.find_attribute(self.row.token(), "System.Runtime.CompilerServices", name);
         Ok(self.category == Category::Struct && find("IsByRefLikeAttribute")?.is_some())
+    }
+
+    pub(crate) fn inline_array_length(&self) -> Loaded<Option<u32>> {
+        let (namespace, name) = ("System.Runtime.CompilerServices", "InlineArrayAttribute");
+        let attribute = self.module.assembly.find_attribute(self.row.token(), namespace, name)?;
+        Ok(attribute.map(|mut arguments| arguments.u32()).transpose()?)
     }
 
     /// The type itself or, if it is generic, the type applied to its own parameters.

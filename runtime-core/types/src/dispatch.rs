@@ -4,6 +4,7 @@ use crate::{
     Class, Definition, DispatchEntry, Fault, Form, Known, Loaded, Method, MethodData, Ty, TypeData, hash_name,
 };
 use cilica_base::Vec;
+use cilica_metadata::flags::method;
 use cilica_metadata::{Handle, MemberRef, MethodDef, Token};
 
 /// How a call finds its target from its receiver's class.
@@ -42,10 +43,13 @@ impl Class {
         self.add_target(dispatch.method)
     }
 
-    /// Threads that race here may drop each other's entry, which is then added again.
     #[cold]
     fn add_target(&'static self, key: Method) -> Loaded<Method> {
-        let target = self.ty.implementation(key)?.for_boxed_receiver()?;
+        self.remember_target(key, self.ty.implementation(key)?.for_boxed_receiver()?)
+    }
+
+    /// Threads that race here may drop each other's entry, which is then added again.
+    pub fn remember_target(&self, key: Method, target: Method) -> Loaded<Method> {
         let bucket = &self.buckets[Self::bucket_of(key)];
         let entry = DispatchEntry { key: Some(key), target: Some(target), next: bucket.get() };
         bucket.replace(self.ty.universe.memory.alloc(entry)?);
@@ -109,30 +113,55 @@ impl TypeData {
         if !method.is_virtual() {
             return Ok(method);
         }
+        match self.most_specific(method)? {
+            Some(target) if !target.is_abstract() => target.instantiate(Self::arguments_for(target, method)),
+            _ => Err(self
+                .universe
+                .error(Fault::EntryPointNotFound, format_args!("Type '{self}' does not implement '{method}'."))),
+        }
+    }
+
+    /// A vector's helper takes the interface's type argument as its own.
+    fn arguments_for(target: Method, method: Method) -> &'static [Ty] {
+        if target.owner.is(Known::ArrayHelper) { method.owner.arguments() } else { method.arguments }
+    }
+
+    /// The method that overrides `method` last in this type, without generic arguments. It may be abstract.
+    pub fn most_specific(&'static self, method: Method) -> Loaded<Option<Method>> {
         let declared = method.uninstantiated()?;
         let found = match self.form {
             _ if !method.owner.is_interface() => declared,
             Form::Vector(_) if method.owner.is_vector_interface() => {
-                let helper = self.universe.known(Known::ArrayHelper)?;
-                return helper.find_method(method.name, None)?.instantiate(method.owner.arguments());
+                return self.universe.known(Known::ArrayHelper)?.find_method(method.name, None).map(Some);
             }
             _ => match self.class_implementation(declared)? {
                 Some(found) => found,
-                None => self.default_implementation(declared)?,
+                None => return self.default_implementation(declared),
             },
         };
-        let target = match found.slot()? {
+        Ok(match found.slot()? {
             Some(slot) => self.vtable()?.get(slot as usize).copied(),
             None => Some(found),
-        };
-        match target {
-            Some(target) if !target.is_abstract() => target.instantiate(method.arguments),
-            _ => Err(self.unimplemented(method)),
-        }
+        })
     }
 
-    fn unimplemented(&self, method: Method) -> crate::LoadError {
-        self.universe.error(Fault::EntryPointNotFound, format_args!("Type '{self}' does not implement '{method}'."))
+    /// The first abstract method of the interface, among those with these flags, that nothing in this type overrides.
+    pub(crate) fn missing_implementation(&'static self, interface: Ty, flags: u16) -> Loaded<Option<Method>> {
+        let Some(&Definition { module, row, .. }) = interface.definition() else { return Ok(None) };
+        let wanted = flags | method::ABSTRACT;
+        for id in module.assembly.methods_of(row)? {
+            // One that is final as well makes another interface's method abstract again.
+            if module.assembly.row(id)?.flags() & (wanted | method::FINAL) != wanted {
+                continue;
+            }
+            let method = interface.method(id)?;
+            match self.most_specific(method) {
+                Ok(None) => return Ok(Some(method)),
+                Err(error) if error.fault() != Fault::AmbiguousImplementation => return Err(error),
+                Ok(Some(_)) | Err(_) => {}
+            }
+        }
+        Ok(None)
     }
 
     fn class_implementation(&'static self, wanted: Method) -> Loaded<Option<Method>> {
@@ -199,7 +228,7 @@ impl TypeData {
     }
 
     /// The one that an interface supplies and that no more derived interface replaces.
-    fn default_implementation(&'static self, wanted: Method) -> Loaded<Method> {
+    fn default_implementation(&'static self, wanted: Method) -> Loaded<Option<Method>> {
         let scratch = self.universe.memory.scratch();
         let mut candidates: Vec<(Ty, Method)> = Vec::new(&scratch);
         for fit in [Fit::Exact, Fit::Variant] {
@@ -226,10 +255,10 @@ impl TypeData {
                 }
                 best = best.or(Some(method));
             }
-            if let Some(method) = best {
-                return Ok(method);
+            if best.is_some() {
+                return Ok(best);
             }
         }
-        Err(self.unimplemented(wanted))
+        Ok(None)
     }
 }

@@ -26,6 +26,9 @@ pub enum Fault {
     Argument,
     DllNotFound,
     MarshalDirective,
+    InvalidOperation,
+    NotSupported,
+    AmbiguousMatch,
 }
 
 impl Fault {
@@ -49,6 +52,11 @@ impl Fault {
         Self::EntryPointNotFound,
         Self::AmbiguousImplementation,
         Self::Argument,
+        Self::DllNotFound,
+        Self::MarshalDirective,
+        Self::InvalidOperation,
+        Self::NotSupported,
+        Self::AmbiguousMatch,
     ];
 }
 

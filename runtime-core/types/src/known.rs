@@ -87,6 +87,9 @@ known_types! {
     "System.Runtime.CompilerServices" {
         RuntimeWrappedException "RuntimeWrappedException",
     }
+    "System.Runtime.InteropServices" {
+        DynamicCastable "IDynamicInterfaceCastable",
+    }
     "System.Runtime.Intrinsics" {
         Vector128 "Vector128`1",
     }

@@ -5,7 +5,7 @@ use crate::{Category, Definition, Known, Layout, Loaded, Module, Scalar, Storage
 use cilica_base::Vec;
 use cilica_base::layout::{FIELDS_OFFSET, Shape};
 use cilica_metadata::flags::{field, type_def};
-use cilica_metadata::{Element, FieldDef, RowId};
+use cilica_metadata::{Element, FieldDef};
 
 /// The most bytes that a struct, an object's fields or a type's statics may take.
 pub const MAX_TYPE_SIZE: u32 = 1 << 27;
@@ -14,6 +14,8 @@ const MAX_CONTAINMENT: u32 = 200;
 /// A struct with more scalars than this is only ever memory.
 const MAX_SCALARS: usize = 16;
 const MAX_ALIGNMENT: u32 = 16;
+const MAX_PACKING: u32 = 128;
+const WORD: u32 = 8;
 
 /// Places values in one block, and notes where its references are.
 pub(crate) struct Packer<'a> {
@@ -94,11 +96,12 @@ impl TypeData {
     }
 
     #[inline(never)]
-    fn build_layout(&'static self, definition: &Definition, depth: u32) -> Loaded<&'static Layout> {
+    fn build_layout(&'static self, definition: &'static Definition, depth: u32) -> Loaded<&'static Layout> {
+        definition.validate()?;
         let (assembly, memory) = (&definition.module.assembly, self.universe.memory);
         let scratch = memory.scratch();
         let rows = assembly.fields_of(definition.row)?;
-        let offsets = memory.slice_with(rows.len(), |_| 0)?;
+        let field_count = rows.len();
         let mut members = Vec::new(&scratch);
         for (index, row) in rows.enumerate() {
             if assembly.row(row)?.flags() & field::STATIC == 0 {
@@ -119,12 +122,17 @@ impl TypeData {
             packer.end = inherited.size;
         }
         let is_plain = self.place_members(definition, &mut members, &mut packer)?;
-        members.iter().for_each(|member| offsets[member.index] = member.offset);
 
         let has_interior_pointers = members.iter().any(|member| member.storage.has_interior_pointers());
-        if has_interior_pointers && !is_struct {
-            return Err(self.load_error("a class cannot hold a managed pointer"));
+        if has_interior_pointers
+            && !(is_struct && (definition.module.is_core_library() || definition.is_byref_like()?))
+        {
+            return Err(self.load_error("only a ref struct can hold a managed pointer"));
         }
+
+        let offsets = memory.slice_with(field_count, |_| 0)?;
+        // An inline array's first element is its field.
+        members.iter().rev().for_each(|member| offsets[member.index] = member.offset);
         let is_wide = matches!(definition.known, Some(Known::Int128 | Known::UInt128 | Known::Vector128));
         let alignment = if is_wide { MAX_ALIGNMENT } else { packer.alignment };
         let size = packer.end.max(1);
@@ -167,8 +175,8 @@ impl TypeData {
         let declared = (!is_automatic).then(|| assembly.class_layout(definition.row)).flatten();
         let packing =
             declared.as_ref().map(|row| row.packing().into()).filter(|&packing| packing != 0).unwrap_or(MAX_ALIGNMENT);
-        if !packing.is_power_of_two() {
-            return Err(self.load_error("its packing is not a power of two"));
+        if !packing.is_power_of_two() || packing > MAX_PACKING {
+            return Err(self.load_error("its packing is not a power of two up to 128"));
         }
 
         if is_automatic {
@@ -188,22 +196,25 @@ impl TypeData {
             };
         }
         if style == type_def::EXPLICIT_LAYOUT && holds_references {
-            self.check_overlaps(members, packer)?;
+            self.check_overlaps(members, Scalar::Object)?;
+            self.check_overlaps(members, Scalar::Interior)?;
         }
 
-        if let (&[member], Category::Struct) = (&members[..], definition.category)
-            && let Some(mut arguments) = assembly.find_attribute(
-                definition.row.token(),
-                "System.Runtime.CompilerServices",
-                "InlineArrayAttribute",
-            )?
+        let is_struct = definition.category == Category::Struct;
+        if let (&[member], true) = (&members[..], is_struct)
+            && let Some(length) = definition.inline_array_length()?
         {
-            let length = arguments.u32()?;
-            packer.reach(member.storage.size().saturating_mul(length))?;
+            let stride = member.storage.size().next_multiple_of(member.storage.alignment().min(packing));
+            packer.reach(stride.saturating_mul(length))?;
             for nth in (1..length).take(if holds_references { usize::MAX } else { MAX_SCALARS }) {
-                let offset = packer.place(nth * member.storage.size(), member.storage, packing)?;
+                let offset = packer.place(nth * stride, member.storage, packing)?;
                 members.push(Member { offset, ..member })?;
             }
+        } else if is_struct && is_automatic {
+            packer.alignment = automatic_alignment(members, packer);
+        }
+        if holds_references {
+            packer.alignment = packer.alignment.max(WORD);
         }
 
         let fields_end = packer.end;
@@ -215,22 +226,53 @@ impl TypeData {
         Ok(style != type_def::EXPLICIT_LAYOUT && declared_size <= fields_end)
     }
 
-    /// A reference may share its bytes with other references only.
-    fn check_overlaps(&self, members: &[Member], packer: &mut Packer) -> Loaded<()> {
-        packer.references.sort_unstable();
-        let all = &packer.references[..];
+    /// An object reference or a managed pointer must be aligned, and may share its bytes only with others of its kind.
+    fn check_overlaps(&self, members: &[Member], kind: Scalar) -> Loaded<()> {
+        let scratch = self.universe.memory.scratch();
+        let mut all = Vec::new(&scratch);
+        for member in members {
+            all.extend(member.pointers(kind))?;
+        }
+        all.sort_unstable();
         for member in members {
             let first = all.partition_point(|&offset| offset + 8 <= member.offset);
             let mut overlapping =
                 all[first..].iter().take_while(|&&offset| offset < member.offset + member.storage.size());
-            let own = member.storage.references();
-            let is_own =
-                |offset: u32| offset.checked_sub(member.offset).is_some_and(|at| own.binary_search(&at).is_ok());
+            let mut own = member.pointers(kind).peekable();
+            let mut is_own = |offset: u32| {
+                while own.next_if(|&at| at < offset).is_some() {}
+                own.peek() == Some(&offset)
+            };
             if !overlapping.all(|&offset| offset % 8 == 0 && is_own(offset)) {
-                return Err(self.load_error("it has an object field that is misaligned or overlapped by another kind"));
+                return Err(
+                    self.load_error("it has a reference field that is misaligned or overlapped by another kind")
+                );
             }
         }
         Ok(())
+    }
+}
+
+impl Member {
+    /// Where in the type its object references or its managed pointers lie, ascending.
+    fn pointers(self, kind: Scalar) -> impl Iterator<Item = u32> {
+        let (references, scalars): (&[u32], &[(u32, Scalar)]) = match self.storage {
+            _ if kind == Scalar::Object => (self.storage.references(), &[]),
+            Storage::Scalar(Scalar::Interior) => (&[0], &[]),
+            Storage::Scalar(_) => (&[], &[]),
+            Storage::Struct(layout) => (&[], layout.scalars.unwrap_or_default()),
+        };
+        let interior = scalars.iter().filter(move |entry| entry.1 == kind).map(|entry| entry.0);
+        references.iter().copied().chain(interior).map(move |offset| self.offset + offset)
+    }
+}
+
+/// .NET rounds a small struct up to a power of two, and a larger one to whole words unless it holds only structs.
+fn automatic_alignment(members: &[Member], packer: &Packer) -> u32 {
+    match packer.end {
+        size @ ..=WORD => size.next_power_of_two(),
+        _ if members.iter().all(|member| matches!(member.storage, Storage::Struct(_))) => packer.alignment,
+        _ => packer.alignment.max(WORD),
     }
 }
 

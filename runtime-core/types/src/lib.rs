@@ -36,8 +36,10 @@ macro_rules! identity {
 
 mod casts;
 mod class;
+mod constraints;
 mod definition;
 mod dispatch;
+mod dynamic_casts;
 mod error;
 mod field;
 mod hierarchy;
@@ -56,6 +58,8 @@ mod ty;
 mod type_names;
 mod universe;
 mod unsafe_accessor;
+mod validation;
+mod variance;
 mod vtable;
 
 pub use casts::TypeTest;

@@ -169,12 +169,13 @@ impl ModuleData {
 }
 
 impl Definition {
-    pub(crate) fn find_nested(&self, namespace: &str, name: &str) -> Loaded<&'static Definition> {
-        let module = self.module;
-        let is_it = |&nested: &TypeDef| module.assembly.type_is(nested.token(), namespace, name);
-        match module.assembly.nested_types(self.row).find(is_it) {
-            Some(nested) => module.definition(nested),
-            None => Err(module.missing_type(format_args!("{self}+{name}"))),
-        }
+    fn find_nested(&self, namespace: &str, name: &str) -> Loaded<&'static Definition> {
+        let missing = || self.module.missing_type(format_args!("{self}+{name}"));
+        self.module.definition(self.nested_row(namespace, name).ok_or_else(missing)?)
+    }
+
+    pub(crate) fn nested_row(&self, namespace: &str, name: &str) -> Option<TypeDef> {
+        let assembly = &self.module.assembly;
+        assembly.nested_types(self.row).find(|nested| assembly.type_is(nested.token(), namespace, name))
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     Universe,
 };
 use cilica_base::OnceRef;
-use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 pub type Ty = &'static TypeData;
 
@@ -46,6 +46,7 @@ pub struct TypeData {
     pub nesting: u16,
     /// It mentions a generic parameter, and so has no layout.
     pub is_open: bool,
+    pub(crate) is_validated: AtomicBool,
     pub(crate) ancestors: OnceRef<&'static [Ty]>,
     pub(crate) interfaces: OnceRef<&'static [Ty]>,
     pub(crate) layout: OnceRef<Layout>,
@@ -85,6 +86,7 @@ impl TypeData {
             hash,
             nesting,
             is_open,
+            is_validated: AtomicBool::new(false),
             ancestors: OnceRef::new(),
             interfaces: OnceRef::new(),
             layout: OnceRef::new(),

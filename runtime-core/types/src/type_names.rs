@@ -2,8 +2,18 @@
 
 use crate::{Context, Fault, LoadError, Loaded, MAX_TYPE_NESTING, ModuleData, Ty};
 use cilica_base::Vec;
+use core::fmt;
 
 const MALFORMED: LoadError = LoadError::Described(Fault::TypeLoad, &"The name of a type is malformed.");
+const NO_TYPE: LoadError = LoadError::Described(Fault::TypeLoad, &"The assembly has no such type.");
+const NO_ASSEMBLY: LoadError = LoadError::Described(Fault::FileNotFound, &"The program image has no such assembly.");
+
+impl LoadError {
+    /// The message for an error from [`ModuleData::type_named`].
+    pub fn for_type_name(self, name: &str) -> impl fmt::Display {
+        fmt::from_fn(move |f| write!(f, "Could not load type '{name}'. {self}"))
+    }
+}
 
 /// Splits at the first comma outside brackets.
 fn split_at_comma(text: &str) -> (&str, Option<&str>) {
@@ -27,7 +37,7 @@ fn last_group(text: &str) -> Option<(&str, &str)> {
 
 impl ModuleData {
     /// A name with no assembly is looked for in this module and then in the core library. `!0` and `!!0` are the
-    /// context's generic arguments.
+    /// context's generic arguments. An error does not repeat the name, which would then be kept for good.
     pub fn type_named(&'static self, name: &str, context: Context<'_>) -> Loaded<Ty> {
         NameReader { requester: self, context }.qualified(name, 0)
     }
@@ -41,7 +51,9 @@ struct NameReader<'a> {
 impl NameReader<'_> {
     fn qualified(&self, text: &str, depth: u16) -> Loaded<Ty> {
         let (name, assembly) = split_at_comma(text);
-        let home = assembly.map(|full| self.requester.universe.find_module(split_at_comma(full).0.trim()));
+        let universe = self.requester.universe;
+        let load = |full| universe.module(universe.find_assembly(split_at_comma(full).0.trim()).ok_or(NO_ASSEMBLY)?);
+        let home = assembly.map(load);
         self.in_module(name.trim(), home.transpose()?, depth)
     }
 
@@ -90,7 +102,11 @@ impl NameReader<'_> {
             None if self.requester.packed.find_type(namespace, simple).is_some() => self.requester,
             None => self.requester.universe.core_library()?,
         };
-        let outermost = module.find_definition(namespace, simple)?;
-        path.try_fold(outermost, |enclosing, nested| enclosing.find_nested("", nested))?.ty()
+        module.packed.find_type(namespace, simple).ok_or(NO_TYPE)?;
+        let mut found = module.find_definition(namespace, simple)?;
+        for nested in path {
+            found = found.module.definition(found.nested_row("", nested).ok_or(NO_TYPE)?)?;
+        }
+        found.ty()
     }
 }

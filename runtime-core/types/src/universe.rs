@@ -1,5 +1,6 @@
 //! The set of everything that one runtime has loaded.
 
+use crate::dynamic_casts::DynamicCastScan;
 use crate::plug_ins::PlugIn;
 use crate::{
     Fault, FieldData, Form, Known, LoadError, Loaded, MethodData, Module, ModuleData, Ty, TypeData, combine, hash_name,
@@ -25,6 +26,8 @@ pub struct Universe {
     pub(crate) methods: Interner<MethodData>,
     pub(crate) fields: Interner<FieldData>,
     literals: Interner<LiteralData>,
+    messages: Interner<&'static str>,
+    pub(crate) dynamic_cast_scan: DynamicCastScan,
 }
 
 pub type Literal = &'static LiteralData;
@@ -63,15 +66,20 @@ impl Universe {
             methods: Interner::default(),
             fields: Interner::default(),
             literals: Interner::default(),
+            messages: Interner::default(),
+            dynamic_cast_scan: DynamicCastScan::default(),
         })?)
     }
 
+    /// Each distinct message is kept for good, so it may name what metadata holds but no text that a caller makes up.
     #[cold]
     pub fn error(&self, fault: Fault, message: fmt::Arguments<'_>) -> LoadError {
-        match self.memory.format(message).and_then(|text| self.memory.alloc(text)) {
-            Ok(text) => LoadError::Described(fault, text),
-            Err(error) => error.into(),
-        }
+        let scratch = self.memory.scratch();
+        let kept = scratch.format(message).and_then(|text| {
+            let keep = || self.memory.format(format_args!("{text}"));
+            self.messages.intern(self.memory, hash_name(text.as_bytes()), |kept| *kept == text, keep)
+        });
+        kept.map_or_else(LoadError::from, |text| LoadError::Described(fault, text))
     }
 
     /// How many assemblies the image holds, and the plug-ins so far.

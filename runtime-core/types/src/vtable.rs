@@ -49,6 +49,9 @@ impl Definition {
                 Some(parent) if flags & method::NEW_SLOT == 0 => parent.find_virtual(typical.method(id)?, false)?,
                 _ => None,
             };
+            if overridden.is_some_and(|overridden| overridden.is_final() || hides(flags, overridden.flags)) {
+                return Err(typical.load_error("it overrides a final method, or makes one less accessible"));
+            }
             let mut slot = overridden.map_or(Ok(None), MethodData::slot)?;
             if slot.is_none() && flags & method::FINAL == 0 {
                 slot = Some(count);
@@ -83,6 +86,12 @@ impl Definition {
         }
         Ok(memory.alloc(Slots { count, virtuals: memory.copy(&virtuals)?, explicit: memory.copy(&explicit)? })?)
     }
+}
+
+/// Whether an override is closed to callers of the method that it overrides, in whichever assemblies the two are.
+fn hides(flags: u16, overridden: u16) -> bool {
+    let (access, before) = (flags & method::ACCESS_MASK, overridden & method::ACCESS_MASK);
+    access < before && (before == method::PUBLIC || access == method::PRIVATE)
 }
 
 fn slot_in(virtuals: &[Virtual], row: MethodDef) -> Option<u32> {

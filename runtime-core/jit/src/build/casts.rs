@@ -9,7 +9,7 @@ use crate::fold::Test;
 use crate::ir::{Access, Alias, Helper, Op, Type, Value, Width};
 use cilica_base::Fallible;
 use cilica_base::layout::FIELDS_OFFSET;
-use cilica_lower::{BinaryOp, Condition, Reg, Symbol};
+use cilica_lower::{BinaryOp, Condition, Fence, Reg, Symbol};
 use cilica_types::{Class, Known, Scalar, SecondarySupers, Ty, TypeData, TypeTest};
 use core::mem::offset_of;
 
@@ -18,6 +18,7 @@ const WORD: usize = size_of::<u64>();
 const SUPERS: usize = offset_of!(Class, secondary.types);
 const SUPER_COUNT: usize = SUPERS + WORD;
 const HASH: Access = Access { width: Width::I32, ..fixed_word(offset_of!(TypeData, hash)) };
+const CASTS_DYNAMICALLY: Access = Access { width: Width::U8, ..fixed_word(offset_of!(Class, casts_dynamically)) };
 
 /// Where the paths of a test go, each with the value of its outcome. Those that the tables cannot settle stay current.
 struct Outcome {
@@ -34,8 +35,21 @@ impl Builder<'_, '_> {
     /// Whether the object, if it is not null, is known to be an instance or known not to be.
     fn known_to_be(&self, object: Value, ty: Ty) -> Option<bool> {
         let belief = self.belief(object);
-        let answer = ty.is(Known::Object) || belief.ty?.is_assignable_to(ty).ok()?;
-        (answer || belief.is_exact).then_some(answer)
+        match belief.exact_type() {
+            _ if ty.is(Known::Object) => Some(true),
+            Some(exact) => exact.fixed_instance_test(ty).ok()?,
+            None => belief.ty?.is_assignable_to(ty).ok()?.then_some(true),
+        }
+    }
+
+    /// Follows the helper for a test against `ty`, or against a type that is not known. An object that casts dynamically
+    /// answers by running code of its own, so in a program that may have one, no load moves across the helper.
+    fn allow_for_dynamic_cast(&mut self, ty: Option<Ty>) -> Fallible<()> {
+        let universe = self.request.code.method.owner.universe;
+        if self.reachable && ty.is_none_or(TypeData::is_interface) && universe.may_cast_dynamically() {
+            self.effect(Op::Fence(Fence::Acquire), Type::Void, &[])?;
+        }
+        Ok(())
     }
 
     pub(super) fn is_instance(&mut self, to: Reg, object: Value, ty: Ty) -> Fallible<()> {
@@ -51,6 +65,7 @@ impl Builder<'_, '_> {
         if self.reachable {
             let descriptor = self.symbol(Symbol::Type(ty))?;
             let answer = self.throwing(Op::SlowCall(Helper::IsInstance), Type::I64, &[object, descriptor])?;
+            self.allow_for_dynamic_cast(Some(ty))?;
             self.leave(&mut outcome.join, &[answer])?;
         }
         self.deliver(outcome.join, Some(to))?;
@@ -75,6 +90,7 @@ impl Builder<'_, '_> {
         if self.reachable {
             let descriptor = self.symbol(Symbol::Type(ty))?;
             self.throwing(Op::SlowCall(Helper::CheckCast), Type::Void, &[object, descriptor])?;
+            self.allow_for_dynamic_cast(Some(ty))?;
             self.leave(&mut outcome.join, &[object])?;
         }
         self.rejoin(outcome.join)?;
@@ -100,7 +116,8 @@ impl Builder<'_, '_> {
                 self.pass_if(Test::new(Condition::Equal, class, wanted), object, ty, outcome)?;
             }
             TypeTest::Secondary | TypeTest::SecondaryOrArray | TypeTest::Structural if is_worth_it => {
-                self.search_supers(class, object, ty, outcome)?;
+                let failure_is_final = kind != TypeTest::Structural && outcome.failed.is_some();
+                self.search_supers(class, object, ty, failure_is_final, outcome)?;
             }
             _ => return Ok(()),
         }
@@ -147,7 +164,14 @@ impl Builder<'_, '_> {
     }
 
     /// Passes if the type is among the class's secondary supers, and otherwise goes on.
-    fn search_supers(&mut self, class: Value, object: Value, ty: Ty, outcome: &mut Outcome) -> Fallible<()> {
+    fn search_supers(
+        &mut self,
+        class: Value,
+        object: Value,
+        ty: Ty,
+        failure_is_final: bool,
+        outcome: &mut Outcome,
+    ) -> Fallible<()> {
         let (slot, wanted, mut absent) = (SecondarySupers::slot_of(ty), self.symbol(Symbol::Type(ty))?, Join::EMPTY);
         let bitmap = self.load(class, fixed_word(offset_of!(Class, secondary.bitmap)))?;
         let bit = self.with_constant(BinaryOp::And, bitmap, 1 << slot)?;
@@ -165,17 +189,26 @@ impl Builder<'_, '_> {
         let odds = core::mem::replace(&mut outcome.odds, 0.97);
         self.pass_if(Test::new(Condition::Equal, found, wanted), object, ty, outcome)?;
         outcome.odds = odds.min(0.5);
+        let mut searched = Join::EMPTY;
         self.repeat(first, |this, index| {
             let next = this.with_constant(BinaryOp::Add, index, 1)?;
             let count = this.load(class, Access::new(SUPER_COUNT as i32, Width::I32, Alias::Invariant))?;
-            this.leave_if(Test::new(Condition::GreaterOrEqualUnsigned, next, count), 0.3, &mut absent, &[])?;
+            this.leave_if(Test::new(Condition::GreaterOrEqualUnsigned, next, count), 0.3, &mut searched, &[])?;
             let other = entry(this, next)?;
             this.pass_if(Test::new(Condition::Equal, other, wanted), object, ty, outcome)?;
             let hash = this.load(other, HASH)?;
             let is_past = this.against(hash, Condition::GreaterUnsigned, ty.hash.into())?;
-            this.leave_if(is_past, 0.7, &mut absent, &[])?;
+            this.leave_if(is_past, 0.7, &mut searched, &[])?;
             Ok(next)
         })?;
+        self.merge(searched)?;
+        // A class that casts dynamically has no clear bit, so only this rare path need ask whether it is one.
+        if self.reachable && failure_is_final && ty.is_interface() {
+            let is_dynamic = self.load(class, CASTS_DYNAMICALLY)?;
+            let must_ask = self.against(is_dynamic, Condition::NotEqual, 0)?;
+            self.leave_if(must_ask, 0.0, &mut outcome.unsettled, &[])?;
+        }
+        self.leave(&mut absent, &[])?;
         self.merge(absent).map(drop)
     }
 
@@ -241,6 +274,7 @@ impl Builder<'_, '_> {
         }
         if self.reachable {
             self.throwing(Op::SlowCall(Helper::CheckStore), Type::Void, &[array, value])?;
+            self.allow_for_dynamic_cast(fixed_element)?;
             self.leave(&mut outcome.join, &[value])?;
         }
         self.rejoin(outcome.join).map(drop)

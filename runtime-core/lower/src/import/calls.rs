@@ -8,13 +8,13 @@ use crate::{Frame, Op, Place, Reg, Symbol, Target, intrinsics};
 use cilica_base::layout::FIELDS_OFFSET;
 use cilica_metadata::cil::Opcode;
 use cilica_metadata::{MethodDef, StandAloneSig, Token};
-use cilica_types::{Accessor, Fault, Kind, Known, Method, Role, Scalar, Signature, Storage, Ty, Typed};
+use cilica_types::{Accessor, Fault, Kind, Known, LoadError, Method, Role, Scalar, Signature, Storage, Ty, Typed};
 
 impl Importer<'_> {
     fn resolve_method(&self, token: Token) -> Lowered<Method> {
         let method = self.module.resolve_method(token, self.context)?;
         require!(!method.is_open(), "a generic method or type lacks its arguments");
-        Ok(method)
+        self.validate(method.owner).map(|()| method)
     }
 
     pub(super) fn call_instruction(&mut self, token: Token, mut is_virtual: bool) -> Lowered<Flow> {
@@ -215,7 +215,10 @@ impl Importer<'_> {
         } else if ty.is_delegate() {
             return self.construct_delegate(ty);
         }
-        require!(!ty.is_abstract(), "newobj names an abstract class");
+        if ty.is_abstract() {
+            let message = &"Instances of abstract classes cannot be created.";
+            return Err(LoadError::Described(Fault::InvalidOperation, message).into());
+        }
         let first = (self.stack.len() + 1).checked_sub(constructor.signature()?.parameters.len());
         let first =
             first.filter(|&first| first <= self.stack.len()).ok_or(invalid!("the evaluation stack underflows"))?;

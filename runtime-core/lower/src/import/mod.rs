@@ -206,7 +206,13 @@ impl<'a> Importer<'a> {
     }
 
     fn resolve_type(&self, token: Token) -> Lowered<Ty> {
-        Ok(self.module.resolve_type(token, self.context)?)
+        let ty = self.module.resolve_type(token, self.context)?;
+        self.validate(ty).map(|()| ty)
+    }
+
+    /// The types that the class library's code names are taken on trust.
+    fn validate(&self, ty: Ty) -> Lowered {
+        Ok(if self.module.packed.is_user() { ty.validate() } else { Ok(()) }?)
     }
 
     pub fn known(&self, known: Known) -> Lowered<Ty> {

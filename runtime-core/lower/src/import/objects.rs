@@ -96,7 +96,7 @@ impl Importer<'_> {
             _ => value.exact_type(),
         };
         Ok(match (exact, value.fact) {
-            (Some(exact), _) => Some(exact.is_assignable_to(ty)?),
+            (Some(exact), _) => exact.fixed_instance_test(ty)?,
             (None, Fact::Declared(declared)) if declared == ty => Some(true),
             _ => (value.kind == Kind::Ref && value.bits() == Some(0)).then_some(true),
         })

@@ -3,7 +3,7 @@
 use super::{Flow, Importer};
 use crate::Frame;
 use crate::stop::Lowered;
-use cilica_types::{Accessed, Method};
+use cilica_types::{Accessed, Form, Method, Scalar, Storage};
 
 impl Importer<'_> {
     pub fn access_member(&mut self, accessor: Method, member: Accessed) -> Lowered<Flow> {
@@ -12,12 +12,19 @@ impl Importer<'_> {
             Accessed::Method(method) => method.is_static(),
             Accessed::Field(field) => field.is_static(),
         };
-        for (index, parameter) in self.signature.parameters.iter().enumerate().skip(is_static.into()) {
+        for index in is_static.into()..self.signature.parameters.len() {
             self.load_variable(index)?;
-            // A parameter whose type is given by name is declared as an object.
-            match accessor.accessor_type(index + 1)? {
-                Some(named) if named != parameter.ty && named.is_reference_type() => self.cast(named)?,
-                _ => {}
+            // A parameter whose type is given by name is declared as an object, or as a reference to one.
+            let Some(named) = accessor.named_accessor_type(index + 1, accessor.context())? else { continue };
+            match named.form {
+                Form::Pointer(_) => {}
+                Form::ByRef(target) => {
+                    self.load_variable(index)?;
+                    self.load_indirect(Storage::Scalar(Scalar::Object), None)?;
+                    self.cast(target)?;
+                    self.pop()?;
+                }
+                _ => self.cast(named)?,
             }
         }
         match member {

@@ -2,7 +2,7 @@
 
 use super::host_functions::define_basics;
 use super::rig::{Rig, call, counter, try_call};
-use alloc::vec;
+use alloc::{format, vec};
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::SeqCst;
 
@@ -83,4 +83,28 @@ fn buffer_serves_all_of_a_compilation(rig: &Rig) {
     let ((compiled, lowered, released), after) = (call_and_count(), call_and_count());
     let has_compiler = rig.platform.code_memory().is_some();
     assert_eq!((after.0 > compiled, after.1 > lowered, after.2), (has_compiler, has_compiler, released));
+}
+
+/// Each round's messages take several KiB, which would show if they were kept.
+pub fn failed_look_ups(rig: &Rig) {
+    let meter = rig.meter();
+    let runtime = rig.start(&meter, &[]);
+    let context = runtime.attach().unwrap();
+    let fail = |round: u32| {
+        for name in [
+            format!("Guest.N{round:04000}::Add"),
+            format!("Guest.Values+N{round:04000}::Add"),
+            format!("Guest.Values, N{round:04000}::Add"),
+        ] {
+            assert!(
+                context.function::<(), ()>(&name).unwrap_err().message().starts_with("Could not load type 'Guest.")
+            );
+        }
+        assert!(call::<i32>(&context, "Refusals::MessageLength", ()) > 4000);
+    };
+    fail(0);
+    let before = counter(&runtime, "types.bytes");
+    (1..200).for_each(fail);
+    let growth = counter(&runtime, "types.bytes") - before;
+    assert!(growth < 512 << 10, "{growth} bytes were kept");
 }

@@ -21,7 +21,7 @@ macro_rules! with_checks {
             imports, import_errors, aliases, callbacks, blocking_import,
             pause_and_resume, interrupt_handler, termination,
             many_runtimes, two_runtimes, failing_allocations,
-            limits, compile_memory,
+            limits, compile_memory, failed_look_ups,
             plug_ins,
         }
     };
