@@ -12,6 +12,8 @@ use runtime_core::{CodeMemory, Pages, Platform, Priority, Stream, ThreadId, Thre
 
 pub struct Kernel {
     memory_size: usize,
+    /// What earlier programs and the kernel's own start took.
+    cpu_time_before: u64,
 }
 
 /// The date at reset in nanoseconds, or zero. A calendar gives whole seconds, and the timer the rest.
@@ -26,7 +28,7 @@ pub fn set_date(given_seconds: Option<u32>) {
 
 impl Default for Kernel {
     fn default() -> Self {
-        Self { memory_size: memory::free_bytes() }
+        Self { memory_size: memory::free_bytes(), cpu_time_before: threads::cpu_time() }
     }
 }
 
@@ -58,6 +60,10 @@ unsafe impl Platform for Kernel {
 
     fn utc_ns(&self) -> Option<u64> {
         Some(EPOCH.load(Relaxed)).filter(|&epoch| epoch != 0).map(|epoch| epoch + clock::now())
+    }
+
+    fn cpu_time_ns(&self) -> Option<u64> {
+        Some(threads::cpu_time() - self.cpu_time_before)
     }
 
     fn write(&self, stream: Stream, bytes: &[u8]) {

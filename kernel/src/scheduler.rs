@@ -74,6 +74,9 @@ pub struct Scheduler<T> {
     /// The cores that have been asked to call [`Scheduler::switch`] and have not yet, a bit each.
     summoned: u8,
     unsent: u8,
+    /// The time that cores spent in threads, each up to its last switch.
+    busy_ns: u64,
+    last_switches: [u64; MAX_CORES],
 }
 
 impl<T> Default for Scheduler<T> {
@@ -92,6 +95,8 @@ impl<T> Scheduler<T> {
             cores: [None; MAX_CORES],
             summoned: 0,
             unsent: 0,
+            busy_ns: 0,
+            last_switches: [0; MAX_CORES],
         }
     }
 
@@ -143,7 +148,9 @@ impl<T> Scheduler<T> {
         let Core { running, slice_end } = *self.cores[core].get_or_insert(Core { running: None, slice_end: 0 });
         let mut exited = None;
         let mut runnable = None;
+        let elapsed = now.saturating_sub(core::mem::replace(&mut self.last_switches[core], now));
         if let Some(slot) = running {
+            self.busy_ns += elapsed;
             let thread = self.thread(slot);
             match reason {
                 Reason::Exit => exited = self.remove(slot),
@@ -197,6 +204,12 @@ impl<T> Scheduler<T> {
     /// The cores that are running a thread, a bit each.
     pub fn busy_cores(&self) -> u8 {
         self.usable_cores().filter(|(_, core)| core.running.is_some()).map(|(index, _)| 1 << index).sum()
+    }
+
+    /// The time that all cores have spent in threads.
+    pub fn cpu_time(&self, now: u64) -> u64 {
+        let busy = self.usable_cores().filter(|(_, core)| core.running.is_some());
+        self.busy_ns + busy.map(|(index, _)| now.saturating_sub(self.last_switches[index])).sum::<u64>()
     }
 
     /// Stops every thread but one, and tells whether they all have. Running ones stop when their cores answer.

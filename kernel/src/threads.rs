@@ -129,6 +129,10 @@ pub fn set_priority(thread: ThreadId, priority: Priority) {
     schedule(|scheduler| scheduler.set_priority(thread, priority));
 }
 
+pub fn cpu_time() -> u64 {
+    schedule(|scheduler| scheduler.cpu_time(clock::now()))
+}
+
 /// Has every core that runs a thread take an exception. An idle core takes one before it runs anything.
 pub fn synchronize_cores() {
     interrupts::interrupt_and_wait(schedule(|scheduler| scheduler.busy_cores()));

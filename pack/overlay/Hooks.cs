@@ -66,7 +66,7 @@ static unsafe partial class Hooks
         Fault.MissingField => new MissingFieldException(detail),
         Fault.BadImageFormat => new BadImageFormatException(detail),
         Fault.FileNotFound => new System.IO.FileNotFoundException(detail),
-        Fault.PlatformNotSupported => new PlatformNotSupportedException(detail),
+        Fault.PlatformNotSupported => Unsupported.FromRuntime(detail),
         Fault.EntryPointNotFound => new EntryPointNotFoundException(detail),
         Fault.AmbiguousImplementation => new System.Runtime.AmbiguousImplementationException(detail),
         Fault.Argument => new ArgumentException(detail),

@@ -2,6 +2,7 @@
 
 mod closure;
 mod section;
+mod switches;
 mod verify;
 mod writer;
 
@@ -43,6 +44,10 @@ pub fn assemble(program: &UserProgram, supplied: Supplied<'_>) -> Result<Vec<u8>
     }
     for (assembly, owner) in program.assemblies.iter().zip(first_user..) {
         sections.extend(assembly.symbols.iter().map(|bytes| Section { kind: SectionKind::SYMBOLS, owner, bytes }));
+    }
+    let configuration = program.configuration.to_section();
+    if !configuration.is_empty() {
+        sections.push(Section { kind: SectionKind::CONFIGURATION, owner: first_user, bytes: &configuration });
     }
     writer::write(&sections, first_user).ok_or_else(|| program.main().refusal("its image would exceed 1 GiB"))
 }

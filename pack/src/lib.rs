@@ -15,6 +15,7 @@ mod aot;
 mod build;
 mod cache;
 mod check;
+mod configuration;
 mod devices;
 mod error;
 mod files;

@@ -12,6 +12,7 @@ use cilica_metadata::image::ImageError;
 
 use crate::build::{self, CSharpCompiler, CompilerServer, Language, SourceFile, Target};
 use crate::check::{self, Unsupported};
+use crate::configuration::Configuration;
 use crate::devices::{DEVICES, Devices};
 use crate::error::{About, Error, Result};
 use crate::image::Supplied;
@@ -60,6 +61,8 @@ impl Toolchain {
     }
 
     /// The path of the program's image. An image is verified, and stands for itself.
+    ///
+    /// Properties of its `runtimeconfig.json` that cannot be honoured are named on standard error.
     pub fn pack(&self, program: impl AsRef<Path>) -> Result<PathBuf> {
         self.pack_as(program.as_ref(), Target::Program, None)
     }
@@ -134,8 +137,9 @@ impl Toolchain {
         let program = program.as_ref();
         let built = self.build(program, Target::Program, None)?;
         let mut command = self.sdk()?.dotnet();
-        command.args(["exec", "--runtimeconfig"]).arg(build::runtime_configuration()?);
-        command.arg(std::path::absolute(built.assembly).in_input(program)?);
+        let assembly = std::path::absolute(built.assembly).in_input(program)?;
+        let configuration = Configuration::file_of(&assembly).map_or_else(build::runtime_configuration, Ok)?;
+        command.args(["exec", "--runtimeconfig"]).arg(configuration).arg(assembly);
         Ok(command)
     }
 
@@ -223,6 +227,7 @@ impl Toolchain {
             program.validate(supplied.library)?;
             files::write(&folder.join(IMAGE_NAME), image::assemble(program, supplied)?)
         })?;
+        program.warn_of_refusals();
         Ok(entry.join(IMAGE_NAME))
     }
 }

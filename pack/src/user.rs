@@ -11,6 +11,7 @@ use cilica_metadata::image::{Image, SectionKind};
 use cilica_metadata::{Assembly, AssemblyRef};
 
 use crate::cache::Key;
+use crate::configuration::Configuration;
 use crate::devices::DEVICES;
 use crate::error::{About, Error, Result};
 use crate::files;
@@ -31,6 +32,7 @@ pub struct UserAssembly {
 /// The main assembly comes first.
 pub struct UserProgram {
     pub assemblies: Vec<UserAssembly>,
+    pub configuration: Configuration,
 }
 
 fn is_supplied(library: &ClassLibrary, name: &str) -> bool {
@@ -129,7 +131,8 @@ impl UserProgram {
             assemblies.append(&mut found);
             scanned += 1;
         }
-        Ok(Self { assemblies })
+        let configuration = Configuration::file_of(main).map(|path| Configuration::read(&path)).transpose()?;
+        Ok(Self { assemblies, configuration: configuration.unwrap_or_default() })
     }
 
     pub fn from_image(image: &Image<'_>, origin: &Path) -> Result<Self> {
@@ -142,7 +145,10 @@ impl UserProgram {
                 assemblies.push(UserAssembly { origin: origin.to_owned(), name, file, symbols });
             }
         }
-        Ok(Self { assemblies })
+        let section = image.find_section(SectionKind::CONFIGURATION, image.main()).unwrap_or_default();
+        let configuration =
+            Configuration::from_section(section).ok_or("its configuration is damaged").in_input(origin)?;
+        Ok(Self { assemblies, configuration })
     }
 
     pub fn main(&self) -> &UserAssembly {
@@ -167,7 +173,15 @@ impl UserProgram {
         self.assemblies.iter().try_for_each(|user| user.validate(library, &present))
     }
 
+    /// Names on standard error each property of the configuration that will have no effect.
+    pub fn warn_of_refusals(&self) {
+        for refusal in self.configuration.refusals() {
+            eprintln!("warning: {}: {refusal}", self.main().origin.display());
+        }
+    }
+
     pub fn add_to(&self, key: Key) -> Key {
+        let key = key.with(self.configuration.to_section());
         self.assemblies.iter().fold(key, |key, user| key.with(&user.file).with(user.symbols.as_deref().unwrap_or(&[])))
     }
 }

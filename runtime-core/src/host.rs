@@ -83,6 +83,14 @@ unsafe impl Platform for HostPlatform {
         Some(SystemTime::UNIX_EPOCH.elapsed().ok()?.as_nanos() as u64)
     }
 
+    #[cfg(unix)]
+    fn cpu_time_ns(&self) -> Option<u64> {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: the call only writes to `time`.
+        let status = unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time) };
+        (status == 0).then(|| time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
+    }
+
     fn write(&self, stream: Stream, bytes: &[u8]) {
         // As on .NET, a console that has gone away is no error to the program.
         let _ = match stream {

@@ -56,6 +56,12 @@ fn blocker(seat: &Seat) -> Option<&'static Seat> {
     }
 }
 
+/// Whether a constructor failed because that part of the class library needs an operating system.
+fn is_refusal(ty: Ty, exception: Object) -> bool {
+    ty.definition().is_some_and(|definition| !definition.module.packed.is_user())
+        && exception.class().ty.definition().is_some_and(|class| class.name == "PlatformNotSupportedException")
+}
+
 impl Thread {
     /// Runs the type's static constructor, unless that has run or this thread is running it.
     #[inline]
@@ -76,7 +82,7 @@ impl Thread {
             match Progress::of(previous) {
                 Progress::NotStarted => {
                     let outcome = self.run_initializer(ty);
-                    // If not even the failure could be recorded, the next use tries again.
+                    // After a failure that was not recorded, the next use tries again.
                     word.store(outcome.unwrap_or(0), SeqCst);
                     self.wake_waiters(word);
                     outcome?;
@@ -132,18 +138,15 @@ impl Thread {
             Err(Abrupt::Throw(exception) | Abrupt::Rethrow(exception)) => exception,
             Err(other) => return Err(other),
         };
+        // Not recorded, so that each use of the type is refused in the name of the API that made it.
+        if is_refusal(ty, inner) {
+            return Err(Abrupt::Rethrow(inner));
+        }
         let exception = self.describe_failure(ty, inner)?;
         Ok(self.vm.heap.new_handle(HandleKind::Strong, Some(exception))?.address() | FAILED_TAG)
     }
 
     fn describe_failure(&self, ty: Ty, inner: Object) -> Outcome<Object> {
-        // A part of the class library that needs an operating system says so, whichever of its methods finds that out.
-        let is_library = ty.definition().is_some_and(|definition| !definition.module.packed.is_user());
-        if is_library
-            && inner.class().ty.definition().is_some_and(|class| class.name == "PlatformNotSupportedException")
-        {
-            return Ok(inner);
-        }
         // .NET names a nested type by itself here.
         let name = match ty.definition() {
             Some(nested) if nested.enclosing.is_some() => self.new_string(nested.name),

@@ -35,6 +35,15 @@ pub(crate) struct Thread {
     pub escaped: Cell<(Option<Object>, u32)>,
     pub tail_call: TailCall,
     pub tier: ThreadTier,
+    pub jit_work: JitWork,
+}
+
+/// One thread's share of the compiler's counters.
+#[derive(Default)]
+pub(crate) struct JitWork {
+    pub methods: Cell<u64>,
+    pub il_bytes: Cell<u64>,
+    pub nanoseconds: Cell<u64>,
 }
 
 impl Thread {
@@ -71,6 +80,7 @@ impl Thread {
             escaped: Cell::new((None, 0)),
             tail_call: TailCall::new(vm.platform),
             tier: ThreadTier::new(vm),
+            jit_work: JitWork::default(),
         };
         thread.header.stack_limit.store(thread.stack.start, Relaxed);
         thread.header.cards.set(vm.heap.cards());

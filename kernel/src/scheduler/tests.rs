@@ -85,3 +85,15 @@ fn stopping_waits_for_running_threads() {
     assert!(scheduler.stop_all_but(survivor));
     assert_eq!(scheduler.stopped().collect::<Vec<_>>(), [(&'a', false), (&'b', false)]);
 }
+
+#[test]
+fn cpu_time_counts_each_busy_core_and_no_idle_one() {
+    let mut scheduler = with_cores(2);
+    scheduler.named('a', Priority::Normal);
+    scheduler.named('b', Priority::Normal);
+    scheduler.next(0, Reason::Interrupt, 100);
+    scheduler.next(1, Reason::Interrupt, 150);
+    assert_eq!(scheduler.cpu_time(200), 100 + 50);
+    scheduler.next(0, Reason::Park { until: None }, 300);
+    assert_eq!(scheduler.cpu_time(1000), 200 + 850);
+}

@@ -11,17 +11,20 @@ namespace Cilica;
 [Overrides(typeof(Deflater))]
 static class DeflaterOverrides
 {
-    internal const string NoZlib =
-        "Deflate, gzip and zlib streams need the native zlib library, which this platform lacks.";
+    internal const string NoZlib = "Deflate, gzip and zlib streams need the native zlib library.";
 
     public static void Constructor(Deflater self, ZLib.CompressionLevel level, ZLib.CompressionStrategy strategy,
-        int windowBits, int memoryLevel) =>
-        throw new PlatformNotSupportedException(NoZlib);
+        int windowBits, int memoryLevel)
+    {
+        // The finalizer expects what the constructor would have made.
+        GC.SuppressFinalize(self);
+        throw Unsupported.Because(NoZlib);
+    }
 }
 
 [Overrides(typeof(Inflater))]
 static class InflaterOverrides
 {
     public static void InflateInit(Inflater self, int windowBits) =>
-        throw new PlatformNotSupportedException(DeflaterOverrides.NoZlib);
+        throw Unsupported.Because(DeflaterOverrides.NoZlib);
 }

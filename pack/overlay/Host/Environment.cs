@@ -8,7 +8,7 @@ namespace Cilica;
 [Overrides(typeof(Environment))]
 static class EnvironmentOverrides
 {
-    /// <summary>A program starts with none.</summary>
+    /// <summary>A program starts with none. A look-up needs no lock, but a change and a copy do.</summary>
     static Hashtable? variables;
 
     public static string? GetEnvironmentVariableCore(string name) =>
@@ -16,13 +16,17 @@ static class EnvironmentOverrides
 
     public static string? GetEnvironmentVariableCore_NoArrayPool(string name) => GetEnvironmentVariableCore(name);
 
-    public static IDictionary GetEnvironmentVariables() =>
-        variables is null ? new Hashtable() : new Hashtable(variables);
+    public static IDictionary GetEnvironmentVariables()
+    {
+        if (variables is null) return new Hashtable();
+        lock (variables) return new Hashtable(variables);
+    }
 
     public static void SetEnvironmentVariableCore(string name, string? value)
     {
-        System.Threading.Interlocked.CompareExchange(ref variables, Hashtable.Synchronized(new()), null);
-        if (value is null) variables.Remove(name); else variables[name] = value;
+        System.Threading.Interlocked.CompareExchange(ref variables, new(), null);
+        lock (variables)
+            if (value is null) variables.Remove(name); else variables[name] = value;
     }
 
     public static string[] GetCommandLineArgs() =>

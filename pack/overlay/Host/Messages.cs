@@ -5,10 +5,12 @@ namespace Cilica;
 [Overrides("System.SR")]
 static class MessageOverrides
 {
-    public static bool UsingResourceKeys() => false;
+    public static bool UsingResourceKeys() => FeatureSwitches.UseSystemResourceKeys;
 
     public static string? GetResourceString(string key) =>
-        Messages.Find(Native.TypeModule(Intrinsics.TargetType().m_handle), key);
+        FeatureSwitches.UseSystemResourceKeys
+            ? key
+            : Messages.Find(Native.TypeModule(Intrinsics.TargetType().m_handle), key);
 }
 
 static unsafe class Messages

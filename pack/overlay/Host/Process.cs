@@ -10,16 +10,13 @@ static class Process
     public static int ExitCode;
     /// <summary>Until the program makes one, its end loads nothing to do with threads.</summary>
     public static bool HasThreadObjects;
-    static bool finishing;
+    static int finishing;
 
     /// <summary>Raises the exit event, once, and gives the status to end with.</summary>
     public static int Finish()
     {
-        if (!finishing && AppDomain.s_domain is not null)
-        {
-            finishing = true;
+        if (AppDomain.s_domain is not null && System.Threading.Interlocked.Exchange(ref finishing, 1) == 0)
             AppDomain.OnProcessExit();
-        }
         return ExitCode;
     }
 

@@ -12,7 +12,7 @@ namespace Cilica;
 sealed class SerialWriter(int stream) : TextWriter
 {
     /// <summary>The first half of a surrogate pair that ended the last write.</summary>
-    char pending;
+    int pending;
 
     public override Encoding Encoding => Encoding.Default;
 
@@ -85,9 +85,11 @@ sealed class SerialWriter(int stream) : TextWriter
 
     void SendJoined(ReadOnlySpan<char> text, string ending)
     {
-        string all = string.Concat(pending == 0 ? "" : pending.ToString(), text, ending);
-        pending = all.Length > 0 && StartsPair(all[^1]) ? all[^1] : '\0';
-        Native.WriteText(stream, ref all._firstChar, all.Length - (pending == 0 ? 0 : 1), false);
+        char earlier = (char)Interlocked.Exchange(ref pending, 0);
+        string all = string.Concat(earlier == 0 ? "" : earlier.ToString(), text, ending);
+        bool endsInPair = all.Length > 0 && StartsPair(all[^1]);
+        if (endsInPair) pending = all[^1];
+        Native.WriteText(stream, ref all._firstChar, all.Length - (endsInPair ? 1 : 0), false);
     }
 
     static bool StartsPair(char unit) => (unit & 0xFC00) == 0xD800;

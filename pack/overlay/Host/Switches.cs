@@ -1,17 +1,31 @@
 // Feature switches. Lowering folds a getter that returns a constant, so the code behind it is never loaded.
 
 using System.Diagnostics;
-using System.Diagnostics.Tracing;
+using System.Diagnostics.CodeAnalysis;
 using System.Globalization;
 
 namespace Cilica;
+
+static class FeatureSwitches
+{
+    // `pack` binds the getter of each switch that the program's configuration sets, here or in the library, to one of
+    // these.
+    public static bool On() => true;
+    public static bool Off() => false;
+
+    [FeatureSwitchDefinition("System.Globalization.PredefinedCulturesOnly")]
+    public static bool PredefinedCulturesOnly => true;
+
+    [FeatureSwitchDefinition("System.Resources.UseSystemResourceKeys")]
+    public static bool UseSystemResourceKeys => false;
+}
 
 [Overrides(typeof(GlobalizationMode))]
 static class GlobalizationSwitches
 {
     public static bool get_Invariant() => true;
     public static bool get_InvariantNoLoad() => true;
-    public static bool get_PredefinedCulturesOnly() => true;
+    public static bool get_PredefinedCulturesOnly() => FeatureSwitches.PredefinedCulturesOnly;
 }
 
 [Overrides(typeof(TimeZoneInfo))]
@@ -38,17 +52,6 @@ static class InvokeSwitches
 static class HotReloadSwitches
 {
     public static bool get_IsSupported() => false;
-}
-
-[Overrides(typeof(EventSource))]
-static class EventSourceSwitches
-{
-    public static bool get_IsSupported() => false;
-    public static bool IsEnabled(EventSource self) => false;
-    public static bool IsEnabled(EventSource self, EventLevel level, EventKeywords keywords) => false;
-
-    public static bool IsEnabled(EventSource self, EventLevel level, EventKeywords keywords, EventChannel channel) =>
-        false;
 }
 
 /// <summary>No managed debugger can attach.</summary>

@@ -2,11 +2,12 @@
 // generation 2.
 
 using System.Runtime;
+using System.Runtime.InteropServices;
 
 namespace Cilica;
 
 enum HeapFigure { Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit,
-    PauseNanoseconds }
+    PauseNanoseconds, Survived }
 
 [Overrides(typeof(GC))]
 static class GCOverrides
@@ -38,6 +39,11 @@ static class GCOverrides
         data._totalAvailableMemoryBytes = data._highMemoryLoadThresholdBytes = Native.HeapFigure(HeapFigure.Limit);
         data._memoryLoadBytes = data._totalCommittedBytes = Native.HeapFigure(HeapFigure.Committed);
         data._heapSizeBytes = Native.HeapFigure(HeapFigure.InUse);
+        // Whatever a collection leaves is old. A generation's last two figures are its size and its free space.
+        Span<long> oldest =
+            MemoryMarshal.CreateSpan(ref Unsafe.As<GCGenerationInfo, long>(ref data._generationInfo2), 4);
+        oldest[^2] = Native.HeapFigure(HeapFigure.Survived);
+        oldest[^1] = Math.Max(0, data._totalCommittedBytes - data._heapSizeBytes);
     }
 
     public static void SuppressFinalize(object obj)

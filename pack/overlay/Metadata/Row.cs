@@ -63,7 +63,10 @@ readonly unsafe struct Row(int module, int token)
             : default;
 
     /// <summary>Looks for an attribute by name, and loads no type.</summary>
-    public bool HasAttribute(string @namespace, string name)
+    public bool HasAttribute(string @namespace, string name) => !FindAttribute(@namespace, name).IsNil;
+
+    /// <summary>The first such attribute's row, or a nil one.</summary>
+    public Row FindAttribute(string @namespace, string name)
     {
         foreach (Row attribute in Referrers(Table.CustomAttribute, Column.AttributeParent))
         {
@@ -73,9 +76,9 @@ readonly unsafe struct Row(int module, int token)
                 : constructor.Follow(Column.MemberRefParent);
             if (type.Table is Table.TypeDef or Table.TypeRef && type.Holds(Column.TypeName, name)
                 && type.Holds(Column.TypeNamespace, @namespace))
-                return true;
+                return attribute;
         }
-        return false;
+        return default;
     }
 }
 

@@ -1,4 +1,4 @@
-// The console, clocks and entropy.
+// The console, clocks, entropy and the program's configuration.
 
 using static System.Runtime.CompilerServices.MethodImplOptions;
 
@@ -19,5 +19,10 @@ static unsafe partial class Native
     [MethodImpl(InternalCall)] public static extern long MonotonicNanoseconds();
     /// <summary>Since 1970, or negative if the machine does not know the date.</summary>
     [MethodImpl(InternalCall)] public static extern long UtcNanoseconds();
+    /// <summary>What the program's threads have used, or negative if the machine keeps no count.</summary>
+    [MethodImpl(InternalCall)] public static extern long CpuNanoseconds();
+    [MethodImpl(InternalCall)] public static extern long JitFigure(JitFigure which, bool isOfThisThread);
     [MethodImpl(InternalCall)] public static extern void FillRandom(byte* buffer, int length);
+    /// <summary>The image's section of properties, which may be empty.</summary>
+    [MethodImpl(InternalCall)] public static extern byte* Configuration(out int length);
 }

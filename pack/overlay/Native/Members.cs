@@ -34,6 +34,8 @@ static unsafe partial class Native
     [MethodImpl(InternalCall)] public static extern nint MulticastInvoker(nint delegateType);
     /// <summary>The method that boxes a delegate's arguments and calls its target, a function over them.</summary>
     [MethodImpl(InternalCall)] public static extern nint BoxingInvoker(nint delegateType);
+    /// <summary>The method that calls the unmanaged function pointer that a delegate was made from.</summary>
+    [MethodImpl(InternalCall)] public static extern nint UnmanagedInvoker(nint delegateType);
 
     [MethodImpl(InternalCall)] public static extern RuntimeType FieldOwner(nint field);
     [MethodImpl(InternalCall)] public static extern int FieldToken(nint field);

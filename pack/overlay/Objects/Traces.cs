@@ -13,6 +13,7 @@ static class Traces
     /// <summary>An exception's trace as one array. It is empty if the exception has not been thrown.</summary>
     public static nint[] Of(Exception error)
     {
+        // Read once: another thread's throw may clear it, even just after the library has checked that there is one.
         object? trace = error._stackTrace, rest;
         int length = 0;
         for (rest = trace; rest is object[] pair; rest = pair[0]) length += ((nint[])pair[1]).Length;

@@ -24,7 +24,7 @@ sealed class FatMonitor(object gate)
 
     public static bool Enter(ref Bucket bucket, object gate, int timeout)
     {
-        Strand self = Strand.Current;
+        Strand self = Strand.ForWait;
         Wake wake = Wake.Chosen;
         using (bucket.Latch.Hold())
         {
@@ -67,7 +67,7 @@ sealed class FatMonitor(object gate)
     /// <summary>The caller holds the lock, and does so again afterwards, even if this throws.</summary>
     public static bool Wait(ref Bucket bucket, object gate, int timeout)
     {
-        Strand self = Strand.Current;
+        Strand self = Strand.ForWait;
         FatMonitor monitor;
         Strand? successor;
         int reentries;

@@ -24,7 +24,14 @@ static class Pool
     }
 
     public static Latch Latch;
-    public static int Minimum = Environment.ProcessorCount, Maximum = short.MaxValue;
+    /// <summary>
+    /// The limits that the program's configuration sets, or 0. As on .NET, its code cannot change those.
+    /// </summary>
+    public static readonly int ConfiguredMinimum = Configured("MinThreads"),
+        ConfiguredMaximum = Configured("MaxThreads");
+    public static int Maximum = ConfiguredMaximum > 0 ? Math.Max(ConfiguredMaximum, ConfiguredMinimum) : short.MaxValue;
+    public static int Minimum =
+        ConfiguredMinimum > 0 ? ConfiguredMinimum : Math.Min(Environment.ProcessorCount, Maximum);
     public static int Threads, Working;
 
     [ThreadStatic] static Worker? current;
@@ -44,6 +51,12 @@ static class Pool
     static bool HasUnreplacedWorkers => blocked > PromptLimit + injected;
 
     static bool IsStalled => requests > 0 && Working < Maximum;
+
+    static int Configured(string limit) =>
+        AppContext.GetData("System.Threading.ThreadPool." + limit) is string text
+        && short.TryParse(text, out short count)
+            ? Math.Max((int)count, 0)
+            : 0;
 
     public static void Request()
     {

@@ -8,14 +8,17 @@ using System.Threading;
 
 namespace Cilica;
 
-enum Wake { Chosen, TimedOut, Interrupted, Hopeless }
+enum Wake { Chosen, TimedOut, Interrupted, Hopeless, Failed }
 
 /// <summary>What the overlay keeps for a thread while that is alive.</summary>
-sealed class Strand
+class Strand
 {
     public const long Forever = -1;
 
     [ThreadStatic] static Strand? current;
+
+    /// <summary>Null until some synchronization context asks to hear of waits.</summary>
+    public static Func<Strand, Strand>? ThroughContext;
 
     public readonly int Id;
     public readonly Waiter Waiter;
@@ -32,6 +35,9 @@ sealed class Strand
     public Strand(int id) => (Id, Waiter) = (id, new(this));
 
     public static Strand Current => current ?? new Strand(ThreadIds.Current).Adopt();
+
+    /// <summary>The strand for a wait that the thread's synchronization context may hear of.</summary>
+    public static Strand ForWait => ThroughContext?.Invoke(Current) ?? Current;
 
     public bool IsChosen => Volatile.Read(ref isChosen);
 
@@ -50,7 +56,7 @@ sealed class Strand
 
     public void Choose() => Volatile.Write(ref isChosen, true);
 
-    public void WakeUp()
+    public virtual void WakeUp()
     {
         if (Interlocked.Exchange(ref signal, 1) == 0) Native.Unpark(Volatile.Read(ref PlatformId));
     }
@@ -61,7 +67,7 @@ sealed class Strand
         WakeUp();
     }
 
-    public Wake Await(long deadline, bool isInterruptible)
+    public virtual Wake Await(long deadline, bool isInterruptible)
     {
         while (true)
         {
@@ -84,7 +90,7 @@ sealed class Strand
         if (Volatile.Read(ref isInterrupted)) throw Failure(Wake.Interrupted);
     }
 
-    Exception Failure(Wake wake)
+    protected virtual Exception Failure(Wake wake)
     {
         if (wake == Wake.Hopeless) return new PlatformNotSupportedException("The platform has no threads, so this wait would never end.");
         isInterrupted = false;

@@ -73,7 +73,7 @@ static class ThreadOverrides
     {
         if (millisecondsTimeout < Timeout.Infinite)
             throw new ArgumentOutOfRangeException(nameof(millisecondsTimeout), SR.ArgumentOutOfRange_NeedNonNegOrNegative1);
-        Strand strand = Strand.Current;
+        Strand strand = Strand.ForWait;
         strand.Arm();
         Life? life;
         using (latch.Hold())

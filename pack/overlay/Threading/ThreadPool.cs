@@ -38,6 +38,7 @@ static class ThreadPoolOverrides
         using (Pool.Latch.Hold())
         {
             if (workers < 0 || ports < 0 || workers > Pool.Maximum || ports > mostPorts) return false;
+            if (Pool.ConfiguredMinimum != 0 && workers != Pool.Minimum) return false;
             (Pool.Minimum, fewestPorts) = (Math.Max(1, workers), Math.Max(1, ports));
         }
         Pool.Adjust(0);
@@ -49,6 +50,7 @@ static class ThreadPoolOverrides
         using (Pool.Latch.Hold())
         {
             if (workers < Pool.Minimum || ports < fewestPorts) return false;
+            if (Pool.ConfiguredMaximum != 0 && workers != Pool.Maximum) return false;
             (Pool.Maximum, mostPorts) = (Math.Min(workers, short.MaxValue), Math.Min(ports, short.MaxValue));
         }
         Pool.Adjust(0);

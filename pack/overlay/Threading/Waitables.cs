@@ -83,38 +83,42 @@ sealed class SemaphoreState(int count, int maximum) : Waitable
 sealed class MutexState(string? name) : Waitable
 {
     /// <summary>There is one process, so a name is only a way for its threads to find the same mutex.</summary>
-    static MutexState? firstNamed;
+    public static readonly Dictionary<string, MutexState> Named = [];
 
-    readonly string? name = name;
-    MutexState? nextNamed, nextOwned;
+    /// <summary>Its neighbours in the list of those that its owner holds.</summary>
+    MutexState? nextOwned, previousOwned;
     Strand? owner;
-    int holds, handles = 1;
+    int holds;
+    /// <summary>Counted for a named one, under the lock of <see cref="Named"/>.</summary>
+    int handles = 1;
     bool isAbandoned;
 
     /// <summary>Counts one more handle to it.</summary>
     public static MutexState? Share(string name)
     {
-        MutexState? mutex = firstNamed;
-        while (mutex is not null && mutex.name != name) mutex = mutex.nextNamed;
-        if (mutex is not null) mutex.handles++;
-        return mutex;
+        lock (Named)
+        {
+            if (Named.TryGetValue(name, out MutexState? mutex)) mutex.handles++;
+            return mutex;
+        }
     }
-
-    public void Publish() => (nextNamed, firstNamed) = (firstNamed, this);
 
     public override void Close()
     {
-        if (--handles > 0 || name is null) return;
-        ref MutexState? link = ref firstNamed;
-        while (link != this) link = ref link!.nextNamed;
-        link = nextNamed;
+        if (name is null) return;
+        lock (Named)
+            if (--handles == 0) Named.Remove(name);
     }
 
     public override bool IsAvailableTo(Strand? strand) => owner is null || owner == strand;
 
     public override bool Take(Strand strand)
     {
-        if (holds++ == 0) (owner, nextOwned, strand.OwnedMutexes) = (strand, strand.OwnedMutexes, this);
+        if (holds++ == 0)
+        {
+            (owner, nextOwned, strand.OwnedMutexes) = (strand, strand.OwnedMutexes, this);
+            if (nextOwned is not null) nextOwned.previousOwned = this;
+        }
         bool wasAbandoned = isAbandoned;
         isAbandoned = false;
         return wasAbandoned;
@@ -124,9 +128,9 @@ sealed class MutexState(string? name) : Waitable
     {
         if (owner != strand) return false;
         if (--holds > 0) return true;
-        ref MutexState? link = ref strand.OwnedMutexes;
-        while (link != this) link = ref link!.nextOwned;
-        (link, owner) = (nextOwned, null);
+        (previousOwned is null ? ref strand.OwnedMutexes : ref previousOwned.nextOwned) = nextOwned;
+        if (nextOwned is not null) nextOwned.previousOwned = previousOwned;
+        (owner, nextOwned, previousOwned) = (null, null, null);
         return true;
     }
 
@@ -176,8 +180,7 @@ static class WaitableOverrides
 
     public static bool CloseHandle(nint handle)
     {
-        Waitable waitable = Waitable.Of(handle);
-        using (WaitHandles.Latch.Hold()) waitable.Close();
+        Waitable.Of(handle).Close();
         Native.FreeHandle(handle);
         return true;
     }
@@ -190,23 +193,27 @@ static unsafe class MutexOverrides
 
     public static SafeWaitHandle CreateMutex(bool initiallyOwned, string? name, bool currentUserOnly, byte* errors, uint errorsLength)
     {
-        (Strand self, name) = (Strand.Current, name is null or "" ? null : name);
-        var fresh = new MutexState(name);
-        MutexState? existing;
-        using (WaitHandles.Latch.Hold())
+        Marshal.SetLastPInvokeError(0);
+        if (name is null or "") return Create(null, initiallyOwned).Open();
+        lock (MutexState.Named)
         {
-            existing = name is null ? null : MutexState.Share(name);
-            if (existing is null && name is not null) fresh.Publish();
-            if (existing is null && initiallyOwned) fresh.Take(self);
+            MutexState? existing = MutexState.Share(name);
+            if (existing is not null) Marshal.SetLastPInvokeError(AlreadyExists);
+            return (existing ?? (MutexState.Named[name] = Create(name, initiallyOwned))).Open();
         }
-        Marshal.SetLastPInvokeError(existing is null ? 0 : AlreadyExists);
-        return (existing ?? fresh).Open();
+    }
+
+    static MutexState Create(string? name, bool initiallyOwned)
+    {
+        var (mutex, self) = (new MutexState(name), Strand.Current);
+        using var held = WaitHandles.Latch.Hold();
+        if (initiallyOwned) mutex.Take(self);
+        return mutex;
     }
 
     public static SafeWaitHandle OpenMutexCore(string name, bool currentUserOnly, out int errorCode, out string? errorDetails)
     {
-        MutexState? existing;
-        using (WaitHandles.Latch.Hold()) existing = MutexState.Share(name);
+        MutexState? existing = MutexState.Share(name);
         (errorCode, errorDetails) = (existing is null ? NotFound : 0, null);
         return existing?.Open() ?? new SafeWaitHandle();
     }

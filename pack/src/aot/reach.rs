@@ -157,6 +157,7 @@ impl Reach {
         // The rest is what the runtime and the overlay make from a type that they are given.
         if ty.is_delegate() {
             self.add_method(ty.find_method("Invoke", None)?.in_role(Role::Multicast)?);
+            self.add_marshalling(ty)?;
         }
         if let Some(boxed) = ty.array_element().filter(|element| element.is_value_type()).or(ty.nullable_value()) {
             self.add_instances(boxed);
@@ -205,6 +206,38 @@ impl Reach {
     fn add_if_dynamic_implementation(&mut self, ty: Ty) -> Loaded<()> {
         if !ty.is_open && ty.is_dynamic_implementation()? && self.instantiated.insert(ty) {
             self.add_overrides(ty)?;
+        }
+        Ok(())
+    }
+
+    /// What calls a delegate for its function pointer, and the reverse. Generic delegates have no such pointers.
+    fn add_marshalling(&mut self, delegate: Ty) -> Loaded<()> {
+        if self.reflection.contains(&Reflection::MarshalsDelegates) && delegate.arguments().is_empty() {
+            let invoke = delegate.find_method("Invoke", None)?;
+            self.add_method(invoke);
+            self.add_method(invoke.in_role(Role::Unmanaged)?);
+            // A handle that C gives is wrapped in a new instance of the declared class.
+            let signature = invoke.signature()?;
+            for typed in signature.parameters.iter().skip(1).chain(&signature.result) {
+                let ty = if let Form::ByRef(variable) = typed.ty.form { variable } else { typed.ty };
+                if ty.definition().is_some() && !ty.is_value_type() {
+                    self.add_instances(ty);
+                    ty.default_constructor()?.into_iter().for_each(|constructor| self.add_method(constructor));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Those met so far, and all that the user declares, since a field or a parameter is enough to make one.
+    fn add_marshalled_delegates(&mut self) -> Loaded<()> {
+        let base = self.universe.known(Known::MulticastDelegate)?.definition().expect("it is a class");
+        for delegate in self.classes.get(base).cloned().unwrap_or_default() {
+            self.add_marshalling(delegate)?;
+        }
+        for index in self.universe.image.main()..self.universe.image.assembly_count() {
+            let declared = self.universe.module(index)?.definitions().filter_map(|definition| definition.ty().ok());
+            declared.filter(|ty| ty.is_delegate()).for_each(|delegate| self.add_instances(delegate));
         }
         Ok(())
     }
@@ -318,6 +351,7 @@ impl Reach {
             }
             _ if ty.is_open => {}
             _ if is_the_programs(ty) => self.add_members(ty)?,
+            _ if ty.is_delegate() => self.add_instances(ty),
             _ if ty.is_value_type() || ty.is_array() || user.module.is_overlay() => self.add_instances(ty),
             _ => {}
         }
@@ -370,6 +404,7 @@ impl Reach {
             Reflection::AsksForAttributes => {
                 (0..self.universe.image.assembly_count()).try_for_each(|index| self.add_attributes(index))
             }
+            Reflection::MarshalsDelegates => self.add_marshalled_delegates(),
             Reflection::Instantiates | Reflection::LoadsCode => Ok(()),
         }
     }

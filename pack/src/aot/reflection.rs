@@ -13,6 +13,8 @@ pub enum Reflection {
     /// Of any type.
     AsksForAttributes,
     LoadsCode,
+    /// Turns delegates of any type into function pointers, or back.
+    MarshalsDelegates,
 }
 
 impl Reflection {
@@ -20,6 +22,8 @@ impl Reflection {
     pub fn of(caller: Method, callee: Method) -> Option<Self> {
         if callee.name == "CreateCustomAttributeInstance" && callee.module.is_core_library() {
             return Some(Self::MakesAttributes);
+        } else if callee.name == "UnmanagedInvoker" && callee.module.is_overlay() {
+            return Some(Self::MarshalsDelegates);
         } else if !callee.module.is_core_library() || caller.module.is_core_library() || caller.module.is_overlay() {
             return None;
         }
@@ -45,7 +49,7 @@ impl Reflection {
                 Some("may call any method, and only the main assembly's are all compiled")
             }
             Self::LoadsCode => Some("may load code that is not compiled"),
-            Self::MakesAttributes | Self::AsksForAttributes => None,
+            Self::MakesAttributes | Self::AsksForAttributes | Self::MarshalsDelegates => None,
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use cilica_metadata::cil::{Instruction, Opcode};
 use cilica_metadata::image::Image;
-use cilica_metadata::{Body, ClauseKind, flags};
+use cilica_metadata::{Body, ClauseKind, flags, simd};
 
 use super::world::{In, Method, Type, World};
 
@@ -12,11 +12,14 @@ use super::world::{In, Method, Type, World};
 const MAX_GETTER_DEPTH: u32 = 4;
 /// A longer body is no constant getter, and is not worth decoding to find that out.
 const MAX_GETTER_SIZE: usize = 64;
+/// Classes that nest more deeply are damaged.
+const MAX_NESTING: usize = 64;
 
 #[derive(Default)]
 pub struct LiveCode {
     /// The assembly whose tokens the instructions hold.
     pub assembly: u32,
+    sees_acceleration: bool,
     /// By offset.
     pub instructions: BTreeMap<u32, Instruction>,
     pub folded_a_branch: bool,
@@ -42,11 +45,11 @@ fn is_expanded(world: &World<'_>, method: Method) -> bool {
 
 impl LiveCode {
     pub fn of(world: &World<'_>, method: Method) -> Option<Self> {
-        body_of(world, method).map(|(assembly, body)| Self::explore(world, assembly, body, MAX_GETTER_DEPTH))
+        body_of(world, method).map(|(assembly, body)| Self::explore(world, method, assembly, body, MAX_GETTER_DEPTH))
     }
 
-    fn explore(world: &World<'_>, assembly: u32, body: Body<'_>, depth: u32) -> Self {
-        let mut live = Self { assembly, ..Self::default() };
+    fn explore(world: &World<'_>, method: Method, assembly: u32, body: Body<'_>, depth: u32) -> Self {
+        let mut live = Self { assembly, sees_acceleration: sees_acceleration(world, method), ..Self::default() };
         let mut pending = vec![0];
         let mut handlers: Vec<_> = body.clauses().flatten().collect();
         while !pending.is_empty() {
@@ -89,7 +92,10 @@ impl LiveCode {
                 }
                 (Opcode::Call | Opcode::Callvirt, _) => {
                     let callee = world.resolve_method(In(self.assembly, instruction.token()));
-                    let result = |callee| world.constants.get((callee, depth), || constant_of(world, callee, depth));
+                    let result = |callee| match simd_test(world, callee) {
+                        Some(is_accelerated) => Some(i64::from(is_accelerated && self.sees_acceleration)),
+                        None => world.constants.get((callee, depth), || constant_of(world, callee, depth)),
+                    };
                     constants = callee.and_then(result).into_iter().collect();
                     continue;
                 }
@@ -120,21 +126,38 @@ impl LiveCode {
 /// The number that a method always returns.
 fn constant_of(world: &World<'_>, method: Method, depth: u32) -> Option<i64> {
     let row = world.row(method)?;
-    if matches!(row.name().ok()?, "get_IsSupported" | "get_IsHardwareAccelerated") && is_simd(world, method) {
-        return Some(0);
-    }
     if row.flags() & flags::method::VIRTUAL != 0 {
         return None;
     }
     let (assembly, body) = body_of(world, method).filter(|(_, body)| body.code.len() <= MAX_GETTER_SIZE)?;
-    let results = LiveCode::explore(world, assembly, body, depth.checked_sub(1)?).results;
+    let results = LiveCode::explore(world, method, assembly, body, depth.checked_sub(1)?).results;
     let first = (*results.first()?)?;
     results.iter().all(|&result| result == Some(first)).then_some(first)
 }
 
-/// The vector types' own `IsSupported` asks about an element type, and is not one of these.
-fn is_simd(world: &World<'_>, method: Method) -> bool {
-    let name = world.name(method);
-    (name.starts_with("System.Runtime.Intrinsics.") || name.starts_with("System.Numerics.Vector."))
-        && !name.contains('`')
+/// If the method asks about vector hardware, its answer to a caller that sees acceleration.
+fn simd_test(world: &World<'_>, method: Method) -> Option<bool> {
+    let question = world.row(method).filter(|_| method.0 == Image::CORE_LIBRARY)?.name().ok()?;
+    let class = || outermost_class(world, method);
+    match question {
+        "get_IsHardwareAccelerated" => class().map(|(namespace, name)| simd::is_vector_class(namespace, name)),
+        // The vector types' own `IsSupported` asks about an element type, and is not one of these.
+        "get_IsSupported" => class()?.0.starts_with("System.Runtime.Intrinsics.").then_some(false),
+        _ => None,
+    }
+}
+
+fn sees_acceleration(world: &World<'_>, method: Method) -> bool {
+    world.is_user(method.0)
+        || method.0 == Image::OVERLAY
+        || outermost_class(world, method).is_some_and(|(namespace, name)| simd::sees_acceleration(namespace, name))
+}
+
+/// The namespace and name of the top-level class around a method of the library.
+fn outermost_class<'a>(world: &World<'a>, method: Method) -> Option<(&'a str, &'a str)> {
+    let In(home, owner) = world.owner(method)?;
+    let assembly = world.assembly(home);
+    let outermost = std::iter::successors(Some(owner), |&ty| assembly.enclosing_type(ty)).take(MAX_NESTING).last()?;
+    let row = assembly.row(outermost).ok()?;
+    Some((row.namespace().ok()?, row.name().ok()?))
 }

@@ -3,6 +3,7 @@
 //! The overlay's references are not followed. It reaches another assembly only from overrides of that assembly.
 
 use std::collections::HashMap;
+use std::path::Path;
 use std::rc::Rc;
 
 use cilica_metadata::image::format::assembly::USER;
@@ -11,6 +12,7 @@ use cilica_metadata::{Assembly, AssemblyRef, ExportedType};
 
 use super::Supplied;
 use super::section::assembly_section;
+use super::switches::Switches;
 use crate::devices::DEVICES;
 use crate::error::{About, Result};
 use crate::files;
@@ -25,6 +27,7 @@ type Section = Rc<[u8]>;
 
 struct Closure<'a> {
     supplied: Supplied<'a>,
+    switches: Switches<'a>,
     /// Every assembly so far, by its name in lower case.
     sections: HashMap<String, Section>,
     /// The library's assemblies among them, in order of arrival.
@@ -38,7 +41,9 @@ fn open(section: &[u8]) -> PackedAssembly<'_> {
 /// The sections of CoreLib, the overlay, the library's other assemblies by name, and last the user's.
 pub fn needed_assemblies(program: &UserProgram, supplied: Supplied<'_>) -> Result<Vec<Section>> {
     let Supplied { library, overlay, .. } = supplied;
-    let mut closure = Closure { supplied, sections: HashMap::new(), from_library: Vec::new() };
+    let overlay = overlay.assembly();
+    let switches = Switches::new(&program.configuration, &files::read(&overlay)?).at(&overlay)?;
+    let mut closure = Closure { supplied, switches, sections: HashMap::new(), from_library: Vec::new() };
     closure.include(CORE_LIBRARY)?;
     let mut from_user = Vec::new();
     for user in &program.assemblies {
@@ -60,10 +65,10 @@ pub fn needed_assemblies(program: &UserProgram, supplied: Supplied<'_>) -> Resul
         scanned += 1;
     }
 
+    let overlay = closure.supplied_section(&overlay, Vec::new())?;
     let mut sections = closure.from_library;
     sections[1..].sort_by_cached_key(|section| open(section).name().to_owned());
-    let path = overlay.assembly();
-    sections.insert(1, assembly_section(&files::read(&path)?, 0, &[]).at(&path)?.into());
+    sections.insert(1, overlay);
     sections.extend(from_user);
     Ok(sections)
 }
@@ -81,10 +86,16 @@ impl Closure<'_> {
             (None, Some(devices)) if name.eq_ignore_ascii_case(DEVICES) => (devices.assembly(), Vec::new()),
             _ => return Ok(None),
         };
-        let section = Section::from(assembly_section(&files::read(&path)?, 0, &bindings).at(&path)?);
+        let section = self.supplied_section(&path, bindings)?;
         self.sections.insert(key, section.clone());
         self.from_library.push(section.clone());
         Ok(Some(section))
+    }
+
+    fn supplied_section(&self, path: &Path, bindings: Vec<u8>) -> Result<Section> {
+        let file = files::read(path)?;
+        let bindings = self.switches.add_to(bindings, &file).at(path)?;
+        Ok(assembly_section(&file, 0, &bindings).at(path)?.into())
     }
 
     fn follow(&mut self, reference: &TypeReference) -> Result<()> {

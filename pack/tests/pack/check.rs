@@ -90,6 +90,17 @@ fn native_libraries_and_code_generation_are_found() {
     );
 }
 
+#[test]
+fn hardware_tests_fold_as_they_do_in_the_runtime() {
+    let source = r#"
+        using System.Runtime.Intrinsics;
+        if (Vector128.IsHardwareAccelerated) File.Delete("x"); else File.Copy("x", "y");
+        if (System.Numerics.Vector.IsHardwareAccelerated) Directory.Delete("x");
+        if (Vector256.IsHardwareAccelerated || System.Runtime.Intrinsics.Arm.AdvSimd.Arm64.IsSupported) File.Move("x", "y");
+        Console.Write(File.Exists("x"));"#;
+    assert_eq!(unsupported_apis(source), ["System.IO.Directory.Delete", "System.IO.File.Delete"]);
+}
+
 fn corpus(group: &str) -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/programs").join(group);
     let paths = std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

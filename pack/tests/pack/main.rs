@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod check;
+mod configuration;
 mod images;
 mod mutation;
 mod precompiled;

@@ -96,6 +96,7 @@ roles! {
     7 => (Accessor(Array::Set));
     8 => (Accessor(Array::Address));
     9 parameters => (Accessor(Array::Constructor { parameters }));
+    10 => Unmanaged;
 }
 
 impl<'a> Entry<'a> {

@@ -51,6 +51,7 @@ counters! {
     jit_methods "jit.methods" "Compilations that produced code";
     jit_background_methods "jit.background_methods" "Compilations that the background thread took on";
     jit_osr_entries "jit.osr_entries" "Times that a running loop entered compiled code";
+    jit_il_bytes "jit.il_bytes" "Bytes of CIL in the methods compiled, without those inlined into them";
     jit_code_bytes "jit.code_bytes" "Bytes of machine code produced";
     jit_arena_peak_bytes "jit.arena_peak_bytes" "The most working memory that one compilation held";
     jit_budget_stops "jit.budget_stops" "Compilations abandoned at their memory limit";

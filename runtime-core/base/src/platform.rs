@@ -50,6 +50,11 @@ pub unsafe trait Platform: Pages + Sync {
         None
     }
 
+    /// Nanoseconds that the program's threads have spent running, summed over the cores, if the machine keeps count.
+    fn cpu_time_ns(&self) -> Option<u64> {
+        None
+    }
+
     fn write(&self, stream: Stream, bytes: &[u8]);
 
     /// Waits for console input and returns how many bytes it stored; 0 means that the input has ended.

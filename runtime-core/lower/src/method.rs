@@ -99,6 +99,7 @@ fn write_stub(importer: &mut Importer<'_>, method: Method) -> Lowered<Option<Flo
                 .map(Some)
         }
         Role::Boxing => importer.invoke_with_boxed_arguments().map(|()| Some(Flow::Continues)),
+        Role::Unmanaged => importer.invoke_function_pointer().map(|()| Some(Flow::Continues)),
         Role::Multicast => importer.invoke_each_delegate().map(|()| Some(Flow::Continues)),
         _ => {
             importer.load_parameters(0)?;
@@ -113,14 +114,17 @@ fn write_stub(importer: &mut Importer<'_>, method: Method) -> Lowered<Option<Flo
     }
 }
 
+/// The overlay puts the name of the API that the program called before these reasons.
 fn missing_body(method: Method) -> LoadError {
-    let universe = method.owner.universe;
+    let (universe, assembly) = (method.owner.universe, &method.module.assembly);
     if method.is_abstract() {
-        universe.error(Fault::BadImageFormat, format_args!("The abstract method '{method}' has no code to call."))
-    } else if let Some(name) = method.module.assembly.import_of(method.row).and_then(|import| import.name().ok()) {
-        let message = format_args!("The class library's native function '{name}' does not exist on this platform.");
-        universe.error(Fault::PlatformNotSupported, message)
-    } else {
-        universe.error(Fault::PlatformNotSupported, format_args!("'{method}' is not implemented by this runtime."))
+        let message = format_args!("The abstract method '{method}' has no code to call.");
+        return universe.error(Fault::BadImageFormat, message);
+    }
+    let refusal = |reason: core::fmt::Arguments<'_>| universe.error(Fault::PlatformNotSupported, reason);
+    match assembly.import_of(method.row).and_then(|import| assembly.row(import.scope()).ok()?.name().ok()) {
+        Some("QCall") => refusal(format_args!("It needs a part of CoreCLR that is not implemented by this runtime.")),
+        Some(library) => refusal(format_args!("It needs the native library {library}.")),
+        None => refusal(format_args!("'{method}' is not implemented by this runtime.")),
     }
 }

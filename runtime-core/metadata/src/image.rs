@@ -34,6 +34,8 @@ impl SectionKind {
     pub const SYMBOLS: Self = Self(2);
     /// The program's precompiled code, which the main assembly owns.
     pub const PRECOMPILED: Self = Self(3);
+    /// The properties of the program's `runtimeconfig.json`, which the main assembly owns.
+    pub const CONFIGURATION: Self = Self(4);
 }
 
 #[derive(Clone, Copy)]

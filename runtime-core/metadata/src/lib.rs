@@ -31,6 +31,7 @@ mod reader;
 mod rows;
 mod schema;
 mod signature;
+pub mod simd;
 mod symbols;
 mod untyped;
 mod validate;

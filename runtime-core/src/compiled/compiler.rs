@@ -223,13 +223,26 @@ impl Job<'_> {
             };
             record(vm, MemStatRow::new(&budget, compilation), statistics);
         }
-        vm.counters.jit_compile_ns.add(vm.platform.monotonic_ns() - started);
+        self.count_work(vm.platform.monotonic_ns() - started, outcome.is_ok());
         match refusal {
             Some(refusal) if directive.at_limit == AtLimit::Crash => {
                 vm.report(format_args!("{}", CrashReport { class, method: self.code.method.name, refusal: &refusal }));
                 Err(self.thread.exit(ABORT_STATUS))
             }
             _ => Ok(outcome),
+        }
+    }
+
+    fn count_work(&self, nanoseconds: u64, has_compiled: bool) {
+        let (counters, own) = (&self.thread.vm.counters, &self.thread.jit_work);
+        counters.jit_compile_ns.add(nanoseconds);
+        own.nanoseconds.update(|total| total + nanoseconds);
+        if has_compiled {
+            let body = self.code.method.source().ok().and_then(|(module, row)| module.assembly.body(row).ok()?);
+            let il_bytes = body.map_or(0, |body| body.code.len() as u64);
+            counters.jit_il_bytes.add(il_bytes);
+            own.il_bytes.update(|total| total + il_bytes);
+            own.methods.update(|total| total + 1);
         }
     }
 

@@ -1,8 +1,9 @@
-//! The console, clocks and entropy.
+//! The console, clocks, entropy and the program's configuration.
 
 use crate::exceptions::{Abrupt, Outcome};
 use crate::thread::Thread;
 use cilica_base::Stream;
+use cilica_metadata::image::SectionKind;
 use core::slice;
 
 natives! {
@@ -11,7 +12,10 @@ natives! {
     "ReadBytes" => read_bytes(buffer, length),
     "MonotonicNanoseconds" => monotonic_nanoseconds(),
     "UtcNanoseconds" => utc_nanoseconds(),
+    "CpuNanoseconds" => cpu_nanoseconds(),
+    "JitFigure" => jit_figure(which, is_of_this_thread),
     "FillRandom" => fill_random(buffer, length),
+    "Configuration" => configuration(length),
 }
 
 /// Text of up to this many bytes reaches the platform in one write, so threads do not mix their lines.
@@ -74,8 +78,31 @@ fn utc_nanoseconds(thread: &Thread) -> Outcome<i64> {
     Ok(thread.vm.platform.utc_ns().map_or(-1, u64::cast_signed))
 }
 
+fn cpu_nanoseconds(thread: &Thread) -> Outcome<i64> {
+    Ok(thread.vm.platform.cpu_time_ns().map_or(-1, u64::cast_signed))
+}
+
+/// `which` is a `Cilica.JitFigure`.
+fn jit_figure(thread: &Thread, which: u32, is_of_this_thread: bool) -> Outcome<u64> {
+    let (all, own) = (&thread.vm.counters, &thread.jit_work);
+    let (of_all, of_this_thread) = match which {
+        0 => (&all.jit_methods, &own.methods),
+        1 => (&all.jit_il_bytes, &own.il_bytes),
+        _ => (&all.jit_compile_ns, &own.nanoseconds),
+    };
+    Ok(if is_of_this_thread { of_this_thread.get() } else { of_all.get() })
+}
+
 unsafe fn fill_random(thread: &Thread, buffer: *mut u8, length: u32) -> Outcome<()> {
     // SAFETY: they are a span's.
     thread.vm.platform.fill_random(unsafe { span(buffer, length) });
     Ok(())
+}
+
+unsafe fn configuration(thread: &Thread, length: *mut u32) -> Outcome<*const u8> {
+    let image = &thread.vm.universe.image;
+    let section = image.find_section(SectionKind::CONFIGURATION, image.main()).unwrap_or_default();
+    // SAFETY: it is an `out` argument.
+    unsafe { length.write(section.len() as u32) };
+    Ok(section.as_ptr())
 }

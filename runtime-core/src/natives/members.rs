@@ -27,6 +27,7 @@ natives! {
     "BindDelegate" => bind_delegate(delegate, target, method),
     "MulticastInvoker" => multicast_invoker(ty),
     "BoxingInvoker" => boxing_invoker(ty),
+    "UnmanagedInvoker" => unmanaged_invoker(ty),
     "FieldOwner" => field_owner(field),
     "FieldToken" => field_token(field),
     "FieldType" => field_type(field),
@@ -179,6 +180,10 @@ fn multicast_invoker(_: &Thread, ty: Ty) -> Outcome<Method> {
 
 fn boxing_invoker(_: &Thread, ty: Ty) -> Outcome<Method> {
     Ok(ty.find_method("Invoke", None)?.in_role(Role::Boxing)?)
+}
+
+fn unmanaged_invoker(_: &Thread, ty: Ty) -> Outcome<Method> {
+    Ok(ty.find_method("Invoke", None)?.in_role(Role::Unmanaged)?)
 }
 
 fn field_owner(thread: &Thread, field: Field) -> Outcome<Object> {

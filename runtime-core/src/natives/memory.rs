@@ -126,6 +126,7 @@ fn heap_figure(thread: &Thread, which: u32) -> Outcome<u64> {
         region.allocated_bytes(),
         heap.limit_bytes as u64,
         thread.vm.gc_pause_ns.load(core::sync::atomic::Ordering::Relaxed),
+        heap.survived_bytes as u64,
     ];
     Ok(*figures.get(which as usize).ok_or(Fault::Argument)?)
 }

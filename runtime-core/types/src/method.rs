@@ -49,6 +49,8 @@ pub enum Role {
     Multicast,
     /// From a delegate's `Invoke`: takes a `Func<object[], object>` in place of the delegate, and calls it.
     Boxing,
+    /// From a delegate's `Invoke`: calls the unmanaged function pointer that the delegate was made from.
+    Unmanaged,
     /// The filter of the exception clause with this index.
     Filter(u16),
 }
@@ -73,7 +75,8 @@ impl Role {
             Self::Multicast => 3,
             Self::Accessor(_) => 4,
             Self::Boxing => 5,
-            Self::Filter(clause) => 6 + u32::from(clause),
+            Self::Unmanaged => 6,
+            Self::Filter(clause) => 7 + u32::from(clause),
         }
     }
 }
@@ -222,7 +225,7 @@ impl MethodData {
                     if self.owner.is_value_type() && !self.is_static() { self.owner.by_ref()? } else { self.owner };
                 self.module.read_signature(self.spelling()?.blob, self.context(), this)
             }
-            Role::Multicast => self.in_role(Role::Declared)?.signature(),
+            Role::Multicast | Role::Unmanaged => self.in_role(Role::Declared)?.signature(),
             Role::Unbox | Role::DropTarget | Role::Boxing => {
                 let declared = self.in_role(Role::Declared)?.signature()?;
                 let rest = declared.parameters.get(usize::from(self.role != Role::DropTarget)..).unwrap_or_default();

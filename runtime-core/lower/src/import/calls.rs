@@ -166,11 +166,13 @@ impl Importer<'_> {
         Ok(Flow::Continues)
     }
 
-    /// Managed and unmanaged function pointers are both descriptors.
     pub(super) fn call_indirect(&mut self, token: Token) -> Lowered<Flow> {
         let row = self.module.assembly.row(token.to::<StandAloneSig>().ok_or(invalid!("calli names no signature"))?)?;
         let signature =
             self.module.read_signature(row.signature()?, self.context, self.known(Known::Byte)?.by_ref()?)?;
+        if row.signature()?.method_header()?.is_unmanaged() {
+            return self.call_unmanaged(signature).map(|()| Flow::Continues);
+        }
         let frame = self.frame_for(signature, 1)?;
         let pointer = self.pop_location().and_then(|location| self.checked_register(location))?;
         self.emit_call(Target::Indirect(pointer), signature, frame)

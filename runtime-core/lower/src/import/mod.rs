@@ -19,6 +19,7 @@ mod regions;
 mod scan;
 mod stack;
 mod trivial;
+mod unmanaged_calls;
 mod unsafe_accessors;
 mod untracked;
 mod value;

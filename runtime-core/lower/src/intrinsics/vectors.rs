@@ -7,26 +7,17 @@ use crate::VectorOperator::{self, *};
 use crate::import::{Importer, Test, Value};
 use crate::stop::Lowered;
 use crate::{Condition, Op, Reg, VectorOp};
+use cilica_metadata::simd;
 use cilica_types::{Definition, Kind, Layout, Method, Scalar, Storage, Ty, Typed};
 
-/// The classes of the library that may see vectors as accelerated, besides the vectors' own namespaces. The library was
-/// built for x64, so others take acceleration without its instruction sets to be impossible, and throw.
-const PORTABLE_USERS: [&str; 8] =
-    ["SpanHelpers", "Ascii", "Utf16Utility", "Latin1Utility", "Ordinal", "String", "MemoryExtensions", "Enumerable"];
-
-fn has_vector_namespace(class: &Definition) -> bool {
-    matches!(class.namespace, "System.Runtime.Intrinsics" | "System.Numerics")
-}
-
 pub fn is_vector_class(class: &Definition) -> bool {
-    matches!(class.name, "Vector64" | "Vector64`1" | "Vector128" | "Vector128`1" | "Vector" | "Vector`1")
-        && has_vector_namespace(class)
+    simd::is_vector_class(class.namespace, class.name)
 }
 
 /// What `IsHardwareAccelerated` of a class tells a caller.
 pub fn is_accelerated(class: &Definition, caller: Method) -> bool {
     let outermost = caller.owner.definition().and_then(|it| core::iter::successors(Some(it), |it| it.enclosing).last());
-    let is_portable = |user: &Definition| has_vector_namespace(user) || PORTABLE_USERS.contains(&user.name);
+    let is_portable = |user: &Definition| simd::sees_acceleration(user.namespace, user.name);
     is_vector_class(class)
         && (caller.module.packed.is_user() || caller.module.is_overlay() || outermost.is_some_and(is_portable))
 }

@@ -1,0 +1,113 @@
+// Questions about what the machine has. A program asks them to avoid an exception, so each one answers.
+
+extern alias System_Security_Cryptography;
+
+using System.IO;
+using System.Runtime.InteropServices;
+using Cryptography = System_Security_Cryptography::System.Security.Cryptography;
+
+namespace Cilica;
+
+[Overrides(typeof(FileSystem))]
+[Overrides(typeof(FileSystemInfo))]
+[Overrides(typeof(Path))]
+[Overrides(typeof(Interop.Sys))]
+static class FileProbes
+{
+    public static bool FileExists(ReadOnlySpan<char> path) => false;
+    public static bool DirectoryExists(ReadOnlySpan<char> path) => false;
+    public static bool get_ExistsCore(FileSystemInfo self) => false;
+    public static void Refresh(FileSystemInfo self) { }
+    public static bool ExistsCore(string path, out bool isDirectory) => isDirectory = false;
+
+    /// <summary>A relative path is made absolute before anything is asked about it.</summary>
+    public static string GetCwd() => "/";
+}
+
+[Overrides(typeof(Environment))]
+static class PrivilegeProbe
+{
+    /// <summary>There are no accounts, and nothing is kept from the program.</summary>
+    public static bool IsPrivilegedProcessCore() => true;
+}
+
+[Overrides(typeof(NativeLibrary))]
+static class NativeLibraryProbes
+{
+    public static bool TryLoad(string libraryPath, out nint handle)
+    {
+        ArgumentNullException.ThrowIfNull(libraryPath);
+        handle = 0;
+        return false;
+    }
+
+    public static bool TryLoad(string libraryName, Assembly assembly, DllImportSearchPath? search, out nint handle)
+    {
+        ArgumentNullException.ThrowIfNull(libraryName);
+        ArgumentNullException.ThrowIfNull(assembly);
+        handle = 0;
+        return false;
+    }
+}
+
+[Overrides("System.Net.SocketProtocolSupportPal")]
+[Overrides("System.Net.NetworkInformation.NetworkInterface")]
+static class NetworkProbes
+{
+    [Overrides("get_OSSupportsIPv4")]
+    [Overrides("get_OSSupportsIPv6")]
+    [Overrides("get_OSSupportsUnixDomainSockets")]
+    [Overrides("GetIsNetworkAvailable")]
+    public static bool IsAvailable() => false;
+}
+
+[Overrides("System.Net.HttpListener")]
+[Overrides("System.Net.Http.SocketsHttpHandler")]
+[Overrides("System.Net.Quic.QuicConnection")]
+[Overrides("System.Net.Quic.QuicListener")]
+static class ProtocolProbes
+{
+    public static bool get_IsSupported() => false;
+}
+
+/// <summary>The algorithms that only some builds of OpenSSL have.</summary>
+[Overrides("System.Security.Cryptography.AesCcm")]
+[Overrides("System.Security.Cryptography.AesGcm")]
+[Overrides("System.Security.Cryptography.ChaCha20Poly1305")]
+[Overrides("System.Security.Cryptography.CompositeMLDsa")]
+[Overrides("System.Security.Cryptography.HMACSHA3_256")]
+[Overrides("System.Security.Cryptography.HMACSHA3_384")]
+[Overrides("System.Security.Cryptography.HMACSHA3_512")]
+[Overrides("System.Security.Cryptography.IncrementalHash")]
+[Overrides("System.Security.Cryptography.Kmac128")]
+[Overrides("System.Security.Cryptography.Kmac256")]
+[Overrides("System.Security.Cryptography.KmacXof128")]
+[Overrides("System.Security.Cryptography.KmacXof256")]
+[Overrides("System.Security.Cryptography.MLDsa")]
+[Overrides("System.Security.Cryptography.MLKem")]
+[Overrides("System.Security.Cryptography.SHA3_256")]
+[Overrides("System.Security.Cryptography.SHA3_384")]
+[Overrides("System.Security.Cryptography.SHA3_512")]
+[Overrides("System.Security.Cryptography.Shake128")]
+[Overrides("System.Security.Cryptography.Shake256")]
+[Overrides("System.Security.Cryptography.SlhDsa")]
+static class AlgorithmProbes
+{
+    public static bool get_IsSupported() => false;
+
+#pragma warning disable SYSLIB5006 // The type is experimental.
+    public static bool IsAlgorithmSupported(Cryptography.CompositeMLDsaAlgorithm algorithm)
+    {
+        ArgumentNullException.ThrowIfNull(algorithm);
+        return false;
+    }
+#pragma warning restore SYSLIB5006
+
+    /// <summary>Whichever hash is asked for, making it is refused next.</summary>
+    public static void CheckSha3Support(string hash) { }
+
+    [Overrides("CheckPlatformSupport")]
+    [Overrides("CheckSha3Support")]
+    [Overrides("ThrowIfNotSupported")]
+    public static void Refuse() => throw Unsupported.Because("It needs OpenSSL.");
+}

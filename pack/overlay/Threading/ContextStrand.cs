@@ -1,0 +1,73 @@
+using System.Runtime.ExceptionServices;
+using System.Threading;
+
+namespace Cilica;
+
+/// <summary>
+/// Stands in for a thread's strand in a wait on a monitor or a thread, and hands that wait to a synchronization context
+/// as one on an event. The context may run any code meanwhile, whose own waits find the thread's strand free.
+/// </summary>
+sealed class ContextStrand : Strand
+{
+    readonly SynchronizationContext context;
+    readonly EventState wakeUps = new(isSet: false, isManual: false);
+    ExceptionDispatchInfo? failure;
+
+    ContextStrand(Strand own, SynchronizationContext context) : base(own.Id) =>
+        (PlatformId, this.context) = (own.PlatformId, context);
+
+    public static Strand For(Strand own) =>
+        SynchronizationContext.Current is { } context && context.IsWaitNotificationRequired()
+            ? new ContextStrand(own, context)
+            : own;
+
+    public override void WakeUp()
+    {
+        base.WakeUp();
+        using var held = WaitHandles.Latch.Hold();
+        wakeUps.IsSet = true;
+        WaitHandles.ServeWaiters(wakeUps);
+    }
+
+    public override Wake Await(long deadline, bool isInterruptible)
+    {
+        if (!isInterruptible) return base.Await(deadline, isInterruptible);
+        try
+        {
+            using var handle = wakeUps.Open();
+            while (!IsChosen)
+            {
+                int result = context.Wait([handle.DangerousGetHandle()], waitAll: false, MillisecondsUntil(deadline));
+                if (result == WaitHandle.WaitTimeout) return Wake.TimedOut;
+            }
+            return Wake.Chosen;
+        }
+        catch (Exception error)
+        {
+            // The caller has a queue to leave first.
+            failure = ExceptionDispatchInfo.Capture(error);
+            return Wake.Failed;
+        }
+    }
+
+    protected override Exception Failure(Wake wake)
+    {
+        failure?.Throw();
+        return base.Failure(wake);
+    }
+
+    static int MillisecondsUntil(long deadline) =>
+        deadline == Forever
+            ? Timeout.Infinite
+            : (int)Math.Max(0, (deadline - Native.MonotonicNanoseconds() + 999_999) / 1_000_000);
+}
+
+[Overrides(typeof(SynchronizationContext))]
+static class SynchronizationContextOverrides
+{
+    public static void SetWaitNotificationRequired(SynchronizationContext self)
+    {
+        Strand.ThroughContext = ContextStrand.For;
+        self._requireWaitNotification = true;
+    }
+}
