@@ -46,7 +46,10 @@ sealed unsafe class EmbeddedArrayLayout(RuntimeType type, int length, ElementsLa
 
     public override void Read(ref byte managed, byte* native)
     {
-        var array = Array.CreateInstanceFromArrayType(type, length);
+        // Only the total is declared, so an array of several dimensions comes back as one row.
+        int[] lengths = [.. new int[type.GetArrayRank() - 1], length];
+        lengths.AsSpan(..^1).Fill(1);
+        var array = Array.CreateInstanceFromArrayType(type, lengths);
         elements.Read(ref MemoryMarshal.GetArrayDataReference(array), native);
         As<Array>(ref managed) = array;
     }

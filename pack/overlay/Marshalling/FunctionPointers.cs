@@ -1,36 +1,24 @@
 // Unmanaged function pointers. That of a method is its descriptor. That of a delegate is an odd number, which is never
 // used again, so a call that comes after the delegate was collected is always caught.
 
-using System.Threading;
-
 namespace Cilica;
 
 static unsafe class FunctionPointers
 {
-    /// <summary>Lives as long as its delegate does.</summary>
-    sealed class Thunk(Delegate target)
-    {
-        public readonly nint Pointer = (nint)Interlocked.Increment(ref issued) << 4 | DelegateTag;
-        public readonly Delegate Target = target;
+    const int DelegateTag = 1, Spacing = 16, FirstSweep = 64;
 
-        ~Thunk()
-        {
-            lock (byPointer) byPointer.Remove(Pointer);
-        }
-    }
-
-    const nint DelegateTag = 1;
-
-    static readonly ConditionalWeakTable<Delegate, Thunk> byDelegate = [];
-    static readonly Dictionary<nint, WeakReference<Thunk>> byPointer = [];
-    static long issued;
+    static readonly ConditionalWeakTable<Delegate, StrongBox<nint>> byDelegate = [];
+    /// <summary>It tracks resurrection, since a finalizer may still call back. Its lock guards the rest.</summary>
+    static readonly Dictionary<nint, WeakReference<Delegate>> byPointer = [];
+    static nint lastPointer = DelegateTag;
+    static int nextSweep = FirstSweep;
 
     public static nint Of(Delegate target)
     {
         RuntimeType type = Intrinsics.TypeOf(target);
         if (type.IsGenericType) throw new ArgumentException(SR.Argument_NeedNonGenericType, "delegate");
         if (target._methodPtr == Native.UnmanagedInvoker(type.m_handle)) return target._methodPtrAux;
-        return byDelegate.GetValue(target, Register).Pointer;
+        return byDelegate.GetValue(target, Register).Value;
     }
 
     /// <summary>As on .NET, the pointer of a delegate gives that very delegate, whatever type is asked for.</summary>
@@ -56,20 +44,30 @@ static unsafe class FunctionPointers
         CallSignature.Of(Intrinsics.TypeOf(target)).CallManaged(target, arguments, result);
     }
 
-    static Thunk Register(Delegate target)
+    static StrongBox<nint> Register(Delegate target)
     {
-        var thunk = new Thunk(target);
-        lock (byPointer) byPointer.Add(thunk.Pointer, new(thunk, trackResurrection: true));
-        return thunk;
+        lock (byPointer)
+        {
+            if (byPointer.Count >= nextSweep) ForgetCollected();
+            byPointer.Add(lastPointer += Spacing, new(target, trackResurrection: true));
+            return new(lastPointer);
+        }
+    }
+
+    static void ForgetCollected()
+    {
+        foreach (var (pointer, weak) in byPointer)
+            if (!weak.TryGetTarget(out _)) byPointer.Remove(pointer);
+        nextSweep = Math.Max(FirstSweep, 2 * byPointer.Count);
     }
 
     static Delegate Find(nint pointer)
     {
-        Thunk? thunk = null;
+        Delegate? target = null;
         lock (byPointer)
-            if (byPointer.TryGetValue(pointer, out WeakReference<Thunk>? weak)) weak.TryGetTarget(out thunk);
-        if (thunk is null) Environment.FailFast("A callback was made on a garbage collected delegate.");
-        return thunk.Target;
+            if (byPointer.TryGetValue(pointer, out WeakReference<Delegate>? weak)) weak.TryGetTarget(out target);
+        if (target is null) Environment.FailFast("A callback was made on a garbage collected delegate.");
+        return target;
     }
 }
 

@@ -52,6 +52,12 @@ static unsafe class MarshalOverrides
         LayoutOf(type, nameof(structuretype)).Release((byte*)ptr);
     }
 
+    public static void PrelinkCore(MethodInfo method)
+    {
+        if (method.Attributes.HasFlag(MethodAttributes.PinvokeImpl))
+            throw Unsupported.Because("An import is bound at its first call.");
+    }
+
     public static nint GetFunctionPointerForDelegateInternal(Delegate target) => FunctionPointers.Of(target);
 
     public static Delegate GetDelegateForFunctionPointerInternal(nint pointer, RuntimeType type) =>

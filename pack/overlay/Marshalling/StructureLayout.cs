@@ -96,7 +96,7 @@ sealed unsafe class StructureLayout(List<StructureLayout.Member> members, int si
         MarshalAsAttribute? how = field.GetCustomAttribute<MarshalAsAttribute>();
         if (how is { Value: ByValTStr, SizeConst: > 0 } && type == typeof(string))
             return new InlineTextLayout(how.SizeConst, isUnicode);
-        if (how is { Value: ByValArray, SizeConst: > 0 } && type.IsSZArray
+        if (how is { Value: ByValArray, SizeConst: > 0 } && type.IsArray
             && OfElement(type, how, isUnicode) is { } element)
             return new EmbeddedArrayLayout(type, how.SizeConst, new(element, type.Part().Facts().Size, how.SizeConst));
         if (how is null && HandleLayout.IsHandle(type)) return new HandleLayout(type, isField: true);

@@ -23,6 +23,7 @@ Check("dates", () => Trip(new Dated { When = new(2001, 2, 3, 4, 5, 6, DateTimeKi
 Check("wide alignment", () => (Marshal.SizeOf<Wide>(), Marshal.OffsetOf<Wide>("Huge"), Marshal.OffsetOf<Wide>("Id")));
 Check("arrays", () => Bytes(new Arrays { Flags = [true, false], Bits = [false, true, true], Letters = ['a', 'b'], Pairs = [new() { On = true, Level = 2 }] }));
 Check("arrays back", () => Trip(new Arrays { Bits = [false, true] }) is var back ? (back.Flags.Length, back.Bits[1], back.Pairs[0].Level) : default);
+Check("two dimensions", () => Bytes(new Matrix { Cells = new short[,] { { 1, 2 }, { 3, 4 } } }));
 Check("short array", () => Bytes(new Arrays { Flags = [true] }));
 Check("array of strings", () => string.Join('+', Trip(new Names { All = ["ω", null] }).All));
 Check("inline structs", () => { var pairs = new Pairs2(); pairs[1] = new() { On = true, Level = 9 }; return (Bytes(pairs), Trip(pairs)[1].Level); });
@@ -113,6 +114,7 @@ struct Numbers { public byte Tag; public decimal Amount; [MarshalAs(Currency)] p
 struct Dated { public DateTime When; public TimeSpan Span; }
 struct Wide { public bool On; public Int128 Huge; public byte Tag; public Guid Id; }
 struct Pair { public bool On; public byte Level; }
+struct Matrix { [MarshalAs(ByValArray, SizeConst = 4)] public short[,] Cells; }
 struct Names { [MarshalAs(ByValArray, SizeConst = 2, ArraySubType = LPWStr)] public string[] All; }
 [InlineArray(2)] struct Pairs2 { Pair first; }
 [InlineArray(3)] struct Bits3 { [MarshalAs(U1)] bool first; }

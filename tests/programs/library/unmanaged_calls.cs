@@ -27,6 +27,18 @@ unsafe
             new Many((a, b, c, d, e, f, g, h, i, j, k, l) => new(a + c + e, (long)(b + d + f.Y), g.C + h + i + j + k + l))))(
             -1, 2.5, 3, 4.5f, 5, new(6, 7), new(8, 9, 10), 11, 12, 13, 14, 200));
 
+    Check("lifetimes", () =>
+    {
+        WeakReference[] delegates = [.. Enumerable.Range(0, 100).Select(Owner.Abandon)];
+        for (int round = 0; round < 2; round++)
+        {
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+        }
+        // Stacks are scanned conservatively, so a few may linger.
+        return (Owner.CallsFromFinalizers > 90, delegates.Count(weak => weak.IsAlive) < 10);
+    });
+
     // From C's side into a delegate.
     Check("text in", () => { fixed (byte* text = "né\0"u8) return Marshal.PtrToStringUni(((delegate* unmanaged<byte*, int, byte, nint>)Pointer(new Describe((text, on, letter) => $"{text} {on} {letter}")))(text, 256, 65)); });
     Check("variables in", () =>
@@ -124,6 +136,23 @@ struct Switch { public bool On; public char Letter; }
 [StructLayout(LayoutKind.Sequential)] class SwitchClass { public bool On; public char Letter; }
 [StructLayout(LayoutKind.Sequential)] class PlainClass { public int First, Second; }
 class Borrowed() : SafeHandleZeroOrMinusOneIsInvalid(ownsHandle: false) { protected override bool ReleaseHandle() => true; }
+
+/// <summary>Calls back from its finalizer, when only it still holds the delegate.</summary>
+unsafe class Owner(Step step)
+{
+    public static int CallsFromFinalizers;
+    readonly Step step = step;
+    readonly nint pointer = Marshal.GetFunctionPointerForDelegate(step);
+
+    public static WeakReference Abandon(int n) => new(new Owner(m => m + n).step, trackResurrection: true);
+
+    ~Owner()
+    {
+        ((delegate* unmanaged<int, int>)pointer)(1);
+        GC.KeepAlive(step);
+        CallsFromFinalizers++;
+    }
+}
 
 static unsafe class C
 {
