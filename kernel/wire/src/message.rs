@@ -9,7 +9,9 @@ macro_rules! messages {
         }
 
         impl<'a> Message<'a> {
-            pub(crate) fn write(&self, put: &mut impl FnMut(&[u8])) {
+            /// Out of line and not generic, or `put` would be inlined once for each field of each message.
+            #[inline(never)]
+            pub(crate) fn write(&self, put: &mut dyn FnMut(&[u8])) {
                 match *self {
                     $(Self::$name { $($field,)* $($tail)? } => {
                         put(&[$kind]);

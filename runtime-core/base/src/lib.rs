@@ -24,6 +24,7 @@ mod once;
 mod options;
 mod permanent;
 mod platform;
+mod sort;
 mod threads;
 mod vec;
 
@@ -47,6 +48,7 @@ pub use once::OnceRef;
 pub use options::{CachePolicy, JmpLowering, MethodFilter, Mode, OptionError, Options, Text, parse_size};
 pub use permanent::{Interner, Permanent};
 pub use platform::{CodeMemory, PAGE_SIZE, Pages, Platform, Stream};
+pub use sort::sort_short_by_key;
 pub use threads::{Priority, ThreadId, Threads};
 pub use vec::Vec;
 

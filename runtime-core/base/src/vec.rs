@@ -14,6 +14,37 @@ pub struct Vec<'a, T> {
     capacity: u32,
 }
 
+/// A vector without its element type, so that all vectors share the code that grows them.
+struct Buffer {
+    start: NonNull<u8>,
+    len: u32,
+    capacity: u32,
+}
+
+impl Buffer {
+    /// # Safety
+    /// The buffer lies in this arena and holds such elements, and nothing borrows from it.
+    #[inline(never)]
+    unsafe fn grow(mut self, arena: &Arena<'_>, element: Layout, extra: usize) -> Fallible<Self> {
+        let (old, size) = (self.capacity as usize, element.size());
+        let wanted = extra.saturating_add(self.len as usize).max(old * 2).max(4);
+        self.capacity = u32::try_from(wanted).map_err(|_| OutOfMemory)?;
+        let layout = Layout::from_size_align(size.saturating_mul(wanted), element.align()).map_err(|_| OutOfMemory)?;
+        let end = self.start.as_ptr() as usize + old * size;
+        if old == 0 || !arena.extend_in_place(end, (wanted - old) * size) {
+            let start = arena.allocate(layout)?;
+            // SAFETY: the new block is fresh and larger than the `len` elements that move into it, and nothing
+            // borrows from the old one.
+            unsafe {
+                start.copy_from_nonoverlapping(self.start, self.len as usize * size);
+                arena.recycle(self.start.as_ptr() as usize..end);
+            }
+            self.start = start;
+        }
+        Ok(self)
+    }
+}
+
 impl<'a, T> Vec<'a, T> {
     pub fn new(arena: &'a Arena<'a>) -> Self {
         Self { arena, start: NonNull::dangling(), len: 0, capacity: 0 }
@@ -42,22 +73,10 @@ impl<'a, T> Vec<'a, T> {
 
     #[cold]
     fn grow(&mut self, extra: usize) -> Fallible<()> {
-        let old = self.capacity as usize;
-        let wanted = extra.saturating_add(self.len as usize).max(old * 2).max(4);
-        let capacity = u32::try_from(wanted).map_err(|_| OutOfMemory)?;
-        let layout = Layout::array::<T>(wanted).map_err(|_| OutOfMemory)?;
-        let end = self.start.as_ptr() as usize + old * size_of::<T>();
-        if old == 0 || !self.arena.extend_in_place(end, (wanted - old) * size_of::<T>()) {
-            let start = self.arena.allocate(layout)?.cast::<T>();
-            // SAFETY: the new block is fresh and larger than the `len` elements that move into it, and nothing
-            // borrows from the old one.
-            unsafe {
-                start.copy_from_nonoverlapping(self.start, self.len as usize);
-                self.arena.recycle(self.start.as_ptr() as usize..end);
-            }
-            self.start = start;
-        }
-        self.capacity = capacity;
+        let buffer = Buffer { start: self.start.cast(), len: self.len, capacity: self.capacity };
+        // SAFETY: the buffer is this vector's, which takes the new one in its place.
+        let grown = unsafe { buffer.grow(self.arena, Layout::new::<T>(), extra) }?;
+        (self.start, self.capacity) = (grown.start.cast(), grown.capacity);
         Ok(())
     }
 

@@ -46,7 +46,7 @@ pub(super) unsafe fn with_types<T>(
         // SAFETY: the elements are type objects.
         unsafe { thread.vm.type_of_type_object(element.ok_or(LoadError::Plain(Fault::NullReference))?) }
     };
-    thread.vm.universe.with_types(array.map_or(0, Object::length) as usize, nth, finish)
+    thread.vm.universe.with_types_out_of_line(array.map_or(0, Object::length) as usize, nth, finish)
 }
 
 /// As [`with_types`], for the arguments of a type and of a method.

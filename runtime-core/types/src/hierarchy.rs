@@ -130,6 +130,12 @@ impl TypeData {
 
     /// Visits the interfaces that the type's own declaration lists.
     pub fn each_declared_interface(&'static self, mut visit: impl FnMut(Ty) -> Loaded<()>) -> Loaded<()> {
+        self.visit_declared_interfaces(&mut visit)
+    }
+
+    /// Not generic, so that its callers share its code.
+    #[inline(never)]
+    fn visit_declared_interfaces(&'static self, visit: &mut dyn FnMut(Ty) -> Loaded<()>) -> Loaded<()> {
         match self.form {
             Form::Named { definition, .. } => {
                 for row in definition.module.assembly.interfaces_of(definition.row) {

@@ -2,8 +2,8 @@
 
 use crate::field::field_type;
 use crate::{Category, Definition, Known, Layout, Loaded, Module, Scalar, Storage, Ty, TypeData};
-use cilica_base::Vec;
 use cilica_base::layout::{FIELDS_OFFSET, Shape};
+use cilica_base::{Vec, sort_short_by_key};
 use cilica_metadata::flags::{field, type_def};
 use cilica_metadata::{Element, FieldDef};
 
@@ -180,7 +180,7 @@ impl TypeData {
         }
 
         if is_automatic {
-            members.sort_unstable_by_key(|member| match member.storage {
+            sort_short_by_key(members, |member| match member.storage {
                 Storage::Scalar(Scalar::Object) => (0, member.index),
                 Storage::Scalar(scalar) => (9 - scalar.size(), member.index),
                 Storage::Struct(_) => (9, member.index),

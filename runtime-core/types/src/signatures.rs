@@ -169,7 +169,11 @@ impl ModuleData {
     pub fn with_parameters<T>(&'static self, owner: Token, finish: impl FnOnce(&[Ty]) -> Loaded<T>) -> Loaded<T> {
         let mut rows = self.assembly.generic_params_of(owner);
         let count = rows.clone().count();
-        self.universe.with_types(count, |_| self.parameter(rows.next().map_or(0, |row| row.id.number())), finish)
+        self.universe.with_types_out_of_line(
+            count,
+            |_| self.parameter(rows.next().map_or(0, |row| row.id.number())),
+            finish,
+        )
     }
 }
 

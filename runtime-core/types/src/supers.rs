@@ -1,7 +1,7 @@
 //! The supertypes that a class's display does not hold, in a read-only hashed table.
 
 use crate::Ty;
-use cilica_base::{Fallible, Permanent};
+use cilica_base::{Fallible, Permanent, sort_short_by_key};
 
 /// A class's interfaces and deep superclasses, sorted by hash and indexed by its top six bits, the slot.
 ///
@@ -33,7 +33,7 @@ impl SecondarySupers {
         if types.is_empty() {
             return Ok(Self { bitmap: 0, starts: &[0; 64], types });
         }
-        types.sort_unstable_by_key(|ty| ty.hash);
+        sort_short_by_key(types, |ty| ty.hash);
         let (mut bitmap, starts) = (0, memory.alloc([0; 64])?);
         for (index, &ty) in types.iter().enumerate().rev() {
             bitmap |= 1 << Self::slot_of(ty);

@@ -195,6 +195,31 @@ impl Universe {
         self.literals.find(hash_name(text.0.as_flattened()), |literal| literal.text == text)
     }
 
+    /// As [`Universe::with_types`], a little slower, but with one copy of the code for all its callers.
+    pub fn with_types_out_of_line<T>(
+        &self,
+        count: usize,
+        mut each: impl FnMut(usize) -> Loaded<Ty>,
+        finish: impl FnOnce(&[Ty]) -> Loaded<T>,
+    ) -> Loaded<T> {
+        let (mut finish, mut result) = (Some(finish), None);
+        self.lend_types(count, &mut each, &mut |list| result = finish.take().map(|finish| finish(list)))?;
+        result.expect("the list was lent")
+    }
+
+    #[inline(never)]
+    fn lend_types(
+        &self,
+        count: usize,
+        each: &mut dyn FnMut(usize) -> Loaded<Ty>,
+        borrower: &mut dyn FnMut(&[Ty]),
+    ) -> Loaded<()> {
+        self.with_types(count, each, |list| {
+            borrower(list);
+            Ok(())
+        })
+    }
+
     /// Lends `finish` a list of `count` types, without keeping memory for it.
     pub fn with_types<T>(
         &self,

@@ -100,7 +100,7 @@ impl Search<'_> {
     fn run(&self) -> Loaded<Accessed> {
         let count = self.accessor.signature()?.parameters.len() + 1;
         let nth = |position| self.type_at(position, self.context);
-        self.accessor.owner.universe.with_types(count, nth, |types| {
+        self.accessor.owner.universe.with_types_out_of_line(count, nth, |types| {
             let position = usize::from(self.kind != Kind::Constructor);
             let declared = *types.get(position).ok_or(INVALID)?;
             let is_misdeclared = match self.kind {

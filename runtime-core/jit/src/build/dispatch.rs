@@ -30,7 +30,10 @@ impl<T: Sync> Guesses<T> {
     fn new(tally: &Tally<T>) -> Self {
         let mut values = tally.values();
         let mut seen = [values.next(), values.next()];
-        seen.sort_unstable_by_key(|row| core::cmp::Reverse(row.map_or(0, |(_, count)| count)));
+        let [first, second] = seen.map(|row| row.map_or(0, |(_, count)| count));
+        if first < second {
+            seen.reverse();
+        }
         let total = seen.iter().flatten().fold(tally.others(), |total, &(_, count)| total.saturating_add(count));
         Self {
             seen: if total < RUNS_BEFORE_TRUST { [None; 2] } else { seen },

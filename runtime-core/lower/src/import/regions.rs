@@ -46,7 +46,9 @@ impl<'a> Regions<'a> {
                 regions.push(region(Role::Filter, first, handler.start))?;
             }
         }
-        regions.sort_unstable_by_key(|region| (region.start, Reverse(region.end), Reverse(region.clause)));
+        cilica_base::sort_short_by_key(&mut regions, |region| {
+            (region.start, Reverse(region.end), Reverse(region.clause))
+        });
 
         for index in 1..regions.len() {
             let Region { start, end, role, .. } = regions[index];
