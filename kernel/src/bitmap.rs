@@ -1,44 +1,84 @@
 //! A set of page numbers that hands out runs, lowest first.
+//!
+//! Many short runs would make every search for a longer one cross them all. So a search that has crossed many leaves a
+//! cursor for its class of lengths, and later ones start there, until a run that is long enough is inserted below it.
 
 use core::ops::Range;
 
 const WORD: usize = u64::BITS as usize;
+/// One for each power of two.
+const CLASSES: usize = 16;
+/// How many runs a search may cross without leaving a cursor.
+const SHORT_SEARCH: usize = 16;
 
 #[derive(Default)]
 pub struct Bitmap<'m> {
     words: &'m mut [u64],
     /// No member is below this, so searches need not cross the full start of memory.
     lowest: usize,
+    /// Absent until memory is fragmented.
+    cursors: Option<[usize; CLASSES]>,
+}
+
+fn class_of(length: usize) -> usize {
+    (length.max(1).ilog2() as usize).min(CLASSES - 1)
 }
 
 impl<'m> Bitmap<'m> {
     /// An empty set, with room for 64 numbers in each word.
     pub fn new(words: &'m mut [u64]) -> Self {
         words.fill(0);
-        Self { lowest: words.len() * WORD, words }
+        Self { lowest: words.len() * WORD, words, cursors: None }
     }
 
     pub fn insert(&mut self, run: Range<usize>) {
         self.lowest = self.lowest.min(run.start);
-        self.fill(run, u64::MAX);
+        self.fill(run.clone(), u64::MAX);
+        if self.cursors.is_some() {
+            self.move_cursors_back(run);
+        }
+    }
+
+    fn move_cursors_back(&mut self, run: Range<usize>) {
+        // Looking a word each way is enough to tell a short run. Any other counts as long enough for every class.
+        let is_member =
+            |&number: &usize| self.words.get(number / WORD).is_some_and(|word| word >> (number % WORD) & 1 != 0);
+        let before = (0..run.start).rev().take(WORD).take_while(is_member).count();
+        let after = (run.end..).take(WORD).take_while(is_member).count();
+        let longest = if before.max(after) == WORD { CLASSES - 1 } else { class_of(before + run.len() + after) };
+        for (class, cursor) in self.cursors.iter_mut().flatten().enumerate().take(longest + 1) {
+            *cursor = (*cursor).min(run.start.saturating_sub(2 << class));
+        }
     }
 
     pub fn remove(&mut self, run: Range<usize>) {
         self.fill(run, 0);
     }
 
-    /// Removes the lowest run of `length` members that starts at a multiple of `alignment`, and returns its start.
+    /// Removes a run of `length` members that starts at a multiple of `alignment`, and returns its start. It is the lowest
+    /// one, unless a cursor has passed that.
     pub fn take(&mut self, length: usize, alignment: usize) -> Option<usize> {
         self.lowest = self.find(true, self.lowest..self.capacity())?;
-        let mut start = self.lowest;
+        let cursor =
+            self.cursors.as_ref().map(|cursors| cursors[class_of(length)]).filter(|&cursor| cursor > self.lowest);
+        let from_cursor = cursor.and_then(|cursor| self.search(cursor, length, alignment));
+        let (start, crossed) = from_cursor.or_else(|| self.search(self.lowest, length, alignment))?;
+        if crossed > SHORT_SEARCH || cursor.is_some() {
+            self.cursors.get_or_insert_default()[class_of(length)] = start;
+        }
+        self.remove(start..start + length);
+        Some(start)
+    }
+
+    /// The first fit from `start` on, and how many runs it lies beyond.
+    fn search(&self, mut start: usize, length: usize, alignment: usize) -> Option<(usize, usize)> {
+        let mut crossed = 0;
         loop {
             start = start.checked_next_multiple_of(alignment)?;
             let run = start..start.checked_add(length).filter(|&end| end <= self.capacity())?;
-            let Some(gap) = self.find(false, run.clone()) else {
-                self.remove(run);
-                return Some(start);
-            };
+            let Some(gap) = self.find(false, run) else { return Some((start, crossed)) };
             start = self.find(true, gap..self.capacity())?;
+            crossed += 1;
         }
     }
 
@@ -114,6 +154,26 @@ mod tests {
             }
             let left: Vec<usize> = core::iter::from_fn(|| bitmap.take_first_run()).flatten().collect();
             prop_assert_eq!(left, (0..512).filter(|&number| model[number]).collect::<Vec<_>>());
+        }
+
+        #[test]
+        fn among_many_holes_it_finds_a_run_whenever_there_is_one(steps in vec((any::<bool>(), 0..1024usize, 1..12usize, 0..3u32), 0..200)) {
+            let mut words = [0; 16];
+            let mut bitmap = Bitmap::new(&mut words);
+            let mut model: [bool; 1024] = core::array::from_fn(|number| number % 5 < 2 || number > 900);
+            (0..1024).filter(|&number| model[number]).for_each(|number| bitmap.insert(number..number + 1));
+            for (inserts, start, length, shift) in steps {
+                if inserts {
+                    let run = start..1024.min(start + length);
+                    model[run.clone()].fill(true);
+                    bitmap.insert(run);
+                    continue;
+                }
+                let fits = |start: usize| start % (1 << shift) == 0 && model[start..start + length].iter().all(|&member| member);
+                let taken = bitmap.take(length, 1 << shift);
+                prop_assert!(taken.map_or_else(|| !(0..=1024 - length).any(fits), fits));
+                taken.inspect(|&start| model[start..start + length].fill(false));
+            }
         }
     }
 }
