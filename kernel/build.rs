@@ -9,4 +9,6 @@ fn main() {
     println!("cargo::rustc-link-arg-bins=--defsym=RAM_START={ram}");
     println!("cargo::rustc-link-arg-bins=-T{folder}/kernel.ld");
     println!("cargo::rustc-link-arg-bins=-Tdefmt.x");
+    // Generic code is compiled once for each crate and unit that uses it.
+    println!("cargo::rustc-link-arg-bins=--icf=all");
 }
