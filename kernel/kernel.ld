@@ -30,6 +30,8 @@ SECTIONS
     .boot (NOLOAD) : ALIGN(4096) {
         __root_table = .;
         . += 4096;
+        __low_table = .;
+        . += 4096;
         __kernel_directory = .;
         . += 4096;
         __kernel_leaves = .;

@@ -42,6 +42,10 @@ unsafe impl Pages for Kernel {
         // SAFETY: the caller returns a whole block.
         unsafe { memory::take_back(block.as_ptr() as usize, layout.size()) }
     }
+
+    fn free_bytes(&self) -> Option<usize> {
+        Some(memory::free_bytes())
+    }
 }
 
 // SAFETY: every thread has one stack, which its record describes.
@@ -52,6 +56,10 @@ unsafe impl Platform for Kernel {
 
     fn stack_bounds(&self) -> Range<usize> {
         threads::stack_bounds()
+    }
+
+    fn commit_stack(&self, lowest: usize) -> bool {
+        threads::commit_stack(lowest)
     }
 
     fn monotonic_ns(&self) -> u64 {
@@ -122,6 +130,10 @@ unsafe impl Threads for Kernel {
     unsafe fn spawn(&self, stack: usize, priority: Priority, entry: unsafe fn(usize), word: usize) -> Option<ThreadId> {
         // SAFETY: the caller's promise is the same.
         unsafe { threads::spawn(stack, priority, entry, word) }
+    }
+
+    fn stacks_grow(&self) -> bool {
+        true
     }
 
     fn current(&self) -> ThreadId {

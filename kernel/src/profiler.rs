@@ -64,7 +64,7 @@ pub fn on_interrupt(context: &Context) {
         return;
     }
     // SAFETY: the stack is that of the thread which this core was running.
-    let callers = unsafe { arch::callers(context.frame_pointer(), threads::stack_bounds()) };
+    let callers = unsafe { arch::callers(context.frame_pointer(), threads::committed_stack()) };
     let frames = [context.pc].into_iter().chain(callers.map(|return_address| return_address.wrapping_sub(4)));
     let frames: heapless::Vec<_, MAX_DEPTH> = frames.take(MAX_DEPTH).filter(|&address| address != 0).collect();
     PROFILE

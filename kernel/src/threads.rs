@@ -110,6 +110,23 @@ pub fn stack_bounds() -> Range<usize> {
     with_current(|record| record.stack.bounds())
 }
 
+/// The part of the calling thread's stack that has memory.
+pub fn committed_stack() -> Range<usize> {
+    with_current(|record| record.stack.committed())
+}
+
+pub fn commit_stack(lowest: usize) -> bool {
+    with_current(|record| record.stack.commit(lowest))
+}
+
+/// Gives memory to an address that the thread has touched in its own stack, without having asked. Managed code always
+/// asks, so this is Rust that has gone deeper than the runtime's reserve.
+pub fn grow_stack_to(address: usize) -> bool {
+    with_current(|Record { stack, .. }| {
+        (stack.bounds().start..stack.committed().start).contains(&address) && stack.commit(address - SMALLEST_STACK)
+    })
+}
+
 pub fn park(timeout_ns: Option<u64>) {
     let deadline = timeout_ns.map_or(u64::MAX, |timeout| clock::now().saturating_add(timeout));
     // SAFETY: the handler restores every register.
@@ -151,6 +168,8 @@ pub struct Stopped {
     pub id: ThreadId,
     pub context: Context,
     pub stack: Range<usize>,
+    /// An access here is a stack overflow.
+    pub beyond_stack: Range<usize>,
     pub was_parked: bool,
 }
 
@@ -160,7 +179,13 @@ pub fn stopped(index: usize) -> Option<Stopped> {
         let record = &record[0];
         // SAFETY: only the core that runs a thread writes its context.
         let context = unsafe { (*record.context.get()).clone() };
-        Some(Stopped { id: record.id, context, stack: record.stack.bounds(), was_parked })
+        Some(Stopped {
+            id: record.id,
+            context,
+            stack: record.stack.committed(),
+            beyond_stack: record.stack.beyond(),
+            was_parked,
+        })
     })
 }
 

@@ -33,6 +33,10 @@ pub unsafe extern "C" fn on_synchronous(context: *const Context) -> *const Conte
     // SAFETY: the caller's promise.
     let (cause, context) = (cause(), unsafe { &*context });
     let call = (cause.class() == SUPERVISOR_CALL).then_some(cause.syndrome as u16);
+    // With interrupts masked, the thread may hold the lock that growing takes.
+    if !context.had_interrupts_masked() && cause.accessed().is_some_and(threads::grow_stack_to) {
+        return context;
+    }
     threads::switch(match call {
         Some(call::YIELD) => Reason::Yield,
         Some(call::PARK) => Reason::Park { until: Some(context.general[0] as u64).filter(|&until| until != u64::MAX) },

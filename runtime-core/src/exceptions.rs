@@ -121,7 +121,13 @@ impl Thread {
             match self.exception_for(abrupt) {
                 Ok(thrown) => break thrown,
                 Err(Abrupt::Exit) => return Unwind::Exit,
-                Err(Abrupt::Error(error)) if matches!(abrupt, Abrupt::Error(_)) => return self.fail_to_raise(error),
+                // An exception that there is no memory for gives way to the one that says so.
+                Err(Abrupt::Error(error))
+                    if let Abrupt::Error(first) = abrupt
+                        && (first.fault() == Fault::OutOfMemory || error.fault() != Fault::OutOfMemory) =>
+                {
+                    return self.fail_to_raise(error);
+                }
                 Err(other) => abrupt = other,
             }
         };
@@ -184,6 +190,16 @@ impl Thread {
     }
 
     pub(crate) fn create_fault(&self, error: LoadError) -> Outcome<Object> {
+        if error.fault() != Fault::OutOfMemory {
+            return self.construct_fault(error);
+        }
+        let exception = self.out_of_memory_exception(|| self.construct_fault(error))?;
+        // The shared one has been thrown before.
+        self.set_reference(exception, self.trace_offset()?, None);
+        Ok(exception)
+    }
+
+    fn construct_fault(&self, error: LoadError) -> Outcome<Object> {
         let nested = self.faults_in_progress.get();
         if nested == MAX_NESTED_FAULTS {
             self.fail_to_raise(error);

@@ -1,9 +1,10 @@
 //! The overlay's methods that the runtime calls.
 
 use crate::exceptions::Outcome;
+use crate::stack::Activation;
 use crate::thread::Thread;
 use cilica_base::OnceRef;
-use cilica_types::MethodData;
+use cilica_types::{Loaded, Method, MethodData};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 macro_rules! hooks {
@@ -60,16 +61,22 @@ impl Default for Hooks {
 }
 
 impl Thread {
+    fn hook(&self, hook: Hook) -> Loaded<Method> {
+        self.vm.hooks.methods[hook as usize].get_or_try(|| {
+            let hooks = self.vm.universe.overlay()?.find_definition("Cilica", "Hooks")?.ty()?;
+            hooks.find_method(NAMES[hook as usize], None)
+        })
+    }
+
     pub(crate) fn call_hook(&self, hook: Hook, arguments: &[u64]) -> Outcome<u64> {
-        let method = self.vm.hooks.methods[hook as usize].get_or_try(|| {
-            self.vm
-                .universe
-                .overlay()?
-                .find_definition("Cilica", "Hooks")?
-                .ty()?
-                .find_method(NAMES[hook as usize], None)
-        })?;
         // SAFETY: each hook's callers pass what its declaration above lists, and none returns a struct.
-        unsafe { self.invoke(method, arguments, core::ptr::null_mut()) }
+        unsafe { self.invoke(self.hook(hook)?, arguments, core::ptr::null_mut()) }
+    }
+
+    /// Calls one of the hooks that are a thread's whole life. Only its last argument may be a reference.
+    pub(crate) fn enter_hook(&self, hook: Hook, arguments: &[u64]) -> Outcome<u64> {
+        let entry = Activation::Entry(arguments.last().map_or(0, |&last| last as usize));
+        // SAFETY: as above, and the code that starts a thread keeps no reference of its own.
+        unsafe { self.invoke_across(entry, self.hook(hook)?, arguments, core::ptr::null_mut()) }
     }
 }

@@ -1,25 +1,19 @@
 //! A platform on the build machine's operating system, where the runtime interprets.
 
 mod input;
+mod stack;
 
 use cilica_base::{HostPages, HostThreads, Pages, Platform, Stream, Threads};
 use core::alloc::Layout;
-use core::cell::Cell;
 use core::hash::BuildHasher;
 use core::ops::Range;
 use core::ptr::NonNull;
 use std::io::{self, Write};
 use std::time::{Instant, SystemTime};
 
-/// The stack that a thread is assumed to have left where it first enters the runtime, unless it came by [`HostPlatform::on_stack`].
-const ASSUMED_STACK: usize = 512 << 10;
 /// What the thread's start and the system's guard take from a stack.
 const STACK_OVERHEAD: usize = 64 << 10;
 const MEMORY_SIZE: usize = 2 << 30;
-
-std::thread_local! {
-    static STACK: Cell<Option<(usize, usize)>> = const { Cell::new(None) };
-}
 
 /// The process's allocator, clocks, threads and standard streams.
 pub struct HostPlatform {
@@ -34,23 +28,18 @@ impl Default for HostPlatform {
 }
 
 impl HostPlatform {
-    /// Runs `work` on a new thread with `size` bytes of stack for the runtime. Other threads are assumed to have 512 KiB.
+    /// Runs `work` on a new thread with `size` bytes of stack for the runtime.
+    ///
+    /// Any other thread can run it too, as deep as its own stack allows. An interpreted frame takes about 700 bytes.
     pub fn on_stack<T: Send>(size: usize, work: impl FnOnce() -> T + Send) -> io::Result<T> {
         std::thread::scope(|scope| {
             let thread = std::thread::Builder::new().stack_size(size + STACK_OVERHEAD).spawn_scoped(scope, || {
-                bounds_or(size);
+                stack::assume(size);
                 work()
             })?;
             Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
         })
     }
-}
-
-fn bounds_or(size: usize) -> Range<usize> {
-    let here = crate::stack::stack_pointer();
-    let (start, end) = STACK.get().unwrap_or((here - size, here));
-    STACK.set(Some((start, end)));
-    start..end.max(here)
 }
 
 // SAFETY: it passes every request on.
@@ -72,7 +61,7 @@ unsafe impl Platform for HostPlatform {
     }
 
     fn stack_bounds(&self) -> Range<usize> {
-        HostThreads::stack_bounds().unwrap_or_else(|| bounds_or(ASSUMED_STACK))
+        HostThreads::stack_bounds().unwrap_or_else(stack::bounds)
     }
 
     fn monotonic_ns(&self) -> u64 {

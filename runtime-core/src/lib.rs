@@ -80,6 +80,7 @@ mod casts;
 #[cfg_attr(not(compiled_code), path = "uncompiled.rs")]
 mod compiled;
 mod exceptions;
+mod exhaustion;
 mod hooks;
 #[cfg(feature = "std")]
 mod host;
@@ -98,6 +99,8 @@ pub use api::{
     Argument, Arguments, Assembly, Compilation, CompileStatistics, Context, Counters, Error, ErrorKind, Function,
     HostFunction, HostParameter, HostResult, Kept, Object, Options, Plain, Returned, Runtime, Text, Verdict,
 };
-pub use cilica_base::{CodeMemory, OptionError, PAGE_SIZE, Pages, Platform, Priority, Stream, ThreadId, Threads};
+pub use cilica_base::{
+    CodeMemory, INITIAL_STACK, OptionError, PAGE_SIZE, Pages, Platform, Priority, Stream, ThreadId, Threads,
+};
 #[cfg(feature = "std")]
 pub use host::HostPlatform;

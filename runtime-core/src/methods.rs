@@ -10,7 +10,7 @@ use crate::stack::Activation;
 use crate::thread::Thread;
 use crate::vm::Vm;
 use cilica_base::{Mode, OnceRef};
-use cilica_lower::{Code, Count, Liveness};
+use cilica_lower::{Code, Count};
 use cilica_types::{Fault, Loaded, Method};
 use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -32,7 +32,7 @@ pub(crate) struct MethodState {
     #[cfg_attr(not(compiled_code), expect(dead_code))]
     pub tier: MethodTier,
     /// Worked out when a collection first finds the method interpreted.
-    pub liveness: OnceRef<Liveness<'static>>,
+    pub frame_map: OnceRef<interp::FrameMap>,
 }
 
 impl MethodState {
@@ -78,7 +78,7 @@ impl Vm {
             calls: Count::default(),
             was_interpreted: AtomicBool::new(false),
             tier: MethodTier::default(),
-            liveness: OnceRef::new(),
+            frame_map: OnceRef::new(),
         })?;
         // A thread that loses a race goes on with the winner's.
         let _ =
@@ -88,6 +88,18 @@ impl Vm {
 }
 
 impl Thread {
+    /// As [`Vm::method_state`], at a safepoint, where garbage can give way to a method that needs the memory.
+    #[inline]
+    pub(crate) fn method_state(&self, method: Method) -> Loaded<&'static MethodState> {
+        MethodState::of(method).map_or_else(
+            || {
+                self.restore_margin();
+                self.vm.prepare(method)
+            },
+            Ok,
+        )
+    }
+
     /// Calls a method in whichever tier runs it. An exception's first pass sees the caller's frames.
     ///
     /// # Safety
@@ -104,7 +116,7 @@ impl Thread {
                 // SAFETY: the caller's promise.
                 return unsafe { self.call_compiled(method, arguments, result) };
             }
-            let state = self.vm.method_state(method).map_err(|error| self.raise(error.into()))?;
+            let state = self.method_state(method).map_err(|error| self.raise(error.into()))?;
             let code = match state.body {
                 Body::Code(code) => code,
                 // SAFETY: the caller's promise.

@@ -3,7 +3,8 @@
 use crate::exceptions::Outcome;
 use crate::thread::Thread;
 use crate::vm::Vm;
-use cilica_base::layout::ELEMENTS_OFFSET;
+use cilica_base::Fallible;
+use cilica_base::layout::{ELEMENTS_OFFSET, Shape};
 use cilica_heap::Object;
 use cilica_lower::Symbol;
 use cilica_metadata::UserString;
@@ -53,8 +54,8 @@ impl ObjectExt for Object {
 #[inline]
 fn reference_slot<'a>(object: Object, offset: u32) -> &'a AtomicUsize {
     let shape = object.shape();
-    let is_element =
-        shape.element_references == [0] && (shape.base_size as usize..object.size()).contains(&(offset as usize));
+    let is_element = shape.element_references == [0]
+        && (shape.elements_offset() as usize..object.size()).contains(&(offset as usize));
     debug_assert!(is_element || shape.references.contains(&offset));
     // SAFETY: offsets come from the object's own layout.
     unsafe { AtomicUsize::from_ptr(object.field(offset as usize)) }
@@ -74,8 +75,28 @@ impl Thread {
     #[inline]
     fn allocate(&self, class: &'static Class, length: u32) -> Outcome<Object> {
         self.admit_class(class)?;
+        self.allocate_shape(&class.shape, length).or_else(|_| self.allocate_after_finalizers(&class.shape, length))
+    }
+
+    #[inline]
+    fn allocate_shape(&self, shape: &'static Shape, length: u32) -> Fallible<Object> {
         // SAFETY: the region is this thread's.
-        Ok(unsafe { self.vm.heap.allocate(&self.header.region, &class.shape, length, self) }?)
+        unsafe { self.vm.heap.allocate(&self.header.region, shape, length, self) }
+    }
+
+    #[cold]
+    fn allocate_after_finalizers(&self, shape: &'static Shape, length: u32) -> Outcome<Object> {
+        self.retry_after_finalizers(&mut || Ok(self.allocate_shape(shape, length)?))
+    }
+
+    /// An object that the program did not ask for here, and so could not expect to fail.
+    pub(crate) fn new_essential(&self, class: &'static Class, length: u32) -> Outcome<Object> {
+        self.admit_class(class)?;
+        Ok(self.allocate_essential(&class.shape, length)?)
+    }
+
+    fn allocate_essential(&self, shape: &'static Shape, length: u32) -> Fallible<Object> {
+        self.allocate_shape(shape, length).or_else(|_| self.vm.heap.allocate_essential(shape, length))
     }
 
     /// A zeroed instance or box.
@@ -83,9 +104,18 @@ impl Thread {
     pub(crate) fn new_object(&self, class: &'static Class) -> Outcome<Object> {
         let object = self.allocate(class, 0)?;
         if class.has_finalizer {
-            self.vm.heap.register_finalizer(object)?;
+            self.register_finalizer(object)?;
         }
         Ok(object)
+    }
+
+    #[inline(never)]
+    pub(crate) fn register_finalizer(&self, object: Object) -> Outcome<()> {
+        // From here on the Rust frames hold the object, whatever a caller has said.
+        let only_root = self.only_root.take();
+        let outcome = self.with_room(|| Ok(self.vm.heap.register_finalizer(object)?));
+        self.only_root.set(only_root);
+        outcome
     }
 
     /// A zeroed string, or an array whose bounds, if it has any, are still to be written.
@@ -174,8 +204,8 @@ impl Thread {
         let table = match self.statics_table() {
             Some(table) if index < table.length() as usize => table,
             old => {
-                let table =
-                    self.new_array(self.vm.universe.known(Known::Object)?.vector()?.class()?, 2 * index as i64 + 8)?;
+                let table = self
+                    .new_essential(self.vm.universe.known(Known::Object)?.vector()?.class()?, 2 * index as u32 + 8)?;
                 for kept in 0..old.map_or(0, Object::length) {
                     self.set_element(
                         table,
@@ -187,8 +217,7 @@ impl Thread {
                 table
             }
         };
-        // SAFETY: the region is this thread's.
-        let statics = unsafe { self.vm.heap.allocate(&self.header.region, &ty.statics()?.thread_shape, 0, self) }?;
+        let statics = self.allocate_essential(&ty.statics()?.thread_shape, 0)?;
         self.set_element(table, index, Some(statics));
         Ok(statics)
     }

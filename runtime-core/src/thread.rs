@@ -4,7 +4,7 @@ use crate::arguments::Arguments;
 use crate::compiled::ThreadTier;
 use crate::exceptions::{Abrupt, Outcome, Unwind};
 use crate::interp::TailCall;
-use crate::stack::{Activation, Link, SavedRegisters, stack_pointer};
+use crate::stack::{Activation, Link, SavedRegisters, StackExtent};
 use crate::threads::Seat;
 use crate::vm::Vm;
 use cilica_base::Fallible;
@@ -12,21 +12,20 @@ use cilica_base::layout::{Region, ThreadHeader};
 use cilica_heap::{Mutators, Object, Roots};
 use cilica_types::{LoadError, Method};
 use core::cell::Cell;
-use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
-
-/// The stack that managed frames leave to the runtime, which loads types and compiles on top of the deepest of them.
-pub(crate) const STACK_RESERVE: usize = 192 << 10;
 
 #[repr(C)]
 pub(crate) struct Thread {
     pub header: ThreadHeader,
     pub vm: &'static Vm,
-    /// The addresses that managed frames may take.
-    pub stack: Range<usize>,
+    pub stack: StackExtent,
     /// The innermost record of the stack.
     pub top: Cell<*const Link>,
     pub seat: &'static Seat,
+    /// Set during [`Thread::holding_only`].
+    pub only_root: Cell<Option<usize>>,
+    /// Finalizers were due or running at the last collection that this thread made.
+    pub saw_finalizers: Cell<bool>,
     /// How many exceptions the runtime is in the middle of creating.
     pub faults_in_progress: Cell<u32>,
     /// Why a walk passed over a precompiled frame, whose method it could not load.
@@ -49,14 +48,18 @@ pub(crate) struct JitWork {
 impl Thread {
     /// Makes the calling thread a managed one while `work` runs.
     pub fn attach<T>(vm: &'static Vm, work: impl FnOnce(&Thread) -> T) -> Fallible<T> {
-        Ok(Self::attach_at(vm, vm.take_seat()?, work))
+        Ok(Self::attach_at(vm, vm.take_seat()?, None, work))
     }
 
     /// As [`Thread::attach`], in a seat that was taken for it.
-    pub fn attach_at<T>(vm: &'static Vm, seat: &'static Seat, work: impl FnOnce(&Thread) -> T) -> T {
-        let mut thread = Thread::new(vm, seat);
-        // Nothing above this record holds a reference.
-        thread.stack.end = &raw const thread as usize;
+    pub fn attach_at<T>(
+        vm: &'static Vm,
+        seat: &'static Seat,
+        stack_size: Option<usize>,
+        work: impl FnOnce(&Thread) -> T,
+    ) -> T {
+        let mut thread = Thread::new(vm, seat, stack_size);
+        thread.stack.top = &raw const thread as usize;
         // SAFETY: the record stays here until it departs.
         unsafe { thread.arrive() };
         let result = out_of_line(&thread, work);
@@ -66,15 +69,15 @@ impl Thread {
 
     /// A record for the calling thread, which has yet to arrive.
     #[inline]
-    pub fn new(vm: &'static Vm, seat: &'static Seat) -> Self {
-        let bounds = vm.platform.stack_bounds();
-        let deepest = vm.options.threads_stack_limit.map_or(0, |limit| stack_pointer().saturating_sub(limit));
+    pub fn new(vm: &'static Vm, seat: &'static Seat, stack_size: Option<usize>) -> Self {
         let thread = Thread {
             header: ThreadHeader::default(),
             vm,
-            stack: deepest.max(bounds.start + STACK_RESERVE.min(bounds.len() / 2))..bounds.end,
+            stack: StackExtent::new(vm, stack_size),
             top: Cell::new(core::ptr::null()),
             seat,
+            only_root: Cell::new(None),
+            saw_finalizers: Cell::new(false),
             faults_in_progress: Cell::new(0),
             walk_failure: Cell::new(None),
             escaped: Cell::new((None, 0)),
@@ -82,7 +85,7 @@ impl Thread {
             tier: ThreadTier::new(vm),
             jit_work: JitWork::default(),
         };
-        thread.header.stack_limit.store(thread.stack.start, Relaxed);
+        thread.header.stack_limit.store(thread.stack.limit(), Relaxed);
         thread.header.cards.set(vm.heap.cards());
         thread.header.addresses.set(vm.jit.table_address());
         thread
@@ -91,6 +94,7 @@ impl Thread {
     pub fn detach(&self) {
         // SAFETY: the region is this thread's.
         unsafe { self.vm.heap.retire(&self.header.region) };
+        self.trim_stack();
         self.depart();
     }
 
@@ -101,10 +105,23 @@ impl Thread {
     #[inline(never)]
     pub unsafe fn invoke(&self, method: Method, arguments: &[u64], result: *mut u8) -> Outcome<u64> {
         let registers = SavedRegisters::capture();
-        let outcome = self.with_activation(Activation::Boundary(&registers), || {
-            // SAFETY: the caller's promise.
-            unsafe { self.call(method, Arguments::in_order(arguments), result) }
-        });
+        // SAFETY: the caller's promise.
+        unsafe { self.invoke_across(Activation::Boundary(&registers), method, arguments, result) }
+    }
+
+    /// # Safety
+    /// As for [`Thread::invoke`], and `boundary` covers the references of the calling Rust code.
+    #[inline(always)]
+    pub unsafe fn invoke_across(
+        &self,
+        boundary: Activation,
+        method: Method,
+        arguments: &[u64],
+        result: *mut u8,
+    ) -> Outcome<u64> {
+        // SAFETY: the caller's promise.
+        let outcome =
+            self.with_activation(boundary, || unsafe { self.call(method, Arguments::in_order(arguments), result) });
         outcome.map_err(|unwind| self.escaping(unwind))
     }
 
@@ -133,13 +150,18 @@ unsafe impl Mutators for Thread {
     fn while_stopped(&self, work: &mut dyn FnMut()) {
         let vm = self.vm;
         let start = vm.platform.monotonic_ns();
-        self.with_others_stopped(|_| work());
+        self.trim_stack();
+        self.with_others_stopped(|_| {
+            self.saw_finalizers.set(vm.threads.finalizer.is_busy());
+            work();
+        });
         let pause = vm.platform.monotonic_ns() - start;
         vm.counters.gc_max_pause_ns.raise_to(pause);
         vm.gc_pause_ns.fetch_add(pause, Relaxed);
         let statistics = vm.heap.statistics();
         vm.counters.gc_collections.raise_to(statistics.collections);
         if statistics.pending_finalizers != 0 {
+            self.saw_finalizers.set(true);
             vm.wake_finalizer();
         }
     }
@@ -155,7 +177,6 @@ unsafe impl Mutators for Thread {
             roots.word(thread.header.exception.get());
             roots.word(thread.header.statics.get());
             roots.word(Object::address_or_null(thread.escaped.get().0));
-            thread.tail_call.scan(roots);
             thread.scan_stack(roots);
         }
     }

@@ -6,10 +6,11 @@ use crate::arguments::Arguments;
 use crate::exceptions::{Outcome, Unwind};
 use crate::interp::{Completion, Frame};
 use crate::methods::MethodState;
-use crate::stack::ManagedFrame;
+use crate::stack::{Callee, ManagedFrame};
 use crate::thread::Thread;
 use crate::vm::Vm;
 use cilica_base::{MemStatTable, Mode, Options, Permanent, Platform};
+use cilica_heap::Roots;
 use cilica_lower::{Count, Label};
 use cilica_metadata::image::Image;
 use cilica_types::{Class, Method};
@@ -112,6 +113,10 @@ impl Thread {
     #[inline]
     pub(crate) fn admit_class(&self, _: &'static Class) -> Outcome<()> {
         Ok(())
+    }
+
+    pub(crate) unsafe fn scan_segment(&self, _: *mut Context, _: usize, _: Callee, _: &mut Roots<'_, '_>) -> usize {
+        unreachable!("there are no compiled frames")
     }
 
     pub(crate) unsafe fn walk_segment<B>(

@@ -2,6 +2,7 @@
 
 use crate::api::{Embedding, Error};
 use crate::compiled::Jit;
+use crate::exhaustion::Exhaustion;
 use crate::hooks::Hooks;
 use crate::initialization::ConstructorWaits;
 use crate::threads::Registry;
@@ -24,6 +25,7 @@ pub(crate) struct Vm {
     pub heap: Heap<'static>,
     /// All collections together.
     pub gc_pause_ns: AtomicU64,
+    pub exhaustion: Exhaustion,
     pub hooks: Hooks,
     pub embedding: Embedding,
     pub jit: Jit,
@@ -54,6 +56,7 @@ impl Vm {
             universe: Universe::new(memory, image, Jit::first_entry()).map_err(|_| OutOfMemory)?,
             heap: Heap::new(platform, Config::new(platform.memory_size(), &options))?.shared_by(platform.threads()),
             gc_pause_ns: AtomicU64::new(0),
+            exhaustion: Exhaustion::default(),
             hooks: Hooks::default(),
             embedding: Embedding::new(platform, core::ptr::from_ref(memory) as usize),
             jit,

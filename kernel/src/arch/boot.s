@@ -44,8 +44,12 @@ first_core:
     b.lo 0b
     dsb sy
 
+    address x0, __root_table
+    address x1, __low_table
+    orr x4, x1, #{TABLE}
+    str x4, [x0]
+
     address x0, _start
-    address x1, __root_table
     address x2, __kernel_directory
     lsr x3, x0, #30
     orr x4, x2, #{TABLE}

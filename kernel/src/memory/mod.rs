@@ -1,41 +1,46 @@
 //! Physical memory, and where it appears.
 //!
 //! RAM and devices are mapped at their physical addresses, and nothing below the kernel is: that is the null page.
-//! Three windows above them show a page at an address computed from its physical one, so they need no allocator.
+//! Two windows above them show a page at an address computed from its physical one, so they need no allocator.
+//! Stacks lie above those: see [`Stack`].
 //!
 //! | Window | Address | Holds |
 //! |---|---|---|
 //! | code | `CODE_WINDOW + p` | the read-only, executable view of generated code |
 //! | firmware | `FIRMWARE_WINDOW + p` | the device tree and the spin table, during start-up |
-//! | stacks | `STACK_WINDOW + 2p` | each stack, above an unmapped guard of its own size |
 
 mod heap;
 pub mod page_table;
 mod setup;
+mod stack;
 
 use crate::arch::{Lock, cache::ThisCore};
 use crate::bitmap::Bitmap;
 use core::ops::Range;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use page_table::{Access, Mapping};
 use runtime_core::PAGE_SIZE;
 
 pub use setup::{FirmwareView, map_devices, take_over};
+pub use stack::Stack;
 
 const WINDOW_SIZE: usize = 1 << 36;
 const CODE_WINDOW: usize = WINDOW_SIZE;
 const FIRMWARE_WINDOW: usize = 2 * WINDOW_SIZE;
-const STACK_WINDOW: usize = 4 * WINDOW_SIZE;
 
 static MEMORY: Lock<Option<Memory>> = Lock::new(None);
+/// It changes only under the lock, and is read without.
+static FREE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Default)]
 struct Memory {
     /// The address of the page that the bitmaps number 0.
     base: usize,
     free: Bitmap<'static>,
-    free_bytes: usize,
     /// What the running program holds, all of which returns when it ends.
     lent: Bitmap<'static>,
+    /// The unused addresses for stacks.
+    stack_slots: Bitmap<'static>,
     /// Pages inside the kernel's image, for the tables that map RAM.
     spare_tables: Range<usize>,
     /// Where the running image's precompiled code is executable.
@@ -54,13 +59,13 @@ impl Memory {
     fn take(&mut self, size: usize, alignment: usize) -> Option<Range<usize>> {
         let pages = size.div_ceil(PAGE_SIZE).max(1);
         let start = self.base + PAGE_SIZE * self.free.take(pages, alignment.div_ceil(PAGE_SIZE))?;
-        self.free_bytes -= pages * PAGE_SIZE;
+        FREE_BYTES.store(free_bytes() - pages * PAGE_SIZE, Relaxed);
         Some(start..start + pages * PAGE_SIZE)
     }
 
     fn give(&mut self, block: &Range<usize>) {
         self.free.insert(self.pages(block));
-        self.free_bytes += block.len();
+        FREE_BYTES.store(free_bytes() + block.len(), Relaxed);
     }
 
     fn lend(&mut self, size: usize, alignment: usize) -> Option<Range<usize>> {
@@ -93,7 +98,7 @@ fn moved(block: &Range<usize>, window: usize) -> Range<usize> {
 }
 
 pub fn free_bytes() -> usize {
-    Memory::with(|memory| memory.free_bytes)
+    FREE_BYTES.load(Relaxed)
 }
 
 /// Gives the program memory with unspecified contents.
@@ -213,29 +218,5 @@ impl Drop for Block {
         if !self.pages.is_empty() {
             Memory::with(|memory| memory.give(&self.pages));
         }
-    }
-}
-
-/// A stack with a guard beneath it.
-pub struct Stack(Block);
-
-impl Stack {
-    pub fn new(size: usize) -> Option<Self> {
-        let stack = Self(Block::new(size)?);
-        let (addresses, physical) = (stack.bounds(), stack.0.pages.start);
-        Memory::with(|memory| memory.map(Mapping { addresses, physical, access: Access::Data, is_permanent: false }))?;
-        Some(stack)
-    }
-
-    pub fn bounds(&self) -> Range<usize> {
-        let end = STACK_WINDOW + 2 * self.0.pages.end;
-        end - self.0.pages.len()..end
-    }
-}
-
-impl Drop for Stack {
-    fn drop(&mut self) {
-        // SAFETY: the lock is held, and the addresses belong to this stack.
-        Memory::with(|_| unsafe { page_table::unmap(self.bounds()) });
     }
 }

@@ -1,4 +1,4 @@
-//! The one address space: three levels of tables with 4 KiB pages, and 2 MiB or 1 GiB blocks where a range allows.
+//! The one address space: four levels of tables with 4 KiB pages, and 2 MiB or 1 GiB blocks where a range allows.
 //!
 //! An entry only ever goes from invalid to valid or back, so nothing needs break-before-make. Tables are never freed.
 
@@ -11,14 +11,14 @@ use runtime_core::PAGE_SIZE;
 
 /// Attribute 0 is Device-nGnRE, and attribute 1 is normal write-back memory.
 pub const MAIR: usize = 0xFF04;
-/// 39-bit addresses in TTBR0 alone, tables in shareable write-back memory, and 40-bit physical addresses.
-pub const TCR: usize = 25 | 0b01 << 8 | 0b01 << 10 | 0b11 << 12 | 25 << 16 | 1 << 23 | 0b10 << 30 | 0b010 << 32;
+/// 48-bit addresses in TTBR0 alone, tables in shareable write-back memory, and 40-bit physical addresses.
+pub const TCR: usize = 16 | 0b01 << 8 | 0b01 << 10 | 0b11 << 12 | 25 << 16 | 1 << 23 | 0b10 << 30 | 0b010 << 32;
 
 pub const TABLE_OR_PAGE: usize = 0b11;
 const BLOCK: usize = 0b01;
 const ADDRESS: usize = 0xFFFF_FFFF_F000;
 const ENTRIES: usize = 512;
-const ROOT_SPAN: usize = 1 << 30;
+const ROOT_SPAN: usize = 1 << 39;
 
 type Table = [AtomicUsize; ENTRIES];
 
@@ -114,14 +114,30 @@ fn fill(
 /// # Safety
 /// Callers take turns, the addresses are not used again, and no permanent mapping covers them.
 pub unsafe fn unmap(addresses: Range<usize>) {
-    let child = |table: usize, index: usize| Some(entries(table)[index % ENTRIES].load(Relaxed) & ADDRESS);
-    let exists = |&table: &usize| table != 0;
+    // SAFETY: the caller's promise is the same.
+    unsafe { unmap_each(addresses, |_| {}) }
+}
+
+/// As [`unmap`], and tells `visit` which physical page each one was. Those are in use until this returns.
+///
+/// # Safety
+/// As for [`unmap`].
+pub unsafe fn unmap_each(addresses: Range<usize>, mut visit: impl FnMut(usize)) {
+    let child = |table: usize, index: usize| {
+        Some(entries(table)[index % ENTRIES].load(Relaxed) & ADDRESS).filter(|&it| it != 0)
+    };
     let mut page = addresses.start / PAGE_SIZE;
     while page < addresses.end / PAGE_SIZE {
         let count = (ENTRIES - page % ENTRIES).min(addresses.end / PAGE_SIZE - page);
-        let directory = child(symbol!(__root_table), page / ENTRIES / ENTRIES).filter(exists);
-        if let Some(leaves) = directory.and_then(|directory| child(directory, page / ENTRIES)).filter(exists) {
-            entries(leaves)[page % ENTRIES..][..count].iter().for_each(|slot| slot.store(0, Relaxed));
+        let leaves = [3, 2, 1]
+            .into_iter()
+            .try_fold(symbol!(__root_table), |table, level| child(table, page / ENTRIES.pow(level)));
+        for slot in leaves.map_or(&[][..], |leaves| &entries(leaves)[page % ENTRIES..][..count]) {
+            let entry = slot.load(Relaxed);
+            slot.store(0, Relaxed);
+            if entry != 0 {
+                visit(entry & ADDRESS);
+            }
         }
         page += count;
     }

@@ -1,7 +1,7 @@
 //! Start-up: from a kernel that has mapped only itself to one that owns all of RAM. No page is zeroed on the way.
 
 use super::page_table::{self, Access, Mapping};
-use super::{Block, FIRMWARE_WINDOW, Memory, WINDOW_SIZE, heap, moved};
+use super::{Block, FIRMWARE_WINDOW, Memory, WINDOW_SIZE, heap, moved, stack};
 use crate::arch::symbol;
 use crate::bitmap::Bitmap;
 use cilica_boards::Description;
@@ -91,17 +91,23 @@ pub unsafe fn take_over(description: &Description, source: &FirmwareView) -> Opt
 
     let base = ram.iter().map(|range| range.start).min()? / LARGEST_ALIGNMENT * LARGEST_ALIGNMENT;
     let words = (ram.iter().map(|range| range.end).max()? - base).div_ceil(64 * PAGE_SIZE);
-    let home = free.iter().find(|range| range.len() >= 2 * 8 * words)?.start;
-    free = without(&free, &(home..home + 2 * 8 * words));
+    // A stack starts with about a word's worth of pages, so memory runs out before these do.
+    let slot_words = (2 * words).min(stack::SLOTS).div_ceil(64);
+    let storage_words = 2 * words + slot_words;
+    let home = free.iter().find(|range| range.len() >= 8 * storage_words)?.start;
+    free = without(&free, &(home..home + 8 * storage_words));
 
     let heap = Memory::with(|memory| {
         ram.iter().try_for_each(|range| memory.map(identity(range.clone(), Access::Data)))?;
         // SAFETY: these pages were just mapped, and are left out of the free ones for good.
-        let storage = unsafe { core::slice::from_raw_parts_mut(home as *mut u64, 2 * words) };
-        let (free_words, lent_words) = storage.split_at_mut(words);
+        let storage = unsafe { core::slice::from_raw_parts_mut(home as *mut u64, storage_words) };
+        let (slot_storage, page_storage) = storage.split_at_mut(slot_words);
+        let (free_words, lent_words) = page_storage.split_at_mut(words);
+        memory.stack_slots = Bitmap::new(slot_storage);
+        memory.stack_slots.insert(0..64 * slot_words);
         (memory.base, memory.free, memory.lent) = (base, Bitmap::new(free_words), Bitmap::new(lent_words));
         free.iter().for_each(|range| memory.give(range));
-        memory.take(SMALLEST_HEAP + memory.free_bytes / RAM_PER_HEAP_BYTE, PAGE_SIZE)
+        memory.take(SMALLEST_HEAP + super::free_bytes() / RAM_PER_HEAP_BYTE, PAGE_SIZE)
     })?;
     // SAFETY: the pages are never given back.
     unsafe { heap::start(heap) };

@@ -93,8 +93,7 @@ fn print(ending: Ending, asker: Option<ThreadId>, out: &mut Writer) -> fmt::Resu
     };
     let thread = stopped.find(|stopped| stopped.id == thread).ok_or(fmt::Error)?;
     if let Some(cause) = cause {
-        let guard = thread.stack.start - thread.stack.len()..thread.stack.start;
-        let overflowed = cause.accessed().is_some_and(|address| guard.contains(&address));
+        let overflowed = cause.accessed().is_some_and(|address| thread.beyond_stack.contains(&address));
         writeln!(out, "{} {cause}.", if overflowed { "Stack overflow:" } else { "Fatal error:" })?;
     }
     print_frames(&thread, out)

@@ -11,9 +11,8 @@ use cilica_wire::{Decoder, FATAL, LogLevel, Message, REFUSED, Received, TIMED_OU
 use core::{fmt::Write, ptr};
 use runtime_core::{Options, Priority, Stream};
 
-const PROGRAM_STACK: usize = 8 << 20;
-/// On a small machine the program's stack takes no more than this part of free memory.
-const STACK_SHARE: usize = 4;
+/// Addresses, not memory. The runtime takes this for the stack of 8 MiB that a program has on Linux.
+const PROGRAM_STACK: usize = 256 << 20;
 
 struct Supervisor {
     main: Main,
@@ -94,11 +93,12 @@ impl Supervisor {
         crate::platform::set_date(self.settings.kernel.date);
         let image = self.images.present();
         defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
-        let stack = PROGRAM_STACK.min(memory::free_bytes() / STACK_SHARE);
         let arguments = self.settings.arguments.iter().map(|argument| ptr::from_ref(argument.as_str())).collect();
         let start = self.start.insert(Start { main: self.main, image, options: &self.settings.runtime, arguments });
         // SAFETY: the start, and what it points at, do not change until `discard_program` has ended the thread.
-        if unsafe { threads::spawn(stack, Priority::Normal, Start::run, ptr::from_ref(start) as usize) }.is_none() {
+        if unsafe { threads::spawn(PROGRAM_STACK, Priority::Normal, Start::run, ptr::from_ref(start) as usize) }
+            .is_none()
+        {
             refuse("there is no memory for the program's stack");
         }
     }

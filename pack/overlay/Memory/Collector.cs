@@ -14,7 +14,11 @@ static class GCOverrides
 {
     const int Oldest = 2;
 
-    public static void _Collect(int generation, int mode, bool lowMemory) => Native.Collect();
+    public static void _Collect(int generation, int mode, bool lowMemory)
+    {
+        Native.Collect();
+        if (generation is < 0 or >= Oldest) GCSettingsOverrides.SetLOHCompactionMode(GCLargeObjectHeapCompactionMode.Default);
+    }
 
     public static int _CollectionCount(int generation, int special) =>
         (int)Native.HeapFigure(generation < Oldest ? HeapFigure.Collections : HeapFigure.FullCollections);
@@ -26,9 +30,8 @@ static class GCOverrides
     public static long GetAllocatedBytesForCurrentThread() => Native.HeapFigure(HeapFigure.AllocatedByThread);
     public static long _GetTotalPauseDuration() => Native.HeapFigure(HeapFigure.PauseNanoseconds) / 100;
 
-    // Native memory comes from this heap, which therefore feels the pressure by itself.
-    public static void _AddMemoryPressure(ulong bytes) { }
-    public static void _RemoveMemoryPressure(ulong bytes) { }
+    public static void _AddMemoryPressure(ulong bytes) => MemoryPressure.Add((long)bytes);
+    public static void _RemoveMemoryPressure(ulong bytes) => MemoryPressure.Remove((long)bytes);
 
     public static T[] AllocateArray<T>(int length, bool pinned) => new T[length];
     public static T[] AllocateUninitializedArray<T>(int length, bool pinned) => new T[length];
@@ -63,13 +66,16 @@ static class GCOverrides
 static class GCSettingsOverrides
 {
     // Both are hints, which this collector has no use for.
-    static GCLatencyMode latencyMode = GCLatencyMode.Batch;
-    static GCLargeObjectHeapCompactionMode compactionMode = GCLargeObjectHeapCompactionMode.Default;
+    static GCLatencyMode latencyMode;
+    static bool compactsOnce;
 
     public static bool get_IsServerGC() => false;
     public static GCLatencyMode GetGCLatencyMode() => latencyMode;
-    public static GCLargeObjectHeapCompactionMode GetLOHCompactionMode() => compactionMode;
-    public static void SetLOHCompactionMode(GCLargeObjectHeapCompactionMode mode) => compactionMode = mode;
+    public static GCLargeObjectHeapCompactionMode GetLOHCompactionMode() =>
+        compactsOnce ? GCLargeObjectHeapCompactionMode.CompactOnce : GCLargeObjectHeapCompactionMode.Default;
+
+    public static void SetLOHCompactionMode(GCLargeObjectHeapCompactionMode mode) =>
+        compactsOnce = mode == GCLargeObjectHeapCompactionMode.CompactOnce;
 
     public static GCSettings.SetLatencyModeStatus SetGCLatencyMode(GCLatencyMode mode)
     {

@@ -28,11 +28,25 @@ static unsafe class NativeHeap
     public static void* AlignedAlloc(nuint alignment, nuint size)
     {
         if (size > int.MaxValue || alignment > int.MaxValue) return null;
-        byte[] store = new byte[Math.Min(size + alignment + (nuint)sizeof(Header), int.MaxValue)];
+        byte[] store = NewStore(Math.Min(size + alignment + (nuint)sizeof(Header), int.MaxValue));
         nuint first = (nuint)Unsafe.AsPointer(ref MemoryMarshal.GetArrayDataReference(store)) + (nuint)sizeof(Header);
         var block = (Header*)((first + alignment - 1) & ~(alignment - 1));
         block[-1] = new() { Handle = Native.NewHandle(HandleKind.Strong, store, null), Size = size };
         return block;
+    }
+
+    static byte[] NewStore(nuint size)
+    {
+        try
+        {
+            return new byte[size];
+        }
+        // The runtime waits for the finalizer thread by itself. Without one, this is a safe place to run them.
+        catch (OutOfMemoryException) when (!Native.HasThreads())
+        {
+            GC.WaitForPendingFinalizers();
+            return new byte[size];
+        }
     }
 
     public static void* AlignedRealloc(void* block, nuint alignment, nuint size)

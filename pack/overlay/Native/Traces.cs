@@ -14,6 +14,6 @@ static partial class Native
     [MethodImpl(InternalCall)] public static extern void ReportFirstChances();
     /// <summary>The calling thread's frames, innermost first.</summary>
     [MethodImpl(InternalCall)] public static extern nint[] CurrentTrace();
-    /// <summary>How many bytes of the calling thread's stack are free.</summary>
-    [MethodImpl(InternalCall)] public static extern nint StackRoom();
+    /// <summary>Whether the calling thread may go this much deeper. If so, its stack has the memory.</summary>
+    [MethodImpl(InternalCall)] public static extern bool HasStackRoom(int bytes);
 }

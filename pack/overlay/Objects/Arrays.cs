@@ -8,17 +8,17 @@ namespace Cilica;
 static unsafe class Arrays
 {
     /// <summary>
-    /// The size of a vector with no elements. Other arrays add a length and a lower bound for each dimension.
+    /// Where a vector's elements begin. Other arrays add a length and a lower bound for each dimension.
     /// </summary>
-    const uint VectorBaseSize = 16;
+    const uint VectorElements = 16;
 
-    public static bool IsVector(Array array) => Shape.Of(array).BaseSize == VectorBaseSize;
+    public static bool IsVector(Array array) => Shape.Of(array).BaseSize < VectorElements + sizeof(long);
 
     /// <summary>0 for a vector.</summary>
-    public static int BoundedRank(Array array) => (int)(Shape.Of(array).BaseSize - VectorBaseSize) >> 3;
+    public static int BoundedRank(Array array) => (int)(Shape.Of(array).BaseSize - VectorElements) >> 3;
 
     public static ref byte Elements(Array array) =>
-        ref Unsafe.Add(ref array.GetRawData(), (nuint)Shape.Of(array).BaseSize - sizeof(long));
+        ref Unsafe.Add(ref array.GetRawData(), (nuint)(Shape.Of(array).BaseSize & ~7u) - sizeof(long));
 
     public static ref byte Element(Array array, nuint index) =>
         ref Unsafe.Add(ref Elements(array), index * Shape.Of(array).ElementSize);

@@ -64,7 +64,7 @@ static unsafe class RuntimeHelpersOverrides
 
     public static bool ObjectHasComponentSize(object value) => Shape.Of(value).ElementSize != 0;
 
-    public static bool TryEnsureSufficientExecutionStack() => Native.StackRoom() >= SufficientStack;
+    public static bool TryEnsureSufficientExecutionStack() => Native.HasStackRoom(SufficientStack);
 
     public static int SizeOf(RuntimeTypeHandle type)
     {

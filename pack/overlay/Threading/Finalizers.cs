@@ -57,7 +57,7 @@ static unsafe class Finalizers
             // An ordinary finalizer may still use a SafeHandle that died with its object.
             Postponed? critical = null;
             while (Native.NextToFinalize() is { } dead)
-                if (dead is CriticalFinalizerObject) critical = new(dead, critical); else Run(dead);
+                if (dead is not CriticalFinalizerObject || !TryPostpone(dead, ref critical)) Run(dead);
             for (; critical is not null; critical = critical.Next) Run(critical.Dead);
         }
         catch (Exception error) when (Process.AbortUnhandled(error))
@@ -65,6 +65,19 @@ static unsafe class Finalizers
             throw;
         }
         isFinalizing = false;
+    }
+
+    static bool TryPostpone(object dead, ref Postponed? list)
+    {
+        try
+        {
+            list = new(dead, list);
+            return true;
+        }
+        catch (OutOfMemoryException)
+        {
+            return false;
+        }
     }
 
     static void Run(object dead)

@@ -5,7 +5,7 @@ use std::sync::RwLock;
 
 use cilica_aot::Settings;
 use cilica_base::{Arena, HostPages};
-use cilica_codegen::{Frame, Relocation, Site};
+use cilica_codegen::{Frame, LiveRange, Relocation, Site};
 use cilica_jit::ir::{Address, Bet, ScopeData};
 use cilica_jit::{Effort, Request, Runtime, Speculation};
 use cilica_lower::{Code, Label, Symbol};
@@ -20,6 +20,7 @@ pub struct Unit {
     pub relocations: Vec<Relocation>,
     pub frame: Frame,
     pub sites: Vec<Site>,
+    pub live_ranges: Vec<LiveRange>,
     pub scopes: Vec<ScopeData>,
 }
 
@@ -93,6 +94,7 @@ impl Compiler {
             relocations: compiled.relocations.to_vec(),
             frame: compiled.frame,
             sites: compiled.sites.to_vec(),
+            live_ranges: compiled.live_ranges.to_vec(),
             scopes: graph.scopes.rows().to_vec(),
         })
     }

@@ -84,10 +84,8 @@ impl Linker {
         let sites_start = self.lists.len();
         for site in &unit.sites {
             let (return_offset, is_prologue) = (site.return_offset, site.kind == SiteKind::Prologue);
-            self.lists.extend(
-                Site { return_offset, scope: site.scope.0, label: site.label, landing: site.landing(), is_prologue }
-                    .encode(),
-            );
+            let (scope, label, landing, map) = (site.scope.0, site.label, site.landing(), site.map);
+            self.lists.extend(Site { return_offset, scope, label, landing, is_prologue, map }.encode());
         }
         let scopes_start = self.lists.len();
         let last_scope = unit.sites.iter().map(|site| site.scope.0 as usize + 1).max().unwrap_or(0);
@@ -95,8 +93,10 @@ impl Linker {
             let method = self.table.symbol(Symbol::Method(scope.code.method));
             self.lists.extend(Scope { method, caller: scope.caller.map(|(scope, label)| (scope.0, label)) }.encode());
         }
+        let ranges_start = self.lists.len();
+        self.lists.extend(unit.live_ranges.iter().copied().flat_map(Function::encode_live_range));
 
-        let lists = [needs_start, sites_start, scopes_start, self.lists.len()].map(|at| at as u32);
+        let lists = [needs_start, sites_start, scopes_start, ranges_start, self.lists.len()].map(|at| at as u32);
         self.index.push([unit.method.hash, self.index.len() as u32]);
         let method = self.table.symbol(Symbol::Method(unit.method));
         self.functions.extend(Function::encode(4 * start as u32, method, unit.frame, lists));

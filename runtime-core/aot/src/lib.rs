@@ -19,7 +19,7 @@ use cilica_base::layout::ThreadHeader;
 use cilica_types::{Class, MethodData, TypeData};
 
 /// Raise it with any change to the format, to lowering, or to what compiled code assumes of the runtime.
-const REVISION: u32 = 3;
+const REVISION: u32 = 4;
 
 /// A runtime runs only the code that has its own. The sizes catch many a change that forgot the revision, and a test
 /// of the packer's catches many a change to lowering.

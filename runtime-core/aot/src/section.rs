@@ -1,7 +1,7 @@
 //! The section's parts, and the records of its functions.
 
 use crate::{ABSENT, Entry, FINGERPRINT, Words};
-use cilica_codegen::Frame;
+use cilica_codegen::{Frame, LiveRange, StackMap};
 use cilica_lower::Label;
 
 /// The section starts with the fingerprint, the settings, and the byte offset and length of each of these.
@@ -16,7 +16,7 @@ pub enum Part {
     Index,
     /// By ascending offset.
     Functions,
-    /// Each function's needs, sites and scopes.
+    /// Each function's needs, sites, scopes and live ranges.
     Lists,
     /// It starts and ends on a page.
     Code,
@@ -58,6 +58,7 @@ pub struct Function<'a> {
     pub needs: Words<'a>,
     sites: Words<'a>,
     scopes: Words<'a>,
+    live_ranges: Words<'a>,
 }
 
 /// A call that the stack can be walked at.
@@ -69,6 +70,7 @@ pub struct Site {
     pub landing: Option<u32>,
     /// The frame has only its record so far.
     pub is_prologue: bool,
+    pub map: StackMap,
 }
 
 /// The function's own method, or one inlined into it.
@@ -144,40 +146,60 @@ impl<'a> Section<'a> {
 
     #[inline]
     fn function(&self, number: usize) -> Option<Function<'a>> {
-        let [offset, method, size, stack_bytes, low, high, environment, needs, sites, scopes, end] =
+        let [offset, method, size, stack_bytes, low, high, environment, needs, sites, scopes, live_ranges, end] =
             self.words(Part::Functions).record(number)?;
         let (saved, lists) = (u64::from(high) << 32 | u64::from(low), self.words(Part::Lists));
+        let (size, has_localloc) = (size & !1, size & 1 != 0);
         Some(Function {
             offset,
             method,
-            frame: Frame { size, stack_bytes, saved, original_pc: None, environment: present(environment) },
+            frame: Frame {
+                size,
+                stack_bytes,
+                saved,
+                original_pc: None,
+                environment: present(environment),
+                has_localloc,
+            },
             needs: lists.range(needs, sites)?,
             sites: lists.range(sites, scopes)?,
-            scopes: lists.range(scopes, end)?,
+            scopes: lists.range(scopes, live_ranges)?,
+            live_ranges: lists.range(live_ranges, end)?,
         })
     }
 }
 
 impl Function<'_> {
-    pub const WORDS: usize = 11;
+    pub const WORDS: usize = 12;
 
-    /// `lists` says where its needs, sites and scopes start in [`Part::Lists`], and where they end.
-    pub fn encode(offset: u32, method: u32, frame: Frame, lists: [u32; 4]) -> [u32; Function::WORDS] {
-        let ([needs, sites, scopes, end], environment) = (lists, frame.environment.unwrap_or(ABSENT));
+    /// `lists` says where its needs, sites, scopes and live ranges start in [`Part::Lists`], and where they end.
+    pub fn encode(offset: u32, method: u32, frame: Frame, lists: [u32; 5]) -> [u32; Function::WORDS] {
+        let ([needs, sites, scopes, live_ranges, end], environment) = (lists, frame.environment.unwrap_or(ABSENT));
         let (low, high) = (frame.saved as u32, (frame.saved >> 32) as u32);
-        [offset, method, frame.size, frame.stack_bytes, low, high, environment, needs, sites, scopes, end]
+        let size = frame.size | u32::from(frame.has_localloc);
+        [offset, method, size, frame.stack_bytes, low, high, environment, needs, sites, scopes, live_ranges, end]
+    }
+
+    pub fn encode_live_range(LiveRange { from, to, offset, size }: LiveRange) -> [u32; 4] {
+        [from, to, offset, size]
+    }
+
+    pub fn live_ranges(&self) -> impl Iterator<Item = LiveRange> {
+        let records = (0..).map_while(|index| self.live_ranges.record(index));
+        records.map(|[from, to, offset, size]| LiveRange { from, to, offset, size })
     }
 
     #[inline]
     pub fn site(&self, return_offset: u32) -> Option<Site> {
-        let [found, scope, label, landing] = self.sites.record(self.sites.rank::<4>(return_offset))?;
-        let (landing, is_prologue) = (present(landing), scope & 1 != 0);
+        let index = self.sites.rank::<{ Site::WORDS }>(return_offset);
+        let [found, scope, label, landing, position, registers] = self.sites.record(index)?;
         (found == return_offset).then_some(Site {
             return_offset,
             scope: scope >> 1,
             label: Label(label),
-            landing,
-            is_prologue,
+            landing: present(landing),
+            is_prologue: scope & 1 != 0,
+            map: StackMap { position, registers },
         })
     }
 
@@ -189,12 +211,16 @@ impl Function<'_> {
 }
 
 impl Site {
-    pub fn encode(self) -> [u32; 4] {
+    const WORDS: usize = 6;
+
+    pub fn encode(self) -> [u32; Self::WORDS] {
         [
             self.return_offset,
             self.scope << 1 | u32::from(self.is_prologue),
             self.label.0,
             self.landing.unwrap_or(ABSENT),
+            self.map.position,
+            self.map.registers,
         ]
     }
 }

@@ -64,6 +64,10 @@ unsafe impl Threads for HostThreads {
         wait.recv().ok().map(ThreadId)
     }
 
+    fn stacks_grow(&self) -> bool {
+        true
+    }
+
     fn current(&self) -> ThreadId {
         let register = || Registration::new(NEXT_ID.fetch_add(1, Ordering::Relaxed));
         ThreadId(REGISTRATION.with(|cell| cell.get_or_init(register).0))

@@ -20,7 +20,10 @@ pub const ELEMENTS_OFFSET: u32 = 16;
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
-    /// The size with no elements, header included. Elements that hold references start here.
+    /// The size with no elements, header included.
+    ///
+    /// A pointer just past an object that holds references does not keep it, as that is also the next object's address. So
+    /// where a span could end, such an object has [`Shape::END_PADDING`].
     pub base_size: u32,
     /// Zero unless the object has a length.
     pub element_size: u32,
@@ -31,6 +34,15 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// It is less than a word, so that the elements' offset can be told from the base size.
+    pub const END_PADDING: u32 = 1;
+
+    /// Where the elements of an array begin.
+    #[inline]
+    pub fn elements_offset(&self) -> u32 {
+        self.base_size & !(OBJECT_ALIGNMENT as u32 - 1)
+    }
+
     #[inline]
     pub fn size(&self, length: u32) -> usize {
         (self.base_size as usize + self.element_size as usize * length as usize).next_multiple_of(OBJECT_ALIGNMENT)

@@ -47,7 +47,7 @@ pub use map::{Map, hash_bytes, hash_of, mix};
 pub use once::OnceRef;
 pub use options::{CachePolicy, JmpLowering, MethodFilter, Mode, OptionError, Options, Text, parse_size};
 pub use permanent::{Interner, Permanent};
-pub use platform::{CodeMemory, PAGE_SIZE, Pages, Platform, Stream};
+pub use platform::{CodeMemory, INITIAL_STACK, PAGE_SIZE, Pages, Platform, Stream};
 pub use sort::sort_short_by_key;
 pub use threads::{Priority, ThreadId, Threads};
 pub use vec::Vec;

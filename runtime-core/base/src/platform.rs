@@ -8,6 +8,9 @@ use core::ptr::NonNull;
 /// The unit in which the runtime takes memory.
 pub const PAGE_SIZE: usize = 4096;
 
+/// What a stack that takes memory as it is used has from the start. See [`Platform::commit_stack`].
+pub const INITIAL_STACK: usize = 256 << 10;
+
 /// A source of memory.
 ///
 /// # Safety
@@ -21,6 +24,12 @@ pub unsafe trait Pages {
     /// # Safety
     /// `block` came from `allocate` with this `layout`, and is not used again.
     unsafe fn release(&self, block: NonNull<u8>, layout: Layout);
+
+    /// About how many bytes are left, if that is known and quick to tell. The heap and new threads then leave a margin, so
+    /// that a program which has used up the machine can still load the code that handles its `OutOfMemoryException`.
+    fn free_bytes(&self) -> Option<usize> {
+        None
+    }
 }
 
 /// One of the program's two outputs.
@@ -33,14 +42,23 @@ pub enum Stream {
 /// The machine that a runtime runs on.
 ///
 /// # Safety
-/// `stack_bounds` covers the calling thread's whole usable stack. Either the clock advances or the random bytes vary, as
-/// that tells a runtime's handles from an earlier one's.
+/// `stack_bounds` covers the calling thread's whole stack, which is usable as far as `commit_stack` says. Either the clock
+/// advances or the random bytes vary, as that tells a runtime's handles from an earlier one's.
 pub unsafe trait Platform: Pages + Sync {
     /// About how many bytes [`Pages`] can give in all. Default limits derive from it.
     fn memory_size(&self) -> usize;
 
     /// The addresses of the calling thread's stack.
     fn stack_bounds(&self) -> Range<usize>;
+
+    /// Gives the calling thread's stack memory from `lowest` up, and returns false if there is not enough. What lies
+    /// below `lowest` is unused, and may be taken back.
+    ///
+    /// The runtime asks before it goes past the top [`INITIAL_STACK`] bytes. The default suits stacks that have all their
+    /// memory from the start, or get it by page faults.
+    fn commit_stack(&self, _lowest: usize) -> bool {
+        true
+    }
 
     /// Nanoseconds since a fixed moment, such as reset.
     fn monotonic_ns(&self) -> u64;

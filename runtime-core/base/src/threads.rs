@@ -33,6 +33,12 @@ pub unsafe trait Threads: Sync {
         argument: usize,
     ) -> Option<ThreadId>;
 
+    /// Whether a stack takes memory only as it is used. The runtime then asks for stacks of hundreds of megabytes, and
+    /// every thread can recurse as deep as on .NET. See [`Platform::commit_stack`](crate::Platform::commit_stack).
+    fn stacks_grow(&self) -> bool {
+        false
+    }
+
     fn current(&self) -> ThreadId;
 
     /// The calling thread's own word, which starts as 0.

@@ -19,8 +19,8 @@ mod select;
 mod settings;
 
 pub use output::{
-    Compiled, Frame, Relocation, SLOW_ARGUMENTS, SLOW_RESULT, Site, SiteKind, Source, State, StateEntry, Stub, Target,
-    UNCHECKED_STACK_BYTES,
+    Compiled, Frame, LiveRange, Relocation, SLOW_ARGUMENTS, SLOW_RESULT, Site, SiteKind, Source, StackMap, State,
+    StateEntry, Stub, Target, UNCHECKED_STACK_BYTES,
 };
 pub use settings::{Error, Settings};
 

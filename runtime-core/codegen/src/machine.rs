@@ -252,6 +252,7 @@ pub struct Move {
 }
 
 pub struct Function<'a> {
+    pub arena: &'a Arena<'a>,
     pub insts: Vec<'a, Inst>,
     pub operands: Vec<'a, Operand>,
     pub vregs: Table<'a, VReg, VRegData>,
@@ -270,11 +271,16 @@ pub struct Function<'a> {
     pub moves: Vec<'a, (Moment, Move)>,
     pub spill_words: u32,
     pub saved: u64,
+    /// For each instruction that may stop or throw, the general registers whose values outlive it.
+    pub live_registers: &'a [u32],
+    /// The instructions across which a spill slot holds a 64-bit integer, and the slot's word.
+    pub live_spills: Vec<'a, (Span, u32)>,
 }
 
 impl<'a> Function<'a> {
     pub fn new(arena: &'a Arena<'a>) -> Self {
         Self {
+            arena,
             insts: Vec::new(arena),
             operands: Vec::new(arena),
             vregs: Table::new(arena),
@@ -288,6 +294,8 @@ impl<'a> Function<'a> {
             moves: Vec::new(arena),
             spill_words: 0,
             saved: 0,
+            live_registers: &[],
+            live_spills: Vec::new(arena),
         }
     }
 

@@ -46,3 +46,12 @@ pub fn of_location(location: Location) -> Option<Reg> {
         Location::Stack(_) | Location::Block { .. } => None,
     }
 }
+
+/// The members of a set, in ascending order.
+pub fn each_in(mut set: u64) -> impl Iterator<Item = Reg> {
+    core::iter::from_fn(move || {
+        let index = set.trailing_zeros();
+        set &= set.checked_sub(1)?;
+        Some(Reg::from_index(index as u8))
+    })
+}

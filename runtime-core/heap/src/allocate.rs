@@ -1,6 +1,7 @@
 //! The slow path of allocation.
 
 use crate::heap::State;
+use crate::policy::Need;
 use crate::space::LARGEST_SMALL_OBJECT;
 use crate::{Collection, Mutators, Object};
 use cilica_base::layout::{OBJECT_ALIGNMENT, Region, Shape};
@@ -11,6 +12,8 @@ use core::ops::Range;
 const LARGEST_REGION: usize = 8 * 1024;
 /// A thread's regions grow from this, so that many idle threads do not bring on collections that scan all their stacks.
 const FIRST_REGION: usize = 256;
+/// A thread that has allocated less than this part of the limit, in all its life, may use the reserves.
+const BYSTANDER_SHARE: usize = 32;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
@@ -20,7 +23,8 @@ pub(crate) struct Request<'a> {
 }
 
 impl State<'_> {
-    fn take(&mut self, size: usize, most: usize, ceiling: usize) -> Option<Range<usize>> {
+    fn take(&mut self, size: usize, most: usize, need: Need) -> Option<Range<usize>> {
+        let ceiling = self.policy.ceiling(need, &self.space);
         let range = self.space.take(size, most, ceiling, &self.cards)?;
         let lowest = if self.bounds.is_empty() { range.start } else { self.bounds.start.min(range.start) };
         self.bounds = lowest..self.bounds.end.max(range.end);
@@ -39,12 +43,12 @@ impl State<'_> {
     }
 
     /// Allocates without collecting. A small object becomes the first of a new region.
-    pub fn try_allocate(&mut self, Request { region, shape, length }: Request<'_>) -> Option<Object> {
+    pub fn try_allocate(&mut self, Request { region, shape, length }: Request<'_>, need: Need) -> Option<Object> {
         let size = shape.size(length);
         let earned = (region.granted.get() as usize).clamp(FIRST_REGION, LARGEST_REGION);
         // A multiple of the size wastes nothing if more of the same follow.
         let wanted = self.policy.allowance.min(earned).next_multiple_of(OBJECT_ALIGNMENT);
-        let range = self.take(size, (wanted / size).max(1) * size, self.policy.ceiling())?;
+        let range = self.take(size, (wanted / size).max(1) * size, need)?;
         if size <= LARGEST_SMALL_OBJECT {
             self.retire(region);
             region.cursor.set(range.start + size);
@@ -60,22 +64,29 @@ impl State<'_> {
         if self.policy.allowance == 0 {
             self.collect(self.policy.next_collection, false, mutators);
         }
-        if let Some(object) = self.try_allocate(request) {
+        if let Some(object) = self.try_allocate(request, Need::Ordinary) {
             return Ok(object);
         }
         self.collect(Collection::Full, true, mutators);
-        self.try_allocate(request).ok_or_else(|| {
+        // The exception is for the threads that filled the heap, and not for one that happens to need a little just then.
+        let is_bystander = request.shape.size(request.length) <= LARGEST_SMALL_OBJECT
+            && request.region.granted.get() < (self.policy.config.limit / BYSTANDER_SHARE) as u64;
+        self.try_allocate(request, if is_bystander { Need::Essential } else { Need::Ordinary }).ok_or_else(|| {
             self.policy.note_exhaustion(&self.space);
             OutOfMemory
         })
     }
 
+    pub fn allocate_essential(&mut self, shape: &'static Shape, length: u32) -> Fallible<Object> {
+        let size = shape.size(length);
+        let range = self.take(size, size, Need::Essential).ok_or(OutOfMemory)?;
+        // SAFETY: the range is zeroed, and has the object's size.
+        Ok(unsafe { Object::initialize(range.start, shape, length) })
+    }
+
     pub fn allocate_immortal(&mut self, shape: &'static Shape, length: u32) -> Fallible<Object> {
         self.immortals.reserve_one()?;
-        let size = shape.size(length);
-        let range = self.take(size, size, self.policy.config.limit).ok_or(OutOfMemory)?;
-        // SAFETY: the range is zeroed, and has the object's size.
-        let object = unsafe { Object::initialize(range.start, shape, length) };
+        let object = self.allocate_essential(shape, length)?;
         self.immortals.push(object)?;
         Ok(object)
     }

@@ -55,8 +55,12 @@ impl State<'_> {
         self.full_collections += u64::from(collection == Collection::Full);
         self.granted_at_last_collection = self.granted;
         let live = self.space.old_bytes();
-        self.policy.plan(collection, live, self.space.occupied_bytes(), self.granted);
+        self.policy.note_recovery(&self.space);
+        self.policy.plan(collection, live, self.granted);
         self.space.small.trim(self.policy.spare_bytes(live));
+        if exhausted {
+            self.handles.release_unused_pages();
+        }
     }
 
     fn mark(&mut self, collection: Collection, mutators: &dyn Mutators) {

@@ -4,7 +4,7 @@ use crate::cards::Cards;
 use crate::storage::{PageVec, Source};
 use crate::trace::Marker;
 use crate::{Collection, Object};
-use cilica_base::{Fallible, PAGE_SIZE};
+use cilica_base::{Fallible, OutOfMemory, PAGE_SIZE};
 use core::cell::Cell;
 use core::num::NonZeroUsize;
 use core::sync::atomic::AtomicUsize;
@@ -35,6 +35,7 @@ pub(crate) struct Slot {
 }
 
 const SLOTS_IN_A_PAGE: usize = PAGE_SIZE / size_of::<Slot>();
+const ESSENTIAL_PAGES: usize = 8;
 
 /// The address of a slot whose first word is the target, and whose second is a dependent handle's other object.
 ///
@@ -83,14 +84,20 @@ impl<'p> Handles<'p> {
         Self { pages: PageVec::new(source), selected: 0, free: None, count: 0 }
     }
 
-    /// Takes a slot that holds null.
-    pub fn take(&mut self, kind: HandleKind, cards: &Cards<'_>) -> Fallible<Handle> {
+    /// Takes a slot that holds null. The table grows only while that leaves the host `margin` bytes.
+    pub fn take(&mut self, kind: HandleKind, cards: &Cards<'_>, margin: usize) -> Fallible<Handle> {
         loop {
             if let Some(handle) = self.free {
                 self.free = handle.slot().next_free.get();
                 handle.slot().kind.set(Some(kind));
                 self.count += 1;
                 return Ok(handle);
+            }
+            // The first pages serve the runtime's own threads and locks, so they may come out of the margin.
+            if self.pages.len() >= ESSENTIAL_PAGES
+                && self.pages.source().0.free_bytes().is_some_and(|free| free < margin)
+            {
+                return Err(OutOfMemory);
             }
             self.grow(cards)?;
         }
@@ -116,6 +123,27 @@ impl<'p> Handles<'p> {
             slot.dependent.store(0, Relaxed);
             slot.next_free.set(self.free.replace(handle));
             self.count -= 1;
+        }
+    }
+
+    /// Returns to the host the pages that have no handle.
+    pub fn release_unused_pages(&mut self) {
+        if self.count + SLOTS_IN_A_PAGE > self.pages.len() * SLOTS_IN_A_PAGE {
+            return;
+        }
+        self.free = None;
+        for index in (0..self.pages.len()).rev() {
+            let page = [self.pages[index]];
+            let free_slots = || Self::slots_of(&page).filter(|slot| slot.kind.get().is_none());
+            if free_slots().count() == SLOTS_IN_A_PAGE {
+                // SAFETY: no handle lies in the page, and the free list is being made anew.
+                unsafe { self.pages.source().give_back(self.pages.swap_remove(index), PAGE_SIZE) };
+                continue;
+            }
+            for slot in free_slots() {
+                slot.next_free.set(self.free);
+                self.free = NonZeroUsize::new(core::ptr::from_ref(slot) as usize).map(Handle);
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use crate::cards::Cards;
 use crate::collect::RESTING_STACK;
 use crate::finalization::Finalization;
 use crate::handles::Handles;
-use crate::policy::Policy;
+use crate::policy::{Need, Policy};
 use crate::space::Space;
 use crate::storage::{PageVec, Source};
 use crate::{Collection, Config, Corruption, Handle, HandleKind, Mutators, Object};
@@ -60,6 +60,7 @@ pub struct Statistics {
 pub struct Heap<'p> {
     state: Lock<'p, State<'p>>,
     cards: CardTable,
+    margin: usize,
 }
 
 impl<'p> Heap<'p> {
@@ -80,7 +81,7 @@ impl<'p> Heap<'p> {
             collections: 0,
             full_collections: 0,
         };
-        Ok(Self { cards: state.cards.table(), state: Lock::new(state) })
+        Ok(Self { cards: state.cards.table(), margin: config.margin(), state: Lock::new(state) })
     }
 
     /// Lets a thread that waits for the heap's lock give up its core.
@@ -127,7 +128,7 @@ impl<'p> Heap<'p> {
             return Err(OutOfMemory);
         }
         if state.policy.allowance != 0
-            && let Some(object) = state.try_allocate(request)
+            && let Some(object) = state.try_allocate(request, Need::Ordinary)
         {
             return Ok(object);
         }
@@ -136,6 +137,31 @@ impl<'p> Heap<'p> {
         let mut outcome = Err(OutOfMemory);
         mutators.while_stopped(&mut || outcome = self.state.lock().collect_and_allocate(request, mutators));
         outcome
+    }
+
+    /// Allocates, in the last of the reserves and without collecting, what the runtime cannot do without.
+    pub fn allocate_essential(&self, shape: &'static Shape, length: u32) -> Fallible<Object> {
+        self.state.lock().allocate_essential(shape, length)
+    }
+
+    /// Opens the reserve, if the heap is nearly full, because something else has run out of memory.
+    pub fn note_exhaustion(&self) {
+        let state = &mut *self.state.lock();
+        state.policy.note_exhaustion(&state.space);
+    }
+
+    /// Makes a full collection, and returns to the host every page that is then unused.
+    pub fn shrink(&self, mutators: &dyn Mutators) {
+        mutators.while_stopped(&mut || {
+            let state = &mut *self.state.lock();
+            state.collect(Collection::Full, true, mutators);
+            state.space.small.trim(0);
+        });
+    }
+
+    /// How much of the host's memory the heap leaves free, where the host can tell.
+    pub fn margin(&self) -> usize {
+        self.margin
     }
 
     /// Allocates a zeroed object that never dies. This never collects, so it may be called under any lock.
@@ -191,7 +217,7 @@ impl<'p> Heap<'p> {
 
     fn new_handle_to(&self, kind: HandleKind, target: Option<Object>, dependent: Option<Object>) -> Fallible<Handle> {
         let state = &mut *self.state.lock();
-        let handle = state.handles.take(kind, &state.cards)?;
+        let handle = state.handles.take(kind, &state.cards, self.margin)?;
         self.set_target(handle, target);
         self.set_dependent(handle, dependent);
         Ok(handle)

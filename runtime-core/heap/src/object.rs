@@ -109,7 +109,7 @@ impl Object {
     #[inline(always)]
     pub(crate) fn each_reference_near(self, addresses: Range<usize>, mut visit: impl FnMut(usize, usize)) {
         let shape = self.shape();
-        let elements = self.address() + shape.base_size as usize;
+        let elements = self.address() + shape.elements_offset() as usize;
         if addresses.start < elements {
             self.each_field_reference(&mut visit);
         }
@@ -133,7 +133,7 @@ impl Object {
     fn each_element_reference(self, indices: Range<usize>, mut visit: impl FnMut(usize, usize)) {
         let shape = self.shape();
         let stride = shape.element_size as usize;
-        let elements = self.address() + shape.base_size as usize;
+        let elements = self.address() + shape.elements_offset() as usize;
         // One strided pass for each reference of an element keeps the usual case, a single one, a plain loop.
         for &offset in shape.element_references {
             let mut slot = elements + indices.start * stride + offset as usize;

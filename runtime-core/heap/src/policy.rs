@@ -13,6 +13,18 @@ const LEAST_GROWTH: usize = 4 * MIB;
 const LEAST_NURSERY: usize = MIB;
 /// Kept back from the limit, for creating and handling an `OutOfMemoryException`.
 const RESERVE: usize = 256 * KIB;
+/// Kept back beyond that, for the allocations that are [`Need::Essential`].
+const ESSENTIAL_RESERVE: usize = 256 * KIB;
+/// The most of the host's memory that the heap leaves for types and code.
+const LARGEST_MARGIN: usize = 4 * MIB;
+
+/// How far into the reserves an allocation may go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Need {
+    Ordinary,
+    /// The program did not ask for it, or cannot be what filled the heap.
+    Essential,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
@@ -34,6 +46,11 @@ impl Config {
             generational: options.gc_generational,
             stress: options.gc_stress.then_some(options.seed),
         }
+    }
+
+    /// How much of the host's memory the heap leaves free, where the host can tell.
+    pub fn margin(&self) -> usize {
+        (self.memory_size / 24).min(LARGEST_MARGIN)
     }
 }
 
@@ -59,7 +76,7 @@ impl Policy {
             reserve_open: false,
             random,
         };
-        policy.plan(Collection::Full, 0, 0, 0);
+        policy.plan(Collection::Full, 0, 0);
         policy
     }
 
@@ -67,14 +84,34 @@ impl Policy {
         RESERVE.min(self.config.limit / 8)
     }
 
+    fn essential_reserve(&self) -> usize {
+        ESSENTIAL_RESERVE.min(self.config.limit / 16 / BLOCK_SIZE * BLOCK_SIZE)
+    }
+
     /// The most that the heap may hold now.
-    pub fn ceiling(&self) -> usize {
-        if self.reserve_open { self.config.limit } else { self.config.limit - self.reserve() }
+    pub fn ceiling(&self, need: Need, space: &Space<'_>) -> usize {
+        let (reserve, margin) = match need {
+            Need::Essential => (0, 0),
+            Need::Ordinary if self.reserve_open => (self.essential_reserve(), self.config.margin() / 2),
+            Need::Ordinary => (self.essential_reserve() + self.reserve(), self.config.margin()),
+        };
+        (self.config.limit - reserve).min(space.reach().saturating_sub(margin))
+    }
+
+    /// Whether the heap is within the exception's reserve of its ordinary ceiling.
+    fn is_nearly_full(&self, space: &Space<'_>) -> bool {
+        let ceiling = self.config.limit - self.essential_reserve() - self.reserve();
+        space.occupied_bytes() + self.reserve() > ceiling.min(space.reach().saturating_sub(self.config.margin()))
     }
 
     /// Makes sure that the exception for a refused allocation has room.
     pub fn note_exhaustion(&mut self, space: &Space<'_>) {
-        self.reserve_open |= space.occupied_bytes() + self.reserve() > self.ceiling();
+        self.reserve_open |= self.is_nearly_full(space);
+    }
+
+    /// Closes the reserve once a collection has made room.
+    pub fn note_recovery(&mut self, space: &Space<'_>) {
+        self.reserve_open = self.reserve_open && self.is_nearly_full(space);
     }
 
     /// Whether memory is short enough, or the heap sparse enough, to pay for reusing the smallest holes.
@@ -89,8 +126,7 @@ impl Policy {
     }
 
     /// Sets the time and kind of the collection after `finished`.
-    pub fn plan(&mut self, finished: Collection, live: usize, occupied: usize, allocated: u64) {
-        self.reserve_open &= occupied + 2 * self.reserve() > self.config.limit;
+    pub fn plan(&mut self, finished: Collection, live: usize, allocated: u64) {
         // Using only a quarter of what is left makes allocation fill holes first, and leaves whole pages for large objects.
         let headroom = (self.config.limit.saturating_sub(live) / 4).max(self.config.limit / 64).max(BLOCK_SIZE);
         let growth = live.max(LEAST_GROWTH).min(headroom);

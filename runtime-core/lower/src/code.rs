@@ -51,6 +51,7 @@ pub struct Code {
     /// The kind of each register. Register `i` receives parameter `i`; for a struct it is a home's register, and the
     /// entry copies the argument into that home.
     pub registers: &'static [Kind],
+    /// By ascending register.
     pub homes: &'static [Home],
     /// The size of all homes together, a multiple of 16.
     pub homes_size: u32,
@@ -73,6 +74,8 @@ pub struct Home {
     /// From the start of the homes, which is 16-aligned.
     pub offset: u32,
     pub size: u32,
+    /// Object references or managed pointers. The collector scans no other home.
+    pub holds_references: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -8,6 +8,7 @@ mod code;
 mod draft;
 pub mod evaluate;
 mod flow;
+mod homes;
 mod import;
 mod intrinsics;
 mod liveness;

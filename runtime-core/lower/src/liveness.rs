@@ -1,5 +1,7 @@
 //! Which registers may still be read, counting paths through handlers.
 //!
+//! The bit of a home's register stands for the home's contents, so overwriting the whole home clears it.
+//!
 //! Only the sets at the starts of blocks are stored. A query walks back from the end of its block, and allocates nothing.
 
 use crate::{Code, Label, Op, Reg};
@@ -13,6 +15,16 @@ impl<'a> Registers<'a> {
     #[inline]
     pub fn contains(self, register: Reg) -> bool {
         self.0[usize::from(register.0 / 64)] >> (register.0 % 64) & 1 != 0
+    }
+
+    #[inline]
+    pub fn insert(words: &mut [u64], register: Reg) {
+        words[usize::from(register.0 / 64)] |= 1 << (register.0 % 64);
+    }
+
+    #[inline]
+    pub fn remove(words: &mut [u64], register: Reg) {
+        words[usize::from(register.0 / 64)] &= !(1 << (register.0 % 64));
     }
 
     /// In ascending order.
@@ -71,22 +83,49 @@ impl<'a> Liveness<'a> {
 
     /// What is live just before the operation runs. `buffer` has [`Liveness::words`] words.
     pub fn before<'b>(&self, code: &Code, at: Label, buffer: &'b mut [u64]) -> Registers<'b> {
-        let end = self.block_starts.get(self.block_of(at) + 1).map_or(code.ops.len() as u32, |next| next.0);
-        buffer.fill(0);
-        code.successors(Label(end - 1)).for_each(|next| self.add_block(code, next, buffer));
-        (at.0..end).rev().for_each(|index| self.step_back(code, Label(index), buffer));
+        self.after(code, at, buffer);
+        self.step_back(code, at, buffer);
         Registers(buffer)
+    }
+
+    /// What is live while the operation runs, once it has read its operands.
+    pub fn during<'b>(&self, code: &Code, at: Label, buffer: &'b mut [u64]) -> Registers<'b> {
+        self.after(code, at, buffer);
+        self.step_into(code, at, buffer);
+        Registers(buffer)
+    }
+
+    fn after(&self, code: &Code, at: Label, live: &mut [u64]) {
+        let end = self.block_starts.get(self.block_of(at) + 1).map_or(code.ops.len() as u32, |next| next.0);
+        live.fill(0);
+        code.successors(Label(end - 1)).for_each(|next| self.add_block(code, next, live));
+        (at.0 + 1..end).rev().for_each(|index| self.step_back(code, Label(index), live));
+    }
+
+    /// Turns what is live after an operation into what is live while it runs. Gives the home that it overwrites.
+    #[inline]
+    fn step_into(&self, code: &Code, at: Label, live: &mut [u64]) -> Option<Reg> {
+        let op = &code.ops[at.0 as usize];
+        let is_whole_home = |&(register, size): &(Reg, u32)| code.home(register).is_some_and(|home| home.size <= size);
+        let overwritten = op.written_bytes().filter(is_whole_home).map(|(register, _)| register);
+        op.for_each_def(|register| Registers::remove(live, register));
+        overwritten.inspect(|&home| Registers::remove(live, home));
+        if let Some(landing) = code.landing(at) {
+            self.add_block(code, landing, live);
+        }
+        overwritten
     }
 
     /// Turns what is live after an operation into what is live before it.
     #[inline]
-    pub fn step_back(&self, code: &Code, at: Label, live: &mut [u64]) {
-        let op = &code.ops[at.0 as usize];
-        op.for_each_def(|Reg(number)| live[usize::from(number / 64)] &= !(1 << (number % 64)));
-        op.for_each_use(|Reg(number)| live[usize::from(number / 64)] |= 1 << (number % 64));
-        if let Some(landing) = code.landing(at) {
-            self.add_block(code, landing, live);
-        }
+    fn step_back(&self, code: &Code, at: Label, live: &mut [u64]) {
+        let mut overwritten = self.step_into(code, at, live);
+        code.ops[at.0 as usize].for_each_use(|register| {
+            // One of the uses of an overwritten home is as the destination.
+            if overwritten.take_if(|&mut home| home == register).is_none() {
+                Registers::insert(live, register);
+            }
+        });
     }
 
     fn add_block(&self, code: &Code, start: Label, live: &mut [u64]) {

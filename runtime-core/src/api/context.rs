@@ -37,7 +37,7 @@ impl<'r> Context<'r> {
         unsafe {
             let seat = vm.take_seat().inspect_err(|_| vm.platform.release(record, RECORD))?;
             let context = Self { thread: record.cast(), runtime: PhantomData };
-            context.thread.write(Thread::new(vm, seat));
+            context.thread.write(Thread::new(vm, seat, None));
             context.thread().arrive();
             context.thread().step_out();
             context.enter(Thread::initialize_user_modules)?;

@@ -302,7 +302,7 @@ fn run_main(thread: &Thread, arguments: &[&str]) -> Outcome<i32> {
     }
     thread.initialize_user_modules()?;
     log!(debug, "running {}", main);
-    Ok(thread.call_hook(Hook::RunMain, &[main.to_bits(), shape, strings.to_bits()])? as i32)
+    Ok(thread.enter_hook(Hook::RunMain, &[main.to_bits(), shape, strings.to_bits()])? as i32)
 }
 
 impl Thread {

@@ -74,6 +74,11 @@ impl Background {
 }
 
 fn serve(thread: &Thread, _: usize) -> Outcome<()> {
+    // SAFETY: the compiler runs no managed code, and touches no object that can die.
+    unsafe { thread.holding_only(0, || compile_jobs(thread)) }
+}
+
+fn compile_jobs(thread: &Thread) -> Outcome<()> {
     let (vm, mut job) = (thread.vm, None);
     while !vm.has_ended() {
         thread.park_until(None, || {

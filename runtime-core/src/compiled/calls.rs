@@ -49,7 +49,7 @@ impl Thread {
             };
             if stack.is_null() {
                 let size = abi::stack_bytes(signature) as usize;
-                if stack_pointer().saturating_sub(size) <= self.stack.start {
+                if !self.has_stack_down_to(stack_pointer().saturating_sub(size)) {
                     return Err(self.stack_overflow());
                 }
                 stack = self.tier.stack_arguments.reserve(size).map_err(|error| self.raise(error.into()))?;
@@ -102,7 +102,7 @@ impl Thread {
             if self.is_precompiled(method)? {
                 return Ok(method.entry.load(Acquire));
             }
-            let state = self.vm.method_state(method).map_err(|error| self.raise(error.into()))?;
+            let state = self.method_state(method).map_err(|error| self.raise(error.into()))?;
             if let Body::Native(native @ Native { leaf: None, .. }) = state.body {
                 // Its arguments and result are all in general registers.
                 let arguments = Arguments::from_registers((&raw const (*context).x).cast(), &[]);
@@ -187,7 +187,7 @@ unsafe fn with_arguments(
 ) -> Completion {
     let count = signature.parameters.len();
     // At most 16 registers carry arguments, and each struct takes no more words here than it had registers.
-    interp::with_stack_space(thread, 8 * (count + 16), &mut |space| {
+    interp::with_stack_space(thread, 8 * (count + 16), interp::Safepoint::Yes, &mut |space| {
         let (values, mut assigner) = (space.cast::<u64>(), Assigner::default());
         // SAFETY: the space has a word for each argument and then room for the structs; the caller vouches for the context.
         unsafe {

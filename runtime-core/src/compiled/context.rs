@@ -23,6 +23,12 @@ pub(super) const LR: usize = 30;
 pub(super) type SmallStruct = [u64; 4];
 
 impl Context {
+    /// A direct call to the host stores only x19 to x30, just above its record, so that the context starts below the
+    /// record. Gives the end of that call's frame, if this is one.
+    pub(super) fn partial_frame_end(context: *const Self, link: usize) -> Option<usize> {
+        (context.addr() < link).then(|| context.addr() + core::mem::offset_of!(Self, v))
+    }
+
     /// An X register, or the low half of a V register.
     pub(super) fn word(&mut self, register: Reg) -> &mut u64 {
         let number = usize::from(register.number());

@@ -17,7 +17,7 @@ use super::function::Function;
 use super::stubs::Ending;
 use crate::arguments::{FromBits, ToBits};
 use crate::exceptions::{Outcome, Unwind};
-use crate::interp::{self, Completion, Frame};
+use crate::interp::{self, Completion, Frame, Safepoint};
 use crate::stack::Activation;
 use crate::thread::Thread;
 use cilica_base::Fallible;
@@ -26,6 +26,7 @@ use cilica_heap::Object;
 use cilica_jit::ir::{Reentry, Width};
 use cilica_lower::{Code, Label, Op, Reg};
 use cilica_types::{Class, Kind, Known, Storage};
+use core::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Cause {
@@ -52,6 +53,8 @@ struct Rebuilder<'t> {
     cause: Cause,
     /// An `object[]` of the objects that the compiler had removed.
     objects: Option<Object>,
+    /// What the frame has taken with `localloc`, which the interpreter goes on using.
+    blocks: Range<usize>,
 }
 
 impl Rebuilder<'_> {
@@ -77,12 +80,12 @@ impl Rebuilder<'_> {
             self.state.map_while(|entry| if let StateEntry::Object { class } = entry { Some(class) } else { None });
         if let count @ 1.. = classes.clone().count() {
             let objects =
-                thread.new_array(thread.vm.universe.known(Known::Object)?.vector()?.class()?, count as i64)?;
+                thread.new_essential(thread.vm.universe.known(Known::Object)?.vector()?.class()?, count as u32)?;
             self.objects = Some(objects);
             for (index, class) in classes.enumerate() {
                 // SAFETY: the state says that this is a class.
                 let class = unsafe { <&Class>::from_bits(self.value(class)) };
-                thread.set_element(objects, index, Some(thread.new_object(class)?));
+                thread.set_element(objects, index, Some(thread.new_essential(class, 0)?));
             }
         }
         for entry in self.state {
@@ -167,8 +170,10 @@ impl Rebuilder<'_> {
     /// If its method returns a struct, `result` has room for that.
     unsafe fn run(&mut self, depth: usize, result: *mut u8) -> Completion {
         let thread = self.thread;
+        let blocks = interp::Block { addresses: core::mem::take(&mut self.blocks), earlier: core::ptr::null() };
         // SAFETY: the frame is new, and `start` fills all that is live.
-        interp::with_frame(thread, self.nth_frame(depth).0, result, |frame| unsafe {
+        interp::with_frame(thread, self.nth_frame(depth).0, result, Safepoint::No, |frame| unsafe {
+            frame.blocks.set(&blocks);
             match self.start(depth, frame) {
                 Start::At(label) => interp::run(thread, frame, label),
                 Start::Ended(Completion::Unwind(Unwind::Exception)) => interp::run_handler(thread, frame),
@@ -262,8 +267,9 @@ impl Thread {
                 _ => log!(debug, "deoptimizing {} at {} {}: its frame was patched", root.method, method, site.label),
             }
 
+            let blocks = if function.frame.has_localloc { (*context).sp..frame.base } else { 0..0 };
             let mut rebuilder =
-                Rebuilder { thread: self, frame, function, registers: *context, state, cause, objects: None };
+                Rebuilder { thread: self, frame, function, registers: *context, state, cause, objects: None, blocks };
             let exception = self.header.exception.get();
             if rebuilder.restore_memory().is_err() {
                 self.vm.report(format_args!("Out of memory while deoptimizing {}.\n", root.method));

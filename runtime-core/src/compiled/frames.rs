@@ -32,7 +32,7 @@ pub(super) enum Origin {
 }
 
 impl CompiledFrame {
-    fn layout(&self) -> &Frame {
+    pub fn layout(&self) -> &Frame {
         match &self.origin {
             Origin::Jit(function, _) => &function.frame,
             Origin::Precompiled(Return { function, .. }) => &function.frame,

@@ -1,7 +1,7 @@
 //! One piece of compiled code, and what the runtime keeps about it.
 
 use crate::methods::MethodState;
-use cilica_codegen::{Frame, Site};
+use cilica_codegen::{Frame, LiveRange, Site};
 use cilica_jit::ir::{Scope, ScopeData};
 use cilica_lower::{Code, Label};
 use cilica_types::Method;
@@ -14,6 +14,7 @@ pub(super) struct Function {
     pub size: usize,
     pub frame: Frame,
     pub sites: &'static [Site],
+    pub live_ranges: &'static [LiveRange],
     pub states: &'static [u8],
     pub scopes: &'static [ScopeData],
     pub deopt_stub: Option<u32>,

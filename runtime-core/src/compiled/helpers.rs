@@ -95,10 +95,11 @@ impl Thread {
                 }
                 Stub::Throw(fault) => return Err(self.raise(fault.into())),
                 Stub::Poll => {
-                    self.at_stack_limit((*context).sp, 0)?;
+                    self.require_stack_down_to((*context).sp)?;
+                    self.holding_only(0, || self.poll())?;
                     self.stress_frames(context);
                 }
-                Stub::CheckStack if slow[0] as usize <= self.stack.start => return Err(self.stack_overflow()),
+                Stub::CheckStack if !self.has_stack_down_to(slow[0] as usize) => return Err(self.stack_overflow()),
                 Stub::CheckStack => {}
                 Stub::Deoptimize => return self.deoptimize(context, Cause::Guard),
                 Stub::DeoptimizeOnReturn => return self.deoptimize(context, Cause::Return),
@@ -130,8 +131,10 @@ impl Thread {
                 Helper::Throw => return Err(Abrupt::Throw(object()?)),
                 Helper::Rethrow => return Err(Abrupt::Rethrow(object()?)),
                 Helper::Fail => return Err((*(first as *const LoadError)).into()),
-                Helper::New => self.new_object(<&Class>::from_bits(first))?.to_bits(),
-                Helper::NewArray => self.new_array(<&Class>::from_bits(first), second as i64)?.to_bits(),
+                Helper::New => self.holding_only(0, || self.new_object(<&Class>::from_bits(first)))?.to_bits(),
+                Helper::NewArray => {
+                    self.holding_only(0, || self.new_array(<&Class>::from_bits(first), second as i64))?.to_bits()
+                }
                 Helper::InitClass => self.initialize(Ty::from_bits(first))?.to_bits(),
                 Helper::ThreadStatics => self.thread_statics(Ty::from_bits(first))?.to_bits(),
                 Helper::TypeObjectOf => self.vm.type_object(object()?.class().ty)?.to_bits(),

@@ -1,10 +1,10 @@
 //! The short ways between compiled code and the host, for values that are all in registers.
 //!
-//! A closure's entry saves only what others read while its thread is blocked: a frame record, which stands for a
-//! [`Context`] to the stack's walkers, and the callee-saved registers, for the collector.
+//! A closure's entry saves only what others read while its thread is blocked: the callee-saved registers and a frame
+//! record, in the places that they have in a [`Context`].
 
 use super::Jit;
-use super::context::{CallRegisters, Context, DESCRIPTOR, FP};
+use super::context::{CallRegisters, Context, DESCRIPTOR};
 use super::helpers::Request;
 use super::stubs::{self, Ending};
 use crate::api::host_functions::Registers;
@@ -29,26 +29,26 @@ const _: () = assert!(size_of::<Link>() == 24, "`enter_host` builds a link of th
 #[unsafe(naked)]
 unsafe extern "C" fn enter_host<F: HostFunction<M>, M>() {
     naked_asm!(
-        "stp x29, x30, [sp, -112]!
-        mov x29, sp
-        sub x10, sp, {record}
-        ldr x11, [x28, {top}]
-        stp xzr, x10, [sp, 16]
-        stp x11, x19, [sp, 32]
-        stp x20, x21, [sp, 48]
-        stp x22, x23, [sp, 64]
-        stp x24, x25, [sp, 80]
-        stp x26, x27, [sp, 96]
-        add x10, sp, 16
+        "ldr x11, [x28, {top}]
+        sub x10, sp, {context}
+        stp x11, xzr, [sp, -128]!
+        stp x10, x19, [sp, 16]
+        stp x20, x21, [sp, 32]
+        stp x22, x23, [sp, 48]
+        stp x24, x25, [sp, 64]
+        stp x26, x27, [sp, 80]
+        stp x29, x30, [sp, 104]
+        add x29, sp, 104
+        mov x10, sp
         str x10, [x28, {top}]
         .if {captures}
         ldr x6, [x9, {state}]
         .endif
         mov x7, x28
         bl {call}
-        ldr x11, [sp, 32]
+        ldp x29, x30, [sp, 104]
+        ldr x11, [sp], 128
         str x11, [x28, {top}]
-        ldp x29, x30, [sp], 112
         cbnz x1, 2f
         .if {is_float}
         fmov d0, x0
@@ -56,7 +56,7 @@ unsafe extern "C" fn enter_host<F: HostFunction<M>, M>() {
         ret
         2: mov x17, x1
         b {runtime}",
-        record = const offset_of!(Context, x) + 8 * FP,
+        context = const offset_of!(Context, v),
         top = const offset_of!(Thread, top),
         state = const offset_of!(MethodData, state),
         captures = const (size_of::<F>() != 0) as u8,

@@ -208,6 +208,7 @@ impl Candidate<'_, '_> {
         let link_count = links.clone().count();
         let record_size = Carver::size_of::<Function>(1)
             + Carver::size_of::<Site>(compiled.sites.len())
+            + Carver::size_of::<cilica_codegen::LiveRange>(compiled.live_ranges.len())
             + Carver::size_of::<u8>(compiled.states.len())
             + Carver::size_of::<ScopeData>(scopes.len())
             + Carver::size_of::<Link>(link_count);
@@ -219,6 +220,7 @@ impl Candidate<'_, '_> {
             size: size_of_val(compiled.words),
             frame: compiled.frame,
             sites: carver.copy(compiled.sites),
+            live_ranges: carver.copy(compiled.live_ranges),
             states: carver.copy(compiled.states),
             scopes: carver.copy(scopes),
             deopt_stub: compiled.deopt_stub,

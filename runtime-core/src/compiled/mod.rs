@@ -21,6 +21,7 @@ mod install;
 mod invalidation;
 mod precompiled;
 mod records;
+mod roots;
 mod stubs;
 mod tiering;
 

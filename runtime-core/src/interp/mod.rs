@@ -6,14 +6,17 @@
 
 mod frame;
 mod memory;
+mod roots;
 mod run;
 mod space;
 mod tail_call;
 
 pub(crate) use frame::Frame;
+pub(crate) use roots::FrameMap;
+pub(crate) use space::Safepoint;
 pub(crate) use tail_call::TailCall;
 #[cfg(compiled_code)]
-pub(crate) use {memory::copy_plain, run::run, run::run_handler, space::with_stack_space};
+pub(crate) use {frame::Block, memory::copy_plain, run::run, run::run_handler, space::with_stack_space};
 
 use crate::arguments::Arguments;
 use crate::exceptions::Unwind;
@@ -42,7 +45,7 @@ pub(crate) unsafe fn interpret(
     result: *mut u8,
 ) -> Completion {
     // SAFETY: the caller vouches for the arguments. They and the homes are all that is live at the first operation.
-    with_frame(thread, code, result, |frame| unsafe {
+    with_frame(thread, code, result, Safepoint::Yes, |frame| unsafe {
         for (index, parameter) in code.signature.parameters.iter().enumerate() {
             let (register, value) = (Reg(index as u16), arguments.get(index));
             match parameter.storage {
@@ -60,16 +63,17 @@ pub(crate) fn with_frame(
     thread: &Thread,
     code: &'static Code,
     result: *mut u8,
+    safepoint: Safepoint,
     mut work: impl FnMut(&Frame) -> Completion,
 ) -> Completion {
     let registers_size = (code.registers.len() * 8).next_multiple_of(16);
-    space::with_stack_space(thread, registers_size + code.homes_size as usize, &mut |space| {
+    space::with_stack_space(thread, registers_size + code.homes_size as usize, safepoint, &mut |space| {
         // SAFETY: the space fits the registers and then the homes.
         let frame = unsafe {
             let homes = space.add(registers_size);
             // What earlier frames left in the homes would retain garbage.
             space::zero(homes, code.homes_size as usize);
-            let frame = Frame::new(code, space.cast(), homes..homes.add(code.homes_size as usize), result);
+            let frame = Frame::new(code, space.cast(), result);
             code.homes.iter().for_each(|home| frame.set(home.register, homes.add(home.offset as usize) as u64));
             frame
         };

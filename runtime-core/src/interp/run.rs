@@ -75,7 +75,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
         let mut next = op_at(start);
         frame.op.set(next);
         if start == Label(0) && space::is_asked_to_poll(thread) {
-            propagate!(thread.poll());
+            propagate!(poll(thread));
         }
         loop {
             let op = &*next;
@@ -188,7 +188,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
 
                 Op::LoopHead { count: id } => {
                     if space::is_asked_to_poll(thread) {
-                        propagate!(thread.poll());
+                        propagate!(poll(thread));
                     }
                     if count(id, false) >= vm.options.jit_loop_threshold {
                         match thread.at_hot_loop(frame, &code.counts[id.0 as usize]) {
@@ -234,6 +234,13 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
 #[inline(never)]
 fn raise(thread: &Thread, error: impl Into<Abrupt>) -> Unwind {
     thread.raise(error.into())
+}
+
+#[cold]
+#[inline(never)]
+fn poll(thread: &Thread) -> Result<(), Unwind> {
+    // SAFETY: between operations, every reference is in the frame.
+    unsafe { thread.holding_only(0, || thread.poll()) }
 }
 
 #[inline]
@@ -288,8 +295,11 @@ unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<(
         let nullable = |register: Reg| Option::<Object>::from_bits(frame.get(register));
         let object_in = |register: Reg| nullable(register).ok_or(Fault::NullReference);
         let (to, value) = match *op {
-            Op::New { to, ty } => (to, thread.new_object(ty.class()?)?.to_bits()),
-            Op::NewArray { to, ty, length } => (to, thread.new_array(ty.class()?, frame.get(length) as i64)?.to_bits()),
+            Op::New { to, ty } => (to, thread.holding_only(0, || thread.new_object(ty.class()?))?.to_bits()),
+            Op::NewArray { to, ty, length } => {
+                let length = frame.get(length) as i64;
+                (to, thread.holding_only(0, || thread.new_array(ty.class()?, length))?.to_bits())
+            }
             Op::ClassOf { to, object } => (to, object_in(object)?.class().to_bits()),
             Op::TypeObjectOf { to, object } => (to, thread.vm.type_object(object_in(object)?.class().ty)?.to_bits()),
             Op::IsInstance { to, object, ty } => match nullable(object) {
@@ -314,9 +324,6 @@ unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<(
     Ok(())
 }
 
-/// Runs the rest of the activation on top of the new block. An exception that leaves the method from there has met all its
-/// handlers, and so finds none on the way back.
-///
 /// # Safety
 /// The registers that stand for vectors hold their addresses.
 #[inline(never)]
@@ -339,11 +346,14 @@ unsafe fn vector(frame: &Frame, op: cilica_lower::VectorOp, to: Reg, operands: [
     }
 }
 
+/// Runs the rest of the activation on top of the new block. An exception that leaves the method from there has met all its
+/// handlers, and so finds none on the way back.
+///
 /// # Safety
 /// The frame is at the operation that assigns `to`.
 #[inline(never)]
 unsafe fn localloc(thread: &Thread, frame: &Frame, to: Reg, size: usize, zeroed: bool) -> Completion {
-    space::with_stack_space(thread, size, &mut |block| {
+    space::with_stack_space(thread, size, space::Safepoint::Yes, &mut |block| {
         let addresses = block as usize..block as usize + size.next_multiple_of(8);
         let record = super::frame::Block { addresses, earlier: frame.blocks.get() };
         frame.blocks.set(&record);

@@ -16,6 +16,14 @@ fn with_space<const SIZE: usize>(work: Work<'_>) -> Completion {
     work(MaybeUninit::<Aligned<SIZE>>::uninit().as_mut_ptr().cast())
 }
 
+/// Whether the collector would find every reference here, and so may run to make room for the stack.
+#[derive(Clone, Copy)]
+pub(crate) enum Safepoint {
+    Yes,
+    #[cfg_attr(not(compiled_code), expect(dead_code, reason = "only deoptimization builds frames elsewhere"))]
+    No,
+}
+
 const SMALLEST_SHIFT: u32 = 6;
 
 struct Size {
@@ -45,11 +53,24 @@ fn smallest_for(bytes: usize) -> Option<&'static Size> {
 ///
 /// A request to poll waits for the first operation, when the frame exists and holds its arguments.
 #[inline]
-pub(crate) fn with_stack_space(thread: &Thread, size: usize, work: Work<'_>) -> Completion {
+pub(crate) fn with_stack_space(thread: &Thread, size: usize, safepoint: Safepoint, work: Work<'_>) -> Completion {
     match smallest_for(size) {
-        Some(size) if stack_pointer() > thread.stack.start + size.bytes => (size.lend)(work),
-        _ => Completion::Unwind(thread.stack_overflow()),
+        Some(size) if stack_pointer() > thread.stack.limit() + size.bytes => (size.lend)(work),
+        size => with_more_stack(thread, size, safepoint, work),
     }
+}
+
+#[cold]
+#[inline(never)]
+fn with_more_stack(thread: &Thread, size: Option<&Size>, safepoint: Safepoint, work: Work<'_>) -> Completion {
+    let Some(size) = size else { return Completion::Unwind(thread.stack_overflow()) };
+    let lowest = stack_pointer().saturating_sub(size.bytes);
+    let room = match safepoint {
+        Safepoint::Yes => thread.require_stack_down_to(lowest),
+        Safepoint::No if thread.has_stack_down_to(lowest) => Ok(()),
+        Safepoint::No => Err(thread.stack_overflow()),
+    };
+    room.map_or_else(Completion::Unwind, |()| (size.lend)(work))
 }
 
 #[inline]

@@ -60,14 +60,17 @@ unsafe fn write_bytes(thread: &Thread, stream: i32, bytes: *mut u8, length: u32)
 unsafe fn read_bytes(thread: &Thread, buffer: *mut u8, length: u32) -> Outcome<u32> {
     // SAFETY: they are a span's.
     let (buffer, vm) = (unsafe { span(buffer, length) }, thread.vm);
-    thread.blocked(|| {
+    let root = buffer.as_ptr() as usize;
+    let read = || {
         while !vm.has_ended() {
             if let Some(count) = vm.platform.read(buffer) {
                 return Ok(count as u32);
             }
         }
         Err(Abrupt::Exit)
-    })
+    };
+    // SAFETY: the buffer is all that the native holds.
+    unsafe { thread.holding_only(root, || thread.blocked(read)) }
 }
 
 fn monotonic_nanoseconds(thread: &Thread) -> Outcome<u64> {

@@ -106,7 +106,8 @@ unsafe fn move_references(thread: &Thread, destination: *mut u8, source: *const 
 }
 
 fn collect(thread: &Thread) -> Outcome<()> {
-    thread.vm.heap.collect(Collection::Full, thread);
+    // SAFETY: the native has no argument.
+    unsafe { thread.holding_only(0, || thread.vm.heap.collect(Collection::Full, thread)) };
     Ok(())
 }
 
@@ -135,11 +136,11 @@ fn heap_figure(thread: &Thread, which: u32) -> Outcome<u64> {
 fn new_handle(thread: &Thread, kind: u32, target: Option<Object>, dependent: Option<Object>) -> Outcome<usize> {
     use HandleKind::*;
     let heap = &thread.vm.heap;
-    let handle = match [WeakShort, WeakLong, Strong, Pinned].get(kind as usize) {
+    let create = || match [WeakShort, WeakLong, Strong, Pinned].get(kind as usize) {
         Some(&kind) => heap.new_handle(kind, target),
         None => heap.new_dependent_handle(target, dependent),
     };
-    Ok(handle?.address())
+    thread.with_room(|| Ok(create()?.address()))
 }
 
 unsafe fn free_handle(thread: &Thread, handle: usize) -> Outcome<()> {
@@ -152,7 +153,7 @@ unsafe fn free_handle(thread: &Thread, handle: usize) -> Outcome<()> {
 
 fn set_finalizable(thread: &Thread, object: Object, finalizable: bool) -> Outcome<()> {
     if finalizable {
-        thread.vm.heap.register_finalizer(object)?;
+        thread.register_finalizer(object)?;
     } else {
         thread.vm.heap.suppress_finalizer(object);
     }
@@ -160,5 +161,6 @@ fn set_finalizable(thread: &Thread, object: Object, finalizable: bool) -> Outcom
 }
 
 fn next_to_finalize(thread: &Thread) -> Outcome<Option<Object>> {
+    thread.vm.threads.finalizer.note_step();
     Ok(thread.vm.heap.next_finalizable())
 }

@@ -15,7 +15,7 @@ natives! {
     "Exit" => exit(status),
     "LocateSource" => locate_source(method, il_offset, line),
     "ReportFirstChances" => report_first_chances(),
-    "StackRoom" => stack_room(),
+    "HasStackRoom" => has_stack_room(bytes),
 }
 
 fn current_trace(thread: &Thread) -> Outcome<Object> {
@@ -46,6 +46,6 @@ fn report_first_chances(thread: &Thread) -> Outcome<()> {
     Ok(())
 }
 
-fn stack_room(thread: &Thread) -> Outcome<usize> {
-    Ok(stack_pointer().saturating_sub(thread.stack.start))
+fn has_stack_room(thread: &Thread, bytes: u32) -> Outcome<bool> {
+    Ok(thread.has_stack_down_to(stack_pointer().saturating_sub(bytes as usize)))
 }

@@ -30,8 +30,8 @@ fn priority_numbered(number: u32) -> Priority {
 
 fn start_thread(thread: &Thread, stack_size: u32, priority: u32, word: usize) -> Outcome<u64> {
     let stack = (stack_size != 0).then_some(stack_size as usize);
-    let run = |thread: &Thread, word| thread.call_hook(Hook::RunThread, &[word as u64]).map(drop);
-    Ok(thread.vm.spawn(stack, priority_numbered(priority), run, word)?.0)
+    let run = |thread: &Thread, word| thread.enter_hook(Hook::RunThread, &[word as u64]).map(drop);
+    thread.with_room(|| Ok(thread.vm.spawn(stack, priority_numbered(priority), run, word)?.0))
 }
 
 fn has_threads(thread: &Thread) -> Outcome<bool> {
@@ -48,9 +48,11 @@ fn set_priority(thread: &Thread, target: u64, priority: u32) -> Outcome<()> {
 }
 
 unsafe fn park(thread: &Thread, signal: *mut u32, deadline: i64) -> Outcome<bool> {
-    // SAFETY: it is a field of an object that the caller keeps alive.
-    let signal = unsafe { AtomicU32::from_ptr(signal) };
-    thread.park_until(deadline.try_into().ok(), || signal.load(SeqCst) != 0)
+    // SAFETY: it is a field of an object, which its address keeps alive, and the native holds no other.
+    unsafe {
+        let is_signalled = || AtomicU32::from_ptr(signal).load(SeqCst) != 0;
+        thread.holding_only(signal as usize, || thread.park_until(deadline.try_into().ok(), is_signalled))
+    }
 }
 
 fn unpark(thread: &Thread, target: u64) -> Outcome<()> {
@@ -59,7 +61,8 @@ fn unpark(thread: &Thread, target: u64) -> Outcome<()> {
 }
 
 fn yield_core(thread: &Thread) -> Outcome<()> {
-    thread.blocked(|| thread.vm.threads.yield_now());
+    // SAFETY: the native has no argument.
+    unsafe { thread.holding_only(0, || thread.blocked(|| thread.vm.threads.yield_now())) };
     Ok(())
 }
 

@@ -4,14 +4,17 @@
 //! code that does so links an [`Activation`] into the thread, in its own frame, and unlinks it before it returns. So the
 //! records are in the stack's order, each lies below everything that its caller owns, and no unwinding ever skips one.
 
+mod growth;
 mod names;
 mod overflow;
 mod registers;
 mod scan;
 mod trace;
 
+pub(crate) use growth::{StackExtent, StackRequest};
 pub(crate) use names::FrameName;
 pub(crate) use registers::SavedRegisters;
+pub(crate) use scan::Callee;
 pub(crate) use trace::Recorder;
 
 use crate::interp;
@@ -24,12 +27,14 @@ use core::ops::ControlFlow;
 #[repr(usize)]
 pub(crate) enum Activation {
     /// Compiled code has called the runtime or the host. Its frames reach from this context to the next record. Only the
-    /// context's x29 and x30 are sure to be there.
+    /// context's x19 to x30 are sure to be there.
     #[cfg_attr(not(compiled_code), expect(dead_code))]
     Compiled(*mut crate::compiled::Context),
     Interpreted(*const interp::Frame),
     /// Rust code has called managed code, and takes any exception that comes out of it.
     Boundary(*const SavedRegisters),
+    /// A boundary at which a thread's life begins. The Rust code outside it holds no reference but this one, or null.
+    Entry(usize),
     /// The thread is stopped for the collector, and nothing below the record matters to that.
     Stopped(*const SavedRegisters),
     /// A native method is running, or the host has entered the runtime.
@@ -38,8 +43,8 @@ pub(crate) enum Activation {
 
 #[repr(C)]
 pub(crate) struct Link {
-    activation: Activation,
     outer: *const Link,
+    activation: Activation,
 }
 
 /// One method's activation, whichever tier runs it and whether or not it was inlined.
@@ -101,8 +106,8 @@ impl Thread {
                 },
                 // SAFETY: the context is this thread's.
                 Activation::Compiled(context) => unsafe { self.walk_segment(context, &mut visit) }?,
-                Activation::Boundary(_) if reach == Reach::ToBoundary => break,
-                Activation::Boundary(_) | Activation::Stopped(_) | Activation::Native => {}
+                Activation::Boundary(_) | Activation::Entry(_) if reach == Reach::ToBoundary => break,
+                Activation::Boundary(_) | Activation::Entry(_) | Activation::Stopped(_) | Activation::Native => {}
             }
         }
         ControlFlow::Continue(())

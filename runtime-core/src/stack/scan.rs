@@ -1,40 +1,90 @@
 //! The references on a stopped thread's stack.
 //!
-//! Rust frames and compiled frames are scanned word by word. The interpreter's own machine frames are passed over: it
-//! keeps every reference in a register or a home, and what an earlier call left in those frames would retain garbage.
-//! A function that starts a scanned run is never inlined, so that its callers' locals all lie above its record.
+//! One stale word can keep a whole queue alive, so as little as possible is scanned:
+//!
+//! - An interpreted frame gives its live registers and homes, and a compiled one what its site's stack map lists. The
+//!   interpreter's own machine frames hold nothing more, and are passed over.
+//! - Other Rust frames are scanned word by word, in *runs* from one record to the next. A function that starts a run is
+//!   never inlined, so that its callers' locals all lie above its record.
+//! - Where a thread may stay for long, or stops again and again, its Rust code says what it holds instead: see
+//!   [`Thread::holding_only`] and [`Activation::Entry`].
 
 use super::Activation;
 use crate::thread::Thread;
 use cilica_heap::Roots;
 
+/// What a managed frame has called.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Callee {
+    /// Managed code, or Rust that has said what it holds. The call's arguments are no longer the caller's to keep.
+    HoldsItsArguments,
+    Runtime,
+}
+
 impl Thread {
+    /// Runs `work`, during which the collector takes `root` in place of the innermost Rust frames.
+    ///
+    /// # Safety
+    /// `work` runs no managed code. Whenever it stops, the Rust code that the innermost managed frame has called, and a
+    /// tail call, need no reference but `root`, which may be null.
+    #[inline(always)]
+    pub(crate) unsafe fn holding_only<T>(&self, root: usize, work: impl FnOnce() -> T) -> T {
+        let outer = self.only_root.replace(Some(root));
+        let result = work();
+        self.only_root.set(outer);
+        result
+    }
+
     pub(crate) fn scan_stack(&self, roots: &mut Roots<'_, '_>) {
-        // Where the run of frames that is scanned word by word began, if the walk is inside one.
-        let mut run = None;
-        let end_run = |run: &mut Option<usize>, end: usize, roots: &mut Roots<'_, '_>| {
-            if let Some(start) = run.take().filter(|&start| start < end) {
+        let only_root = self.only_root.get();
+        match only_root {
+            Some(root) => roots.word(root),
+            None => self.tail_call.scan(roots),
+        }
+        let is_passed_over =
+            |activation| only_root.is_some() && matches!(activation, Activation::Stopped(_) | Activation::Native);
+        let end_run = |run: Option<usize>, end: usize, roots: &mut Roots<'_, '_>| {
+            if let Some(start) = run.filter(|&start| start < end) {
                 // SAFETY: both ends are records on this thread's stack.
                 unsafe { roots.range(start..end) };
             }
         };
-        for link in self.links() {
-            let address = core::ptr::from_ref(link) as usize;
-            match link.activation {
+        // Where the run began, if the walk is inside one; and where the segment that it has just left ended.
+        let (mut run, mut segment_end) = (None, None);
+        let mut callee = Callee::HoldsItsArguments;
+        for link in self.links().skip_while(|link| is_passed_over(link.activation)) {
+            let (address, after_segment) = (core::ptr::from_ref(link) as usize, segment_end.take());
+            callee = match link.activation {
                 Activation::Boundary(registers) | Activation::Stopped(registers) => {
                     // SAFETY: the registers outlive their record.
                     unsafe { &*registers }.0.iter().for_each(|&word| roots.word(word));
-                    run = run.or(Some(address));
+                    // The stub that called the segment has saved Rust's registers.
+                    run = run.or(after_segment).or(Some(address));
+                    Callee::Runtime
                 }
-                Activation::Compiled(_) => run = run.or(Some(address)),
-                Activation::Native => end_run(&mut run, address, roots),
+                Activation::Entry(root) => {
+                    end_run(run.take(), address, roots);
+                    roots.word(root);
+                    Callee::Runtime
+                }
+                Activation::Native => {
+                    end_run(run.take(), address, roots);
+                    Callee::Runtime
+                }
+                Activation::Compiled(context) => {
+                    end_run(run.take(), address.max(context as usize), roots);
+                    // SAFETY: the context is this record's, and the thread is stopped.
+                    segment_end = Some(unsafe { self.scan_segment(context, address, callee, roots) });
+                    Callee::HoldsItsArguments
+                }
                 Activation::Interpreted(frame) => {
-                    end_run(&mut run, address, roots);
+                    end_run(run.take(), address, roots);
                     // SAFETY: the frame outlives its record.
-                    unsafe { &*frame }.scan(self.vm, roots);
+                    unsafe { &*frame }.scan(self, callee, roots);
+                    Callee::HoldsItsArguments
                 }
-            }
+            };
         }
-        end_run(&mut run, self.stack.end, roots);
+        end_run(run, self.stack.top, roots);
     }
 }

@@ -43,7 +43,7 @@ pub(crate) struct Registry {
     seats: seats::Seats,
     stop: safepoint::Stop,
     ending: ending::Ending,
-    finalizer: finalizer::Finalizer,
+    pub finalizer: finalizer::Finalizer,
     interruption: interrupts::Interruption,
     /// The threads that the runtime started, until each one's last use of the runtime.
     spawned: AtomicUsize,

@@ -35,6 +35,7 @@ impl Thread {
     /// Whoever makes it true then unparks this thread. The end of the program cuts the wait short.
     pub(crate) fn park_until(&self, deadline: Option<u64>, mut is_done: impl FnMut() -> bool) -> Outcome<bool> {
         let (vm, registry) = (self.vm, &self.vm.threads);
+        self.trim_stack();
         let outcome = self.blocked(|| {
             loop {
                 if vm.has_ended() {

@@ -25,18 +25,12 @@ impl Thread {
         self.header.stack_limit.store(usize::MAX, SeqCst);
     }
 
-    /// What a thread does at a method's entry when its stack pointer, less `needed`, is not above the limit.
-    #[cold]
-    #[cfg(compiled_code)]
-    pub(crate) fn at_stack_limit(&self, stack_pointer: usize, needed: usize) -> Result<(), Unwind> {
-        if stack_pointer.saturating_sub(needed) <= self.stack.start { Err(self.stack_overflow()) } else { self.poll() }
-    }
-
     /// Does what the thread has been asked to do at its next poll.
     #[cold]
     pub(crate) fn poll(&self) -> Result<(), Unwind> {
-        self.header.stack_limit.store(self.stack.start, SeqCst);
+        self.header.stack_limit.store(self.stack.limit(), SeqCst);
         if self.header.poll.swap(0, SeqCst) & Request::Stop as usize != 0 {
+            self.trim_stack();
             self.blocked(|| {});
         }
         if self.vm.is_interrupted() {

@@ -1,6 +1,6 @@
 //! What an object's header points at: all that the collector, casts and virtual calls read.
 
-use crate::{Form, Known, Loaded, Method, SecondarySupers, Storage, SuperCache, Ty, TypeData};
+use crate::{Form, Known, Layout, Loaded, Method, SecondarySupers, Storage, SuperCache, Ty, TypeData};
 use cilica_base::OnceRef;
 use cilica_base::layout::{ELEMENTS_OFFSET, FIELDS_OFFSET, STRING_CHARS_OFFSET, Shape};
 use core::sync::atomic::AtomicUsize;
@@ -61,7 +61,7 @@ impl Class {
     /// Where an array's elements or a string's characters begin.
     #[inline]
     pub fn elements_offset(&self) -> u32 {
-        if self.element.is_some() { self.shape.base_size } else { STRING_CHARS_OFFSET }
+        if self.element.is_some() { self.shape.elements_offset() } else { STRING_CHARS_OFFSET }
     }
 }
 
@@ -121,12 +121,24 @@ impl TypeData {
         Ok(storage)
     }
 
+    /// Whether a class's last field has several words, as an inline array or a fixed buffer may.
+    fn ends_with_struct(&'static self, size: u32) -> Loaded<bool> {
+        for class in self.ancestors()?.iter().rev() {
+            if let Some(last) = class.layout()?.offsets.iter().copied().max().filter(|&offset| offset != 0) {
+                return Ok(size - last > 8);
+            }
+        }
+        Ok(false)
+    }
+
     fn shape(&'static self) -> Loaded<Shape> {
+        let padded =
+            |size: u32, references: &[u32]| if references.is_empty() { size } else { size + Shape::END_PADDING };
         let fixed = |base_size, references| Shape { base_size, element_size: 0, references, element_references: &[] };
-        let array = |element: Ty, base_size| {
+        let array = |element: Ty, elements_offset| {
             let storage = self.element_storage(element)?;
             Ok(Shape {
-                base_size,
+                base_size: padded(elements_offset, storage.references()),
                 element_size: storage.size(),
                 references: &[],
                 element_references: storage.references(),
@@ -142,9 +154,12 @@ impl TypeData {
                 let offsets = storage.references();
                 let references =
                     self.universe.memory.slice_with(offsets.len(), |index| FIELDS_OFFSET + offsets[index])?;
-                Ok(fixed(FIELDS_OFFSET + storage.size(), references))
+                Ok(fixed(padded(FIELDS_OFFSET + storage.size(), references), references))
             }
-            _ if self.is_reference_type() => self.layout().map(|layout| fixed(layout.size, layout.references)),
+            _ if self.is_reference_type() => {
+                let Layout { size, references, .. } = *self.layout()?;
+                Ok(fixed(if self.ends_with_struct(size)? { padded(size, references) } else { size }, references))
+            }
             _ => Err(self.load_error("it can have no instances")),
         }
     }

@@ -65,6 +65,7 @@ known_types! {
         Delegate "Delegate",
         MulticastDelegate "MulticastDelegate",
         Exception "Exception",
+        OutOfMemoryException "OutOfMemoryException",
         Nullable "Nullable`1",
         Span "Span`1",
         ReadOnlySpan "ReadOnlySpan`1",

@@ -11,7 +11,7 @@ use runtime_core::{HostPlatform, Options, Runtime};
 use crate::{Failure, REFUSED};
 
 /// An interpreted frame is several times the size of a compiled one, more so in a debug build.
-const STACK_SIZE: usize = 64 << 20;
+const STACK_SIZE: usize = 256 << 20;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -3,7 +3,7 @@
 use super::bundles::{Bundles, Use, operand, position};
 use super::occupancy::Occupancy;
 use super::queue::Queue;
-use crate::machine::{Function, Operand, Role, Span, VReg};
+use crate::machine::{Function, Kind, Operand, Role, Span, VReg};
 use crate::registers::{CALLEE_SAVED, allocatable, bit, surviving_calls};
 use cilica_a64::Reg;
 use cilica_base::{Arena, Entity, Fallible, Vec};
@@ -59,7 +59,21 @@ pub fn assign<'s>(function: &mut Function<'_>, bundles: &Bundles<'s>, arena: &'s
             Some(index) => assigner.place_piece(assigner.waiting[index])?,
         }
     }
+    assigner.function.live_registers = live_registers(assigner.function, &assigner.occupancy)?;
     Ok(assigner.split)
+}
+
+/// An argument that dies at an instruction is left out, and so is a result, whose register holds nothing yet.
+fn live_registers<'a>(function: &Function<'a>, occupancy: &Occupancy<'_>) -> Fallible<&'a [u32]> {
+    let live_across = |inst: usize| {
+        if !matches!(function.insts[inst].kind, Kind::Exit(..) | Kind::Node(_) | Kind::Call(_)) {
+            return 0;
+        }
+        let results = function.operands_of(inst).iter().filter(|operand| operand.role.writes());
+        let written = results.filter_map(|result| result.register()).fold(0, |set, register| set | bit(register));
+        (occupancy.taken_across(inst) & !written) as u32
+    };
+    Ok(function.arena.slice_with(function.insts.len(), live_across)?)
 }
 
 fn frequency(function: &Function<'_>, packed: Use) -> f32 {

@@ -69,6 +69,16 @@ impl<'s> Occupancy<'s> {
         taken
     }
 
+    /// The registers that are taken both before and after an instruction writes its results.
+    pub fn taken_across(&self, inst: usize) -> u64 {
+        let (mut cell, mut taken) = (2 * inst, self.positions[2 * inst] & self.positions[2 * inst + 1]);
+        for level in self.levels.iter() {
+            cell /= FAN;
+            taken |= level[cell].throughout;
+        }
+        taken
+    }
+
     pub fn take(&mut self, range: Span, registers: u64) {
         let (before, mut whole, after) = grouped(range);
         self.positions[before.indices()].iter_mut().for_each(|position| *position |= registers);

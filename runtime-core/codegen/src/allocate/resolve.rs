@@ -26,7 +26,11 @@ pub fn resolve(
         let pieces = &rest[..rest.partition_point(|(piece, _)| piece.bundle == bundle)];
         let whole = Whole { bundles, bundle, pieces };
         if function.constant(bundle).is_none() && !whole.is_always_in_registers() {
-            let home = Place::Spill(slots.take(function, bundle, bundles.ranges(bundle))?);
+            let word = slots.take(function, bundle, bundles.ranges(bundle))?;
+            let home = Place::Spill(word);
+            if function.vregs[bundle].ty == Type::I64 {
+                function.live_spills.extend(whole.spilled_across().map(|insts| (insts, word)))?;
+            }
             for &packed in bundles.uses(bundle) {
                 let vreg = function.operands[operand(packed)].vreg;
                 function.vregs[vreg].home = Some(home);
@@ -89,6 +93,16 @@ impl Whole<'_> {
         let length = |range: Span| range.to - range.from;
         let covered = self.pieces.iter().flat_map(|(piece, _)| self.bundles.ranges_within(self.bundle, piece.span));
         covered.map(length).sum::<u32>() == self.bundles.ranges(self.bundle).iter().copied().map(length).sum()
+    }
+
+    /// The runs of instructions across which the value lives with no register.
+    fn spilled_across(&self) -> impl Iterator<Item = Span> {
+        let spans = || self.pieces.iter().map(|(piece, _)| piece.span);
+        let starts = core::iter::once(0).chain(spans().map(|span| span.to));
+        let ends = spans().map(|span| span.from).chain([u32::MAX]);
+        let gaps = starts.zip(ends).map(|(from, to)| Span { from, to });
+        let positions = gaps.flat_map(|gap| self.bundles.ranges_within(self.bundle, gap));
+        positions.map(|span| Span { from: span.from.div_ceil(2), to: span.to / 2 }).filter(|insts| !insts.is_empty())
     }
 
     fn place_at(&self, function: &Function<'_>, position: u32) -> Place {

@@ -60,6 +60,7 @@ impl<'s> Layout<'s> {
             saved: function.saved,
             original_pc,
             environment: graph.environment.map(|slot| slots[slot.index()]),
+            has_localloc: function.has_localloc,
         };
         let holds_anything = end > u64::from(Frame::RECORD_BYTES + original_pc.map_or(0, |_| 8));
         Ok(Self { frame, always_built: function.needs_frame || holds_anything, spills, stack_pointer, slots })
@@ -67,6 +68,10 @@ impl<'s> Layout<'s> {
 
     pub fn spill(&self, word: u32) -> Base {
         (Reg::FP, (self.spills + word * 8).into())
+    }
+
+    pub fn offset_of_area(&self, area: super::live_slots::Area) -> u32 {
+        self.offset_of(area.start).expect("an area is in the frame")
     }
 
     pub fn offset_of(&self, address: Known) -> Option<u32> {
@@ -86,6 +91,10 @@ impl Emitter<'_> {
         self.check_room(None, self.layout.frame.size)?;
         self.push_record(self.layout.frame.size)?;
         self.transfer_saved(false)?;
+        for index in 0..self.live_slots.uninitialized.len() {
+            let area = self.live_slots.uninitialized[index];
+            self.zero((Reg::FP, self.layout.offset_of_area(area).into()), area.size)?;
+        }
         self.layout
             .stack_pointer
             .map_or(Ok(()), |slot| self.transfer(false, Access::U64, &[Reg::FP], (Reg::FP, slot.into())))

@@ -5,6 +5,7 @@ mod blocks;
 mod bulk;
 mod calls;
 mod frame;
+mod live_slots;
 mod moves;
 mod ordering;
 mod sites;
@@ -54,6 +55,7 @@ struct Emitter<'e> {
     function: &'e Function<'e>,
     settings: &'e Settings<'e>,
     layout: frame::Layout<'e>,
+    live_slots: live_slots::LiveSlots<'e>,
     /// The block whose code each block's is. An empty one stands for its successor.
     destinations: &'e [BlockId],
     code: Assembler<'e>,
@@ -84,6 +86,7 @@ pub fn emit<'a>(
         function,
         settings,
         layout: frame::Layout::new(graph, function, scratch)?,
+        live_slots: live_slots::LiveSlots::compute(graph, function, scratch)?,
         destinations: blocks::destinations(function, scratch)?,
         code: Assembler::new(scratch, words, function.blocks.len() * 3 / 2 + exits * 2)?,
         relocations: Vec::with_capacity(scratch, exits)?,
@@ -115,6 +118,7 @@ pub fn emit<'a>(
         relocations: arena.copy(&emitter.relocations)?,
         frame: emitter.layout.frame,
         sites: arena.copy(&emitter.sites)?,
+        live_ranges: emitter.live_ranges(arena)?,
         states: arena.copy(&emitter.states.bytes)?,
         words: arena.copy(emitter.code.into_words())?,
         deopt_stub,

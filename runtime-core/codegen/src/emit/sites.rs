@@ -1,11 +1,12 @@
-//! Slow paths, and what is recorded about each call: its origin, its landing pad and its frame state.
+//! Slow paths, and what is recorded about each call: its origin, landing pad, frame state and stack map.
 
 use super::{Deferred, Emitted, Emitter};
-use crate::machine::{Kind, Known, Operand, Place, Role};
+use crate::machine::{Kind, Known, Operand, Place, Role, Span};
 use crate::select::{kept_state, known};
-use crate::{Error, Frame, SLOW_ARGUMENTS, SLOW_RESULT, Site, SiteKind, Source, StateEntry, Stub};
+use crate::{Error, Frame, LiveRange, SLOW_ARGUMENTS, SLOW_RESULT, Site, SiteKind, Source, StackMap, StateEntry, Stub};
 use cilica_a64::Label;
 use cilica_a64::inst;
+use cilica_base::{Arena, Vec};
 use cilica_jit::ir::{Entry, Helper, Op, Scope, Value};
 use cilica_types::Fault;
 
@@ -108,7 +109,18 @@ impl Emitter<'_> {
         if let Some(state) = state {
             self.write_state(state, self.function.operands_of(inst))?;
         }
-        Ok(self.sites.push(Site::new(self.code.offset(), kind, self.origin(node), state.map(|_| start)))?)
+        let mut site = Site::new(self.code.offset(), kind, self.origin(node), state.map(|_| start));
+        site.map = StackMap { position: inst as u32, registers: self.function.live_registers[inst] };
+        Ok(self.sites.push(site)?)
+    }
+
+    pub(super) fn live_ranges<'a>(&self, arena: &'a Arena<'a>) -> Emitted<&'a [LiveRange]> {
+        let (spills, slots) = (&self.function.live_spills, &self.live_slots.ranges);
+        let range = |insts: Span, offset, size| LiveRange { from: insts.from, to: insts.to, offset, size };
+        let mut ranges = Vec::with_capacity(arena, spills.len() + slots.len())?;
+        ranges.extend(spills.iter().map(|&(insts, word)| range(insts, self.layout.spill(word).1 as u32, 8)))?;
+        ranges.extend(slots.iter().map(|&(insts, area)| range(insts, self.layout.offset_of_area(area), area.size)))?;
+        Ok(ranges.into_slice())
     }
 
     fn write_state(&mut self, state: Value, operands: &[Operand]) -> Emitted {

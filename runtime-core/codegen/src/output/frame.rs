@@ -32,6 +32,8 @@ pub struct Frame {
     pub original_pc: Option<u32>,
     /// Of the graph's `environment` slot.
     pub environment: Option<u32>,
+    /// Blocks from `localloc` may lie between x29 and the callee's frame.
+    pub has_localloc: bool,
 }
 
 impl Frame {
@@ -39,12 +41,6 @@ impl Frame {
 
     /// Where the caller's registers are: 8 bytes each, so the low half of a vector register.
     pub fn saved_registers(&self) -> impl Iterator<Item = (Reg, u32)> + use<> {
-        let mut left = self.saved;
-        let registers = core::iter::from_fn(move || {
-            let index = left.trailing_zeros();
-            left &= left.checked_sub(1)?;
-            Some(Reg::from_index(index as u8))
-        });
-        registers.zip((Self::RECORD_BYTES..).step_by(8))
+        crate::registers::each_in(self.saved).zip((Self::RECORD_BYTES..).step_by(8))
     }
 }

@@ -1,10 +1,12 @@
 //! What the back end hands to the runtime.
 
 mod frame;
+mod stack_map;
 mod state;
 mod stub;
 
 pub use frame::{Frame, UNCHECKED_STACK_BYTES};
+pub use stack_map::{LiveRange, StackMap};
 pub(crate) use state::StateWriter;
 pub use state::{Source, State, StateEntry};
 pub use stub::{SLOW_ARGUMENTS, SLOW_RESULT, Stub};
@@ -25,6 +27,7 @@ pub struct Compiled<'a> {
     pub frame: Frame,
     /// By ascending return offset.
     pub sites: &'a [Site],
+    pub live_ranges: &'a [LiveRange],
     /// The encoded frame states.
     pub states: &'a [u8],
     /// What replaces a return address when the shared blob has no entry for the frame's original-PC slot. It calls
@@ -73,6 +76,7 @@ pub struct Site {
     landing: u32,
     state: u32,
     pub kind: SiteKind,
+    pub map: StackMap,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -89,7 +93,15 @@ pub enum SiteKind {
 
 impl Site {
     pub(crate) fn new(return_offset: u32, kind: SiteKind, (scope, label): (Scope, Label), state: Option<u32>) -> Self {
-        Self { return_offset, scope, label, landing: ABSENT, state: state.unwrap_or(ABSENT), kind }
+        Self {
+            return_offset,
+            scope,
+            label,
+            landing: ABSENT,
+            state: state.unwrap_or(ABSENT),
+            kind,
+            map: StackMap::default(),
+        }
     }
 
     pub(crate) fn set_landing(&mut self, offset: u32) {

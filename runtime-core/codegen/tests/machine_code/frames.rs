@@ -16,7 +16,7 @@ fn a_tail_call_may_pass_more_than_was_received() {
 #[test]
 fn a_huge_frame_is_checked_before_it_is_built() {
     assert_snapshot!(code(|b| {
-        let slot = b.graph.slots.push(SlotData { size: 100_000, alignment: 8 }).unwrap();
+        let slot = b.graph.slots.push(SlotData { size: 100_000, alignment: 8, scanned_in: None }).unwrap();
         let home = b.graph.intern(Op::Slot(slot, 0), Type::I64).unwrap();
         let far = b.op(Op::Load(Access::new(99_000, Width::I32, Alias::Frame)), Type::I32, &[home]);
         b.leave(&[far]);

@@ -32,15 +32,21 @@ pub(crate) struct Sweep<'a> {
 pub(crate) struct Space<'p> {
     pub small: SmallSpace<'p>,
     pub large: LargeSpace<'p>,
+    source: Source<'p>,
 }
 
 impl<'p> Space<'p> {
     pub fn new(source: Source<'p>) -> Self {
-        Self { small: SmallSpace::new(source), large: LargeSpace::new(source) }
+        Self { small: SmallSpace::new(source), large: LargeSpace::new(source), source }
     }
 
     pub fn held_bytes(&self) -> usize {
         self.small.held_bytes() + self.large.held_bytes
+    }
+
+    /// What it would hold if it took all the memory that the host has left.
+    pub fn reach(&self) -> usize {
+        self.source.0.free_bytes().map_or(usize::MAX, |free| self.held_bytes() + free)
     }
 
     /// What is held, less the empty blocks that can be returned at any time.

@@ -3,6 +3,9 @@
 //! A pointer just past an object must keep it, yet the same word is usually a plain reference to the object that was
 //! allocated next: a `WeakReference`, say, right after its target. So such an object is marked last, once weak handles
 //! and finalizers have been dealt with. Its memory stays valid, and the program cannot tell that it stayed.
+//!
+//! That holds only for an object without references, since any other could keep a whole queue alive for its neighbour's
+//! sake. Those are padded instead, so that a pointer to the end of their elements is still inside them.
 
 use super::Marker;
 use crate::Object;
@@ -48,6 +51,7 @@ impl Roots<'_, '_> {
         if word.is_multiple_of(OBJECT_ALIGNMENT)
             && covering.is_none_or(|object| object.address() == word)
             && let Some(before) = space.object_covering(word.wrapping_sub(1))
+            && !before.may_hold_references()
             && space.is_unmarked(before.address())
             && self.ending_at_a_root.push(before).is_err()
         {

@@ -1,6 +1,7 @@
 //! What keeps an object alive.
 
 use crate::world::*;
+use cilica_base::layout::Shape;
 use cilica_heap::Collection::{Full, Minor};
 use cilica_heap::{Corruption, HandleKind};
 use std::convert::identity;
@@ -9,13 +10,25 @@ use std::sync::atomic::Ordering::Relaxed;
 #[test]
 fn a_pointer_past_the_end_keeps_the_memory_but_a_neighbour_keeps_no_weak_handle() {
     in_both_modes(identity, |world| {
-        let array = world.make(&OBJECTS, 1);
+        let array = world.make(&BYTES, 8);
         let neighbour = world.rooted(&NODE, 0);
         assert_eq!(neighbour.address(), array.address() + array.size());
-        world.set(array, 16, Some(world.make(&BYTES, 1000)));
         let weak = world.heap.new_handle(HandleKind::WeakShort, Some(array)).unwrap();
-        assert_eq!(world.collect(Full), 24 + 24 + 1016);
+        assert_eq!(world.collect(Full), 24 + 24);
         assert_eq!(weak.target(), None);
+    });
+}
+
+#[test]
+fn a_neighbour_keeps_no_object_with_references_but_the_end_of_its_elements_does() {
+    static PADDED: Shape = Shape { base_size: 16 + Shape::END_PADDING, ..OBJECTS };
+    in_both_modes(identity, |world| {
+        let (dead, neighbour) = (world.make(&NODE, 0), world.rooted(&NODE, 0));
+        assert_eq!(neighbour.address(), dead.address() + dead.size());
+        let array = world.make(&PADDED, 1);
+        world.set(array, 16, Some(world.make(&BYTES, 1000)));
+        world.stack.borrow_mut().push(array.address() + 16 + 8);
+        assert_eq!(world.collect(Full), 24 + 32 + 1016);
     });
 }
 

@@ -6,11 +6,9 @@ use super::beliefs::{Belief, Origin};
 use super::memory::chunks;
 use crate::ir::{Access, Alias, Location, Op, Type, Value};
 use cilica_base::{Fallible, Vec};
-use cilica_lower::{Label, Reg, abi};
+use cilica_lower::{Home, Label, Reg, abi};
 use cilica_types::{Scalar, Storage};
 
-/// A larger struct stays where it is, among the stack arguments or in the interpreter's frame.
-const LARGEST_MOVED: u32 = 128;
 const RESULT_BUFFER: Location = Location::General(8);
 
 impl Builder<'_, '_> {
@@ -36,7 +34,7 @@ impl Builder<'_, '_> {
             self.receive_arguments()?
         }
         if let Some(register) = self.current.code.environment {
-            let (holder, environment) = (self.new_slot(8)?, self.get(register)?);
+            let (holder, environment) = (self.new_slot(8, false)?, self.get(register)?);
             self.store_at(holder, 0, Scalar::I64, environment)?;
             self.graph.environment = self.graph.slots.keys().next_back();
         }
@@ -51,7 +49,7 @@ impl Builder<'_, '_> {
     pub(super) fn make_homes(&mut self) -> Fallible<()> {
         for home in self.current.code.homes {
             if self.current.registers[usize::from(home.register.0)] == Value::NONE {
-                let slot = self.new_slot(home.size)?;
+                let slot = self.new_slot(home.size, home.holds_references)?;
                 self.set(home.register, slot);
             }
         }
@@ -80,7 +78,7 @@ impl Builder<'_, '_> {
                         self.declare(value, typed.ty)?;
                         self.set(register, value);
                     }
-                    Storage::Struct(layout) if layout.size > LARGEST_MOVED => self.set(register, value),
+                    Storage::Struct(layout) if layout.size > Home::LARGEST_MOVED => self.set(register, value),
                     Storage::Struct(layout) => received.push((register, layout, part, value))?,
                 }
             }
@@ -115,8 +113,8 @@ impl Builder<'_, '_> {
         for home in code.homes {
             let mut address = read(self, home.register)?;
             self.note_home(address)?;
-            if !flow.liveness.exposed.contains(home.register) && home.size <= LARGEST_MOVED {
-                let old = core::mem::replace(&mut address, self.new_slot(home.size)?);
+            if !flow.liveness.exposed.contains(home.register) && home.size <= Home::LARGEST_MOVED {
+                let old = core::mem::replace(&mut address, self.new_slot(home.size, home.holds_references)?);
                 let size = if flow.liveness.at_start(block).contains(home.register) { home.size } else { 0 };
                 for (offset, scalar) in chunks(0, size) {
                     let bits = self.load_at(old, offset, scalar)?;

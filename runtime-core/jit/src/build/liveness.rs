@@ -6,8 +6,7 @@
 use super::flow::Blocks;
 use cilica_base::{Arena, Fallible};
 pub(super) use cilica_lower::Registers as Set;
-use cilica_lower::{Code, Label, Op, Reg, Target};
-use cilica_types::Storage;
+use cilica_lower::{Code, Label, Op, Reg};
 
 #[derive(Clone, Copy)]
 pub(super) struct Registers<'s>(pub &'s [u64]);
@@ -68,8 +67,7 @@ impl<'s> Liveness<'s> {
                     Registers::insert(exposed, register);
                 }
             };
-            code.environment.into_iter().for_each(&mut expose);
-            code.ops.iter().for_each(|op| for_each_use_as_pointer(code, op, &mut expose));
+            code.for_each_escaping_register(&mut expose);
         }
         liveness.exposed = Registers(exposed);
 
@@ -136,32 +134,7 @@ impl<'s> Liveness<'s> {
     }
 
     fn overwritten_home(&self, op: &Op) -> Option<Reg> {
-        let (register, size) = match *op {
-            Op::Copy { destination, layout, .. } => (destination, layout.size),
-            Op::Vector { op, to, .. } if op.scalar_result().is_none() => (to, op.bytes()),
-            Op::Zero { destination, size } => (destination, size),
-            Op::Store { address, offset: 0, access, .. } => (address, access.scalar.size()),
-            Op::Call(call) if op.def().is_none() => (call.result?, call.signature.result?.storage.size()),
-            _ => return None,
-        };
+        let (register, size) = op.written_bytes()?;
         (1..=size).contains(&self.home_sizes[usize::from(register.0)]).then_some(register)
-    }
-}
-
-/// Visits the registers that an operation reads, except as the place of bytes that it only copies, loads or stores.
-fn for_each_use_as_pointer(code: &Code, op: &Op, visit: &mut impl FnMut(Reg)) {
-    let is_struct = |storage| matches!(storage, Storage::Struct(_));
-    match *op {
-        Op::Load { .. } | Op::Copy { .. } | Op::Vector { .. } | Op::Zero { .. } | Op::NullCheck { .. } => {}
-        Op::Store { value, .. } => visit(value),
-        Op::Return { .. } if code.signature.result.is_some_and(|result| is_struct(result.storage)) => {}
-        Op::Call(call) => {
-            let scalars = call.arguments.iter().zip(call.signature.parameters).filter(|(_, it)| !is_struct(it.storage));
-            scalars.for_each(|(&register, _)| visit(register));
-            if let Target::Indirect(method) = call.target {
-                visit(method);
-            }
-        }
-        _ => op.for_each_use(visit),
     }
 }

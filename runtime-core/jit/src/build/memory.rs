@@ -39,11 +39,10 @@ fn typed_access(offset: u32, scalar: Scalar, alias: Alias) -> Access {
 }
 
 impl Builder<'_, '_> {
-    pub(super) fn new_slot(&mut self, size: u32) -> Fallible<Value> {
-        let slot = self
-            .graph
-            .slots
-            .push(SlotData { size: size.max(1), alignment: if size.is_multiple_of(16) { 16 } else { 8 } })?;
+    pub(super) fn new_slot(&mut self, size: u32, holds_references: bool) -> Fallible<Value> {
+        let alignment = if size.is_multiple_of(16) { 16 } else { 8 };
+        let scanned_in = holds_references.then_some(self.current.scope);
+        let slot = self.graph.slots.push(SlotData { size: size.max(1), alignment, scanned_in })?;
         self.graph.intern(Op::Slot(slot, 0), Type::I64)
     }
 

@@ -58,6 +58,8 @@ pub struct LoopData {
 pub struct SlotData {
     pub size: u32,
     pub alignment: u32,
+    /// The activation that it belongs to, if it may hold references.
+    pub scanned_in: Option<Scope>,
 }
 
 pub struct Graph<'a> {

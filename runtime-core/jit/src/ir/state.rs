@@ -144,7 +144,7 @@ impl<'a> Graph<'a> {
 
     /// Visits the values through which the interpreter could read memory.
     #[inline]
-    pub(crate) fn for_each_exposed(&self, state: Value, mut visit: impl FnMut(Value)) {
+    pub fn for_each_exposed(&self, state: Value, mut visit: impl FnMut(Value)) {
         for link in self.state_links(state) {
             match self.shape(link) {
                 Shape::Frame { registers, .. } => {

@@ -1,9 +1,10 @@
 //! Registers and homes, and the reuse of temporary ones, which keeps the interpreter's frames small.
 
+use crate::homes::holds_pointers;
 use crate::stop::{Lowered, require};
 use crate::{Home, Reg};
 use cilica_base::{Arena, Vec};
-use cilica_types::{Kind, Layout};
+use cilica_types::{Kind, Layout, Storage};
 
 const MAX_HOMES_SIZE: u32 = 1 << 28;
 const POOL_SIZE: usize = u64::BITS as usize;
@@ -66,13 +67,17 @@ impl<'a> RegisterFile<'a> {
         Ok(Reg(self.all.len() as u16 - 1))
     }
 
+    pub fn fresh_home(&mut self, storage: Storage) -> Lowered<Reg> {
+        self.fresh_untyped_home(storage.size(), storage.alignment(), holds_pointers(storage))
+    }
+
     /// Homes take whole words, so that code may move them a word at a time.
-    pub fn fresh_home(&mut self, size: u32, alignment: u32) -> Lowered<Reg> {
+    pub fn fresh_untyped_home(&mut self, size: u32, alignment: u32, holds_references: bool) -> Lowered<Reg> {
         let offset = self.homes_size.next_multiple_of(alignment.clamp(8, 16));
         require!(size <= MAX_HOMES_SIZE.saturating_sub(offset), "the method's variables take more than 256 MiB");
         let register = self.fresh(Kind::Ref)?;
         self.all[usize::from(register.0)].is_home = true;
-        self.homes.push(Home { register, offset, size })?;
+        self.homes.push(Home { register, offset, size, holds_references })?;
         self.homes_size = offset + size.next_multiple_of(8);
         Ok(register)
     }
@@ -112,7 +117,7 @@ impl<'a> RegisterFile<'a> {
             }
             free &= free - 1;
         }
-        let register = self.fresh_home(layout.size, layout.alignment)?;
+        let register = self.fresh_home(Storage::Struct(layout))?;
         // Homes leave room in the pool for scalars, which are needed far more often.
         if self.pooled_homes.count_ones() < u64::BITS / 2 {
             self.pooled_homes |= self.add_to_pool(register, Some(layout))?;

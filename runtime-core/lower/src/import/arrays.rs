@@ -133,15 +133,17 @@ impl Importer<'_> {
     /// An array of rank one that starts at 0 is a vector, which has no bounds before its elements.
     fn pop_element_of_either_form(&mut self, size: u32) -> Lowered<(Value, Location)> {
         let (index, array) = (self.pop_as(INDEX)?, self.pop_object()?);
-        let first = self.class_field(array, offset_of!(Class, shape) + offset_of!(Shape, base_size), Scalar::I32)?;
-        let (base, vector_first) = (self.draft.registers.temporary(Kind::Ref)?, Value::int(ELEMENTS_OFFSET as i32));
+        let base_size =
+            self.class_field(array, offset_of!(Class, shape) + offset_of!(Shape, base_size), Scalar::I32)?;
+        let (base, of_a_vector) =
+            (self.draft.registers.temporary(Kind::Ref)?, Value::int((ELEMENTS_OFFSET + Shape::END_PADDING) as i32));
         let done = self.draft.new_label();
         let find = |this: &mut Self, pop: fn(&mut Self, u32) -> Lowered<(Value, Location)>| {
             this.stack.extend([array, index])?;
             let address = pop(this, size).and_then(|(_, location)| this.address_of(location))?;
             this.write(base, address)
         };
-        self.unless(Condition::NotEqual, first, vector_first, |this| {
+        self.unless(Condition::Greater, base_size, of_a_vector, |this| {
             find(this, |this, size| this.pop_element(ELEMENTS_OFFSET, size))?;
             this.emit(Op::Jump { target: done })
         })?;
@@ -157,7 +159,7 @@ impl Importer<'_> {
 
     /// `newobj` of an array type, whose arguments are lengths or bounds.
     pub(super) fn construct_array(&mut self, ty: Ty, count: u32) -> Lowered {
-        let arguments = Location::in_frame(self.draft.registers.fresh_home(4 * count.max(1), 4)?, 0);
+        let arguments = Location::in_frame(self.draft.registers.fresh_untyped_home(4 * count.max(1), 4, false)?, 0);
         for index in (0..count).rev() {
             let argument = self.pop_as(INDEX)?;
             self.store(arguments.plus(4 * index), INDEX, argument)?;

@@ -148,7 +148,7 @@ impl<'a> Importer<'a> {
         let key = value.layout().map_or(Carrier::Scalar(kind), |it| Carrier::Struct(core::ptr::from_ref(it).addr()));
         let register: Reg = match (self.carriers.get(&(slot, key)), value.layout()) {
             (Some(&register), _) => register,
-            (None, Some(layout)) => self.draft.registers.fresh_home(layout.size, layout.alignment)?,
+            (None, Some(layout)) => self.draft.registers.fresh_home(cilica_types::Storage::Struct(layout))?,
             (None, None) => self.draft.registers.fresh(kind)?,
         };
         self.carriers.insert((slot, key), register)?;

@@ -232,7 +232,7 @@ impl Importer<'_> {
         let storage = ty.storage()?;
         let home = match storage {
             Storage::Struct(layout) => self.draft.registers.temporary_home(layout)?,
-            Storage::Scalar(scalar) => self.draft.registers.fresh_home(scalar.size(), scalar.size())?,
+            Storage::Scalar(_) => self.draft.registers.fresh_home(storage)?,
         };
         self.emit(Op::Zero { destination: home, size: storage.size() })?;
         self.stack.insert(first, Value::address(home, 0, Place::Unknown))?;

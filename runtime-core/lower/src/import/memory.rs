@@ -150,7 +150,7 @@ impl Importer<'_> {
 
     /// Puts a value in a home of its own, which lasts as long as the frame.
     pub fn spill(&mut self, storage: Storage, value: Value) -> Lowered<Location> {
-        let location = Location::in_frame(self.draft.registers.fresh_home(storage.size(), storage.alignment())?, 0);
+        let location = Location::in_frame(self.draft.registers.fresh_home(storage)?, 0);
         self.store(location, storage, value).map(|()| location)
     }
 

@@ -75,11 +75,11 @@ impl Importer<'_> {
     }
 
     fn home_for(&mut self, storage: Storage) -> Lowered<Location> {
-        Ok(Location::in_frame(self.draft.registers.fresh_home(storage.size(), storage.alignment())?, 0))
+        Ok(Location::in_frame(self.draft.registers.fresh_home(storage)?, 0))
     }
 
     fn table(&mut self, length: usize) -> Lowered<Location> {
-        Ok(Location::in_frame(self.draft.registers.fresh_home(WORD * length.max(1) as u32, WORD)?, 0))
+        Ok(Location::in_frame(self.draft.registers.fresh_untyped_home(WORD * length.max(1) as u32, WORD, true)?, 0))
     }
 
     /// Copies the arguments to the frame, and gives a table of their addresses.

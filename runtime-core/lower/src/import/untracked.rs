@@ -6,7 +6,7 @@
 
 use super::Importer;
 use super::scan::decode;
-use super::variables::holds_pointers;
+use crate::homes::holds_pointers;
 use crate::stop::{Lowered, Stop};
 use cilica_base::Vec;
 use cilica_metadata::cil::{Instruction, Opcode};

@@ -8,6 +8,7 @@ use super::blocks::Rank;
 use super::scan::Usage;
 use super::untracked::MOST_TRACKED;
 use super::{Fact, Importer, Location, Source, Value};
+use crate::homes::holds_pointers;
 use crate::stop::{Lowered, invalid, require};
 use crate::{Op, Place, Reg};
 use cilica_base::{Arena, Vec};
@@ -64,10 +65,6 @@ pub fn local_types<'a>(arena: &'a Arena<'a>, module: Module, body: &Body<'_>) ->
     Ok(types)
 }
 
-pub fn holds_pointers(storage: Storage) -> bool {
-    !storage.references().is_empty() || storage.has_interior_pointers()
-}
-
 impl<'a> Variables<'a> {
     pub fn new(
         arena: &'a Arena<'a>,
@@ -119,7 +116,7 @@ impl Importer<'_> {
     fn new_residence(&mut self, storage: Storage) -> Lowered<Reg> {
         match storage {
             Storage::Scalar(scalar) => self.draft.registers.fresh(scalar.kind()),
-            Storage::Struct(layout) => self.draft.registers.fresh_home(layout.size, layout.alignment),
+            Storage::Struct(_) => self.draft.registers.fresh_home(storage),
         }
     }
 
@@ -150,7 +147,9 @@ impl Importer<'_> {
             size = offset.saturating_add(typed.storage.size()).min(u32::MAX / 2);
             places.push((typed, offset))?;
         }
-        let base = base.map_or_else(|| self.draft.registers.fresh_home(size.max(8), 16), Ok)?;
+        let holds_references = places.iter().any(|(typed, _)| holds_pointers(typed.storage));
+        let base =
+            base.map_or_else(|| self.draft.registers.fresh_untyped_home(size.max(8), 16, holds_references), Ok)?;
         for (&index, &(typed, offset)) in indices.iter().zip(places.iter()) {
             let residence = Residence::Exposed(base, offset);
             self.variables.all[index] = Some(Variable { typed, residence, is_pinned: false });
@@ -180,7 +179,7 @@ impl Importer<'_> {
         let (typed, is_pinned) = self.declaration(index)?;
         let (storage, is_address_taken) = (typed.storage, self.variables.usage[index].is_address_taken);
         let register = match storage {
-            Storage::Scalar(scalar) if is_address_taken => self.draft.registers.fresh_home(scalar.size(), 8)?,
+            Storage::Scalar(_) if is_address_taken => self.draft.registers.fresh_home(storage)?,
             _ if index < self.variables.parameters.len() => Reg(index as u16),
             _ => self.new_residence(storage)?,
         };
