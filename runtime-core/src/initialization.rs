@@ -8,7 +8,7 @@ use crate::exceptions::{Abrupt, Outcome};
 use crate::hooks::Hook;
 use crate::objects::ObjectExt;
 use crate::thread::Thread;
-use crate::threads::Seat;
+use crate::threads::ThreadSlot;
 use cilica_base::Lock;
 use cilica_heap::{Handle, HandleKind, Object};
 use cilica_types::{Fault, Ty, TypeState};
@@ -19,8 +19,8 @@ use core::sync::atomic::Ordering::{Acquire, SeqCst};
 enum Progress {
     NotStarted,
     Finished,
-    /// The word is the address of the seat of the thread that runs the constructor.
-    Running(&'static Seat),
+    /// The word is the address of the slot of the thread that runs the constructor.
+    Running(&'static ThreadSlot),
     /// The word is the tagged handle of the TypeInitializationException.
     Failed(Option<Handle>),
 }
@@ -34,8 +34,8 @@ impl Progress {
             TypeState::INITIALIZED => Self::Finished,
             // SAFETY: the handle is never freed.
             _ if word & FAILED_TAG != 0 => Self::Failed(unsafe { Handle::from_address(word ^ FAILED_TAG) }),
-            // SAFETY: a seat lasts as long as the runtime.
-            _ => Self::Running(unsafe { &*(word as *const Seat) }),
+            // SAFETY: a slot lasts as long as the runtime.
+            _ => Self::Running(unsafe { &*(word as *const ThreadSlot) }),
         }
     }
 }
@@ -47,10 +47,10 @@ pub(crate) struct ConstructorWaits {
     count: AtomicUsize,
 }
 
-/// The thread that `seat`'s is waiting for.
-fn blocker(seat: &Seat) -> Option<&'static Seat> {
+/// The thread that `slot`'s is waiting for.
+fn blocker(slot: &ThreadSlot) -> Option<&'static ThreadSlot> {
     // SAFETY: it is null or a type's word, which lasts as long as the runtime.
-    match Progress::of(unsafe { seat.awaited.load(SeqCst).as_ref() }?.load(SeqCst)) {
+    match Progress::of(unsafe { slot.awaited.load(SeqCst).as_ref() }?.load(SeqCst)) {
         Progress::Running(runner) => Some(runner),
         _ => None,
     }
@@ -78,7 +78,7 @@ impl Thread {
         let word = &ty.state.initialization;
         loop {
             let (Ok(previous) | Err(previous)) =
-                word.compare_exchange(0, core::ptr::from_ref(self.seat) as usize, SeqCst, SeqCst);
+                word.compare_exchange(0, core::ptr::from_ref(self.slot) as usize, SeqCst, SeqCst);
             match Progress::of(previous) {
                 Progress::NotStarted => {
                     let outcome = self.run_initializer(ty);
@@ -87,7 +87,7 @@ impl Thread {
                     self.wake_waiters(word);
                     outcome?;
                 }
-                Progress::Running(runner) if core::ptr::eq(runner, self.seat) => return Ok(()),
+                Progress::Running(runner) if core::ptr::eq(runner, self.slot) => return Ok(()),
                 Progress::Running(_) if self.await_change(word, previous)? => {}
                 Progress::Running(_) | Progress::Finished => return Ok(()),
                 Progress::Failed(handle) => {
@@ -103,24 +103,24 @@ impl Thread {
         let waits = &self.vm.constructor_waits;
         let guard = waits.lock.lock();
         let waiters = waits.count.fetch_add(1, SeqCst) + 1;
-        self.seat.awaited.store(core::ptr::from_ref(word).cast_mut(), SeqCst);
-        let mut chain = core::iter::successors(blocker(self.seat), |seat| blocker(seat)).take(waiters);
-        let (_guard, outcome) = if chain.any(|seat| core::ptr::eq(seat, self.seat)) {
+        self.slot.awaited.store(core::ptr::from_ref(word).cast_mut(), SeqCst);
+        let mut chain = core::iter::successors(blocker(self.slot), |slot| blocker(slot)).take(waiters);
+        let (_guard, outcome) = if chain.any(|slot| core::ptr::eq(slot, self.slot)) {
             (guard, Ok(false))
         } else {
             drop(guard);
             let outcome = self.park_until(None, || word.load(SeqCst) != running);
             (waits.lock.lock(), outcome)
         };
-        self.seat.awaited.store(core::ptr::null_mut(), SeqCst);
+        self.slot.awaited.store(core::ptr::null_mut(), SeqCst);
         waits.count.fetch_sub(1, SeqCst);
         outcome
     }
 
     fn wake_waiters(&self, word: &AtomicUsize) {
         if self.vm.constructor_waits.count.load(SeqCst) != 0 {
-            for seat in self.vm.seats().filter(|seat| core::ptr::eq(seat.awaited.load(SeqCst), word)) {
-                self.vm.threads.unpark(seat.id());
+            for slot in self.vm.slots().filter(|slot| core::ptr::eq(slot.awaited.load(SeqCst), word)) {
+                self.vm.threads.unpark(slot.id());
             }
         }
     }

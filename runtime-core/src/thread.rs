@@ -5,7 +5,7 @@ use crate::compiled::ThreadTier;
 use crate::exceptions::{Abrupt, Outcome, Unwind};
 use crate::interp::TailCall;
 use crate::stack::{Activation, Link, SavedRegisters, StackExtent};
-use crate::threads::Seat;
+use crate::threads::ThreadSlot;
 use crate::vm::Vm;
 use cilica_base::Fallible;
 use cilica_base::layout::{Region, ThreadHeader};
@@ -21,7 +21,7 @@ pub(crate) struct Thread {
     pub stack: StackExtent,
     /// The innermost record of the stack.
     pub top: Cell<*const Link>,
-    pub seat: &'static Seat,
+    pub slot: &'static ThreadSlot,
     /// Set during [`Thread::holding_only`].
     pub only_root: Cell<Option<usize>>,
     /// Finalizers were due or running at the last collection that this thread made.
@@ -48,34 +48,34 @@ pub(crate) struct JitWork {
 impl Thread {
     /// Makes the calling thread a managed one while `work` runs.
     pub fn attach<T>(vm: &'static Vm, work: impl FnOnce(&Thread) -> T) -> Fallible<T> {
-        Ok(Self::attach_at(vm, vm.take_seat()?, None, work))
+        Ok(Self::attach_at(vm, vm.take_slot()?, None, work))
     }
 
-    /// As [`Thread::attach`], in a seat that was taken for it.
+    /// As [`Thread::attach`], in a slot that was taken for it.
     pub fn attach_at<T>(
         vm: &'static Vm,
-        seat: &'static Seat,
+        slot: &'static ThreadSlot,
         stack_size: Option<usize>,
         work: impl FnOnce(&Thread) -> T,
     ) -> T {
-        let mut thread = Thread::new(vm, seat, stack_size);
+        let mut thread = Thread::new(vm, slot, stack_size);
         thread.stack.top = &raw const thread as usize;
-        // SAFETY: the record stays here until it departs.
-        unsafe { thread.arrive() };
+        // SAFETY: the record stays here until it is unregistered.
+        unsafe { thread.register() };
         let result = out_of_line(&thread, work);
         thread.detach();
         result
     }
 
-    /// A record for the calling thread, which has yet to arrive.
+    /// A record for the calling thread, which is not registered yet.
     #[inline]
-    pub fn new(vm: &'static Vm, seat: &'static Seat, stack_size: Option<usize>) -> Self {
+    pub fn new(vm: &'static Vm, slot: &'static ThreadSlot, stack_size: Option<usize>) -> Self {
         let thread = Thread {
             header: ThreadHeader::default(),
             vm,
             stack: StackExtent::new(vm, stack_size),
             top: Cell::new(core::ptr::null()),
-            seat,
+            slot,
             only_root: Cell::new(None),
             saw_finalizers: Cell::new(false),
             faults_in_progress: Cell::new(0),
@@ -95,7 +95,7 @@ impl Thread {
         // SAFETY: the region is this thread's.
         unsafe { self.vm.heap.retire(&self.header.region) };
         self.trim_stack();
-        self.depart();
+        self.unregister();
     }
 
     /// Calls a method from Rust. No exception looks for a handler beyond this call.

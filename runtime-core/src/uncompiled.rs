@@ -27,7 +27,7 @@ pub(crate) struct ThreadTier;
 pub(crate) enum Context {}
 
 #[expect(dead_code, reason = "only compiled code takes a loop over")]
-pub(crate) enum Takeover {
+pub(crate) enum OsrOutcome {
     Finished(Completion),
     Continue(Label),
     Unwind(Unwind),
@@ -105,9 +105,9 @@ impl Thread {
         None
     }
 
-    pub(crate) unsafe fn at_hot_loop(&self, frame: &Frame, count: &Count) -> Takeover {
+    pub(crate) unsafe fn at_hot_loop(&self, frame: &Frame, count: &Count) -> OsrOutcome {
         count.set(0);
-        Takeover::Continue(Label(frame.at().0 + 1))
+        OsrOutcome::Continue(Label(frame.at().0 + 1))
     }
 
     #[inline]

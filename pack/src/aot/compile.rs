@@ -6,7 +6,7 @@ use std::sync::RwLock;
 use cilica_aot::Settings;
 use cilica_base::{Arena, HostPages};
 use cilica_codegen::{Frame, LiveRange, Relocation, Site};
-use cilica_jit::ir::{Address, Bet, ScopeData};
+use cilica_jit::ir::{Address, GuardKind, ScopeData};
 use cilica_jit::{Effort, Request, Runtime, Speculation};
 use cilica_lower::{Code, Label, Symbol};
 use cilica_types::{Dispatch, Loaded, Method, Scalar, Ty};
@@ -125,7 +125,7 @@ impl Runtime for Compiler {
         None
     }
 
-    fn bet_failed(&self, _: &'static Code, _: Label, _: Bet) -> bool {
+    fn has_guard_failed(&self, _: &'static Code, _: Label, _: GuardKind) -> bool {
         true
     }
 

@@ -1,4 +1,4 @@
-//! Laying the functions out, aiming their branches, and writing the section.
+//! Laying the functions out, resolving their branches, and writing the section.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::offset_of;
@@ -66,7 +66,7 @@ impl Linker {
             match relocation.target {
                 Target::Stub(stub) => {
                     let (veneer, first) = self.veneers[&word_from_stub(stub)];
-                    self.code[at] = relocation.aimed(self.code[at], 4 * start, veneer)?;
+                    self.code[at] = relocation.retargeted(self.code[at], 4 * start, veneer)?;
                     needs.extend([first, first + 1]);
                 }
                 Target::Table(address) => {

@@ -99,7 +99,7 @@ impl<'a> Assembler<'a> {
         self.jump(label)
     }
 
-    /// Puts a branch or an `adr` aimed a few instructions away.
+    /// Puts a branch or an `adr` whose target is a few instructions away.
     pub fn put_relative(&mut self, word: u32, words: i8) -> Fallible<()> {
         self.put(with_offset(word, words.into()).expect("every branch reaches 128 instructions"))
     }

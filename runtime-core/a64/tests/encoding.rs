@@ -120,13 +120,13 @@ proptest! {
     #[test]
     fn branches((w, r, _) in width(), t in 0..31u8, bit in 0..64u8, words in -8192..8192i64, condition in one_of(&Condition::ALL[..])) {
         let (xt, near, far) = (Reg::x(t), words * 4, words * 128);
-        let aimed = |test, words| with_offset(branch_if(test), words).unwrap();
+        let retargeted = |test, words| with_offset(branch_if(test), words).unwrap();
         let tested = if bit < 32 { 'w' } else { 'x' };
-        check!(aimed(Test::Flags(condition), words * 32), "b.{} {far}", name(condition));
-        check!(aimed(Test::Zero(w, xt), words * 32), "cbz {r}{t}, {far}");
-        check!(aimed(Test::Zero(w, xt).inverted(), words * 32), "cbnz {r}{t}, {far}");
-        check!(aimed(Test::BitClear(xt, bit), words), "tbz {tested}{t}, {bit}, {near}");
-        check!(aimed(Test::BitClear(xt, bit).inverted(), words), "tbnz {tested}{t}, {bit}, {near}");
+        check!(retargeted(Test::Flags(condition), words * 32), "b.{} {far}", name(condition));
+        check!(retargeted(Test::Zero(w, xt), words * 32), "cbz {r}{t}, {far}");
+        check!(retargeted(Test::Zero(w, xt).inverted(), words * 32), "cbnz {r}{t}, {far}");
+        check!(retargeted(Test::BitClear(xt, bit), words), "tbz {tested}{t}, {bit}, {near}");
+        check!(retargeted(Test::BitClear(xt, bit).inverted(), words), "tbnz {tested}{t}, {bit}, {near}");
         check!(with_offset(adr(xt), words * 32).unwrap(), "adr x{t}, {far}");
         check!(with_offset(B, words << 12).unwrap(), "b {}", near << 12);
         check!(with_offset(BL, words << 12).unwrap(), "bl {}", near << 12);

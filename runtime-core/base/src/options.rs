@@ -281,7 +281,7 @@ options! {
     jit_dump_passes "jit.dump_passes": bool = false, "Make `jit.dump` print the IR after every pass";
     jit_verify "jit.verify": bool = false, "Verify the IR after every pass, and prove each register allocation";
     jit_background "jit.background": bool = true, "Compile on a thread of its own, if there is a core for it";
-    jit_speculate "jit.speculate": bool = true, "Let compiled code bet on the class hierarchy and on profiles";
+    jit_speculate "jit.speculate": bool = true, "Let compiled code speculate on the class hierarchy and on profiles";
     jit_code_cache "jit.code_cache": Option<usize> = None, "The most memory for machine code";
     jit_fail_each_allocation "jit.fail_each_allocation": Option<MethodFilter> = None, "For tests: refuse each allocation of these methods' compilations in turn";
     jit_call_threshold "jit.call_threshold": u32 = 200, "Calls after which a method is compiled";

@@ -13,7 +13,7 @@ pub struct Settings<'s> {
     /// The method that this code is the entry of, which it may call without going through the descriptor.
     pub method: Option<Method>,
     /// Whether a call to a known method is a branch with a [`Target::Method`](crate::Target::Method), which costs one
-    /// instruction once the runtime has aimed it and five until then. Through the descriptor it costs four.
+    /// instruction once the runtime has patched it and five until then. Through the descriptor it costs four.
     pub direct_calls: bool,
     /// How many words above x29 the shared deoptimization blob reaches. A frame whose slot lies beyond gets a stub.
     pub shared_deopt_entries: u32,

@@ -1,6 +1,6 @@
 //! What a compilation is asked for, and what it asks of the runtime.
 
-use crate::ir::{Bet, Graph};
+use crate::ir::{Graph, GuardKind};
 use cilica_base::OutOfMemory;
 use cilica_lower::{Code, Label};
 use cilica_types::{Dispatch, Method, Scalar, Ty};
@@ -18,7 +18,7 @@ pub struct Request {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effort {
     Full,
-    /// For a second try after the budget stopped the first: no inlining, no bets, and only the passes that shrink.
+    /// For a second try after the budget stopped the first: no inlining, no speculation, and only the passes that shrink.
     Cheap,
 }
 
@@ -59,8 +59,8 @@ pub trait Runtime {
     /// graph's assumptions again when it publishes the code.
     fn sole_target(&self, dispatch: Dispatch) -> Option<Method>;
 
-    /// Whether this bet has been lost at this operation, or the method has lost too many to make another.
-    fn bet_failed(&self, code: &'static Code, at: Label, bet: Bet) -> bool;
+    /// Whether a guard of this kind has failed at this operation, or too many of the method's guards have failed.
+    fn has_guard_failed(&self, code: &'static Code, at: Label, kind: GuardKind) -> bool;
 
     /// Classes that a call with no profile should test for, since their methods may then be inlined.
     fn likely_receivers(&self, _dispatch: Dispatch) -> [Option<Ty>; 2] {

@@ -35,11 +35,11 @@ impl<'r> Context<'r> {
         let record = vm.platform.allocate(RECORD).ok_or(OutOfMemory)?;
         // SAFETY: the block is fresh and fits a thread, which stays there until the context is dropped.
         unsafe {
-            let seat = vm.take_seat().inspect_err(|_| vm.platform.release(record, RECORD))?;
+            let slot = vm.take_slot().inspect_err(|_| vm.platform.release(record, RECORD))?;
             let context = Self { thread: record.cast(), runtime: PhantomData };
-            context.thread.write(Thread::new(vm, seat, None));
-            context.thread().arrive();
-            context.thread().step_out();
+            context.thread.write(Thread::new(vm, slot, None));
+            context.thread().register();
+            context.thread().transition_to_blocked();
             context.enter(Thread::initialize_user_modules)?;
             Ok(context)
         }
@@ -61,14 +61,14 @@ impl<'r> Context<'r> {
     #[inline(always)]
     pub(super) fn enter<T>(&self, work: impl FnOnce(&Thread) -> Outcome<T>) -> Result<T, Error> {
         let thread = self.thread();
-        let is_asked = !thread.try_step_in(thread.seat);
+        let is_asked = !thread.try_transition_to_running(thread.slot);
         if is_asked {
-            thread.finish_stepping_in();
+            thread.finish_transition_to_running();
         }
         let work = |thread: &Thread| if is_asked && thread.poll().is_err() { Err(Abrupt::Exit) } else { work(thread) };
         match thread.with_activation(Activation::Native, || out_of_line(thread, work)) {
             Ok(value) => {
-                thread.step_out();
+                thread.transition_to_blocked();
                 Ok(value)
             }
             Err(abrupt) => Err(self.leave_with(abrupt)),
@@ -80,7 +80,7 @@ impl<'r> Context<'r> {
     fn leave_with(&self, abrupt: Abrupt) -> Error {
         let thread = self.thread();
         let error = thread.with_activation(Activation::Native, || thread.error_for(abrupt));
-        thread.step_out();
+        thread.transition_to_blocked();
         error
     }
 
@@ -149,7 +149,7 @@ impl<'r> Context<'r> {
 impl Drop for Context<'_> {
     fn drop(&mut self) {
         let (thread, platform) = (self.thread(), self.thread().vm.platform);
-        thread.finish_stepping_in();
+        thread.finish_transition_to_running();
         thread.detach();
         // SAFETY: only `attach` makes a context that is dropped, and nothing refers to a thread that has left.
         unsafe {

@@ -190,7 +190,7 @@ impl<'a> Runtime<'a> {
 
     /// Whether an interruption has taken effect: each thread is at a poll, in a wait or in the host.
     pub fn is_paused(&self) -> bool {
-        self.vm().is_interrupted() && self.vm().is_at_rest()
+        self.vm().is_interrupted() && self.vm().are_all_blocked()
     }
 
     /// Ends an interruption. Like [`Runtime::terminate`], it uses only [`Threads::unpark`](crate::Threads::unpark).

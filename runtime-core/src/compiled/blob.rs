@@ -5,7 +5,7 @@
 
 use super::compiler::Bailout;
 use super::helpers::Request;
-use super::install::Books;
+use super::install::CodeRegistry;
 use crate::vm::Vm;
 use cilica_a64::inst::BL;
 use cilica_base::OnceRef;
@@ -28,7 +28,7 @@ struct Line {
     next: OnceRef<Line>,
 }
 
-/// Entries are added under [`super::Jit::books`], before any frame can need them, and are read with no lock.
+/// Entries are added under [`super::Jit::registry`], before any frame can need them, and are read with no lock.
 #[derive(Default)]
 pub(super) struct Blob(OnceRef<Line>);
 
@@ -43,14 +43,14 @@ impl Blob {
     }
 
     /// Adds the entry for a slot, unless there is one.
-    pub fn add(&self, vm: &Vm, books: &mut Books, slot: u32) -> Result<(), Bailout> {
+    pub fn add(&self, vm: &Vm, registry: &mut CodeRegistry, slot: u32) -> Result<(), Bailout> {
         let slot = u16::try_from(slot).expect("a farther slot has a stub");
         if self.find(slot).is_some() {
             return Ok(());
         }
-        let (line, word) = self.find(VACANT).map_or_else(|| self.add_line(vm, books), Ok)?;
+        let (line, word) = self.find(VACANT).map_or_else(|| self.add_line(vm, registry), Ok)?;
         let address = line.start + 4 * word;
-        let call = books.aim_at_runtime(vm, BL, address, Request::BlobEntry)?;
+        let call = registry.retarget_to_runtime(vm, BL, address, Request::BlobEntry)?;
         // SAFETY: the word is the blob's, and only patched frames come to it.
         unsafe { vm.jit.code_memory().publish(address, &[call]) };
         line.slots[word].store(slot, Relaxed);
@@ -58,8 +58,8 @@ impl Blob {
         Ok(())
     }
 
-    fn add_line(&self, vm: &Vm, books: &mut Books) -> Result<(&'static Line, usize), Bailout> {
-        let start = books.take_space(vm, 4 * WORDS)?;
+    fn add_line(&self, vm: &Vm, registry: &mut CodeRegistry) -> Result<(&'static Line, usize), Bailout> {
+        let start = registry.take_space(vm, 4 * WORDS)?;
         let line = Line { start, slots: Default::default(), used: AtomicU16::new(0), next: OnceRef::new() };
         let line = vm.memory.alloc(line).inspect_err(|_| vm.jit.chunks.assign(start, 4 * WORDS, None))?;
         Ok((self.lines().last().map_or(&self.0, |last| &last.next).set(line), FIRST_ENTRY))

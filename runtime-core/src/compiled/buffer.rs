@@ -26,9 +26,9 @@ impl Buffer {
 }
 
 /// One compilation's turn with the buffer, if there is one.
-pub(super) struct Loan(&'static Buffer, Option<Bytes>);
+pub(super) struct Lease(&'static Buffer, Option<Bytes>);
 
-impl Loan {
+impl Lease {
     /// A budget in the buffer or, without one, on the pages.
     pub fn budget<'p>(&'p mut self, pages: &'p dyn Pages, limit: Option<usize>) -> Budget<'p> {
         match self.1.as_deref_mut() {
@@ -38,7 +38,7 @@ impl Loan {
     }
 }
 
-impl Drop for Loan {
+impl Drop for Lease {
     fn drop(&mut self) {
         // The host may have given another meanwhile.
         if let Some(bytes) = self.1.take()
@@ -51,16 +51,16 @@ impl Drop for Loan {
 
 impl Thread {
     /// Waits for any other compilation to give it back.
-    pub(super) fn take_compile_buffer(&self) -> Result<Loan, Unwind> {
+    pub(super) fn take_compile_buffer(&self) -> Result<Lease, Unwind> {
         let buffer = &self.vm.jit.buffer;
         loop {
             let mut state = buffer.0.lock();
             match core::mem::take(&mut *state) {
-                State::Absent => return Ok(Loan(buffer, None)),
+                State::Absent => return Ok(Lease(buffer, None)),
                 taken => {
                     *state = State::Lent;
                     if let State::Free(bytes) = taken {
-                        return Ok(Loan(buffer, Some(bytes)));
+                        return Ok(Lease(buffer, Some(bytes)));
                     }
                 }
             }

@@ -41,7 +41,7 @@ impl Chunk {
     }
 }
 
-/// Whoever changes them holds [`super::Jit::books`].
+/// Whoever changes them holds [`super::Jit::registry`].
 #[derive(Default)]
 pub(super) struct Chunks(OnceRef<Chunk>);
 

@@ -12,7 +12,7 @@ use cilica_base::{
 };
 use cilica_base::{Counter, Counters, MethodFilter, OutOfMemory, Outcome, Text};
 use cilica_heap::Object;
-use cilica_jit::ir::{Address, Bet, Graph};
+use cilica_jit::ir::{Address, Graph, GuardKind};
 use cilica_jit::{Effort, Request, Speculation};
 use cilica_lower::{Code, Label, Symbol, evaluate};
 use cilica_types::{Dispatch, Known, Method, Scalar, Ty, TypeState};
@@ -29,7 +29,7 @@ pub(super) enum Bailout {
     /// The platform has no memory left.
     OutOfMemory,
     CodeCacheFull,
-    /// A class that arrived meanwhile has upset an assumption.
+    /// A class that arrived meanwhile has broken an assumption.
     StaleAssumption,
     Unsupported(&'static str),
     /// The verifier or the allocator's checker found a fault in the compiler.
@@ -76,11 +76,11 @@ struct Job<'j> {
     state: &'static MethodState,
     code: &'static Code,
     osr_entry: Option<Label>,
-    orders: Orders,
+    options: MethodOptions,
 }
 
 /// What the options ask of one method's compilation.
-struct Orders {
+struct MethodOptions {
     /// The name of the method's class, for reports. It is empty if no option needs it.
     class: Text,
     directive: Directive,
@@ -118,13 +118,13 @@ impl Thread {
     }
 
     /// A name has any length, so it too is written in the compiler's memory.
-    fn orders_for(&self, method: Method) -> Result<Orders, Unwind> {
+    fn options_for(&self, method: Method) -> Result<MethodOptions, Unwind> {
         let (vm, options) = (self.vm, &self.vm.options);
         let read = |class: &str| {
             let selects =
                 |filter: &Option<MethodFilter>| filter.as_ref().is_some_and(|it| it.matches(class, method.name));
             let default_limit = options.default_compile_limit(vm.platform.memory_size());
-            Orders {
+            MethodOptions {
                 class: Text::cut_to_fit(class),
                 directive: options.compile_commands.directive(class, method.name, default_limit),
                 dumps: selects(&options.jit_dump),
@@ -150,9 +150,9 @@ impl Thread {
         osr_entry: Option<Label>,
     ) -> Result<(), Unwind> {
         let (vm, method) = (self.vm, code.method);
-        let job = Job { thread: self, state, code, osr_entry, orders: self.orders_for(method)? };
+        let job = Job { thread: self, state, code, osr_entry, options: self.options_for(method)? };
 
-        if job.orders.fails_each_allocation {
+        if job.options.fails_each_allocation {
             for allocation in 0.. {
                 match job.attempt(Effort::Full, Some(allocation))? {
                     Ok(()) => return Ok(()),
@@ -173,7 +173,7 @@ impl Thread {
                 // Each time, one more method has a second target, so this ends.
                 Bailout::StaleAssumption => {}
                 Bailout::Budget if effort == Effort::Full => effort = Effort::Cheap,
-                Bailout::CodeCacheFull if !has_swept && vm.jit.books.lock().retired.is_some() => {
+                Bailout::CodeCacheFull if !has_swept && vm.jit.registry.lock().retired.is_some() => {
                     self.sweep_code();
                     has_swept = true;
                 }
@@ -191,7 +191,7 @@ impl Job<'_> {
     fn attempt(&self, effort: Effort, failing_at: Option<usize>) -> Result<Result<(), Bailout>, Unwind> {
         let (vm, mut buffer) = (self.thread.vm, self.thread.take_compile_buffer()?);
         let started = vm.platform.monotonic_ns();
-        let (class, directive) = (self.orders.class.as_str(), &self.orders.directive);
+        let (class, directive) = (self.options.class.as_str(), &self.options.directive);
         let mut budget = buffer.budget(vm.platform, directive.limit);
         if let Some(allocation) = failing_at {
             budget = budget.failing_at(allocation);
@@ -258,11 +258,12 @@ impl Job<'_> {
         let (graph_arena, code_arena) = (budget.arena(ArenaKind::Ir), budget.arena(ArenaKind::Code));
         // The compiler touches no object that can die, so a collection need not wait for it.
         let (graph, mut compiled) = thread.blocked(|| -> Result<_, Bailout> {
-            let graph =
-                cilica_jit::optimize(&request, &Answers { job: self }, &graph_arena).map_err(|error| match error {
+            let graph = cilica_jit::optimize(&request, &RuntimeQueries { job: self }, &graph_arena).map_err(
+                |error| match error {
                     cilica_jit::Error::OutOfMemory => Bailout::OutOfMemory,
                     error => self.report_invalid(format_args!("{error:?}")),
-                })?;
+                },
+            )?;
             budget.set_nodes(graph.value_count());
 
             let resolve = |address| match address {
@@ -284,7 +285,7 @@ impl Job<'_> {
             })?;
             Ok((graph, compiled))
         })?;
-        if self.orders.dumps {
+        if self.options.dumps {
             let entry = self.osr_entry.unwrap_or(Label(0));
             vm.report(format_args!("{method} from {entry}:\n{graph}\n{compiled}\n"));
         }
@@ -324,17 +325,17 @@ fn record(vm: &Vm, row: MemStatRow, statistics: MemStat) {
 }
 
 /// The running program, as the optimizer sees it.
-struct Answers<'a> {
+struct RuntimeQueries<'a> {
     job: &'a Job<'a>,
 }
 
-impl Answers<'_> {
+impl RuntimeQueries<'_> {
     fn vm(&self) -> &'static Vm {
         self.job.thread.vm
     }
 }
 
-impl cilica_jit::Runtime for Answers<'_> {
+impl cilica_jit::Runtime for RuntimeQueries<'_> {
     fn code(&self, method: Method) -> Option<&'static Code> {
         match self.vm().method_state(method).ok()?.body {
             Body::Code(code) => Some(code),
@@ -373,9 +374,9 @@ impl cilica_jit::Runtime for Answers<'_> {
         hierarchy::sole_target(self.vm(), dispatch).ok()?
     }
 
-    fn bet_failed(&self, code: &'static Code, at: Label, bet: Bet) -> bool {
-        self.job.state.tier.has_lost_too_often()
-            || self.vm().method_state(code.method).is_ok_and(|state| state.tier.has_lost_bet_at(at, bet))
+    fn has_guard_failed(&self, code: &'static Code, at: Label, kind: GuardKind) -> bool {
+        self.job.state.tier.has_too_many_guard_failures()
+            || self.vm().method_state(code.method).is_ok_and(|state| state.tier.has_guard_failed_at(at, kind))
     }
 
     fn verifies(&self) -> bool {
@@ -383,7 +384,7 @@ impl cilica_jit::Runtime for Answers<'_> {
     }
 
     fn leave_phase(&self, name: &'static str, graph: &Graph<'_>) {
-        if self.job.orders.dumps && self.vm().options.jit_dump_passes {
+        if self.job.options.dumps && self.vm().options.jit_dump_passes {
             self.vm().report(format_args!("{} after {name}:\n{graph}\n", self.job.code.method));
         }
     }

@@ -253,16 +253,16 @@ impl Thread {
             let state = site.state(function.states).expect("a site that deoptimizes has a state");
             let method = function.scope(site.scope).code.method;
             match site.kind {
-                SiteKind::Guard(bet) => {
+                SiteKind::Guard(kind) => {
                     log!(
                         debug,
-                        "deoptimizing {} at {} {}: lost the bet {}",
+                        "deoptimizing {} at {} {}: its {} guard failed",
                         root.method,
                         method,
                         site.label,
-                        format_args!("{bet:?}")
+                        format_args!("{kind:?}")
                     );
-                    self.note_lost_bet(function, site, bet);
+                    self.note_guard_failure(function, site, kind);
                 }
                 _ => log!(debug, "deoptimizing {} at {} {}: its frame was patched", root.method, method, site.label),
             }

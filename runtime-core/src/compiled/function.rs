@@ -8,7 +8,7 @@ use cilica_types::Method;
 use core::cell::Cell;
 
 /// The references here and to it last until the function is freed, which happens only while all threads are stopped and
-/// none has a frame of it. The cells change only under [`super::Jit::books`].
+/// none has a frame of it. The cells change only under [`super::Jit::registry`].
 pub(super) struct Function {
     pub start: usize,
     pub size: usize,

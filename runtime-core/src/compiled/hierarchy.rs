@@ -2,10 +2,10 @@
 //!
 //! A class is admitted before its first instance exists: by the allocator, or when code that allocates it inline is
 //! installed. If that gives a method a second target, the code that assumed one is invalid, and no thread runs on in it,
-//! by the time the admission returns. All of this is read and changed under [`super::Jit::books`].
+//! by the time the admission returns. All of this is read and changed under [`super::Jit::registry`].
 
 use super::function::{LinkKind, Status};
-use super::install::Books;
+use super::install::CodeRegistry;
 use crate::exceptions::Outcome;
 use crate::thread::Thread;
 use crate::vm::Vm;
@@ -70,7 +70,7 @@ enum Targets {
 }
 
 impl Fact {
-    /// Returns whether the class ends a sole target's reign.
+    /// Returns whether the class adds a second target to a method that had one.
     fn add(&self, class: &'static Class) -> bool {
         let old = self.targets.get();
         if old == Targets::Many {
@@ -82,13 +82,13 @@ impl Fact {
     }
 }
 
-fn known_subtypes(_: &Books, ty: Ty) -> Option<&'static Subtypes> {
+fn known_subtypes(_: &CodeRegistry, ty: Ty) -> Option<&'static Subtypes> {
     // SAFETY: only `subtypes` sets the word, to permanent memory, and the lock is held.
     unsafe { (ty.state.subtypes.load(Relaxed) as *const Subtypes).as_ref() }
 }
 
-fn subtypes(vm: &Vm, books: &Books, ty: Ty) -> Loaded<&'static Subtypes> {
-    if let Some(subtypes) = known_subtypes(books, ty) {
+fn subtypes(vm: &Vm, registry: &CodeRegistry, ty: Ty) -> Loaded<&'static Subtypes> {
+    if let Some(subtypes) = known_subtypes(registry, ty) {
         return Ok(subtypes);
     }
     let subtypes = &*vm.memory.alloc(Subtypes { classes: List(Cell::new(None)), facts: List(Cell::new(None)) })?;
@@ -96,40 +96,40 @@ fn subtypes(vm: &Vm, books: &Books, ty: Ty) -> Loaded<&'static Subtypes> {
     Ok(subtypes)
 }
 
-fn known_fact(books: &Books, dispatch: Dispatch) -> Option<&'static Fact> {
-    known_subtypes(books, dispatch.method.owner)?.facts.iter().find(|fact| fact.dispatch == dispatch)
+fn known_fact(registry: &CodeRegistry, dispatch: Dispatch) -> Option<&'static Fact> {
+    known_subtypes(registry, dispatch.method.owner)?.facts.iter().find(|fact| fact.dispatch == dispatch)
 }
 
-pub(super) fn holds(books: &Books, assumption: &Assumption) -> bool {
-    known_fact(books, assumption.dispatch).is_some_and(|fact| fact.targets.get() == Targets::One(assumption.target))
+pub(super) fn holds(registry: &CodeRegistry, assumption: &Assumption) -> bool {
+    known_fact(registry, assumption.dispatch).is_some_and(|fact| fact.targets.get() == Targets::One(assumption.target))
 }
 
-fn list(vm: &Vm, books: &mut Books, class: &'static Class) -> Loaded<()> {
+fn list(vm: &Vm, registry: &mut CodeRegistry, class: &'static Class) -> Loaded<()> {
     if class.state.load(Relaxed) != 0 {
         return Ok(());
     }
     for &supertype in class.ty.ancestors()?.iter().chain(class.ty.interfaces()?) {
-        let subtypes = subtypes(vm, books, supertype)?;
+        let subtypes = subtypes(vm, registry, supertype)?;
         subtypes.classes.push(vm, class)?;
         for fact in subtypes.facts.iter().filter(|fact| fact.add(class)) {
-            invalidate(vm, books, fact, class);
+            invalidate(vm, registry, fact, class);
         }
     }
-    if class.casts_dynamically && !core::mem::replace(&mut books.interface_facts.has_dynamic_class, true) {
-        for &dispatch in books.interface_facts.methods.iter() {
-            let Some(fact) = known_fact(books, dispatch) else { continue };
+    if class.casts_dynamically && !core::mem::replace(&mut registry.interface_facts.has_dynamic_class, true) {
+        for &dispatch in registry.interface_facts.methods.iter() {
+            let Some(fact) = known_fact(registry, dispatch) else { continue };
             fact.targets.set(Targets::Many);
-            invalidate(vm, books, fact, class);
+            invalidate(vm, registry, fact, class);
         }
     }
     class.state.store(LISTED, Relaxed);
     Ok(())
 }
 
-fn invalidate(vm: &Vm, books: &mut Books, fact: &Fact, class: &'static Class) {
-    for link in books.links_to(fact.dispatch.method).filter(|link| link.kind == LinkKind::Assumes) {
+fn invalidate(vm: &Vm, registry: &mut CodeRegistry, fact: &Fact, class: &'static Class) {
+    for link in registry.links_to(fact.dispatch.method).filter(|link| link.kind == LinkKind::Assumes) {
         log!(debug, "invalidating {}: {} overrides {}", link.function.code().method, class, link.method);
-        books.retire(vm, link.function, Status::Invalid);
+        registry.retire(vm, link.function, Status::Invalid);
     }
 }
 
@@ -140,20 +140,20 @@ pub(super) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>>
     if matches!(owner.type_test()?, TypeTest::Structural | TypeTest::SecondaryOrArray) {
         return Ok(None);
     }
-    let books = &mut *vm.jit.books.lock();
-    if owner.is_interface() && books.interface_facts.has_dynamic_class {
+    let registry = &mut *vm.jit.registry.lock();
+    if owner.is_interface() && registry.interface_facts.has_dynamic_class {
         return Ok(None);
     }
-    // Literals and type objects are made without an admission. These two are listed before there is any fact to upset.
+    // Literals and type objects are made without an admission. These two are listed before there is any assumption to break.
     for immortal in [Known::String, Known::RuntimeType] {
-        list(vm, books, vm.universe.known(immortal)?.class()?)?;
+        list(vm, registry, vm.universe.known(immortal)?.class()?)?;
     }
-    let fact = match known_fact(books, dispatch) {
+    let fact = match known_fact(registry, dispatch) {
         Some(fact) => fact,
         None => {
-            let subtypes = subtypes(vm, books, owner)?;
+            let subtypes = subtypes(vm, registry, owner)?;
             if owner.is_interface() {
-                books.interface_facts.methods.push(vm, dispatch)?;
+                registry.interface_facts.methods.push(vm, dispatch)?;
             }
             let fact = subtypes.facts.push(vm, Fact { dispatch, targets: Cell::new(Targets::None) })?;
             subtypes.classes.iter().any(|class| fact.add(class));
@@ -174,10 +174,10 @@ impl Thread {
     fn admit_new_class(&self, class: &'static Class) -> Outcome<()> {
         let vm = self.vm;
         if vm.jit.is_available() {
-            let mut books = vm.jit.books.lock();
-            let listed = list(vm, &mut books, class);
-            let must_patch = books.has_unpatched_frames;
-            drop(books);
+            let mut registry = vm.jit.registry.lock();
+            let listed = list(vm, &mut registry, class);
+            let must_patch = registry.has_unpatched_frames;
+            drop(registry);
             if must_patch {
                 self.sweep_code();
             }

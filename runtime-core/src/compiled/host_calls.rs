@@ -80,12 +80,12 @@ unsafe extern "C" fn call_closure<F: HostFunction<M>, M, const IS_RETRY: bool>(
     x0: u64, x1: u64, x2: u64, x3: u64, x4: u64, x5: u64, state: *const MethodState, thread: &Thread,
     d0: f64, d1: f64, d2: f64, d3: f64, d4: f64, d5: f64, d6: f64, d7: f64,
 ) -> Return {
-    let seat = thread.seat;
+    let slot = thread.slot;
     // SAFETY: the caller's promise.
     unsafe {
         if IS_RETRY {
-            thread.finish_stepping_out();
-        } else if !thread.try_step_out() {
+            thread.finish_transition_to_blocked();
+        } else if !thread.try_transition_to_blocked() {
             core::hint::cold_path();
             return call_closure::<F, M, true>(x0, x1, x2, x3, x4, x5, state, thread, d0, d1, d2, d3, d4, d5, d6, d7);
         }
@@ -97,7 +97,7 @@ unsafe extern "C" fn call_closure<F: HostFunction<M>, M, const IS_RETRY: bool>(
         };
         let (general, float) = ([x0, x1, x2, x3, x4, x5].into_iter(), [d0, d1, d2, d3, d4, d5, d6, d7].into_iter());
         match (*closure).call_directly(thread, Registers { general, float }) {
-            Ok(word) if thread.try_step_in(seat) => Return(word, None),
+            Ok(word) if thread.try_transition_to_running(slot) => Return(word, None),
             Ok(word) => return_after_poll(word, thread),
             Err(ref error) => throw(error, thread),
         }
@@ -114,14 +114,14 @@ fn second_pass(unwind: Unwind) -> Return {
 #[cold]
 #[inline(never)]
 extern "C" fn return_after_poll(word: u64, thread: &Thread) -> Return {
-    thread.finish_stepping_in();
+    thread.finish_transition_to_running();
     thread.poll().map_or_else(second_pass, |()| Return(word, None))
 }
 
 #[cold]
 #[inline(never)]
 fn throw(error: &Error, thread: &Thread) -> Return {
-    thread.finish_stepping_in();
+    thread.finish_transition_to_running();
     second_pass(thread.raise(thread.abrupt_for(error)))
 }
 

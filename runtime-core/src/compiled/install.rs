@@ -1,4 +1,4 @@
-//! Publishing code, and aiming the branches between functions.
+//! Publishing code, and patching the branches between functions.
 //!
 //! Code is written whole, and every core has synchronized, before any entry or branch leads to it. After that only
 //! single `b` and `bl` instructions change, which the architecture allows while other cores run them.
@@ -6,7 +6,7 @@
 use super::compiler::Bailout;
 use super::function::{Function, Link, LinkKind, Status};
 use super::helpers::{Request, address_for};
-use super::records::{Carver, Records};
+use super::records::{RecordWriter, Records};
 use super::{Jit, hierarchy};
 use crate::methods::MethodState;
 use crate::thread::Thread;
@@ -33,7 +33,8 @@ struct Veneer {
     next: Option<&'static Veneer>,
 }
 
-pub(super) struct Books {
+/// What is installed, what depends on what, and what waits to be freed.
+pub(super) struct CodeRegistry {
     /// The most code memory to reserve.
     limit: usize,
     pub records: Records,
@@ -47,7 +48,7 @@ pub(super) struct Books {
     pub interface_facts: hierarchy::InterfaceFacts,
 }
 
-impl Books {
+impl CodeRegistry {
     pub fn new(limit: usize) -> Self {
         let (records, links) = (Records::new(), &mut [][..]);
         Self {
@@ -83,12 +84,18 @@ impl Books {
         chunks.take(size).or_else(grow).ok_or(Bailout::CodeCacheFull)
     }
 
-    /// The branch `word`, which is to stand at `address`, aimed at a veneer for the request.
-    pub fn aim_at_runtime(&mut self, vm: &Vm, word: u32, address: usize, request: Request) -> Result<u32, Bailout> {
+    /// The branch `word`, which is to stand at `address`, retargeted to a veneer for the request.
+    pub fn retarget_to_runtime(
+        &mut self,
+        vm: &Vm,
+        word: u32,
+        address: usize,
+        request: Request,
+    ) -> Result<u32, Bailout> {
         let mut known =
             core::iter::successors(self.veneers, |veneer| veneer.next).filter(|veneer| veneer.request == request);
-        if let Some(aimed) = known.find_map(|veneer| aim(word, address, veneer.address)) {
-            return Ok(aimed);
+        if let Some(retargeted) = known.find_map(|veneer| retarget(word, address, veneer.address)) {
+            return Ok(retargeted);
         }
         let veneer = &*vm.memory.alloc(Veneer { request, address: self.take_space(vm, 32)?, next: self.veneers })?;
         let (request, target) = (&raw const veneer.request as u64, address_for(request) as u64);
@@ -97,7 +104,7 @@ impl Books {
         // SAFETY: the space was just taken, and these words go to the runtime as its stubs expect.
         unsafe { vm.jit.code_memory().publish(veneer.address, words.as_flattened()) };
         self.veneers = Some(veneer);
-        aim(word, address, veneer.address).ok_or(Bailout::Unsupported("code memory that spans more than a branch"))
+        retarget(word, address, veneer.address).ok_or(Bailout::Unsupported("code memory that spans more than a branch"))
     }
 
     /// Makes calls to the method go to `entry`.
@@ -108,7 +115,7 @@ impl Books {
                 let address = link.function.start + offset as usize;
                 // SAFETY: the function is not freed while it is linked, and its branch may go to either place.
                 unsafe {
-                    let word = aim_call(
+                    let word = retarget_call(
                         (address as *const u32).read(),
                         address,
                         method,
@@ -121,14 +128,14 @@ impl Books {
     }
 }
 
-fn aim(word: u32, address: usize, destination: usize) -> Option<u32> {
+fn retarget(word: u32, address: usize, destination: usize) -> Option<u32> {
     with_offset(word, (destination as i64 - address as i64) / 4)
 }
 
-/// Straight at the method's code if it has any within reach, and otherwise at the veneer that asks its descriptor.
-fn aim_call(word: u32, address: usize, method: Method, veneer: usize) -> u32 {
+/// Straight to the method's code if it has any within reach, and otherwise to the veneer that asks its descriptor.
+fn retarget_call(word: u32, address: usize, method: Method, veneer: usize) -> u32 {
     let entry = Some(method.entry.load(Acquire)).filter(|&entry| entry != Jit::first_entry());
-    entry.and_then(|entry| aim(word, address, entry)).or_else(|| aim(word, address, veneer)).unwrap_or(word)
+    entry.and_then(|entry| retarget(word, address, entry)).or_else(|| retarget(word, address, veneer)).unwrap_or(word)
 }
 
 impl Jit {
@@ -149,18 +156,19 @@ impl Thread {
     /// Either the function becomes its method's, or nothing of it remains.
     pub(super) fn install(&self, mut candidate: Candidate<'_, '_>) -> Result<(), Bailout> {
         let (vm, size) = (self.vm, size_of_val(candidate.compiled.words));
-        let mut books = vm.jit.books.lock();
-        if books.links.is_empty() {
-            books.links = vm.memory.slice_with(LINK_BUCKETS, |_| None)?;
+        let mut registry = vm.jit.registry.lock();
+        if registry.links.is_empty() {
+            registry.links = vm.memory.slice_with(LINK_BUCKETS, |_| None)?;
         }
-        if !candidate.graph.assumptions.iter().all(|assumption| hierarchy::holds(&books, assumption)) {
+        if !candidate.graph.assumptions.iter().all(|assumption| hierarchy::holds(&registry, assumption)) {
             return Err(Bailout::StaleAssumption);
         }
         if let (Some(slot), None) = (candidate.compiled.frame.original_pc, candidate.compiled.deopt_stub) {
-            vm.jit.blob.add(vm, &mut books, slot)?;
+            vm.jit.blob.add(vm, &mut registry, slot)?;
         }
-        let start = books.take_space(vm, size)?;
-        let function = candidate.relocate(vm, &mut books, start).and_then(|()| candidate.record(vm, &mut books, start));
+        let start = registry.take_space(vm, size)?;
+        let function =
+            candidate.relocate(vm, &mut registry, start).and_then(|()| candidate.record(vm, &mut registry, start));
         vm.jit.chunks.assign(start, size, function.ok());
         let function = function?;
         // SAFETY: the space is the function's, and nothing leads there yet.
@@ -169,11 +177,11 @@ impl Thread {
         vm.platform.name_code(start..start + size, function.code().method);
 
         for link in function.links.get() {
-            link.next.set(books.links[link.method.hash as usize % LINK_BUCKETS].replace(link));
+            link.next.set(registry.links[link.method.hash as usize % LINK_BUCKETS].replace(link));
         }
-        candidate.method_state.tier.add(&books, function);
+        candidate.method_state.tier.add(&registry, function);
         if candidate.osr_entry.is_none() {
-            books.set_entry(vm, function.code().method, start);
+            registry.set_entry(vm, function.code().method, start);
         }
         vm.counters.jit_methods.increment();
         vm.counters.jit_code_bytes.add(size as u64);
@@ -184,20 +192,20 @@ impl Thread {
 }
 
 impl Candidate<'_, '_> {
-    fn relocate(&mut self, vm: &Vm, books: &mut Books, start: usize) -> Result<(), Bailout> {
+    fn relocate(&mut self, vm: &Vm, registry: &mut CodeRegistry, start: usize) -> Result<(), Bailout> {
         for relocation in self.compiled.relocations {
             let (word, address) =
                 (&mut self.compiled.words[relocation.offset as usize / 4], start + relocation.offset as usize);
             *word = match relocation.target {
-                Target::Stub(stub) => books.aim_at_runtime(vm, *word, address, Request::Stub(stub))?,
-                Target::Method { method, veneer } => aim_call(*word, address, method, start + veneer as usize),
+                Target::Stub(stub) => registry.retarget_to_runtime(vm, *word, address, Request::Stub(stub))?,
+                Target::Method { method, veneer } => retarget_call(*word, address, method, start + veneer as usize),
                 Target::Table(_) => return Err(Bailout::Unsupported("a table of addresses at run time")),
             };
         }
         Ok(())
     }
 
-    fn record(&self, vm: &Vm, books: &mut Books, start: usize) -> Result<&'static Function, Bailout> {
+    fn record(&self, vm: &Vm, registry: &mut CodeRegistry, start: usize) -> Result<&'static Function, Bailout> {
         let (compiled, scopes) = (&self.compiled, self.graph.scopes.rows());
         let calls = compiled.relocations.iter().filter_map(|relocation| match relocation.target {
             Target::Method { method, veneer } => Some((method, LinkKind::Calls { offset: relocation.offset, veneer })),
@@ -206,23 +214,23 @@ impl Candidate<'_, '_> {
         let links = calls
             .chain(self.graph.assumptions.iter().map(|assumption| (assumption.dispatch.method, LinkKind::Assumes)));
         let link_count = links.clone().count();
-        let record_size = Carver::size_of::<Function>(1)
-            + Carver::size_of::<Site>(compiled.sites.len())
-            + Carver::size_of::<cilica_codegen::LiveRange>(compiled.live_ranges.len())
-            + Carver::size_of::<u8>(compiled.states.len())
-            + Carver::size_of::<ScopeData>(scopes.len())
-            + Carver::size_of::<Link>(link_count);
+        let record_size = RecordWriter::size_of::<Function>(1)
+            + RecordWriter::size_of::<Site>(compiled.sites.len())
+            + RecordWriter::size_of::<cilica_codegen::LiveRange>(compiled.live_ranges.len())
+            + RecordWriter::size_of::<u8>(compiled.states.len())
+            + RecordWriter::size_of::<ScopeData>(scopes.len())
+            + RecordWriter::size_of::<Link>(link_count);
 
-        let mut carver = books.records.take(vm.memory, record_size)?;
-        let place = &mut carver.uninit(1)[0];
+        let mut writer = registry.records.take(vm.memory, record_size)?;
+        let place = &mut writer.uninit(1)[0];
         let function = &*place.write(Function {
             start,
             size: size_of_val(compiled.words),
             frame: compiled.frame,
-            sites: carver.copy(compiled.sites),
-            live_ranges: carver.copy(compiled.live_ranges),
-            states: carver.copy(compiled.states),
-            scopes: carver.copy(scopes),
+            sites: writer.copy(compiled.sites),
+            live_ranges: writer.copy(compiled.live_ranges),
+            states: writer.copy(compiled.states),
+            scopes: writer.copy(scopes),
             deopt_stub: compiled.deopt_stub,
             osr_entry: self.osr_entry,
             method_state: self.method_state,
@@ -233,7 +241,7 @@ impl Candidate<'_, '_> {
             is_on_stack: Cell::new(false),
         });
         function.links.set(
-            carver.collect(
+            writer.collect(
                 link_count,
                 links.map(|(method, kind)| Link { method, kind, function, next: Cell::new(None) }),
             ),

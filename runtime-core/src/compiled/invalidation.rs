@@ -1,13 +1,13 @@
 //! Taking code out of use, and freeing it once no frame is left.
 
 use super::function::{Function, Status};
-use super::install::Books;
+use super::install::CodeRegistry;
 use super::{Jit, frames};
 use crate::thread::Thread;
 use crate::vm::Vm;
 use core::ptr::NonNull;
 
-impl Books {
+impl CodeRegistry {
     /// From now on nothing enters the function. If it is invalid, [`Thread::sweep_code`] must follow.
     pub(super) fn retire(&mut self, vm: &Vm, function: &'static Function, status: Status) {
         let old = function.status.get();
@@ -50,7 +50,7 @@ impl Thread {
     pub(super) fn sweep_code(&self) {
         let vm = self.vm;
         self.with_others_stopped(|world| {
-            let mut books = vm.jit.books.lock();
+            let mut registry = vm.jit.registry.lock();
             world.threads().for_each(|thread| {
                 // SAFETY: the thread is stopped.
                 for frame in unsafe { frames::of_thread(thread) } {
@@ -63,9 +63,9 @@ impl Thread {
                     }
                 }
             });
-            books.has_unpatched_frames = false;
+            registry.has_unpatched_frames = false;
             // SAFETY: the walk has just marked them.
-            unsafe { books.free_unused(vm) };
+            unsafe { registry.free_unused(vm) };
         });
     }
 }

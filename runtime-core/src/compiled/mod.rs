@@ -27,7 +27,7 @@ mod tiering;
 
 pub(crate) use context::Context;
 pub(crate) use host_calls::host_entry;
-pub(crate) use tiering::{MethodTier, Takeover, ThreadTier};
+pub(crate) use tiering::{MethodTier, OsrOutcome, ThreadTier};
 
 use crate::Error;
 use crate::vm::Vm;
@@ -49,7 +49,7 @@ pub(crate) struct Jit {
     background: background::Background,
     blob: blob::Blob,
     /// Nothing polls or blocks while it holds this.
-    books: Mutex<install::Books>,
+    registry: Mutex<install::CodeRegistry>,
     statistics: Mutex<Option<&'static mut MemStatTable>>,
     buffer: buffer::Buffer,
 }
@@ -68,7 +68,7 @@ impl Jit {
             chunks: cache::Chunks::default(),
             background: background::Background::default(),
             blob: blob::Blob::default(),
-            books: Mutex::new(install::Books::new(limit)),
+            registry: Mutex::new(install::CodeRegistry::new(limit)),
             statistics: Mutex::new(None),
             buffer: buffer::Buffer::default(),
         })

@@ -290,11 +290,11 @@ impl Thread {
                 }
             }
             self.synchronize_cores();
-            let books = vm.jit.books.lock();
+            let registry = vm.jit.registry.lock();
             if method.entry.load(Relaxed) == Jit::first_entry() {
                 let start = precompiled.start + function.offset as usize;
                 vm.platform.name_code(start..precompiled.start + precompiled.section.end_of(&function), method);
-                books.set_entry(vm, method, start);
+                registry.set_entry(vm, method, start);
                 let threshold = vm.options.jit_loop_threshold.clamp(1, COLD as u32) as i32;
                 method.heat.store(if vm.jit.is_available() { threshold } else { COLD }, Relaxed);
                 vm.counters.aot_methods.increment();
@@ -306,16 +306,16 @@ impl Thread {
         Ok(false)
     }
 
-    /// Sends later calls of a hot method to the interpreter, which gathers the profile that the JIT will bet on.
+    /// Sends later calls of a hot method to the interpreter, which gathers the profile that the JIT will speculate on.
     pub(super) fn leave_precompiled(&self, method: Method) {
         let vm = self.vm;
         method.heat.store(COLD, Relaxed);
         let Some(state) = vm.jit.is_available().then(|| vm.method_state(method).ok()).flatten() else { return };
-        let books = vm.jit.books.lock();
+        let registry = vm.jit.registry.lock();
         if vm.jit.precompiled().and_then(|precompiled| precompiled.function_at(method.entry.load(Relaxed))).is_some() {
             log!(debug, "{} is hot, and leaves its precompiled code", method);
             state.calls.set(vm.options.jit_call_threshold / 2);
-            books.set_entry(vm, method, Jit::first_entry());
+            registry.set_entry(vm, method, Jit::first_entry());
         }
     }
 }

@@ -29,7 +29,7 @@ impl Records {
         Self { free: [None; CLASSES] }
     }
 
-    pub fn take(&mut self, memory: &Permanent, size: usize) -> Fallible<Carver> {
+    pub fn take(&mut self, memory: &Permanent, size: usize) -> Fallible<RecordWriter> {
         let (class, class_size) = class_for(size);
         let list = self.free.get_mut(class).ok_or(OutOfMemory)?;
         let block = match *list {
@@ -40,7 +40,7 @@ impl Records {
             }
             None => NonNull::from(memory.slice_with(class_size / 8, |_| MaybeUninit::<u64>::uninit())?).cast(),
         };
-        Ok(Carver { next: block, left: size })
+        Ok(RecordWriter { next: block, left: size })
     }
 
     /// # Safety
@@ -53,12 +53,12 @@ impl Records {
 }
 
 /// Cuts one record into slices.
-pub(super) struct Carver {
+pub(super) struct RecordWriter {
     next: NonNull<u8>,
     left: usize,
 }
 
-impl Carver {
+impl RecordWriter {
     pub const fn size_of<T>(len: usize) -> usize {
         (len * size_of::<T>()).next_multiple_of(8)
     }

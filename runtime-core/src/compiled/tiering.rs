@@ -4,7 +4,7 @@ use super::Jit;
 use super::calls::result_storage;
 use super::context::{CallRegisters, Context, RESULT_BUFFER, ValueRegisters};
 use super::function::{Function, Status};
-use super::install::Books;
+use super::install::CodeRegistry;
 use super::stubs::{self, Ending};
 use crate::exceptions::Unwind;
 use crate::interp::{Completion, Frame};
@@ -15,15 +15,15 @@ use crate::threads::Request;
 use crate::vm::Vm;
 use cilica_base::{Mode, OnceRef};
 use cilica_codegen::Site;
-use cilica_jit::ir::Bet;
+use cilica_jit::ir::GuardKind;
 use cilica_lower::{Code, Count, Label, Op};
 use cilica_types::Method;
 use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
 use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
-/// After this many lost bets in its code, a method is compiled without any.
-const MAX_LOST_BETS: u32 = 6;
+/// After this many of its guards have failed, a method is compiled without any.
+const MAX_GUARD_FAILURES: u32 = 6;
 /// Retired functions are freed when this many wait.
 const SWEEP_BATCH: usize = 32;
 /// Under `deopt.stress`, how many polls follow each compilation, and one in how many of them patches frames.
@@ -33,34 +33,34 @@ const STRESS_PERIOD: u64 = 8;
 /// What tiering keeps for one method.
 #[derive(Default)]
 pub(crate) struct MethodTier {
-    /// Its live functions. Only the holder of [`Jit::books`] uses this.
+    /// Its live functions. Only the holder of [`Jit::registry`] uses this.
     functions: Cell<Option<&'static Function>>,
     /// One thread at a time compiles it, and the others go on interpreting.
     pub(super) is_compiling: AtomicBool,
     /// The compiler has given up on it for good.
     pub(super) is_refused: AtomicBool,
     pub(super) compilations: AtomicU32,
-    lost_bets: AtomicU32,
-    /// For each operation, a bit for each kind of bet that was lost there.
-    lost_sites: OnceRef<&'static [AtomicU8]>,
+    guard_failures: AtomicU32,
+    /// For each operation, a bit for each kind of guard that has failed there.
+    failed_guards: OnceRef<&'static [AtomicU8]>,
 }
 
 // SAFETY: the cell is guarded by the lock.
 unsafe impl Sync for MethodTier {}
 
 impl MethodTier {
-    fn functions(&self, _: &Books) -> impl Iterator<Item = &'static Function> + use<> {
+    fn functions(&self, _: &CodeRegistry) -> impl Iterator<Item = &'static Function> + use<> {
         core::iter::successors(self.functions.get(), |function| function.next.get())
     }
 
-    pub(super) fn add(&self, _: &Books, function: &'static Function) {
+    pub(super) fn add(&self, _: &CodeRegistry, function: &'static Function) {
         function.next.set(self.functions.replace(Some(function)));
     }
 
     /// The interpreter then runs the method for a while, so that its profile learns what went wrong.
-    pub(super) fn remove(&self, vm: &Vm, books: &Books, function: &'static Function) {
+    pub(super) fn remove(&self, vm: &Vm, registry: &CodeRegistry, function: &'static Function) {
         let is_it = |other: Option<&Function>| other.is_some_and(|other| core::ptr::eq(other, function));
-        let link = self.functions(books).map(|other| &other.next).find(|next| is_it(next.get()));
+        let link = self.functions(registry).map(|other| &other.next).find(|next| is_it(next.get()));
         link.unwrap_or(&self.functions).set(function.next.get());
         match function.osr_entry.map(|label| function.code().ops[label.0 as usize]) {
             Some(Op::LoopHead { count }) => {
@@ -70,12 +70,12 @@ impl MethodTier {
         }
     }
 
-    pub(super) fn has_lost_bet_at(&self, at: Label, bet: Bet) -> bool {
-        self.lost_sites.get().is_some_and(|sites| sites[at.0 as usize].load(Relaxed) >> bet as u8 & 1 != 0)
+    pub(super) fn has_guard_failed_at(&self, at: Label, kind: GuardKind) -> bool {
+        self.failed_guards.get().is_some_and(|sites| sites[at.0 as usize].load(Relaxed) >> kind as u8 & 1 != 0)
     }
 
-    pub(super) fn has_lost_too_often(&self) -> bool {
-        self.lost_bets.load(Relaxed) >= MAX_LOST_BETS
+    pub(super) fn has_too_many_guard_failures(&self) -> bool {
+        self.guard_failures.load(Relaxed) >= MAX_GUARD_FAILURES
     }
 }
 
@@ -102,8 +102,8 @@ impl ThreadTier {
     }
 }
 
-/// What became of a loop that compiled code was offered.
-pub(crate) enum Takeover {
+/// What became of an attempt at on-stack replacement.
+pub(crate) enum OsrOutcome {
     /// Compiled code has run the activation to its end, handlers included.
     Finished(Completion),
     Continue(Label),
@@ -147,30 +147,30 @@ impl Thread {
     /// The frame is the thread's innermost, at the loop head that `count` belongs to.
     #[cold]
     #[inline(never)]
-    pub(crate) unsafe fn at_hot_loop(&self, frame: &Frame, count: &Count) -> Takeover {
+    pub(crate) unsafe fn at_hot_loop(&self, frame: &Frame, count: &Count) -> OsrOutcome {
         let (vm, at) = (self.vm, frame.at());
-        let Ok(state) = vm.method_state(frame.code.method) else { return Takeover::Continue(Label(at.0 + 1)) };
+        let Ok(state) = vm.method_state(frame.code.method) else { return OsrOutcome::Continue(Label(at.0 + 1)) };
         let find = || {
             state
                 .tier
-                .functions(&vm.jit.books.lock())
+                .functions(&vm.jit.registry.lock())
                 .find(|function| function.osr_entry == Some(at))
                 .map(|function| function.start)
         };
         let find = || if vm.jit.is_available() { find() } else { None };
         if find().is_none() {
             if wait_for_outer_loop(frame.code, at, count, vm.options.jit_loop_threshold) {
-                return Takeover::Continue(Label(at.0 + 1));
+                return OsrOutcome::Continue(Label(at.0 + 1));
             }
             // A method that loops this long is worth compiling whole if it is called again.
             state.calls.set(vm.options.jit_call_threshold);
             if let Err(unwind) = self.compile(state, Some(at)) {
-                return Takeover::Unwind(unwind);
+                return OsrOutcome::Unwind(unwind);
             }
         }
         let Some(entry) = find() else {
             count.set(0);
-            return Takeover::Continue(Label(at.0 + 1));
+            return OsrOutcome::Continue(Label(at.0 + 1));
         };
 
         vm.counters.jit_osr_entries.increment();
@@ -181,36 +181,36 @@ impl Thread {
         // SAFETY: that is what a function takes at a loop head, and nothing has polled since it was found.
         unsafe {
             match stubs::call(self, entry, &mut registers, core::ptr::null(), 0) {
-                Ending::Returned => Takeover::Finished(Completion::Return(
+                Ending::Returned => OsrOutcome::Finished(Completion::Return(
                     registers.take_result(result_storage(frame.code.signature), frame.result),
                 )),
-                Ending::Exception => Takeover::Finished(Completion::Unwind(Unwind::Exception)),
-                Ending::Exit => Takeover::Finished(Completion::Unwind(Unwind::Exit)),
-                Ending::HandedBack => Takeover::Continue(frame.at()),
-                Ending::HandedBackThrowing => Takeover::Unwind(Unwind::Exception),
+                Ending::Exception => OsrOutcome::Finished(Completion::Unwind(Unwind::Exception)),
+                Ending::Exit => OsrOutcome::Finished(Completion::Unwind(Unwind::Exit)),
+                Ending::HandedBack => OsrOutcome::Continue(frame.at()),
+                Ending::HandedBackThrowing => OsrOutcome::Unwind(Unwind::Exception),
             }
         }
     }
 
-    /// Retires the function, and keeps the compiler from making the same bet again.
-    pub(super) fn note_lost_bet(&self, function: &'static Function, site: &Site, bet: Bet) {
+    /// Retires the function, and keeps the compiler from emitting the same guard again.
+    pub(super) fn note_guard_failure(&self, function: &'static Function, site: &Site, kind: GuardKind) {
         let (vm, code) = (self.vm, function.scope(site.scope).code);
         vm.counters.deopt_guards.increment();
         if let Ok(state) = vm.method_state(code.method) {
             let create = || {
                 vm.memory.slice_with(code.ops.len(), |_| AtomicU8::new(0)).and_then(|sites| vm.memory.alloc(&*sites))
             };
-            if let Ok(sites) = state.tier.lost_sites.get_or_try(|| create().map(|sites| &*sites)) {
-                sites[site.label.0 as usize].fetch_or(1 << bet as u8, Relaxed);
+            if let Ok(sites) = state.tier.failed_guards.get_or_try(|| create().map(|sites| &*sites)) {
+                sites[site.label.0 as usize].fetch_or(1 << kind as u8, Relaxed);
             }
         }
-        let mut books = vm.jit.books.lock();
+        let mut registry = vm.jit.registry.lock();
         if function.status.get() == Status::Live {
-            function.method_state.tier.lost_bets.fetch_add(1, Relaxed);
-            books.retire(vm, function, Status::Retired);
+            function.method_state.tier.guard_failures.fetch_add(1, Relaxed);
+            registry.retire(vm, function, Status::Retired);
         }
-        let is_sweep_due = books.retired_count >= SWEEP_BATCH;
-        drop(books);
+        let is_sweep_due = registry.retired_count >= SWEEP_BATCH;
+        drop(registry);
         if is_sweep_due {
             self.sweep_code();
         }

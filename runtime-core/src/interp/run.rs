@@ -2,7 +2,7 @@
 
 use super::{Completion, Frame, memory, space};
 use crate::arguments::{Arguments, FromBits, ToBits};
-use crate::compiled::Takeover;
+use crate::compiled::OsrOutcome;
 use crate::exceptions::{Abrupt, Outcome, Unwind};
 use crate::objects::ObjectExt;
 use crate::thread::Thread;
@@ -192,9 +192,9 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                     }
                     if count(id, false) >= vm.options.jit_loop_threshold {
                         match thread.at_hot_loop(frame, &code.counts[id.0 as usize]) {
-                            Takeover::Finished(completion) => return completion,
-                            Takeover::Continue(label) => next = op_at(label),
-                            Takeover::Unwind(unwind) => return Completion::Unwind(unwind),
+                            OsrOutcome::Finished(completion) => return completion,
+                            OsrOutcome::Continue(label) => next = op_at(label),
+                            OsrOutcome::Unwind(unwind) => return Completion::Unwind(unwind),
                         }
                     }
                 }

@@ -39,7 +39,7 @@ fn has_threads(thread: &Thread) -> Outcome<bool> {
 }
 
 fn current_thread(thread: &Thread) -> Outcome<u64> {
-    Ok(thread.seat.id().0)
+    Ok(thread.slot.id().0)
 }
 
 fn set_priority(thread: &Thread, target: u64, priority: u32) -> Outcome<()> {

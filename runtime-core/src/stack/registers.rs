@@ -10,7 +10,7 @@ impl SavedRegisters {
     #[cfg(compiled_code)]
     pub const NONE: Self = Self([0; _]);
 
-    /// The callee-saved integer registers. Those that the calling function has already put aside are in its frame.
+    /// The callee-saved integer registers. Those that the calling function has already saved are in its frame.
     #[inline(always)]
     pub fn capture() -> Self {
         let mut saved = Self::default();

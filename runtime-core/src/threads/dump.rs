@@ -5,14 +5,14 @@ use crate::thread::Thread;
 use crate::vm::Vm;
 use core::fmt::{Result, Write};
 
-const PATIENCE_NS: u64 = 1_000_000_000;
+const STOP_TIMEOUT_NS: u64 = 1_000_000_000;
 const MAX_FRAMES: usize = 64;
 
 impl Vm {
     /// The caller is not attached.
     pub(crate) fn write_stacks(&'static self, out: &mut dyn Write) -> Result {
         let (mut count, mut result) = (0, Ok(()));
-        let has_stopped = self.visit_stopped(self.platform.monotonic_ns() + PATIENCE_NS, |thread| {
+        let has_stopped = self.visit_stopped(self.platform.monotonic_ns() + STOP_TIMEOUT_NS, |thread| {
             count += 1;
             result = result.and_then(|()| writeln!(out, "Managed thread {count}:")).and_then(|()| match thread {
                 Some(thread) => write_frames(thread, out),

@@ -29,11 +29,11 @@ impl Vm {
         if let Err(earlier) = self.threads.ending.status.compare_exchange(0, word, SeqCst, SeqCst) {
             return earlier as i32;
         }
-        // A seat is linked with a weaker ordering than the status has.
+        // A slot is linked with a weaker ordering than the status has.
         core::sync::atomic::fence(SeqCst);
-        for seat in self.seats() {
-            seat.request(Request::End);
-            self.threads.unpark(seat.id());
+        for slot in self.slots() {
+            slot.request(Request::End);
+            self.threads.unpark(slot.id());
         }
         status
     }
@@ -41,11 +41,11 @@ impl Vm {
     /// Waits for every thread that the runtime started. The program has ended, and the caller is not attached.
     pub(crate) fn join_all(&self) {
         /// Only the last of several joiners is woken.
-        const PATIENCE_NS: u64 = 10_000_000;
+        const RECHECK_INTERVAL_NS: u64 = 10_000_000;
         let (registry, ending) = (&self.threads, &self.threads.ending);
         ending.joiner.store(registry.current().0, SeqCst);
         while registry.spawned.load(SeqCst) != 0 {
-            registry.park(Some(PATIENCE_NS));
+            registry.park(Some(RECHECK_INTERVAL_NS));
         }
         while ending.leaving.load(SeqCst) != 0 {
             registry.yield_now();
@@ -53,7 +53,7 @@ impl Vm {
     }
 
     /// A spawned thread's last use of the runtime and of the platform, either of which may be gone at once.
-    pub(super) fn leave_for_good(&self) {
+    pub(super) fn note_thread_exit(&self) {
         let (registry, ending) = (&self.threads, &self.threads.ending);
         ending.leaving.fetch_add(1, SeqCst);
         if registry.spawned.fetch_sub(1, SeqCst) == 1 && self.has_ended() {

@@ -57,7 +57,7 @@ impl Thread {
     /// Waits for the finalizers that are due now. Returns false if they cannot run, or if one of them is stuck.
     pub(crate) fn wait_for_finalizers(&self) -> Outcome<bool> {
         let (vm, finalizer) = (self.vm, &self.vm.threads.finalizer);
-        if finalizer.thread.lock().is_none_or(|id| id == self.seat.id()) {
+        if finalizer.thread.lock().is_none_or(|id| id == self.slot.id()) {
             return Ok(false);
         }
         let (mut step, mut since) = (finalizer.steps.load(Relaxed), vm.platform.monotonic_ns());

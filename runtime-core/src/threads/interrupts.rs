@@ -31,9 +31,9 @@ impl Vm {
     /// It takes no lock and calls nothing of the platform's.
     pub(crate) fn interrupt(&'static self) {
         self.threads.interruption.state.fetch_or(ASKED, SeqCst);
-        // A seat is linked with a weaker ordering than the state has.
+        // A slot is linked with a weaker ordering than the state has.
         fence(SeqCst);
-        self.seats().for_each(|seat| seat.request(Request::Interrupt));
+        self.slots().for_each(|slot| slot.request(Request::Interrupt));
     }
 
     pub(crate) fn is_interrupted(&self) -> bool {
@@ -54,15 +54,15 @@ impl Vm {
         &self,
         handler: F,
     ) -> Result<(), Error> {
-        let mut slot = self.threads.interruption.handler.lock();
-        if slot.is_some() {
+        let mut installed = self.threads.interruption.handler.lock();
+        if installed.is_some() {
             return Err(Error::of(ErrorKind::Misuse, format_args!("the runtime already has an interrupt handler")));
         }
         let place = self.memory.allocate(Layout::new::<F>())?.cast::<F>();
         // SAFETY: the place is fresh, and the caller vouches for the lifetime.
         unsafe {
             place.write(handler);
-            *slot = Some(core::mem::transmute::<Handler<'_>, Handler<'static>>(place));
+            *installed = Some(core::mem::transmute::<Handler<'_>, Handler<'static>>(place));
         }
         Ok(())
     }
@@ -77,14 +77,14 @@ impl Vm {
     fn finish_interruption(&'static self, bit: u8) {
         self.threads.interruption.state.fetch_and(!bit, SeqCst);
         fence(SeqCst);
-        self.seats().for_each(|seat| self.threads.unpark(seat.id()));
+        self.slots().for_each(|slot| self.threads.unpark(slot.id()));
     }
 }
 
 impl Thread {
     /// The first thread to come runs the host's handler, if there is one, and the others wait for its verdict.
     #[cold]
-    pub(super) fn obey_interruption(&self) {
+    pub(super) fn handle_interruption(&self) {
         let (vm, state) = (self.vm, &self.vm.threads.interruption.state);
         // SAFETY: it is dropped only with the runtime.
         let handler = vm.threads.interruption.handler.lock().map(|handler| unsafe { handler.as_ref() });

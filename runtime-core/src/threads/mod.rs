@@ -5,7 +5,7 @@
 //!
 //! 1. **No thread starts to run during a stop.** A thread writes that it runs and then reads whether a stop is under
 //!    way; a stopper writes that one is and then reads who runs. All four accesses are sequentially consistent, so one
-//!    of the two sees the other, and a thread that sees the stop steps back before it has touched anything.
+//!    of the two sees the other, and a thread that sees the stop blocks again before it has touched anything.
 //! 2. **Every wait is made blocked**, so the stopper waits only for threads that are on their way to a poll. No spin
 //!    lock is held across a poll.
 //! 3. **Stoppers take turns in order, and each hands the right to run back to the threads that it held** before the
@@ -27,11 +27,11 @@ mod interrupts;
 mod parking;
 mod polls;
 mod safepoint;
-mod seats;
+mod slots;
 mod spawn;
 
 pub(crate) use polls::Request;
-pub(crate) use seats::Seat;
+pub(crate) use slots::ThreadSlot;
 
 use cilica_base::Threads;
 use core::sync::atomic::{AtomicU64, AtomicUsize};
@@ -40,7 +40,7 @@ use core::sync::atomic::{AtomicU64, AtomicUsize};
 #[derive(Default)]
 pub(crate) struct Registry {
     host: Option<&'static dyn Threads>,
-    seats: seats::Seats,
+    slots: slots::ThreadSlots,
     stop: safepoint::Stop,
     ending: ending::Ending,
     pub finalizer: finalizer::Finalizer,

@@ -34,7 +34,7 @@ impl Thread {
             self.blocked(|| {});
         }
         if self.vm.is_interrupted() {
-            self.obey_interruption();
+            self.handle_interruption();
         }
         if self.vm.has_ended() {
             // The request stands, in case something on the way out runs managed code again.

@@ -1,6 +1,6 @@
 //! Stopping every other thread. The parent module says why this is sound.
 
-use super::{Registry, Request, Seat};
+use super::{Registry, Request, ThreadSlot};
 use crate::stack::{Activation, SavedRegisters};
 use crate::thread::Thread;
 use crate::vm::Vm;
@@ -28,7 +28,7 @@ impl Stopped {
     /// Every attached thread, the caller too.
     pub fn threads(&self) -> impl Iterator<Item = &Thread> {
         // SAFETY: the stop lasts as long as `self`.
-        self.0.seats().filter_map(|seat| unsafe { seat.stopped_thread() })
+        self.0.slots().filter_map(|slot| unsafe { slot.stopped_thread() })
     }
 }
 
@@ -44,18 +44,18 @@ fn synchronize_instructions() {
 
 impl Registry {
     #[inline]
-    fn stop_running(&self, seat: &Seat) {
-        seat.state.store(BLOCKED, SeqCst);
+    fn stop_running(&self, slot: &ThreadSlot) {
+        slot.state.store(BLOCKED, SeqCst);
         if self.stop.is_under_way.load(SeqCst) {
             self.wake_stopper();
         }
     }
 
     #[inline]
-    fn start_running(&self, seat: &Seat) {
-        seat.state.store(RUNNING, SeqCst);
+    fn start_running(&self, slot: &ThreadSlot) {
+        slot.state.store(RUNNING, SeqCst);
         if self.stop.is_under_way.load(SeqCst) {
-            self.wait_out_stop(seat);
+            self.wait_out_stop(slot);
         }
         synchronize_instructions();
     }
@@ -66,44 +66,44 @@ impl Registry {
     }
 
     #[cold]
-    fn wait_out_stop(&self, seat: &Seat) {
-        let is_held = || seat.state.load(SeqCst) == HELD;
+    fn wait_out_stop(&self, slot: &ThreadSlot) {
+        let is_held = || slot.state.load(SeqCst) == HELD;
         while self.stop.is_under_way.load(SeqCst) {
-            seat.state.store(HELD, SeqCst);
+            slot.state.store(HELD, SeqCst);
             self.wake_stopper();
             while is_held() && self.stop.is_under_way.load(SeqCst) {
                 self.park(None);
             }
             // A thread that was handed its right to run counts as running to the next stopper, which asks it to poll.
-            if seat.state.swap(RUNNING, SeqCst) == RUNNING {
+            if slot.state.swap(RUNNING, SeqCst) == RUNNING {
                 return;
             }
         }
     }
 
-    /// The caller has the turn. `patience` says how long to wait for a running thread, and `Some(0)` gives up on it.
-    fn stop_others(&'static self, own: Option<&Seat>, patience: impl Fn() -> Option<u64>) {
-        let is_other = |seat: &&Seat| !own.is_some_and(|own| core::ptr::eq(own, *seat));
-        let is_running = |seat: &Seat| seat.state.load(SeqCst) == RUNNING;
-        self.stop.stopper.store(own.map_or_else(|| self.current(), Seat::id).0, SeqCst);
+    /// The caller has the turn. `time_left` says how long to wait for a running thread, and `Some(0)` gives up on it.
+    fn stop_others(&'static self, own: Option<&ThreadSlot>, time_left: impl Fn() -> Option<u64>) {
+        let is_other = |slot: &&ThreadSlot| !own.is_some_and(|own| core::ptr::eq(own, *slot));
+        let is_running = |slot: &ThreadSlot| slot.state.load(SeqCst) == RUNNING;
+        self.stop.stopper.store(own.map_or_else(|| self.current(), ThreadSlot::id).0, SeqCst);
         self.stop.is_under_way.store(true, SeqCst);
-        // A seat is linked with a weaker ordering than the stop's other words have.
+        // A slot is linked with a weaker ordering than the stop's other words have.
         core::sync::atomic::fence(SeqCst);
-        for seat in self.seats.iter().filter(is_other) {
-            seat.request(Request::Stop);
+        for slot in self.slots.iter().filter(is_other) {
+            slot.request(Request::Stop);
         }
-        for seat in self.seats.iter().filter(is_other) {
-            while is_running(seat) && patience() != Some(0) {
-                self.park(patience());
+        for slot in self.slots.iter().filter(is_other) {
+            while is_running(slot) && time_left() != Some(0) {
+                self.park(time_left());
             }
         }
     }
 
     fn resume_others(&'static self) {
         self.stop.is_under_way.store(false, SeqCst);
-        for seat in self.seats.iter() {
-            if seat.state.load(SeqCst) == HELD && seat.state.compare_exchange(HELD, RUNNING, SeqCst, Relaxed).is_ok() {
-                self.unpark(seat.id());
+        for slot in self.slots.iter() {
+            if slot.state.load(SeqCst) == HELD && slot.state.compare_exchange(HELD, RUNNING, SeqCst, Relaxed).is_ok() {
+                self.unpark(slot.id());
             }
         }
         self.stop.turn.fetch_add(1, Release);
@@ -114,13 +114,13 @@ impl Thread {
     /// Joins the running threads.
     ///
     /// # Safety
-    /// The record is the calling thread's, and stays in place until [`Thread::depart`].
-    pub(crate) unsafe fn arrive(&self) {
+    /// The record is the calling thread's, and stays in place until [`Thread::unregister`].
+    pub(crate) unsafe fn register(&self) {
         let registry = &self.vm.threads;
         // SAFETY: the caller's promise.
-        unsafe { self.seat.occupy(self, registry.current()) };
-        registry.start_running(self.seat);
-        self.seat.is_present.store(true, Release);
+        unsafe { self.slot.occupy(self, registry.current()) };
+        registry.start_running(self.slot);
+        self.slot.is_present.store(true, Release);
         self.note_core();
         if self.vm.has_ended() {
             self.request(Request::End);
@@ -130,44 +130,44 @@ impl Thread {
         }
     }
 
-    /// Blocks the thread on its way to the host. If that returns false, [`Thread::finish_stepping_out`] must follow.
+    /// Blocks the thread on its way to the host. If that returns false, [`Thread::finish_transition_to_blocked`] must follow.
     #[inline(always)]
-    pub(crate) fn try_step_out(&self) -> bool {
-        self.seat.state.store(BLOCKED, SeqCst);
+    pub(crate) fn try_transition_to_blocked(&self) -> bool {
+        self.slot.state.store(BLOCKED, SeqCst);
         self.header.poll.load(SeqCst) == 0
     }
 
     #[cold]
-    pub(crate) fn finish_stepping_out(&self) {
-        self.vm.threads.stop_running(self.seat);
+    pub(crate) fn finish_transition_to_blocked(&self) {
+        self.vm.threads.stop_running(self.slot);
     }
 
     #[inline(always)]
-    pub(crate) fn step_out(&self) {
-        if !self.try_step_out() {
-            self.finish_stepping_out();
+    pub(crate) fn transition_to_blocked(&self) {
+        if !self.try_transition_to_blocked() {
+            self.finish_transition_to_blocked();
         }
     }
 
-    /// Lets the thread run on its way back. If that returns false, [`Thread::finish_stepping_in`] must follow.
-    /// `seat` is its own, which the caller may have at hand.
+    /// Lets the thread run on its way back. If that returns false, [`Thread::finish_transition_to_running`] must follow.
+    /// `slot` is its own, which the caller may have at hand.
     #[inline(always)]
-    pub(crate) fn try_step_in(&self, seat: &Seat) -> bool {
-        seat.state.store(RUNNING, SeqCst);
+    pub(crate) fn try_transition_to_running(&self, slot: &ThreadSlot) -> bool {
+        slot.state.store(RUNNING, SeqCst);
         self.header.poll.load(SeqCst) == 0
     }
 
     #[cold]
-    pub(crate) fn finish_stepping_in(&self) {
-        self.vm.threads.start_running(self.seat);
+    pub(crate) fn finish_transition_to_running(&self) {
+        self.vm.threads.start_running(self.slot);
     }
 
-    pub(crate) fn depart(&self) {
+    pub(crate) fn unregister(&self) {
         let registry = &self.vm.threads;
         self.note_core();
-        self.seat.is_present.store(false, Release);
-        registry.stop_running(self.seat);
-        self.seat.vacate(|| registry.yield_now());
+        self.slot.is_present.store(false, Release);
+        registry.stop_running(self.slot);
+        self.slot.vacate(|| registry.yield_now());
     }
 
     /// Runs `work`, which may take any time, without holding up a stop.
@@ -178,9 +178,9 @@ impl Thread {
     pub(crate) fn blocked<T>(&self, work: impl FnOnce() -> T) -> T {
         let (registry, registers) = (&self.vm.threads, SavedRegisters::capture());
         self.with_activation(Activation::Stopped(&registers), || {
-            registry.stop_running(self.seat);
+            registry.stop_running(self.slot);
             let result = work();
-            registry.start_running(self.seat);
+            registry.start_running(self.slot);
             result
         })
     }
@@ -195,11 +195,11 @@ impl Thread {
         self.with_activation(Activation::Stopped(&registers), || {
             let ticket = registry.stop.next_ticket.fetch_add(1, Relaxed);
             while registry.stop.turn.load(Acquire) != ticket {
-                registry.stop_running(self.seat);
+                registry.stop_running(self.slot);
                 registry.yield_now();
-                registry.start_running(self.seat);
+                registry.start_running(self.slot);
             }
-            registry.stop_others(Some(self.seat), || None);
+            registry.stop_others(Some(self.slot), || None);
             let result = work(&Stopped(self.vm));
             registry.resume_others();
             synchronize_instructions();
@@ -216,26 +216,26 @@ impl Thread {
 
 impl Vm {
     /// Whether no thread is running at this moment.
-    pub(crate) fn is_at_rest(&'static self) -> bool {
-        self.seats().all(|seat| seat.state.load(SeqCst) == BLOCKED)
+    pub(crate) fn are_all_blocked(&'static self) -> bool {
+        self.slots().all(|slot| slot.state.load(SeqCst) == BLOCKED)
     }
 
     /// Stops what can be stopped by `deadline`, from a thread that is not attached, and visits each attached thread: with
     /// `None` if it did not stop. Returns false if another stop lasted all that time.
     pub(super) fn visit_stopped(&'static self, deadline: u64, mut visit: impl FnMut(Option<&Thread>)) -> bool {
         let (registry, stop) = (&self.threads, &self.threads.stop);
-        let patience = || Some(deadline.saturating_sub(self.platform.monotonic_ns()));
+        let time_left = || Some(deadline.saturating_sub(self.platform.monotonic_ns()));
         let take_turn = |turn: u32| stop.next_ticket.compare_exchange(turn, turn.wrapping_add(1), Acquire, Relaxed);
         while take_turn(stop.turn.load(Acquire)).is_err() {
-            if patience() == Some(0) {
+            if time_left() == Some(0) {
                 return false;
             }
             registry.yield_now();
         }
-        registry.stop_others(None, patience);
-        for seat in self.seats().filter(|seat| seat.is_present.load(Acquire)) {
+        registry.stop_others(None, time_left);
+        for slot in self.slots().filter(|slot| slot.is_present.load(Acquire)) {
             // SAFETY: a thread that is not running cannot start to.
-            visit((seat.state.load(SeqCst) != RUNNING).then(|| unsafe { seat.stopped_thread() }).flatten());
+            visit((slot.state.load(SeqCst) != RUNNING).then(|| unsafe { slot.stopped_thread() }).flatten());
         }
         registry.resume_others();
         true

@@ -1,6 +1,6 @@
 //! Starting attached threads.
 
-use super::Seat;
+use super::ThreadSlot;
 use crate::exceptions::{Abrupt, Outcome};
 use crate::stack::StackRequest;
 use crate::thread::Thread;
@@ -34,17 +34,17 @@ impl Vm {
             .host()
             .ok_or(LoadError::Described(Fault::PlatformNotSupported, &"The platform has no threads."))?;
         let stack = StackRequest::new(self, stack, registry.spawned.load(Relaxed));
-        let seat = self.take_seat()?;
-        *seat.launch.lock() = Some(Launch { vm: self, stack_size: stack.size, work, argument });
+        let slot = self.take_slot()?;
+        *slot.launch.lock() = Some(Launch { vm: self, stack_size: stack.size, work, argument });
         let others = registry.spawned.fetch_add(1, SeqCst);
         let is_allowed = self.options.threads_limit.is_none_or(|limit| others < limit as usize);
-        // SAFETY: `enter` gets a seat with a launch, and the runtime outlives every thread that it counts.
-        let start = || unsafe { host.spawn(stack.reservation, priority, enter, core::ptr::from_ref(seat) as usize) };
+        // SAFETY: `enter` gets a slot with a launch, and the runtime outlives every thread that it counts.
+        let start = || unsafe { host.spawn(stack.reservation, priority, enter, core::ptr::from_ref(slot) as usize) };
         // A program that starts threads until it cannot must still be able to run them.
         let has_memory = self.platform.free_bytes().is_none_or(|free| free >= INITIAL_STACK + 3 * self.heap.margin());
         (is_allowed && has_memory).then(start).flatten().ok_or_else(|| {
             registry.spawned.fetch_sub(1, SeqCst);
-            seat.vacate(|| registry.yield_now());
+            slot.vacate(|| registry.yield_now());
             let reason = if is_allowed {
                 &"The platform could not start another thread."
             } else {
@@ -56,17 +56,17 @@ impl Vm {
 }
 
 /// # Safety
-/// `seat` is the address of a seat that was taken for this thread.
-unsafe fn enter(seat: usize) {
+/// `slot` is the address of a slot that was taken for this thread.
+unsafe fn enter(slot: usize) {
     // SAFETY: the caller's promise.
-    let seat = unsafe { &*(seat as *const Seat) };
-    let Some(Launch { vm, stack_size, work, argument }) = seat.launch.lock().take() else { return };
-    Thread::attach_at(vm, seat, Some(stack_size), |thread| match work(thread, argument) {
+    let slot = unsafe { &*(slot as *const ThreadSlot) };
+    let Some(Launch { vm, stack_size, work, argument }) = slot.launch.lock().take() else { return };
+    Thread::attach_at(vm, slot, Some(stack_size), |thread| match work(thread, argument) {
         Ok(()) | Err(Abrupt::Exit) => {}
         Err(abrupt) => {
             thread.report_unhandled(abrupt);
             thread.exit(ABORT_STATUS);
         }
     });
-    vm.leave_for_good();
+    vm.note_thread_exit();
 }

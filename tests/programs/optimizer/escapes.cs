@@ -1,4 +1,4 @@
-// Objects and structs that compiled code keeps in registers must come back whole when a bet is lost.
+// Objects and structs that compiled code keeps in registers must come back whole when a guard fails.
 // test run -X jit.background=false -X jit.verify=true: deopt.guards >= 6
 using System;
 using System.Runtime.CompilerServices;

@@ -223,7 +223,7 @@ static class Prelude
         };
     }
 
-    /// <summary>Objects are all of one class until the later rounds, so that compiled code loses its bets.</summary>
+    /// <summary>Objects are all of one class until the later rounds, so that the guards of compiled code fail.</summary>
     [MethodImpl(MethodImplOptions.NoInlining)]
     public static T Any<T>()
     {

@@ -72,7 +72,7 @@ pub(crate) const fn offset_field(word: u32) -> (u32, u32) {
     }
 }
 
-/// Aims a branch or an `adr` at the instruction `words` after itself, if it reaches that far.
+/// Retargets a branch or an `adr` to the instruction `words` after itself, if it reaches that far.
 pub const fn with_offset(word: u32, words: i64) -> Option<u32> {
     let (at, length) = offset_field(word);
     if words < -(1 << (length - 1)) || words >= 1 << (length - 1) {

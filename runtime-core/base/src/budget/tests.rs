@@ -4,7 +4,7 @@ use crate::{HostPages, Map};
 use proptest::prelude::*;
 use std::{format, vec, vec::Vec};
 
-/// Allocates in, and drops, the arenas that `steps` name, checking the books after each step.
+/// Allocates in, and drops, the arenas that `steps` name, checking the accounting after each step.
 fn exercise(budget: &Budget<'_>, steps: &[(usize, Option<usize>)], check: impl Fn()) {
     let mut arenas = ArenaKind::ALL.map(|kind| (budget.arena(kind), Vec::<(*const [u8], u8)>::new()));
     let mut most = 0;
@@ -35,7 +35,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..Default::default() })]
 
     #[test]
-    fn the_books_balance_and_the_limit_holds(
+    fn the_accounting_is_exact_and_the_limit_holds(
         limit in 0..100_000usize,
         steps in prop::collection::vec((0..5usize, prop::option::weighted(0.8, prop_oneof![0..600usize, 0..9000usize])), 0..60),
     ) {

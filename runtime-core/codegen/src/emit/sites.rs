@@ -52,7 +52,7 @@ impl Emitter<'_> {
         }
         self.call_stub(stub)?;
         let kind = match self.graph.op(node) {
-            Op::Guard(_, bet) | Op::Deoptimize(bet) => SiteKind::Guard(bet),
+            Op::Guard(_, kind) | Op::Deoptimize(kind) => SiteKind::Guard(kind),
             _ => SiteKind::Slow,
         };
         self.site(inst, node, kind)?;

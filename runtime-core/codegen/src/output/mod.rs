@@ -13,7 +13,7 @@ pub use stub::{SLOW_ARGUMENTS, SLOW_RESULT, Stub};
 
 use cilica_a64::Disassembly;
 use cilica_a64::inst::with_offset;
-use cilica_jit::ir::{Address, Bet, Scope};
+use cilica_jit::ir::{Address, GuardKind, Scope};
 use cilica_lower::Label;
 use cilica_types::Method;
 use core::fmt;
@@ -43,18 +43,18 @@ pub struct Relocation {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Target {
-    /// A `bl`, which must be aimed at the stub.
+    /// A `bl`, which must be patched to reach the stub.
     Stub(Stub),
-    /// A `b` or `bl` that is aimed at `veneer`, where this function has code that calls through the descriptor. It may
-    /// be aimed at the method's compiled code instead, and back again, even while it runs.
+    /// A `b` or `bl` to `veneer`, where this function has code that calls through the descriptor. It may
+    /// be retargeted to the method's compiled code instead, and back again, even while it runs.
     Method { method: Method, veneer: u32 },
     /// Two words that read an address from the runtime's table: see [`Relocation::table_load`].
     Table(Address),
 }
 
 impl Relocation {
-    /// The branch `word` of this relocation aimed at `destination`, if it reaches from code that starts at `code`.
-    pub fn aimed(&self, word: u32, code: usize, destination: usize) -> Option<u32> {
+    /// The branch `word` of this relocation, retargeted to `destination`, if it reaches from code that starts at `code`.
+    pub fn retargeted(&self, word: u32, code: usize, destination: usize) -> Option<u32> {
         with_offset(word, (destination as i64 - (code as i64 + i64::from(self.offset))) / 4)
     }
 
@@ -85,8 +85,8 @@ pub enum SiteKind {
     Call,
     /// A stub that preserves every register.
     Slow,
-    /// [`Stub::Deoptimize`], because this bet failed.
-    Guard(Bet),
+    /// [`Stub::Deoptimize`], because a guard of this kind failed.
+    Guard(GuardKind),
     /// [`Stub::CheckStack`] before a large frame is built: it has only its record so far, and has saved no register.
     Prologue,
 }

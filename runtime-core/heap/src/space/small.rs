@@ -14,7 +14,7 @@ const SMALLEST_CHEAP_HOLE: usize = 256;
 /// A block is swept only if it has room for this many of the smallest holes kept.
 const HOLES_WORTH_A_SWEEP: usize = 32;
 /// How many blocks one request sweeps in vain before it prefers an empty one.
-const SWEEP_PATIENCE: usize = 4;
+const MAX_BLOCKS_SWEPT: usize = 4;
 
 pub(crate) struct SmallSpace<'p> {
     all: PageVec<'p, Block>,
@@ -79,13 +79,13 @@ impl<'p> SmallSpace<'p> {
     }
 
     fn open_more(&mut self, bytes: usize, room: usize, cards: &Cards<'_>) -> Option<Range<usize>> {
-        let patience = match self.empty.len() {
+        let max_blocks = match self.empty.len() {
             _ if self.holes.smallest_kept == SMALLEST_HOLE => usize::MAX,
-            0 => SWEEP_PATIENCE,
+            0 => MAX_BLOCKS_SWEPT,
             // Young objects that sit apart from old ones dirty none of their cards.
             _ => 0,
         };
-        if let Some(hole) = self.sweep_for(bytes, patience) {
+        if let Some(hole) = self.sweep_for(bytes, max_blocks) {
             return Some(hole);
         }
         match self.empty.pop().or_else(|| (room >= BLOCK_SIZE).then(|| self.grow(cards).ok())?) {
@@ -102,8 +102,8 @@ impl<'p> SmallSpace<'p> {
         self.open.push(block);
     }
 
-    fn sweep_for(&mut self, bytes: usize, patience: usize) -> Option<Range<usize>> {
-        for _ in 0..patience {
+    fn sweep_for(&mut self, bytes: usize, max_blocks: usize) -> Option<Range<usize>> {
+        for _ in 0..max_blocks {
             let block = self.unswept.pop()?;
             self.open_block(block);
             // SAFETY: the block was closed, so nothing but its marked objects is in use.

@@ -4,12 +4,12 @@ use super::Builder;
 use super::control::{RUNS_BEFORE_TRUST, TRIPS};
 use super::paths::Join;
 use crate::fold::Test;
-use crate::ir::{Bet, Op, Value};
+use crate::ir::{GuardKind, Op, Value};
 use cilica_base::{Fallible, Map, Vec};
 use cilica_lower::{CountId, Label, Op as Operation, Reg};
 
 /// A branch must have gone one way this often before the other is left out.
-const RUNS_BEFORE_BET: u32 = 40;
+const RUNS_BEFORE_SPECULATING: u32 = 40;
 /// How many decided branches in a row a path skips.
 const THREADED_BRANCHES: usize = 4;
 /// The most operations that are built again for each path of a result, and the most such paths.
@@ -36,7 +36,7 @@ impl Builder<'_, '_> {
         for _ in 0..THREADED_BRANCHES {
             let target = match self.current.code.ops[label.0 as usize] {
                 Operation::BranchZero { when_zero, value, target, .. } => {
-                    let is_set = || held(value).filter(|&value| self.belief(value).not_null).map(|_| false);
+                    let is_set = || held(value).filter(|&value| self.type_info(value).not_null).map(|_| false);
                     constant(value)
                         .map(|constant| constant == 0)
                         .or_else(is_set)
@@ -64,7 +64,10 @@ impl Builder<'_, '_> {
             return self.jump(if holds { target } else { next });
         }
         let [taken, not_taken] = [0, 1].map(|offset| self.current.code.counts[count.0 as usize + offset].get());
-        if taken.min(not_taken) == 0 && taken.max(not_taken) >= RUNS_BEFORE_BET && self.may_bet(Bet::BranchNotTaken) {
+        if taken.min(not_taken) == 0
+            && taken.max(not_taken) >= RUNS_BEFORE_SPECULATING
+            && self.may_speculate(GuardKind::BranchNotTaken)
+        {
             let (expected, label) = if taken == 0 { (test.negated(&self.graph), next) } else { (test, target) };
             self.guard_branch(expected, label == target)?;
             return self.jump(label);
@@ -87,12 +90,12 @@ impl Builder<'_, '_> {
                 let on_failure = self.graph.number(self.graph.ty(comparison), (when_zero == is_taken).into())?;
                 self.set(register, on_failure);
                 self.current.state_at = None;
-                self.guard(expected, Bet::BranchNotTaken)?;
+                self.guard(expected, GuardKind::BranchNotTaken)?;
                 self.set(register, comparison);
                 self.current.state_at = None;
                 Ok(())
             }
-            _ => self.guard(expected, Bet::BranchNotTaken),
+            _ => self.guard(expected, GuardKind::BranchNotTaken),
         }
     }
 

@@ -1,9 +1,9 @@
 //! Type tests: decided from what is known, or expanded into reads of the class's tables.
 
 use super::Builder;
-use super::beliefs::Belief;
 use super::objects::{changing_word, fixed_word};
 use super::paths::Join;
+use super::pointer_facts::TypeInfo;
 use crate::Effort;
 use crate::fold::Test;
 use crate::ir::{Access, Alias, Helper, Op, Type, Value, Width};
@@ -34,11 +34,11 @@ struct Outcome {
 impl Builder<'_, '_> {
     /// Whether the object, if it is not null, is known to be an instance or known not to be.
     fn known_to_be(&self, object: Value, ty: Ty) -> Option<bool> {
-        let belief = self.belief(object);
-        match belief.exact_type() {
+        let type_info = self.type_info(object);
+        match type_info.exact_type() {
             _ if ty.is(Known::Object) => Some(true),
             Some(exact) => exact.fixed_instance_test(ty).ok()?,
-            None => belief.ty?.is_assignable_to(ty).ok()?.then_some(true),
+            None => type_info.ty?.is_assignable_to(ty).ok()?.then_some(true),
         }
     }
 
@@ -94,7 +94,7 @@ impl Builder<'_, '_> {
             self.leave(&mut outcome.join, &[object])?;
         }
         self.rejoin(outcome.join)?;
-        self.learn(object, Belief::instance_of(ty))
+        self.refine(object, TypeInfo::instance_of(ty))
     }
 
     fn test_class(&mut self, object: Value, ty: Ty, outcome: &mut Outcome) -> Fallible<()> {
@@ -155,9 +155,9 @@ impl Builder<'_, '_> {
         let mut passed = Join::EMPTY;
         self.leave_if(test, outcome.odds, &mut passed, &[outcome.passed])?;
         if let Some(mut path) = self.pop_path(&mut passed) {
-            let here = self.knowledge;
-            self.learn(object, Belief { not_null: true, ..Belief::instance_of(ty) })?;
-            path.knowledge = core::mem::replace(&mut self.knowledge, here);
+            let here = self.path_facts;
+            self.refine(object, TypeInfo { not_null: true, ..TypeInfo::instance_of(ty) })?;
+            path.path_facts = core::mem::replace(&mut self.path_facts, here);
             outcome.join = self.push_path(outcome.join, path)?;
         }
         Ok(())
@@ -247,10 +247,11 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn check_store(&mut self, array: Value, value: Value) -> Fallible<()> {
-        let belief = self.belief(array);
-        let element = belief.ty.and_then(|ty| ty.array_element());
-        let fixed_element = element
-            .filter(|element| belief.is_exact || element.is_sealed() && !element.is_array() && !element.is_delegate());
+        let type_info = self.type_info(array);
+        let element = type_info.ty.and_then(|ty| ty.array_element());
+        let fixed_element = element.filter(|element| {
+            type_info.is_exact || element.is_sealed() && !element.is_array() && !element.is_delegate()
+        });
         if fixed_element.is_some_and(|element| self.known_to_be(value, element) == Some(true)) {
             return Ok(());
         }

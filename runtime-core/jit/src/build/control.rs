@@ -1,14 +1,14 @@
 //! Walking the blocks of register code: merges, loops and the entries of handlers.
 
-use super::beliefs::Belief;
 use super::flow::LoopData;
 use super::paths::{Join, Path};
+use super::pointer_facts::TypeInfo;
 use super::{Builder, Target};
-use crate::ir::{Bet, Op, Type, Value};
+use crate::ir::{GuardKind, Op, Type, Value};
 use cilica_base::Fallible;
 use cilica_lower::{Label, Op as Operation, Reg};
 
-/// How often a loop is taken to go round if its profile does not say, and the most that is believed of one that does.
+/// How often a loop is taken to go round if its profile does not say, and the most that a profile counts for.
 pub(super) const TRIPS: f32 = 8.0;
 const MOST_TRIPS: f32 = 32.0;
 /// With fewer runs than this, the shape of the code says more than its profile.
@@ -18,7 +18,7 @@ impl<'s> Builder<'_, 's> {
     /// Builds the current activation's code, starting where control is now.
     pub(super) fn walk(&mut self) -> Fallible<()> {
         let flow = self.current.flow;
-        (self.current.entry_frequency, self.current.entry_knowledge) = (self.frequency(), self.knowledge);
+        (self.current.entry_frequency, self.current.entry_facts) = (self.frequency(), self.path_facts);
         if flow.loop_headed_by(flow.order[0]).is_some() {
             self.jump(flow.start(flow.order[0]))?;
         }
@@ -63,7 +63,7 @@ impl<'s> Builder<'_, 's> {
     fn open_loop(&mut self, data: &LoopData<'_>) -> Fallible<()> {
         let flow = self.current.flow;
         let is_handler = matches!(self.current.code.ops[self.current.at.0 as usize], Operation::Caught { .. });
-        if self.reachable && !is_handler && self.may_bet(Bet::HoistedCheck) {
+        if self.reachable && !is_handler && self.may_speculate(GuardKind::HoistedCheck) {
             self.stop(Op::Checkpoint)?;
         }
         let (entry, trips) = (self.suspend(), self.expected_trips(data.header));
@@ -78,7 +78,7 @@ impl<'s> Builder<'_, 's> {
             }
         }
         if flow.is_irreducible {
-            self.knowledge = self.current.entry_knowledge;
+            self.path_facts = self.current.entry_facts;
         }
         (self.block, self.reachable, self.current.state_at) = (header, true, None);
         self.current.targets[data.header as usize] = Target { arrivals: Join::EMPTY, header: Some(header), trips };
@@ -155,7 +155,7 @@ impl<'s> Builder<'_, 's> {
             self.set(register, value);
         }
         let exception = self.get(registers[0])?;
-        self.never_null(exception, Belief::NOT_NULL)?;
+        self.never_null(exception, TypeInfo::NOT_NULL)?;
         self.store(thread, super::objects::IN_FLIGHT[0], null, false)
     }
 

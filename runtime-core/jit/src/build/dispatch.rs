@@ -1,11 +1,11 @@
 //! Virtual and indirect calls: by the receiver's known class, by the class hierarchy, by the profile, and last by table.
 
 use super::Builder;
-use super::beliefs::Belief;
 use super::objects::{changing_word, fixed_word};
 use super::paths::Join;
+use super::pointer_facts::TypeInfo;
 use crate::fold::Test;
-use crate::ir::{Bet, Helper, Op, Type, Value};
+use crate::ir::{GuardKind, Helper, Op, Type, Value};
 use crate::{Assumption, Effort};
 use cilica_base::Fallible;
 use cilica_lower::{Call, Condition, Symbol, Tally};
@@ -15,18 +15,18 @@ use core::mem::offset_of;
 const WORD: usize = size_of::<u64>();
 /// A site must have run this often before its profile is used, and before anything unseen is left out.
 const RUNS_BEFORE_TRUST: u32 = 8;
-const RUNS_BEFORE_BET: u32 = 24;
+const RUNS_BEFORE_SPECULATING: u32 = 24;
 /// A receiver or target with a smaller share of the runs that remain gets no test of its own.
 const LEAST_SHARE: f32 = 0.25;
 
 /// What a site has met, the most frequent first.
-struct Guesses<T: 'static> {
+struct Candidates<T: 'static> {
     seen: [Option<(&'static T, u32)>; 2],
     remaining: u32,
     is_settled: bool,
 }
 
-impl<T: Sync> Guesses<T> {
+impl<T: Sync> Candidates<T> {
     fn new(tally: &Tally<T>) -> Self {
         let mut values = tally.values();
         let mut seen = [values.next(), values.next()];
@@ -38,7 +38,7 @@ impl<T: Sync> Guesses<T> {
         Self {
             seen: if total < RUNS_BEFORE_TRUST { [None; 2] } else { seen },
             remaining: total,
-            is_settled: total >= RUNS_BEFORE_BET,
+            is_settled: total >= RUNS_BEFORE_SPECULATING,
         }
     }
 
@@ -54,12 +54,12 @@ impl<T: Sync> Guesses<T> {
 
 impl Builder<'_, '_> {
     fn known_target(&mut self, object: Value, dispatch: Dispatch) -> Fallible<Option<Method>> {
-        let belief = self.belief(object);
+        let type_info = self.type_info(object);
         // What is declared of an object may come from an unchecked cast, so only a type that has the method counts.
         if let Some(ty) =
-            belief.ty.filter(|ty| !ty.is_interface() && ty.is_assignable_to(dispatch.method.owner).unwrap_or(false))
+            type_info.ty.filter(|ty| !ty.is_interface() && ty.is_assignable_to(dispatch.method.owner).unwrap_or(false))
         {
-            if belief.is_exact {
+            if type_info.is_exact {
                 return Ok(ty.class().and_then(|class| class.target(dispatch)).ok());
             }
             if let Some(target) =
@@ -81,16 +81,17 @@ impl Builder<'_, '_> {
         if let Some(target) = self.known_target(receiver, dispatch)? {
             return self.call_known(call, target, done);
         }
-        let mut guesses = Guesses::new(&call.seen.receivers).or_likely(|| self.runtime.likely_receivers(dispatch));
-        for (ty, count) in guesses.seen.into_iter().flatten() {
+        let mut candidates =
+            Candidates::new(&call.seen.receivers).or_likely(|| self.runtime.likely_receivers(dispatch));
+        for (ty, count) in candidates.seen.into_iter().flatten() {
             let Ok(target) = ty.class().and_then(|class| class.target(dispatch)) else { break };
             // A test and a direct call beat the buckets, but not the vtable.
             if !self.reachable || dispatch.slot.is_some() && self.code_to_inline(call, target)?.is_none() {
                 break;
             }
             let test = Test::new(Condition::Equal, self.class_of(receiver)?, self.symbol(Symbol::Class(ty))?);
-            self.try_guess(test, count, &mut guesses, Bet::ReceiverClass, |this| {
-                this.learn(receiver, Belief::exactly(ty))?;
+            self.try_candidate(test, count, &mut candidates, GuardKind::ReceiverClass, |this| {
+                this.refine(receiver, TypeInfo::exactly(ty))?;
                 this.call_known(call, target, done)
             })?;
         }
@@ -102,33 +103,35 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn call_indirect(&mut self, call: &'static Call, descriptor: Value, done: &mut Join) -> Fallible<()> {
-        let mut guesses = Guesses::new(&call.seen.targets);
-        for (target, count) in guesses.seen.into_iter().flatten() {
+        let mut candidates = Candidates::new(&call.seen.targets);
+        for (target, count) in candidates.seen.into_iter().flatten() {
             if !self.reachable || self.code_to_inline(call, target)?.is_none() {
                 break;
             }
             let test = Test::new(Condition::Equal, descriptor, self.symbol(Symbol::Method(target))?);
-            self.try_guess(test, count, &mut guesses, Bet::CallTarget, |this| this.call_known(call, target, done))?;
+            self.try_candidate(test, count, &mut candidates, GuardKind::CallTarget, |this| {
+                this.call_known(call, target, done)
+            })?;
         }
         self.call_through(call, descriptor, done)
     }
 
     /// Builds `then` for when the test holds. Control goes on where it does not, unless the site has met nothing else.
-    fn try_guess<T>(
+    fn try_candidate<T>(
         &mut self,
         test: Test,
         count: u32,
-        guesses: &mut Guesses<T>,
-        bet: Bet,
+        candidates: &mut Candidates<T>,
+        kind: GuardKind,
         then: impl FnOnce(&mut Self) -> Fallible<()>,
     ) -> Fallible<()> {
-        let share = count as f32 / guesses.remaining.max(1) as f32;
+        let share = count as f32 / candidates.remaining.max(1) as f32;
         if share < LEAST_SHARE || self.request.effort == Effort::Cheap {
             return Ok(());
         }
-        guesses.remaining = guesses.remaining.saturating_sub(count);
-        if guesses.remaining == 0 && guesses.is_settled && self.may_bet(bet) {
-            self.guard(test, bet)?;
+        candidates.remaining = candidates.remaining.saturating_sub(count);
+        if candidates.remaining == 0 && candidates.is_settled && self.may_speculate(kind) {
+            self.guard(test, kind)?;
             return then(self);
         }
         let (frequency, share) = (self.frequency(), share.min(0.95));

@@ -1,9 +1,9 @@
 //! Appending instructions: folded if they are pure, and with their origin and landing if they can throw.
 
 use super::Builder;
-use super::beliefs::Belief;
+use super::pointer_facts::TypeInfo;
 use crate::fold::{self, Test};
-use crate::ir::{Address, Bet, CallData, Callee, Helper, Location, Op, PointData, Reentry, Type, Value};
+use crate::ir::{Address, CallData, Callee, GuardKind, Helper, Location, Op, PointData, Reentry, Type, Value};
 use cilica_base::Fallible;
 use cilica_lower::{BinaryOp, Condition, Label, Symbol};
 use cilica_types::Fault;
@@ -89,27 +89,27 @@ impl Builder<'_, '_> {
         let test = test.simplified(&mut self.graph)?;
         if self.decide(test) != Some(true) {
             self.throwing(Op::Check(test.condition, fault), Type::Void, &test.args())?;
-            self.knowledge = self.knowing_that(test)?;
+            self.path_facts = self.refined_by(test)?;
         }
         Ok(())
     }
 
     pub(super) fn null_check(&mut self, pointer: Value) -> Fallible<()> {
-        let pointer = self.beliefs.origin(pointer).base.unwrap_or(pointer);
+        let pointer = self.pointer_facts.origin(pointer).base.unwrap_or(pointer);
         let test = self.against(pointer, Condition::NotEqual, 0)?;
         self.check(test, Fault::NullReference)
     }
 
-    pub(super) fn may_bet(&self, bet: Bet) -> bool {
-        self.speculates && !self.runtime.bet_failed(self.current.code, self.current.at, bet)
+    pub(super) fn may_speculate(&self, kind: GuardKind) -> bool {
+        self.speculates && !self.runtime.has_guard_failed(self.current.code, self.current.at, kind)
     }
 
-    pub(super) fn guard(&mut self, test: Test, bet: Bet) -> Fallible<()> {
+    pub(super) fn guard(&mut self, test: Test, kind: GuardKind) -> Fallible<()> {
         let test = test.simplified(&mut self.graph)?;
         if self.decide(test) != Some(true) {
-            let inst = self.effect(Op::Guard(test.condition, bet), Type::Void, &test.args())?;
+            let inst = self.effect(Op::Guard(test.condition, kind), Type::Void, &test.args())?;
             self.mark(inst, Some(Reentry::At))?;
-            self.knowledge = self.knowing_that(test)?;
+            self.path_facts = self.refined_by(test)?;
         }
         Ok(())
     }
@@ -142,8 +142,9 @@ impl Builder<'_, '_> {
     }
 
     /// Notes that a value just made is never null.
-    pub(super) fn never_null(&mut self, value: Value, belief: Belief) -> Fallible<Value> {
-        let origin = super::beliefs::Origin { belief: Belief { not_null: true, ..belief }, ..Default::default() };
-        self.beliefs.set_origin(value, origin).map(|()| value)
+    pub(super) fn never_null(&mut self, value: Value, type_info: TypeInfo) -> Fallible<Value> {
+        let origin =
+            super::pointer_facts::Origin { type_info: TypeInfo { not_null: true, ..type_info }, ..Default::default() };
+        self.pointer_facts.set_origin(value, origin).map(|()| value)
     }
 }

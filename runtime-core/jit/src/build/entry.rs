@@ -2,8 +2,8 @@
 
 use super::Builder;
 use super::abi::parts;
-use super::beliefs::{Belief, Origin};
 use super::memory::chunks;
+use super::pointer_facts::{Origin, TypeInfo};
 use crate::ir::{Access, Alias, Location, Op, Type, Value};
 use cilica_base::{Fallible, Vec};
 use cilica_lower::{Home, Label, Reg, abi};
@@ -42,7 +42,8 @@ impl Builder<'_, '_> {
     }
 
     fn note_home(&mut self, address: Value) -> Fallible<()> {
-        self.beliefs.set_origin(address, Origin { belief: Belief::NOT_NULL, alias: Some(Alias::Frame), base: None })
+        self.pointer_facts
+            .set_origin(address, Origin { type_info: TypeInfo::NOT_NULL, alias: Some(Alias::Frame), base: None })
     }
 
     /// Gives a slot to each home that has no place yet.

@@ -1,7 +1,7 @@
 //! Loads, stores and copies. A small struct is copied scalar by scalar, which is what lets its home be promoted.
 
 use super::Builder;
-use super::beliefs::{Belief, Origin};
+use super::pointer_facts::{Origin, TypeInfo};
 use crate::fold::{Draft, Folded, Test, fold};
 use crate::ir::{Access, Address, Alias, Helper, Op, SlotData, Type, Value, Width};
 use cilica_base::layout::LENGTH_OFFSET;
@@ -76,7 +76,7 @@ impl Builder<'_, '_> {
         match (self.graph.op(address), self.graph.address(self.graph.split_offset(address).0)) {
             (Op::Slot(..) | Op::Incoming(_), _) => Alias::Frame,
             (_, Some(Address::Symbol(Symbol::Statics(_)))) => Alias::Static,
-            _ => self.beliefs.origin(address).alias.unwrap_or(Alias::Unknown),
+            _ => self.pointer_facts.origin(address).alias.unwrap_or(Alias::Unknown),
         }
     }
 
@@ -130,9 +130,9 @@ impl Builder<'_, '_> {
     /// Notes where a pointer that was just derived from `base` points.
     fn derive(&mut self, pointer: Value, base: Value, alias: Alias) -> Fallible<Value> {
         if pointer != base && !self.graph.op(pointer).floats() && pointer.0 as usize + 1 == self.graph.value_count() {
-            let base = self.beliefs.origin(base).base.unwrap_or(base);
-            self.beliefs
-                .set_origin(pointer, Origin { belief: Belief::default(), alias: Some(alias), base: Some(base) })?;
+            let base = self.pointer_facts.origin(base).base.unwrap_or(base);
+            self.pointer_facts
+                .set_origin(pointer, Origin { type_info: TypeInfo::default(), alias: Some(alias), base: Some(base) })?;
         }
         Ok(pointer)
     }
@@ -144,8 +144,8 @@ impl Builder<'_, '_> {
                 && !ty.is_interface()
                 && !matches!(ty.known(), Some(Known::Object | Known::Array | Known::String))
         };
-        let belief = self.belief(base);
-        let alias = if belief.ty.is_some_and(has_only_fields) { Alias::Field } else { self.alias_of(base) };
+        let type_info = self.type_info(base);
+        let alias = if type_info.ty.is_some_and(has_only_fields) { Alias::Field } else { self.alias_of(base) };
         let pointer = self.with_constant(BinaryOp::Add, base, offset.into())?;
         self.derive(pointer, base, alias)
     }

@@ -5,7 +5,6 @@
 
 mod abi;
 mod arithmetic;
-mod beliefs;
 mod branches;
 mod callees;
 mod calls;
@@ -22,17 +21,18 @@ mod memory;
 mod objects;
 mod operations;
 mod paths;
+mod pointer_facts;
 mod states;
 mod vector;
 
 use crate::analysis::Available;
 use crate::ir::{Block, Graph, Scope, Value};
 use crate::{Request, Runtime, Speculation};
-use beliefs::{Beliefs, Knowledge};
 use cilica_base::{Arena, Fallible, Map, Vec};
 use cilica_lower::{Code, Label, Reg};
 use flow::Flow;
 use paths::{Join, Path};
+use pointer_facts::{PathFacts, PointerFacts};
 use states::LiveCursor;
 
 /// The compiled method or an inlined callee, while its code is walked.
@@ -51,7 +51,7 @@ struct Activation<'s> {
     /// The state of the callers, once a frame state has needed it.
     callers_state: Option<Value>,
     entry_frequency: f32,
-    entry_knowledge: Knowledge,
+    entry_facts: PathFacts,
     /// Where the result of a method that returns a struct goes, if not in registers.
     result_address: Option<Value>,
     returns: Join,
@@ -87,8 +87,8 @@ struct Builder<'a, 's> {
     /// While it is false, instructions go to a block that nothing reaches.
     reachable: bool,
     paths: Vec<'s, Path<'s>>,
-    beliefs: Beliefs<'s>,
-    knowledge: Knowledge,
+    pointer_facts: PointerFacts<'s>,
+    path_facts: PathFacts,
     /// It describes the end of `block`.
     available: Available,
     /// Operands being gathered. Whoever pushes some takes them off again.
@@ -120,8 +120,8 @@ pub(crate) fn build<'a, 's>(
         block,
         reachable: true,
         paths: Vec::new(scratch),
-        beliefs: Beliefs::new(scratch),
-        knowledge: Knowledge::NONE,
+        pointer_facts: PointerFacts::new(scratch),
+        path_facts: PathFacts::NONE,
         available: Available::NOTHING,
         operands: Vec::new(scratch),
     };
@@ -144,7 +144,7 @@ impl<'s> Activation<'s> {
             state_at: None,
             callers_state: None,
             entry_frequency: 1.0,
-            entry_knowledge: Knowledge::NONE,
+            entry_facts: PathFacts::NONE,
             result_address: None,
             returns: Join::EMPTY,
             is_tail: false,

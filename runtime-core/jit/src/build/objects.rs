@@ -1,8 +1,8 @@
 //! Allocation, headers and static constructors.
 
 use super::Builder;
-use super::beliefs::Belief;
 use super::paths::Join;
+use super::pointer_facts::TypeInfo;
 use crate::fold::Test;
 use crate::ir::{Access, Address, Alias, Failure, Helper, Op, Type, Value, Width};
 use cilica_base::Fallible;
@@ -48,7 +48,7 @@ impl Builder<'_, '_> {
         let header = self.symbol(Symbol::Class(ty))?;
         if class.has_finalizer {
             let object = self.call_helper(Helper::New, Type::I64, &[header])?;
-            return self.never_null(object, Belief::exactly(ty));
+            return self.never_null(object, TypeInfo::exactly(ty));
         }
         self.throwing(Op::Allocate { size: class.shape.size(0) as u32 }, Type::I64, &[header])
     }
@@ -65,7 +65,7 @@ impl Builder<'_, '_> {
 
     /// The object is not null.
     pub(super) fn class_of(&mut self, object: Value) -> Fallible<Value> {
-        match self.belief(object).exact_type().filter(|ty| ty.class().is_ok()) {
+        match self.type_info(object).exact_type().filter(|ty| ty.class().is_ok()) {
             Some(ty) => self.symbol(Symbol::Class(ty)),
             None => self.load(object, fixed_word(0)),
         }
@@ -73,7 +73,7 @@ impl Builder<'_, '_> {
 
     pub(super) fn type_object_of(&mut self, object: Value) -> Fallible<Value> {
         self.null_check(object)?;
-        if let Some(ty) = self.belief(object).exact_type() {
+        if let Some(ty) = self.type_info(object).exact_type() {
             return self.symbol(Symbol::TypeObject(ty));
         }
         let class = self.class_of(object)?;
@@ -85,7 +85,7 @@ impl Builder<'_, '_> {
         self.leave(&mut done, &[new])?;
         let result = self.rejoin(done)?.unwrap_or(new);
         let runtime_type = self.current.code.method.owner.universe.known(Known::RuntimeType);
-        self.never_null(result, runtime_type.map_or(Belief::NOT_NULL, Belief::exactly))
+        self.never_null(result, runtime_type.map_or(TypeInfo::NOT_NULL, TypeInfo::exactly))
     }
 
     /// A thread's table holds the object for each type whose statics it has used, and null at index 0.
@@ -111,7 +111,7 @@ impl Builder<'_, '_> {
         let made = self.throwing(Op::SlowCall(Helper::ThreadStatics), Type::I64, &[descriptor])?;
         self.leave(&mut done, &[made])?;
         let statics = self.rejoin(done)?.unwrap_or(made);
-        self.never_null(statics, Belief::NOT_NULL)
+        self.never_null(statics, TypeInfo::NOT_NULL)
     }
 
     pub(super) fn init_class(&mut self, ty: Ty) -> Fallible<()> {
@@ -119,7 +119,7 @@ impl Builder<'_, '_> {
             return Ok(());
         }
         let descriptor = self.symbol(Symbol::Type(ty))?;
-        if self.beliefs.learned(self.knowledge, descriptor).is_some() {
+        if self.pointer_facts.on_path(self.path_facts, descriptor).is_some() {
             return Ok(());
         }
         let state = self
@@ -129,6 +129,6 @@ impl Builder<'_, '_> {
         self.throwing(Op::SlowCall(Helper::InitClass), Type::Void, &[descriptor])?;
         self.leave(&mut done, &[])?;
         self.rejoin(done)?;
-        self.learn(descriptor, Belief::NOT_NULL)
+        self.refine(descriptor, TypeInfo::NOT_NULL)
     }
 }

@@ -1,7 +1,7 @@
 //! Control that has left one block and not yet reached the next.
 
 use super::Builder;
-use super::beliefs::Knowledge;
+use super::pointer_facts::PathFacts;
 use crate::fold::Test;
 use crate::ir::{Block, Op, Type, Value};
 use cilica_base::Fallible;
@@ -12,7 +12,7 @@ pub(super) struct Path<'s> {
     /// Which successor of `from` it is, or `None` if that block has no terminator yet and can simply go on.
     pub exit: Option<u32>,
     pub frequency: f32,
-    pub knowledge: Knowledge,
+    pub path_facts: PathFacts,
     pub values: &'s [Value],
     next: Join,
 }
@@ -31,7 +31,7 @@ impl<'s> Builder<'_, 's> {
     }
 
     pub(super) fn path(&self, exit: Option<u32>, frequency: f32) -> Path<'s> {
-        Path { from: self.block, exit, frequency, knowledge: self.knowledge, values: &[], next: Join::EMPTY }
+        Path { from: self.block, exit, frequency, path_facts: self.path_facts, values: &[], next: Join::EMPTY }
     }
 
     pub(super) fn paths_of(&self, join: Join) -> impl Iterator<Item = &Path<'s>> {
@@ -81,8 +81,8 @@ impl<'s> Builder<'_, 's> {
         self.end_block(Op::Branch(test.condition), &test.args(), 2)?;
         self.reachable = false;
         let mut paths = [self.path(Some(0), frequencies[0]), self.path(Some(1), frequencies[1])];
-        paths[0].knowledge = self.knowing_that(test)?;
-        paths[1].knowledge = self.knowing_that(test.negated(&self.graph))?;
+        paths[0].path_facts = self.refined_by(test)?;
+        paths[1].path_facts = self.refined_by(test.negated(&self.graph))?;
         Ok(paths.map(Some))
     }
 
@@ -127,7 +127,7 @@ impl<'s> Builder<'_, 's> {
             self.block = self.graph.add_block(path.frequency)?;
             self.link(&path, self.block)?;
         }
-        (self.reachable, self.knowledge) = (true, path.knowledge);
+        (self.reachable, self.path_facts) = (true, path.path_facts);
         Ok(())
     }
 
@@ -141,12 +141,12 @@ impl<'s> Builder<'_, 's> {
         }
         self.block = self.graph.add_block(self.paths_of(all).map(|path| path.frequency).sum())?;
         self.available.clear();
-        (self.reachable, self.knowledge) = (true, first.knowledge);
+        (self.reachable, self.path_facts) = (true, first.path_facts);
         // The list has the latest path first, and predecessors are wanted in the order of their making.
         let mut rest = all;
         while let Some(path) = self.pop_path(&mut rest) {
             self.link(&path, self.block)?;
-            self.knowledge = self.beliefs.common(self.knowledge, path.knowledge);
+            self.path_facts = self.pointer_facts.common(self.path_facts, path.path_facts);
         }
         self.graph.blocks[self.block].preds.reverse();
 

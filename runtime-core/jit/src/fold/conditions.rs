@@ -106,7 +106,7 @@ impl Test {
     pub fn replace_in(self, graph: &mut Graph<'_>, inst: Value) {
         let op = match graph.op(inst) {
             Op::Check(_, fault) => Op::Check(self.condition, fault),
-            Op::Guard(_, bet) => Op::Guard(self.condition, bet),
+            Op::Guard(_, kind) => Op::Guard(self.condition, kind),
             _ => Op::Branch(self.condition),
         };
         graph.set_op(inst, op);

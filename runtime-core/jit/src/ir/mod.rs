@@ -23,6 +23,6 @@ pub use helper::Helper;
 pub use op::{
     Access, Address, AddressId, Alias, CallData, CallId, Callee, Failure, Location, Op, TableId, Type, Width,
 };
-pub use state::{Bet, Entry, Point, PointData, Reentry, Scope, ScopeData};
+pub use state::{Entry, GuardKind, Point, PointData, Reentry, Scope, ScopeData};
 pub(crate) use state::{Piece, RegisterUse, Shape, ShapeId};
 pub use verify::{Violation, verify};

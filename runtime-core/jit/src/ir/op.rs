@@ -1,6 +1,6 @@
 //! The operations, and what each one may do.
 
-use super::{Bet, Helper, ShapeId, Slot};
+use super::{GuardKind, Helper, ShapeId, Slot};
 use cilica_base::entity;
 use cilica_lower::{AtomicOp, BinaryOp, Condition, Conversion, Fence, Symbol, UnaryOp};
 use cilica_types::{Fault, Kind, LoadError, Scalar, Ty};
@@ -314,7 +314,7 @@ pub enum Op {
     /// Throws unless the condition holds.
     Check(Condition, Fault),
     /// Deoptimizes unless the condition holds.
-    Guard(Condition, Bet),
+    Guard(Condition, GuardKind),
     /// The stack check, and the poll of a method's entry. A function that calls no managed code has none.
     EntryPoll,
     Poll,
@@ -336,7 +336,7 @@ pub enum Op {
     /// The arguments go to [`Graph::result_locations`](super::Graph::result_locations).
     Return,
     TailCall(CallId),
-    Deoptimize(Bet),
+    Deoptimize(GuardKind),
     /// What came before does not return.
     Unreachable,
 }

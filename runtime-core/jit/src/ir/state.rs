@@ -27,9 +27,9 @@ pub struct PointData {
     pub state: Option<Value>,
 }
 
-/// What a failed guard had bet on.
+/// What a guard speculates on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Bet {
+pub enum GuardKind {
     BranchNotTaken,
     ReceiverClass,
     CallTarget,

@@ -1,7 +1,7 @@
 //! Loads `Samples.cs` and the class library on the build machine, and answers the compiler's questions about them.
 
 use cilica_base::{Arena, ArenaKind, Budget, HostPages, Permanent};
-use cilica_jit::ir::{Bet, Graph};
+use cilica_jit::ir::{Graph, GuardKind};
 use cilica_jit::{Effort, Error, Request, Runtime, Speculation};
 use cilica_lower::{Code, Label};
 use cilica_metadata::image::Image;
@@ -62,7 +62,7 @@ impl Runtime for Host {
         Some(dispatch.method).filter(|method| self.warm && !method.is_abstract() && !method.owner.is_value_type())
     }
 
-    fn bet_failed(&self, _: &'static Code, _: Label, _: Bet) -> bool {
+    fn has_guard_failed(&self, _: &'static Code, _: Label, _: GuardKind) -> bool {
         false
     }
 

@@ -118,8 +118,9 @@ impl Body<'_, '_, '_> {
             Op::Check(..) if barrier == Barrier::None && !lands => true,
             Op::Check(..) | Op::Guard(..) => {
                 // Behind an invariant condition it may be known to fail.
-                let may_bet = self.checkpoint.is_some() && barrier < Barrier::Invariant && self.is_on_most_trips(block);
-                let Some(test) = Test::of(self.graph, inst).filter(|_| may_bet) else { return Ok(false) };
+                let may_speculate =
+                    self.checkpoint.is_some() && barrier < Barrier::Invariant && self.is_on_most_trips(block);
+                let Some(test) = Test::of(self.graph, inst).filter(|_| may_speculate) else { return Ok(false) };
                 self.require(test)?;
                 self.graph.remove(inst);
                 return Ok(true);

@@ -10,7 +10,7 @@ mod vectorize;
 use super::induction::{Counter, staying_test};
 use crate::analysis::{Dominators, Effects, find_loops};
 use crate::fold::{self, Test};
-use crate::ir::{Bet, Block, Graph, Loop, Op, PointData, Type, Value};
+use crate::ir::{Block, Graph, GuardKind, Loop, Op, PointData, Type, Value};
 use cilica_base::{Arena, Fallible, Table, Vec};
 
 /// One loop, while it is worked on.
@@ -25,7 +25,7 @@ struct Body<'g, 'a, 's> {
     /// Those that are in no inner loop, each after its dominators.
     blocks: &'g [Block],
     effects: Effects,
-    /// Where a guard before the loop goes back to, if the loop may bet.
+    /// Where a guard before the loop goes back to, if the loop may speculate.
     checkpoint: Option<PointData>,
     /// While a fast copy of the loop is made: where control goes, in place of deoptimizing, if a test ahead of it fails.
     fallback: Option<Block>,
@@ -175,7 +175,8 @@ impl Body<'_, '_, '_> {
             _ if test.decide(self.graph) == Some(true) => Ok(()),
             (Some(fallback), _) => self.branch_ahead(test, fallback),
             (None, Some(checkpoint)) => {
-                let guard = self.graph.add(Op::Guard(test.condition, Bet::HoistedCheck), Type::Void, &test.args())?;
+                let guard =
+                    self.graph.add(Op::Guard(test.condition, GuardKind::HoistedCheck), Type::Void, &test.args())?;
                 let point = self.graph.points.push(checkpoint)?;
                 self.graph.set_point(guard, Some(point));
                 self.place(guard)

@@ -35,7 +35,7 @@ impl Body<'_, '_, '_> {
             return Ok(());
         }
         if step.is_none() {
-            // A step of zero would never end, so it is bet against.
+            // A step of zero would never end, so a guard rules it out.
             if self.checkpoint.is_none() {
                 return Ok(());
             }

@@ -1,7 +1,7 @@
 //! The list of attached threads.
 //!
 //! A thread's record lies on its stack and goes when it does. What others must be able to read at any time lies in a
-//! seat, which lasts as long as the runtime and is used again by later threads. The list only grows and has no lock, so
+//! slot, which lasts as long as the runtime and is used again by later threads. The list only grows and has no lock, so
 //! even an interrupt handler may walk it.
 
 use super::spawn::Launch;
@@ -13,10 +13,10 @@ use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, 
 
 #[derive(Default)]
 #[repr(C, align(64))]
-pub(crate) struct Seat {
+pub(crate) struct ThreadSlot {
     /// One of the states of [`super::safepoint`]. It comes first, as an ordered store takes no offset.
     pub(super) state: AtomicU8,
-    next: OnceRef<Seat>,
+    next: OnceRef<ThreadSlot>,
     is_taken: AtomicBool,
     /// Whether the thread has roots. This changes only while it runs, and so never during a stop.
     pub(super) is_present: AtomicBool,
@@ -31,32 +31,32 @@ pub(crate) struct Seat {
 }
 
 #[derive(Default)]
-pub(super) struct Seats {
-    first: Seat,
+pub(super) struct ThreadSlots {
+    first: ThreadSlot,
 }
 
-impl Seats {
-    pub fn iter(&'static self) -> impl Iterator<Item = &'static Seat> {
-        core::iter::successors(Some(&self.first), |seat| seat.next.get())
+impl ThreadSlots {
+    pub fn iter(&'static self) -> impl Iterator<Item = &'static ThreadSlot> {
+        core::iter::successors(Some(&self.first), |slot| slot.next.get())
     }
 }
 
 impl Vm {
-    pub(crate) fn seats(&'static self) -> impl Iterator<Item = &'static Seat> {
-        self.threads.seats.iter()
+    pub(crate) fn slots(&'static self) -> impl Iterator<Item = &'static ThreadSlot> {
+        self.threads.slots.iter()
     }
 
-    /// The first seat needs no memory.
-    pub(crate) fn take_seat(&'static self) -> Fallible<&'static Seat> {
-        let mut seat = &self.threads.seats.first;
-        while seat.is_taken.load(Relaxed) || seat.is_taken.swap(true, Acquire) {
-            seat = seat.next.get_or_try(|| self.memory.alloc(Seat::default()).map(|seat| &*seat))?;
+    /// The first slot needs no memory.
+    pub(crate) fn take_slot(&'static self) -> Fallible<&'static ThreadSlot> {
+        let mut slot = &self.threads.slots.first;
+        while slot.is_taken.load(Relaxed) || slot.is_taken.swap(true, Acquire) {
+            slot = slot.next.get_or_try(|| self.memory.alloc(ThreadSlot::default()).map(|slot| &*slot))?;
         }
-        Ok(seat)
+        Ok(slot)
     }
 }
 
-impl Seat {
+impl ThreadSlot {
     pub fn id(&self) -> ThreadId {
         ThreadId(self.id.load(SeqCst))
     }
@@ -67,7 +67,7 @@ impl Seat {
     }
 
     /// # Safety
-    /// The record stays in place until [`Seat::vacate`].
+    /// The record stays in place until [`ThreadSlot::vacate`].
     pub(super) unsafe fn occupy(&self, thread: &Thread, id: ThreadId) {
         self.id.store(id.0, Relaxed);
         self.thread.store(core::ptr::from_ref(thread).cast_mut(), SeqCst);
@@ -81,7 +81,7 @@ impl Seat {
         self.is_taken.store(false, Release);
     }
 
-    /// Makes a request of the seat's thread, if it has one.
+    /// Makes a request of the slot's thread, if it has one.
     pub fn request(&self, request: super::Request) {
         self.visitors.fetch_add(1, SeqCst);
         // SAFETY: the thread does not leave while it has a visitor, and a request touches only atomics.

@@ -7,11 +7,12 @@ use cilica_base::{Arena, Fallible, Map, Vec};
 use cilica_lower::Condition;
 use cilica_types::{Known, Ty};
 
-/// What was learned longer ago than this is left to value numbering.
-const LESSONS_READ: usize = 24;
+/// Refinements older than this many are left to value numbering.
+const REFINEMENTS_READ: usize = 24;
 
+/// What is proven about one pointer. None of it is speculative.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Belief {
+pub(super) struct TypeInfo {
     /// The object, if there is one, is an instance of this.
     pub ty: Option<Ty>,
     pub is_exact: bool,
@@ -19,7 +20,7 @@ pub(super) struct Belief {
     pub not_null: bool,
 }
 
-impl Belief {
+impl TypeInfo {
     pub const NOT_NULL: Self = Self { ty: None, is_exact: false, not_null: true };
 
     pub fn instance_of(ty: Ty) -> Self {
@@ -43,45 +44,46 @@ impl Belief {
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Origin {
-    pub belief: Belief,
+    pub type_info: TypeInfo,
     /// The memory that the value points into.
     pub alias: Option<Alias>,
     /// The pointer from which this one was derived, and which is null if it is.
     pub base: Option<Value>,
 }
 
-struct Lesson {
+/// What a test has proven about a value, on the paths that passed it.
+struct Refinement {
     value: Value,
-    belief: Belief,
-    earlier: Knowledge,
+    type_info: TypeInfo,
+    earlier: PathFacts,
 }
 
-/// The lessons of one path, as a list that shares its tail with other paths.
+/// The refinements of one path, as a list that shares its tail with other paths.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Knowledge(u32);
+pub(super) struct PathFacts(u32);
 
-impl Knowledge {
+impl PathFacts {
     pub const NONE: Self = Self(0);
 }
 
-pub(super) struct Beliefs<'s> {
+pub(super) struct PointerFacts<'s> {
     origins: Map<'s, Value, Origin>,
-    lessons: Vec<'s, Lesson>,
+    refinements: Vec<'s, Refinement>,
 }
 
-impl<'s> Beliefs<'s> {
+impl<'s> PointerFacts<'s> {
     pub fn new(scratch: &'s Arena<'s>) -> Self {
-        Self { origins: Map::new(scratch), lessons: Vec::new(scratch) }
+        Self { origins: Map::new(scratch), refinements: Vec::new(scratch) }
     }
 
-    fn latest(&self, knowledge: Knowledge) -> Option<&Lesson> {
-        self.lessons.get((knowledge.0 as usize).wrapping_sub(1))
+    fn latest(&self, path_facts: PathFacts) -> Option<&Refinement> {
+        self.refinements.get((path_facts.0 as usize).wrapping_sub(1))
     }
 
-    pub fn common(&self, mut left: Knowledge, mut right: Knowledge) -> Knowledge {
+    pub fn common(&self, mut left: PathFacts, mut right: PathFacts) -> PathFacts {
         while left != right {
             let later = if left > right { &mut left } else { &mut right };
-            *later = self.latest(*later).map_or(Knowledge::NONE, |lesson| lesson.earlier);
+            *later = self.latest(*later).map_or(PathFacts::NONE, |refinement| refinement.earlier);
         }
         left
     }
@@ -94,40 +96,46 @@ impl<'s> Beliefs<'s> {
         self.origins.insert(value, origin).map(drop)
     }
 
-    pub fn learned(&self, knowledge: Knowledge, value: Value) -> Option<Belief> {
-        let lessons = core::iter::successors(self.latest(knowledge), |lesson| self.latest(lesson.earlier));
-        lessons.take(LESSONS_READ).find(|lesson| lesson.value == value).map(|lesson| lesson.belief)
+    pub fn on_path(&self, path_facts: PathFacts, value: Value) -> Option<TypeInfo> {
+        let refinements = core::iter::successors(self.latest(path_facts), |refinement| self.latest(refinement.earlier));
+        refinements
+            .take(REFINEMENTS_READ)
+            .find(|refinement| refinement.value == value)
+            .map(|refinement| refinement.type_info)
     }
 }
 
 impl Builder<'_, '_> {
-    pub(super) fn belief(&self, value: Value) -> Belief {
+    pub(super) fn type_info(&self, value: Value) -> TypeInfo {
         match exact_type(&self.graph, value) {
-            Some(ty) => Belief::exactly(ty),
+            Some(ty) => TypeInfo::exactly(ty),
             None if self.graph.op(value).floats() => {
-                Belief { not_null: is_never_null(&self.graph, value), ..Belief::default() }
+                TypeInfo { not_null: is_never_null(&self.graph, value), ..TypeInfo::default() }
             }
-            None => self.beliefs.learned(self.knowledge, value).unwrap_or_else(|| self.beliefs.origin(value).belief),
+            None => self
+                .pointer_facts
+                .on_path(self.path_facts, value)
+                .unwrap_or_else(|| self.pointer_facts.origin(value).type_info),
         }
     }
 
-    fn knowing(&mut self, value: Value, belief: Belief) -> Fallible<Knowledge> {
-        let lesson = Lesson { value, belief: belief.or(self.belief(value)), earlier: self.knowledge };
-        self.beliefs.lessons.push(lesson)?;
-        Ok(Knowledge(self.beliefs.lessons.len() as u32))
+    fn refined(&mut self, value: Value, type_info: TypeInfo) -> Fallible<PathFacts> {
+        let refinement = Refinement { value, type_info: type_info.or(self.type_info(value)), earlier: self.path_facts };
+        self.pointer_facts.refinements.push(refinement)?;
+        Ok(PathFacts(self.pointer_facts.refinements.len() as u32))
     }
 
-    pub(super) fn learn(&mut self, value: Value, belief: Belief) -> Fallible<()> {
-        self.knowledge = self.knowing(value, belief)?;
+    pub(super) fn refine(&mut self, value: Value, type_info: TypeInfo) -> Fallible<()> {
+        self.path_facts = self.refined(value, type_info)?;
         Ok(())
     }
 
-    /// The present knowledge, and that a simplified test holds.
-    pub(super) fn knowing_that(&mut self, test: Test) -> Fallible<Knowledge> {
+    /// The facts of the current path, and that a simplified test holds.
+    pub(super) fn refined_by(&mut self, test: Test) -> Fallible<PathFacts> {
         if test.condition == Condition::NotEqual && self.is_null_test(test) {
-            return self.knowing(test.left, Belief::NOT_NULL);
+            return self.refined(test.left, TypeInfo::NOT_NULL);
         }
-        Ok(self.knowledge)
+        Ok(self.path_facts)
     }
 
     fn is_null_test(&self, test: Test) -> bool {
@@ -138,7 +146,7 @@ impl Builder<'_, '_> {
     pub(super) fn decide(&self, test: Test) -> Option<bool> {
         test.decide(&self.graph).or_else(|| {
             let is_equality = matches!(test.condition, Condition::Equal | Condition::NotEqual);
-            (is_equality && self.is_null_test(test) && self.belief(test.left).not_null)
+            (is_equality && self.is_null_test(test) && self.type_info(test.left).not_null)
                 .then_some(test.condition == Condition::NotEqual)
         })
     }
@@ -148,9 +156,10 @@ impl Builder<'_, '_> {
         if ty.is_reference_type()
             && !ty.is(Known::Object)
             && !self.graph.op(value).floats()
-            && !self.belief(value).is_exact
+            && !self.type_info(value).is_exact
         {
-            self.beliefs.set_origin(value, Origin { belief: Belief::instance_of(ty), ..Origin::default() })?;
+            self.pointer_facts
+                .set_origin(value, Origin { type_info: TypeInfo::instance_of(ty), ..Origin::default() })?;
         }
         Ok(())
     }
