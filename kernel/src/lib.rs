@@ -5,14 +5,6 @@
 
 extern crate alloc;
 
-// These touch no hardware, and are tested on the build machine.
-pub mod bitmap;
-pub mod call_tree;
-pub mod publish;
-pub mod scheduler;
-pub mod settings;
-pub mod symbol_file;
-
 #[cfg(feature = "board")]
 mod arch;
 #[cfg(feature = "board")]
@@ -20,41 +12,39 @@ mod boot;
 #[cfg(feature = "board")]
 mod console;
 #[cfg(feature = "board")]
-mod debugger;
-#[cfg(feature = "board")]
-mod fault;
-#[cfg(feature = "board")]
-mod interrupts;
+mod diagnostics;
 #[cfg(feature = "board")]
 mod memory;
 #[cfg(feature = "board")]
-mod platform;
-#[cfg(feature = "board")]
-mod power;
-#[cfg(feature = "board")]
-mod profiler;
-#[cfg(feature = "board")]
 mod program;
 #[cfg(feature = "board")]
-mod random;
+mod sched;
 #[cfg(feature = "board")]
-mod threads;
-#[cfg(feature = "board")]
-mod traps;
+mod vectors;
+
+/// The files that touch no hardware. Without a board only they are built, so that their tests run on the build machine.
+#[cfg(not(feature = "board"))]
+#[path = "."]
+pub mod portable {
+    #[path = "memory/bitmap.rs"]
+    pub mod bitmap;
+    #[path = "diagnostics/call_tree.rs"]
+    pub mod call_tree;
+    #[path = "arch/publish.rs"]
+    pub mod publish;
+    #[path = "sched/scheduler/mod.rs"]
+    pub mod scheduler;
+    #[path = "program/settings.rs"]
+    pub mod settings;
+    #[path = "diagnostics/symbol_file.rs"]
+    pub mod symbol_file;
+}
 
 #[cfg(feature = "board")]
 pub use {
-    arch::without_interrupts,
+    arch::{Machine, without_interrupts},
     boot::boot,
     console::Writer,
-    interrupts::wait as wait_for_interrupt,
-    platform::Kernel,
-    program::{Inspector, Launch, exit, run_inspected},
+    program::{Inspector, Kernel, Launch, exit, run_inspected},
+    sched::interrupts::wait as wait_for_interrupt,
 };
-
-/// The board that this build runs on.
-#[cfg(feature = "pi4")]
-pub type Machine = cilica_boards::Pi4;
-/// The board that this build runs on.
-#[cfg(all(feature = "virt", not(feature = "pi4")))]
-pub type Machine = cilica_boards::Virt;

@@ -1,6 +1,6 @@
-//! The instructions behind the steps of [`crate::publish`].
+//! The instructions behind the steps of [`super::publish`].
 
-use crate::publish::Core;
+use super::publish::Core;
 use aarch64_cpu::asm::barrier;
 use core::arch::asm;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};

@@ -4,9 +4,12 @@ pub mod cache;
 pub mod clock;
 mod context;
 mod lock;
+pub mod power;
+pub mod publish;
+pub mod random;
 
 use crate::memory::page_table::{self, Access};
-use crate::{boot, traps};
+use crate::{boot, vectors};
 use aarch64_cpu::registers::{MPIDR_EL1, Readable};
 use core::arch::{asm, global_asm};
 use core::mem::offset_of;
@@ -16,13 +19,20 @@ pub use lock::{
     InterruptState, Lock, are_interrupts_masked, mask_interrupts, relax, restore_interrupts, without_interrupts,
 };
 
+/// The board that this build runs on.
+#[cfg(feature = "pi4")]
+pub type Machine = cilica_boards::Pi4;
+/// The board that this build runs on.
+#[cfg(all(feature = "virt", not(feature = "pi4")))]
+pub type Machine = cilica_boards::Virt;
+
 /// The MMU, both caches, and execute-never for whatever is writable. The stack alignment check stays off: QEMU ignores it,
 /// so it could only fault on hardware where no test had.
 const SCTLR: u64 = 0x30D0_0800 | 1 | 1 << 2 | 1 << 12 | 1 << 19;
 
 global_asm!(
-    include_str!("boot.s"),
-    include_str!("vectors.s"),
+    include_str!("../boot/boot.s"),
+    include_str!("../vectors/vectors.s"),
     include_str!("bytes.s"),
     SCTLR = const SCTLR,
     MAIR = const page_table::MAIR,
@@ -36,9 +46,9 @@ global_asm!(
     VECTORS = const offset_of!(Context, vectors),
     EXCEPTION_STACKS = sym boot::EXCEPTION_STACKS,
     other_core_main = sym boot::other_core_main,
-    on_synchronous = sym traps::on_synchronous,
-    on_interrupt = sym traps::on_interrupt,
-    on_kernel_fault = sym traps::on_kernel_fault,
+    on_synchronous = sym vectors::on_synchronous,
+    on_interrupt = sym vectors::on_interrupt,
+    on_kernel_fault = sym vectors::on_kernel_fault,
 );
 
 /// The address of a symbol that the linker script or the assembly files define.

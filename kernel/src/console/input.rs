@@ -1,7 +1,8 @@
 //! The program's standard input: asked of the host a piece at a time, or typed at a terminal a line at a time.
 
 use crate::arch::{Lock, clock};
-use crate::{console, threads};
+use crate::console;
+use crate::sched::threads;
 use cilica_wire::{MAX_PAYLOAD, Message};
 use heapless::{Deque, Vec};
 use runtime_core::{Stream, ThreadId};

@@ -4,8 +4,7 @@ pub mod input;
 pub mod log;
 pub mod receive;
 
-use crate::Machine;
-use crate::arch::{self, Lock};
+use crate::arch::{self, Lock, Machine};
 use cilica_boards::Board;
 use cilica_wire::{MAX_FRAME, MAX_PAYLOAD, Message};
 use core::fmt::{self, Write};

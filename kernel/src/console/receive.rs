@@ -1,7 +1,7 @@
 //! Bytes from the UART, on their way from its interrupt to the supervisor.
 
-use crate::arch::Lock;
-use crate::{Machine, program};
+use crate::arch::{Lock, Machine};
+use crate::program;
 use cilica_boards::Board;
 use cilica_wire::MAX_FRAME;
 use heapless::Deque;

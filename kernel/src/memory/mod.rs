@@ -9,13 +9,14 @@
 //! | code | `CODE_WINDOW + p` | the read-only, executable view of generated code |
 //! | firmware | `FIRMWARE_WINDOW + p` | the device tree and the spin table, during start-up |
 
+mod bitmap;
 mod heap;
 pub mod page_table;
 mod setup;
 mod stack;
 
-use crate::arch::{Lock, cache::ThisCore};
-use crate::bitmap::Bitmap;
+use crate::arch::{Lock, cache::ThisCore, publish};
+use bitmap::Bitmap;
 use core::ops::Range;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use page_table::{Access, Mapping};
@@ -140,7 +141,7 @@ pub unsafe fn take_back_code(address: usize, size: usize) {
 /// The words lie in a block from [`lend_code`], and it is sound for any core to run them.
 pub unsafe fn publish(address: usize, words: &[u32]) {
     // SAFETY: the block is mapped at both addresses.
-    crate::publish::publish(&mut unsafe { ThisCore::new() }, address - CODE_WINDOW, address, words);
+    publish::publish(&mut unsafe { ThisCore::new() }, address - CODE_WINDOW, address, words);
 }
 
 /// Makes whole pages of the running program's image executable, one range at a time.
@@ -156,7 +157,7 @@ pub fn map_image_code(code: &[u8]) -> Option<usize> {
         fits.then(|| memory.map(mapping))?.inspect(|()| memory.image_code = addresses.clone())
     })?;
     // SAFETY: the block is mapped at both addresses.
-    crate::publish::make_visible(&mut unsafe { ThisCore::new() }, block.start, addresses.start, block.len());
+    publish::make_visible(&mut unsafe { ThisCore::new() }, block.start, addresses.start, block.len());
     Some(addresses.start)
 }
 

@@ -1,9 +1,9 @@
 //! Start-up: from a kernel that has mapped only itself to one that owns all of RAM. No page is zeroed on the way.
 
+use super::bitmap::Bitmap;
 use super::page_table::{self, Access, Mapping};
 use super::{Block, FIRMWARE_WINDOW, Memory, WINDOW_SIZE, heap, moved, stack};
 use crate::arch::symbol;
-use crate::bitmap::Bitmap;
 use cilica_boards::Description;
 use core::ops::Range;
 use runtime_core::PAGE_SIZE;

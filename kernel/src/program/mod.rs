@@ -1,16 +1,20 @@
 //! The life of a program: its start, the ways that it ends, and the supervisor that outlives it.
 
+mod platform;
 mod report;
+mod settings;
 mod supervisor;
 mod transfer;
 
 use crate::arch::Lock;
-use crate::fault::Cause;
-use crate::threads;
+use crate::diagnostics::fault::Cause;
+use crate::sched::threads;
 use core::fmt;
 use runtime_core::{Options, ThreadId};
 use spin::Once;
 
+pub use platform::Kernel;
+pub(crate) use settings::Settings;
 pub(crate) use supervisor::start_supervisor;
 
 /// What a program is started with.

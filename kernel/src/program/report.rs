@@ -2,9 +2,9 @@
 
 use super::{Ending, INSPECTOR, inspector};
 use crate::arch::{self, clock};
-use crate::call_tree::Node;
 use crate::console::{self, Writer};
-use crate::threads::{self, Stopped};
+use crate::diagnostics::call_tree::Node;
+use crate::sched::threads::{self, Stopped};
 use cilica_wire::Message;
 use core::fmt::{self, Write};
 use core::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Release};

@@ -1,11 +1,12 @@
 //! The thread that starts programs, listens to the host, and clears up after a program however it ends.
 
 use super::transfer::Images;
-use super::{ENDING, Ending, INSPECTOR, Launch, Main, SUPERVISOR, report};
+use super::{ENDING, Ending, INSPECTOR, Launch, Main, SUPERVISOR, Settings, platform, report};
+use crate::arch::{self, power};
 use crate::console::{self, Writer, input, log, receive};
+use crate::diagnostics::{debugger, profiler};
 use crate::memory::{self, Block};
-use crate::settings::Settings;
-use crate::{arch, debugger, interrupts, power, profiler, threads};
+use crate::sched::{interrupts, threads};
 use alloc::{boxed::Box, vec::Vec};
 use cilica_wire::{Decoder, FATAL, LogLevel, Message, REFUSED, Received, TIMED_OUT};
 use core::{fmt::Write, ptr};
@@ -90,7 +91,7 @@ impl Supervisor {
         if self.settings.kernel.gdb && debugger::start().is_none() {
             return refuse("there is no memory for the debugger's symbols");
         }
-        crate::platform::set_date(self.settings.kernel.date);
+        platform::set_date(self.settings.kernel.date);
         let image = self.images.present();
         defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
         let arguments = self.settings.arguments.iter().map(|argument| ptr::from_ref(argument.as_str())).collect();

@@ -1,8 +1,8 @@
 //! Names compiled methods to GDB, through its JIT interface: a list of symbol files, and a function that it breaks on.
 
+use super::symbol_file;
 use crate::arch::Lock;
 use crate::memory::{self, Block};
-use crate::symbol_file;
 use core::fmt::{Display, Write};
 use core::ops::Range;
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};

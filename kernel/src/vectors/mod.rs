@@ -1,11 +1,11 @@
 //! What happens on each exception, and on a panic.
 
-use crate::arch::{self, Context};
-use crate::fault::Cause;
+use crate::arch::{self, Context, power};
+use crate::console;
+use crate::diagnostics::{fault::Cause, profiler};
 use crate::program::{self, Ending};
-use crate::scheduler::Reason;
-use crate::threads::{self, call};
-use crate::{console, interrupts, power, profiler};
+use crate::sched::threads::{self, call};
+use crate::sched::{Reason, interrupts};
 use aarch64_cpu::registers::{ESR_EL1, FAR_EL1, Readable};
 use cilica_wire::FATAL;
 use core::fmt::{self, Write};

@@ -1,6 +1,6 @@
 //! What the machine does once its program has ended.
 
-use crate::Machine;
+use super::Machine;
 use cilica_boards::{Board, Facilities};
 use cilica_wire::OnExit;
 use qemu_exit::QEMUExit;
@@ -23,5 +23,5 @@ pub fn act_on_exit(status: i32) {
         OnExit::Reset => Machine::reset(facilities),
         OnExit::Semihosting => qemu_exit::AArch64::new().exit(status as u32),
     }
-    crate::arch::stop_core()
+    super::stop_core()
 }

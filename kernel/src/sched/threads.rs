@@ -1,9 +1,10 @@
 //! Threads: the scheduler's decisions, carried out on the cores.
 
+use super::interrupts;
+use super::scheduler::{Reason, Scheduler};
 use crate::arch::{self, Context, Lock, clock, symbol};
+use crate::diagnostics::profiler;
 use crate::memory::Stack;
-use crate::scheduler::{Reason, Scheduler};
-use crate::{interrupts, profiler};
 use aarch64_cpu::asm::barrier;
 use aarch64_cpu::registers::{Readable, TPIDR_EL1};
 use alloc::{boxed::Box, vec::Vec};

@@ -1,7 +1,8 @@
 //! Routes interrupts: the timer, the UART, signals between cores, and devices that a thread waits for.
 
-use crate::arch::{self, Lock, clock};
-use crate::{Machine, console, threads};
+use super::threads;
+use crate::arch::{self, Lock, Machine, clock};
+use crate::console;
 use aarch64_cpu::asm::barrier;
 use cilica_boards::{Board, Gic, MAX_CORES};
 use core::sync::atomic::{AtomicUsize, Ordering::SeqCst};

@@ -1,7 +1,6 @@
 //! Random bytes for hash seeds, `Random` and `Guid`: SplitMix64 over the board's entropy. They are not fit for keys.
 
-use crate::Machine;
-use crate::arch::{Lock, clock};
+use super::{Lock, Machine, clock};
 use cilica_boards::{Board, Facilities};
 
 /// Four streams, combined, so that all 256 bits of the seed count.

@@ -1,7 +1,9 @@
 //! The kernel, as the runtime sees it.
 
-use crate::arch::{self, clock};
-use crate::{Machine, boot, console, debugger, memory, random, threads};
+use crate::arch::{self, Machine, clock, random};
+use crate::diagnostics::debugger;
+use crate::sched::threads;
+use crate::{boot, console, memory};
 use aarch64_cpu::registers::{Readable, TPIDR_EL0, Writeable};
 use cilica_boards::Board;
 use core::alloc::Layout;

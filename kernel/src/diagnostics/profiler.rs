@@ -1,9 +1,9 @@
 //! Samples the stack of whatever each core is running, from its timer.
 
+use super::call_tree::{self, Node};
 use crate::arch::{self, Context, Lock, clock};
-use crate::call_tree::{self, Node};
 use crate::memory::{self, Block};
-use crate::threads;
+use crate::sched::threads;
 use cilica_boards::MAX_CORES;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 

@@ -1,11 +1,10 @@
 //! From the first line of Rust to the first thread, on every core.
 
-use crate::arch::{self, clock, symbol};
+use crate::arch::{self, Machine, clock, power, random, symbol};
 use crate::memory::{self, FirmwareView, Stack, page_table::Access};
-use crate::program::{self, Main};
-use crate::scheduler::Reason;
-use crate::settings::Settings;
-use crate::{Machine, console, interrupts, power, random, threads, traps};
+use crate::program::{self, Main, Settings};
+use crate::sched::{Reason, interrupts, threads};
+use crate::{console, vectors};
 use cilica_boards::{Board, Description, Facilities, MAX_CORES};
 use core::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
@@ -36,11 +35,11 @@ pub unsafe fn boot(firmware_data: usize, main: Main) -> ! {
         FirmwareView::new(firmware_data..firmware_data + length.unwrap_or(8), Access::ReadOnly)
     };
     let Some(description) = Description::parse(source.bytes()) else {
-        traps::die(format_args!("The firmware passed no usable device tree at {firmware_data:#x}."));
+        vectors::die(format_args!("The firmware passed no usable device tree at {firmware_data:#x}."));
     };
     // SAFETY: this is the only call, with the firmware's own description.
     let Some((image, source_pages)) = (unsafe { memory::take_over(&description, &source) }) else {
-        traps::die(format_args!("The machine has too little memory: {:#x?}.", description.memory));
+        vectors::die(format_args!("The machine has too little memory: {:#x?}.", description.memory));
     };
 
     let settings = Settings::read(description.command_line);
