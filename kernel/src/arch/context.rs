@@ -12,9 +12,9 @@ pub struct Context {
     pub sp: usize,
     pub pc: usize,
     status: usize,
-    pub(super) local: usize,
+    pub local: usize,
     float_status: usize,
-    pub(super) vectors: [u128; 32],
+    pub vectors: [u128; 32],
 }
 
 impl Context {

@@ -1,23 +1,37 @@
-//! From the first line of Rust to the first thread, on every core.
+//! From the firmware to the first thread, on every core.
 
 use crate::arch::{self, Machine, clock, power, random, symbol};
-use crate::memory::{self, FirmwareView, Stack, page_table::Access};
+use crate::diagnostics::fatal::die;
+use crate::memory::page_table::{self, Access};
+use crate::memory::{self, FirmwareView, Stack};
 use crate::program::{self, Main, Settings};
-use crate::sched::{Reason, interrupts, threads};
+use crate::sched::{self, core_count, interrupts};
 use crate::{console, vectors};
 use cilica_boards::{Board, Description, Facilities, MAX_CORES};
+use core::arch::global_asm;
 use core::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+/// The MMU, both caches, and execute-never for whatever is writable. The stack alignment check stays off: QEMU ignores it,
+/// so it could only fault on hardware where no test had.
+const SCTLR: u64 = 0x30D0_0800 | 1 | 1 << 2 | 1 << 12 | 1 << 19;
+
+global_asm!(
+    include_str!("boot.s"),
+    SCTLR = const SCTLR,
+    MAIR = const page_table::MAIR,
+    TCR = const page_table::TCR,
+    TABLE = const page_table::TABLE_OR_PAGE,
+    CODE_PAGE = const Access::Code.page_bits(),
+    READ_ONLY_PAGE = const Access::ReadOnly.page_bits(),
+    DATA_PAGE = const Access::Data.page_bits(),
+    EXCEPTION_STACKS = sym EXCEPTION_STACKS,
+    other_core_main = sym other_core_main,
+);
 
 const EXCEPTION_STACK_SIZE: usize = 16 * 1024;
 
 /// The top of each core's stack for start-up and exceptions.
-pub static EXCEPTION_STACKS: [AtomicUsize; MAX_CORES] = [const { AtomicUsize::new(0) }; MAX_CORES];
-/// The cores that run threads. Any others sleep for good.
-static CORE_COUNT: AtomicUsize = AtomicUsize::new(1);
-
-pub fn core_count() -> usize {
-    CORE_COUNT.load(SeqCst)
-}
+static EXCEPTION_STACKS: [AtomicUsize; MAX_CORES] = [const { AtomicUsize::new(0) }; MAX_CORES];
 
 /// Starts the kernel, which runs `main` on a thread of its own for each program.
 ///
@@ -35,11 +49,11 @@ pub unsafe fn boot(firmware_data: usize, main: Main) -> ! {
         FirmwareView::new(firmware_data..firmware_data + length.unwrap_or(8), Access::ReadOnly)
     };
     let Some(description) = Description::parse(source.bytes()) else {
-        vectors::die(format_args!("The firmware passed no usable device tree at {firmware_data:#x}."));
+        die(format_args!("The firmware passed no usable device tree at {firmware_data:#x}."));
     };
     // SAFETY: this is the only call, with the firmware's own description.
     let Some((image, source_pages)) = (unsafe { memory::take_over(&description, &source) }) else {
-        vectors::die(format_args!("The machine has too little memory: {:#x?}.", description.memory));
+        die(format_args!("The machine has too little memory: {:#x?}.", description.memory));
     };
 
     let settings = Settings::read(description.command_line);
@@ -77,7 +91,7 @@ fn start_cores(facilities: Facilities, present: usize, wanted: usize) {
         top.store(stack.bounds().end, SeqCst);
         core::mem::forget(stack);
     }
-    CORE_COUNT.store(present.clamp(1, wanted), SeqCst);
+    sched::set_core_count(present.clamp(1, wanted));
 
     // SAFETY: the board says that this is RAM, and no other view is open.
     let spin_table = Machine::SPIN_TABLE.map(|table| unsafe { FirmwareView::new(table, Access::Data) });
@@ -87,11 +101,11 @@ fn start_cores(facilities: Facilities, present: usize, wanted: usize) {
         (1..present).find(|&core| !unsafe { Machine::start_core(facilities, core, symbol!(other_core), spin_table) });
     if let Some(core) = refused {
         defmt::warn!("the firmware did not start core {=usize}", core);
-        CORE_COUNT.fetch_min(core, SeqCst);
+        sched::set_core_count(core.min(core_count()));
     }
 }
 
-pub extern "C" fn other_core_main(core: usize) -> ! {
+extern "C" fn other_core_main(core: usize) -> ! {
     if core >= core_count() {
         arch::stop_core();
     }
@@ -100,6 +114,6 @@ pub extern "C" fn other_core_main(core: usize) -> ! {
 
 fn run_threads(core: usize) -> ! {
     interrupts::start_on_this_core();
-    // SAFETY: the scheduler gives this core a context of its own, and the stack is never freed.
-    unsafe { arch::enter(threads::switch(Reason::Interrupt), EXCEPTION_STACKS[core].load(SeqCst)) }
+    // SAFETY: the stack is this core's own, and is never freed.
+    unsafe { vectors::enter_scheduler(EXCEPTION_STACKS[core].load(SeqCst)) }
 }

@@ -2,8 +2,8 @@
 
 use crate::arch::{self, Machine, clock, random};
 use crate::diagnostics::debugger;
-use crate::sched::threads;
-use crate::{boot, console, memory};
+use crate::sched::{self, threads};
+use crate::{console, memory};
 use aarch64_cpu::registers::{Readable, TPIDR_EL0, Writeable};
 use cilica_boards::Board;
 use core::alloc::Layout;
@@ -167,7 +167,7 @@ unsafe impl Threads for Kernel {
     }
 
     fn core_count(&self) -> usize {
-        boot::core_count()
+        sched::core_count()
     }
 
     fn current_core(&self) -> usize {

@@ -1,9 +1,7 @@
 //! Threads: the scheduler's decisions, carried out on the cores.
 
-use super::interrupts;
 use super::scheduler::{Reason, Scheduler};
-use crate::arch::{self, Context, Lock, clock, symbol};
-use crate::diagnostics::profiler;
+use crate::arch::{self, Context, Lock, clock, ipi};
 use crate::memory::Stack;
 use aarch64_cpu::asm::barrier;
 use aarch64_cpu::registers::{Readable, TPIDR_EL1};
@@ -41,26 +39,28 @@ pub mod call {
 fn schedule<R>(action: impl FnOnce(&mut Scheduler<Box<[Record]>>) -> R) -> R {
     SCHEDULER.with(|scheduler| {
         let result = action(scheduler);
-        interrupts::summon(scheduler.take_summons());
+        ipi::send(scheduler.take_summons());
         result
     })
 }
 
 /// Chooses the registers that this core resumes. Only exception handlers and start-up call it.
-pub fn switch(reason: Reason) -> *const Context {
+///
+/// If the core gets a thread, `next_sample` is asked when the profiler wants that thread interrupted.
+pub fn switch(reason: Reason, next_sample: impl FnOnce() -> Option<u64>) -> *const Context {
     // Only this core can wait for the cache maintenance that its thread has begun, and the thread may resume on another.
     barrier::dsb(barrier::ISH);
     let core = arch::core_index();
     let (context, exited) = schedule(|scheduler| {
         let decision = scheduler.switch(core, reason, clock::now());
-        let sample = decision.run.and_then(|_| profiler::alarm());
+        let sample = decision.run.and_then(|_| next_sample());
         clock::set_alarm(decision.alarm.into_iter().chain(sample).min());
         (decision.run.map(|record| record[0].context.get().cast_const()), decision.exited)
     });
     drop(exited);
     context.unwrap_or_else(|| {
         IDLE.with(|contexts| {
-            contexts[core].pc = symbol!(idle_loop);
+            contexts[core].pc = arch::idle_loop as *const () as usize;
             &raw const contexts[core]
         })
     })
@@ -153,7 +153,7 @@ pub fn cpu_time() -> u64 {
 
 /// Has every core that runs a thread take an exception. An idle core takes one before it runs anything.
 pub fn synchronize_cores() {
-    interrupts::interrupt_and_wait(schedule(|scheduler| scheduler.busy_cores()));
+    ipi::send_and_wait(schedule(|scheduler| scheduler.busy_cores()));
 }
 
 /// Stops every other thread where it is. None is then inside the kernel's locks, as those mask interrupts.

@@ -75,9 +75,3 @@ resume_context:
     most_registers ldp
     ldp x0, x1, [x0]
     eret
-
-// What a core runs when no thread is ready. It needs no stack.
-.global idle_loop
-idle_loop:
-    wfi
-    b idle_loop
