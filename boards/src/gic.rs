@@ -23,7 +23,7 @@ pub struct Gic {
     pub(crate) cpu_interface: Registers,
 }
 
-/// An interrupt that is being handled, to be passed to [`Gic::finish`].
+/// An interrupt that is being handled, to be passed to [`Gic::end_interrupt`].
 pub struct Acknowledged(u32);
 
 impl Acknowledged {
@@ -43,7 +43,7 @@ impl Gic {
         self.cpu_interface.modify(CONTROL, 1, 1);
     }
 
-    /// Enables a private interrupt on the calling core, or a shared one on core 0. Callers take turns.
+    /// Enables a private interrupt on the calling core, or a shared one on core 0. Callers hold a common lock.
     pub fn enable(self, id: u32) {
         let (word, shift) = (id as usize & !3, id % 4 * 8);
         self.distributor.modify(PRIORITY + word, 0xFF << shift, MIDDLE_PRIORITY << shift);
@@ -57,8 +57,8 @@ impl Gic {
         self.distributor.write(CLEAR_ENABLE + id as usize / 32 * 4, 1 << (id % 32));
     }
 
-    /// Raises a software interrupt, 0 to 15, on each core whose bit is set.
-    pub fn signal(self, id: u32, cores: u8) {
+    /// Raises a software-generated interrupt, 0 to 15, on each core whose bit is set.
+    pub fn send_sgi(self, id: u32, cores: u8) {
         self.distributor.write(SOFTWARE_INTERRUPT, u32::from(cores) << 16 | id);
     }
 
@@ -66,7 +66,7 @@ impl Gic {
         Some(Acknowledged(self.cpu_interface.read(ACKNOWLEDGE))).filter(|interrupt| interrupt.id() < FIRST_SPECIAL)
     }
 
-    pub fn finish(self, interrupt: Acknowledged) {
+    pub fn end_interrupt(self, interrupt: Acknowledged) {
         self.cpu_interface.write(END_OF_INTERRUPT, interrupt.0);
     }
 }
@@ -76,7 +76,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_interrupt_is_finished_with_its_sender() {
+    fn an_interrupt_is_ended_with_its_sender() {
         let mut block = [0u32; 8];
         // SAFETY: the array covers the registers that are used, and outlives the controller.
         let registers = unsafe { Registers::at(block.as_mut_ptr() as usize) };
@@ -85,7 +85,7 @@ mod tests {
         registers.write(ACKNOWLEDGE, 3 << 10 | 1);
         let interrupt = gic.acknowledge().unwrap();
         assert_eq!(interrupt.id(), 1);
-        gic.finish(interrupt);
+        gic.end_interrupt(interrupt);
         assert_eq!(registers.read(END_OF_INTERRUPT), 3 << 10 | 1);
 
         registers.write(ACKNOWLEDGE, 1023);

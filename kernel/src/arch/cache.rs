@@ -38,11 +38,11 @@ impl Core for ThisCore {
         unsafe { asm!("ic ivau, {}", in(reg) address, options(nostack, preserves_flags)) };
     }
 
-    fn wait_for_all_cores(&mut self) {
+    fn data_barrier(&mut self) {
         barrier::dsb(barrier::ISH);
     }
 
-    fn refetch(&mut self) {
+    fn instruction_barrier(&mut self) {
         barrier::isb(barrier::SY);
     }
 }

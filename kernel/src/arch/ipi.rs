@@ -14,7 +14,7 @@ static INTERRUPT_COUNTS: [AtomicUsize; MAX_CORES] = [const { AtomicUsize::new(0)
 pub fn send(cores: u8) {
     if cores != 0 {
         barrier::dsb(barrier::ISHST);
-        Machine::GIC.signal(INTERRUPT, cores);
+        Machine::GIC.send_sgi(INTERRUPT, cores);
     }
 }
 

@@ -24,7 +24,7 @@ impl RelaxStrategy for Yield {
     }
 }
 
-/// One turn of a wait for another core. An emulator that runs its cores in turn moves to the next.
+/// The hint for a spin loop. It makes an emulator that runs one core at a time move to the next.
 pub fn relax() {
     // SAFETY: the instruction is only a hint.
     unsafe { asm!("yield", options(nomem, nostack, preserves_flags)) }

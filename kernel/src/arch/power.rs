@@ -7,15 +7,15 @@ use qemu_exit::QEMUExit;
 use spin::Once;
 
 /// Readable without a lock, for the sake of panics.
-static PLAN: Once<(OnExit, Facilities)> = Once::new();
+static CONFIGURATION: Once<(OnExit, Facilities)> = Once::new();
 
-pub fn plan(on_exit: OnExit, facilities: Facilities) {
-    PLAN.call_once(|| (on_exit, facilities));
+pub fn configure(on_exit: OnExit, facilities: Facilities) {
+    CONFIGURATION.call_once(|| (on_exit, facilities));
 }
 
 /// Returns only if the machine is to wait for another program.
 pub fn act_on_exit(status: i32) {
-    let Some(&(on_exit, facilities)) = PLAN.get() else { return };
+    let Some(&(on_exit, facilities)) = CONFIGURATION.get() else { return };
     Machine::UART.drain();
     match on_exit {
         OnExit::Wait => return,

@@ -14,8 +14,8 @@ pub trait Core {
     fn store(&mut self, address: usize, word: u32);
     fn clean_data_line(&mut self, address: usize);
     fn invalidate_instruction_line(&mut self, address: usize);
-    fn wait_for_all_cores(&mut self);
-    fn refetch(&mut self);
+    fn data_barrier(&mut self);
+    fn instruction_barrier(&mut self);
 }
 
 /// `writable` and `executable` are two mappings of the same memory.
@@ -33,10 +33,10 @@ pub fn make_visible(core: &mut impl Core, writable: usize, executable: usize, si
     let cache_type = core.cache_type();
 
     lines(writable, cache_type >> 16).for_each(|line| core.clean_data_line(line));
-    core.wait_for_all_cores();
+    core.data_barrier();
     lines(executable, cache_type).for_each(|line| core.invalidate_instruction_line(line));
-    core.wait_for_all_cores();
-    core.refetch();
+    core.data_barrier();
+    core.instruction_barrier();
 }
 
 #[cfg(test)]
@@ -60,10 +60,10 @@ mod tests {
         fn invalidate_instruction_line(&mut self, address: usize) {
             self.0 += &format!("ic {address:x}; ");
         }
-        fn wait_for_all_cores(&mut self) {
+        fn data_barrier(&mut self) {
             self.0 += "dsb; ";
         }
-        fn refetch(&mut self) {
+        fn instruction_barrier(&mut self) {
             self.0 += "isb";
         }
     }

@@ -52,7 +52,7 @@ pub unsafe fn boot(firmware_data: usize, main: Main) -> ! {
         die(format_args!("The firmware passed no usable device tree at {firmware_data:#x}."));
     };
     // SAFETY: this is the only call, with the firmware's own description.
-    let Some((image, source_pages)) = (unsafe { memory::take_over(&description, &source) }) else {
+    let Some((image, source_pages)) = (unsafe { memory::init(&description, &source) }) else {
         die(format_args!("The machine has too little memory: {:#x?}.", description.memory));
     };
 
@@ -64,7 +64,7 @@ pub unsafe fn boot(firmware_data: usize, main: Main) -> ! {
     if let Some(hertz) = Machine::raise_clock() {
         defmt::debug!("the cores run at {=u32} MHz", hertz / 1_000_000);
     }
-    power::plan(settings.kernel.on_exit, description.facilities);
+    power::configure(settings.kernel.on_exit, description.facilities);
     random::seed(description.seed, description.facilities);
 
     let (facilities, cores) = (description.facilities, description.cores.unwrap_or(Machine::DEFAULT_CORES));

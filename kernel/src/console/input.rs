@@ -32,21 +32,21 @@ pub fn read(buffer: &mut [u8]) -> Option<usize> {
         (count > 0 || input.has_ended || buffer.is_empty()).then_some(count)
     };
     let this = threads::current();
-    let earlier_reader = match INPUT.with(|input| {
-        take(input).ok_or_else(|| {
-            let earlier = input.reader;
-            input.reader.get_or_insert(this);
-            earlier
-        })
-    }) {
+    let register = |input: &mut Input| {
+        let earlier = input.reader;
+        input.reader.get_or_insert(this);
+        earlier
+    };
+    let earlier_reader = match INPUT.with(|input| take(input).ok_or_else(|| register(input))) {
         Ok(count) => return Some(count),
         Err(reader) => reader,
     };
     if earlier_reader.is_none() {
         console::send(Message::WantInput {});
     }
-    // Only the thread that asked is woken by the answer.
-    threads::park(earlier_reader.filter(|&reader| reader != this).map(|_| 10 * clock::MILLISECOND));
+    // Only the thread that asked is woken by the answer, so any other polls.
+    let must_poll = earlier_reader.is_some_and(|reader| reader != this);
+    threads::park(must_poll.then_some(10 * clock::MILLISECOND));
     INPUT.with(take)
 }
 

@@ -12,13 +12,13 @@ const MAX_LOG: usize = 1024;
 /// The linker numbers log statements in order of severity.
 static FIRST_WANTED: AtomicU16 = AtomicU16::new(u16::MAX);
 
-struct Draft {
+struct PendingLog {
     interrupts: Option<InterruptState>,
     bytes: heapless::Vec<u8, MAX_LOG>,
 }
 
-static DRAFTS: [Lock<Draft>; MAX_CORES] =
-    [const { Lock::new(Draft { interrupts: None, bytes: heapless::Vec::new() }) }; MAX_CORES];
+static PENDING_LOGS: [Lock<PendingLog>; MAX_CORES] =
+    [const { Lock::new(PendingLog { interrupts: None, bytes: heapless::Vec::new() }) }; MAX_CORES];
 
 pub fn set_level(level: LogLevel) {
     let ids = defmt::IdRanges::get();
@@ -31,28 +31,28 @@ defmt::timestamp!("{=u64:us}", clock::now() / 1000);
 #[defmt::global_logger]
 struct Logger;
 
-// SAFETY: each core has a draft of its own, and runs nothing else from `acquire` to `release`.
+// SAFETY: each core has a buffer of its own, and runs nothing else from `acquire` to `release`.
 unsafe impl defmt::Logger for Logger {
     fn acquire() {
         let state = arch::mask_interrupts();
-        let earlier = DRAFTS[arch::core_index()].with(|draft| draft.interrupts.replace(state));
+        let earlier = PENDING_LOGS[arch::core_index()].with(|log| log.interrupts.replace(state));
         assert!(earlier.is_none(), "a log was begun inside another");
     }
 
     unsafe fn write(bytes: &[u8]) {
-        DRAFTS[arch::core_index()].with(|draft| _ = draft.bytes.extend_from_slice(bytes));
+        PENDING_LOGS[arch::core_index()].with(|log| _ = log.bytes.extend_from_slice(bytes));
     }
 
     unsafe fn flush() {}
 
     unsafe fn release() {
         let mut wanted = heapless::Vec::<u8, MAX_LOG>::new();
-        let state = DRAFTS[arch::core_index()].with(|draft| {
-            if draft.bytes.first_chunk().is_some_and(|&id| u16::from_le_bytes(id) >= FIRST_WANTED.load(Relaxed)) {
-                _ = wanted.extend_from_slice(&draft.bytes);
+        let state = PENDING_LOGS[arch::core_index()].with(|log| {
+            if log.bytes.first_chunk().is_some_and(|&id| u16::from_le_bytes(id) >= FIRST_WANTED.load(Relaxed)) {
+                _ = wanted.extend_from_slice(&log.bytes);
             }
-            draft.bytes.clear();
-            draft.interrupts.take()
+            log.bytes.clear();
+            log.interrupts.take()
         });
         if let Some(state) = state {
             arch::restore_interrupts(state);

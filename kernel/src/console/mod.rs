@@ -78,7 +78,7 @@ impl Write for Writer {
 }
 
 /// Reports the kernel's own end, past every lock and queue.
-pub fn last_words(message: fmt::Arguments, status: i32) {
+pub fn write_fatal(message: fmt::Arguments, status: i32) {
     let mut put = |byte| while !Machine::UART.try_write(byte) {};
     let mut text = heapless::String::<1024>::new();
     // A message that is too long keeps its start.

@@ -8,7 +8,7 @@ use core::fmt;
 /// Ends everything without taking a lock, since this core may hold any.
 pub fn die(message: fmt::Arguments) -> ! {
     arch::mask_interrupts();
-    console::last_words(message, FATAL);
+    console::write_fatal(message, FATAL);
     power::act_on_exit(FATAL);
     arch::stop_core()
 }

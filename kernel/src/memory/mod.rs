@@ -22,7 +22,7 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use page_table::{Access, Mapping};
 use runtime_core::PAGE_SIZE;
 
-pub use setup::{FirmwareView, map_devices, take_over};
+pub use setup::{FirmwareView, init, map_devices};
 pub use stack::Stack;
 
 const WINDOW_SIZE: usize = 1 << 36;
@@ -39,7 +39,7 @@ struct Memory {
     base: usize,
     free: Bitmap<'static>,
     /// What the running program holds, all of which returns when it ends.
-    lent: Bitmap<'static>,
+    program_pages: Bitmap<'static>,
     /// The unused addresses for stacks.
     stack_slots: Bitmap<'static>,
     /// Pages inside the kernel's image, for the tables that map RAM.
@@ -69,12 +69,12 @@ impl Memory {
         FREE_BYTES.store(free_bytes() + block.len(), Relaxed);
     }
 
-    fn lend(&mut self, size: usize, alignment: usize) -> Option<Range<usize>> {
-        self.take(size, alignment).inspect(|block| self.lent.insert(self.pages(block)))
+    fn allocate(&mut self, size: usize, alignment: usize) -> Option<Range<usize>> {
+        self.take(size, alignment).inspect(|block| self.program_pages.insert(self.pages(block)))
     }
 
-    fn take_back(&mut self, block: &Range<usize>) {
-        self.lent.remove(self.pages(block));
+    fn release(&mut self, block: &Range<usize>) {
+        self.program_pages.remove(self.pages(block));
         self.give(block);
     }
 
@@ -103,42 +103,42 @@ pub fn free_bytes() -> usize {
 }
 
 /// Gives the program memory with unspecified contents.
-pub fn lend(size: usize, alignment: usize) -> Option<usize> {
-    Some(Memory::with(|memory| memory.lend(size, alignment))?.start)
+pub fn allocate(size: usize, alignment: usize) -> Option<usize> {
+    Some(Memory::with(|memory| memory.allocate(size, alignment))?.start)
 }
 
 /// # Safety
-/// The block came from [`lend`], and is not used again.
-pub unsafe fn take_back(address: usize, size: usize) {
-    Memory::with(|memory| memory.take_back(&(address..address + size.next_multiple_of(PAGE_SIZE))));
+/// The block came from [`allocate`], and is not used again.
+pub unsafe fn release(address: usize, size: usize) {
+    Memory::with(|memory| memory.release(&(address..address + size.next_multiple_of(PAGE_SIZE))));
 }
 
 /// Gives the program memory that it can execute but not write.
-pub fn lend_code(size: usize) -> Option<usize> {
+pub fn allocate_code(size: usize) -> Option<usize> {
     Memory::with(|memory| {
-        let block = memory.lend(size, PAGE_SIZE)?;
+        let block = memory.allocate(size, PAGE_SIZE)?;
         let addresses = moved(&block, CODE_WINDOW);
         let mapped =
             memory.map(Mapping { addresses, physical: block.start, access: Access::Code, is_permanent: false });
         if mapped.is_none() {
-            memory.take_back(&block);
+            memory.release(&block);
         }
         mapped.map(|()| CODE_WINDOW + block.start)
     })
 }
 
 /// # Safety
-/// The block came from [`lend_code`], and is not used again.
-pub unsafe fn take_back_code(address: usize, size: usize) {
+/// The block came from [`allocate_code`], and is not used again.
+pub unsafe fn release_code(address: usize, size: usize) {
     Memory::with(|memory| {
         // SAFETY: the lock is held, and the caller gives up the addresses.
         unsafe { page_table::unmap(address..address + size) };
-        memory.take_back(&(address - CODE_WINDOW..address - CODE_WINDOW + size));
+        memory.release(&(address - CODE_WINDOW..address - CODE_WINDOW + size));
     });
 }
 
 /// # Safety
-/// The words lie in a block from [`lend_code`], and it is sound for any core to run them.
+/// The words lie in a block from [`allocate_code`], and it is sound for any core to run them.
 pub unsafe fn publish(address: usize, words: &[u32]) {
     // SAFETY: the block is mapped at both addresses.
     publish::publish(&mut unsafe { ThisCore::new() }, address - CODE_WINDOW, address, words);
@@ -154,7 +154,12 @@ pub fn map_image_code(code: &[u8]) -> Option<usize> {
             && memory.image_code.is_empty();
         let mapping =
             Mapping { addresses: addresses.clone(), physical: block.start, access: Access::Code, is_permanent: false };
-        fits.then(|| memory.map(mapping))?.inspect(|()| memory.image_code = addresses.clone())
+        if !fits {
+            return None;
+        }
+        memory.map(mapping)?;
+        memory.image_code = addresses.clone();
+        Some(())
     })?;
     // SAFETY: the block is mapped at both addresses.
     publish::make_visible(&mut unsafe { ThisCore::new() }, block.start, addresses.start, block.len());
@@ -176,12 +181,12 @@ pub fn is_generated_code(address: usize) -> bool {
 }
 
 /// # Safety
-/// Nothing that was lent is used again.
-pub unsafe fn take_back_everything() {
+/// Nothing that the program allocated is used again.
+pub unsafe fn release_all() {
     // SAFETY: the program has ended.
     unsafe { unmap_image_code() };
     Memory::with(|memory| {
-        while let Some(pages) = memory.lent.take_first_run() {
+        while let Some(pages) = memory.program_pages.take_first_run() {
             let block = memory.base + pages.start * PAGE_SIZE..memory.base + pages.end * PAGE_SIZE;
             // SAFETY: the lock is held, and the caller gives up the addresses.
             unsafe { page_table::unmap(moved(&block, CODE_WINDOW)) };

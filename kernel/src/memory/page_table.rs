@@ -63,7 +63,7 @@ pub struct Mapping {
 /// Maps whole pages, or gives `None` when `new_table` does, with some of them mapped.
 ///
 /// # Safety
-/// Callers take turns, and none of the addresses is mapped. `new_table` gives unused, identity-mapped pages.
+/// The memory's lock is held, and none of the addresses is mapped. `new_table` gives unused, identity-mapped pages.
 pub unsafe fn map(mapping: &Mapping, new_table: &mut dyn FnMut() -> Option<usize>) -> Option<()> {
     let result = fill(symbol!(__root_table), ROOT_SPAN, mapping.addresses.clone(), mapping, new_table);
     barrier::dsb(barrier::ISHST);
@@ -112,7 +112,7 @@ fn fill(
 /// Unmaps whichever of these pages are mapped, on every core.
 ///
 /// # Safety
-/// Callers take turns, the addresses are not used again, and no permanent mapping covers them.
+/// The caller holds the memory's lock, the addresses are not used again, and no permanent mapping covers them.
 pub unsafe fn unmap(addresses: Range<usize>) {
     // SAFETY: the caller's promise is the same.
     unsafe { unmap_each(addresses, |_| {}) }

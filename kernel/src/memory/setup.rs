@@ -72,7 +72,7 @@ fn without(ranges: &[Range<usize>], hole: &Range<usize>) -> Ranges {
 ///
 /// # Safety
 /// This is called once, with a true description.
-pub unsafe fn take_over(description: &Description, source: &FirmwareView) -> Option<(Block, Block)> {
+pub unsafe fn init(description: &Description, source: &FirmwareView) -> Option<(Block, Block)> {
     let inner = |range: &Range<usize>| range.start.next_multiple_of(PAGE_SIZE)..range.end / PAGE_SIZE * PAGE_SIZE;
     let mut ram: Ranges = description.memory.iter().map(inner).collect();
     // Firmware may reserve the initrd and its own tree against a kernel that would not know to keep them.
@@ -94,18 +94,18 @@ pub unsafe fn take_over(description: &Description, source: &FirmwareView) -> Opt
     // A stack starts with about a word's worth of pages, so memory runs out before these do.
     let slot_words = (2 * words).min(stack::SLOTS).div_ceil(64);
     let storage_words = 2 * words + slot_words;
-    let home = free.iter().find(|range| range.len() >= 8 * storage_words)?.start;
-    free = without(&free, &(home..home + 8 * storage_words));
+    let storage_start = free.iter().find(|range| range.len() >= 8 * storage_words)?.start;
+    free = without(&free, &(storage_start..storage_start + 8 * storage_words));
 
     let heap = Memory::with(|memory| {
         ram.iter().try_for_each(|range| memory.map(identity(range.clone(), Access::Data)))?;
         // SAFETY: these pages were just mapped, and are left out of the free ones for good.
-        let storage = unsafe { core::slice::from_raw_parts_mut(home as *mut u64, storage_words) };
+        let storage = unsafe { core::slice::from_raw_parts_mut(storage_start as *mut u64, storage_words) };
         let (slot_storage, page_storage) = storage.split_at_mut(slot_words);
-        let (free_words, lent_words) = page_storage.split_at_mut(words);
+        let (free_words, program_words) = page_storage.split_at_mut(words);
         memory.stack_slots = Bitmap::new(slot_storage);
         memory.stack_slots.insert(0..64 * slot_words);
-        (memory.base, memory.free, memory.lent) = (base, Bitmap::new(free_words), Bitmap::new(lent_words));
+        (memory.base, memory.free, memory.program_pages) = (base, Bitmap::new(free_words), Bitmap::new(program_words));
         free.iter().for_each(|range| memory.give(range));
         memory.take(SMALLEST_HEAP + super::free_bytes() / RAM_PER_HEAP_BYTE, PAGE_SIZE)
     })?;

@@ -42,7 +42,7 @@ impl Stack {
     }
 
     /// The addresses that a thread which overflows the stack would touch.
-    pub fn beyond(&self) -> Range<usize> {
+    pub fn guard(&self) -> Range<usize> {
         WINDOW + self.slots.start * SLOT_SIZE..self.committed().start
     }
 

@@ -40,7 +40,7 @@ pub trait Inspector: Sync {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Ending {
+pub(crate) enum ExitReason {
     Exit(i32),
     /// A fault, or with no cause a panic that has printed its own.
     Crash {
@@ -51,7 +51,7 @@ pub(crate) enum Ending {
 }
 
 static SUPERVISOR: Once<ThreadId> = Once::new();
-static ENDING: Lock<Option<Ending>> = Lock::new(None);
+static EXIT_REASON: Lock<Option<ExitReason>> = Lock::new(None);
 static INSPECTOR: Lock<Option<&'static dyn Inspector>> = Lock::new(None);
 
 /// Runs the rest of the program with an inspector at hand, and ends it with the status that `run` gives.
@@ -69,15 +69,15 @@ fn inspector() -> Option<&'static dyn Inspector> {
 
 /// Ends the program, from any of its threads.
 pub fn exit(status: i32) -> ! {
-    end(Ending::Exit(status));
+    end(ExitReason::Exit(status));
     loop {
         threads::park(None);
     }
 }
 
 /// Asks the supervisor to end the program. The first reason stands.
-pub(crate) fn end(ending: Ending) {
-    ENDING.with(|slot| _ = slot.get_or_insert(ending));
+pub(crate) fn end(reason: ExitReason) {
+    EXIT_REASON.with(|slot| _ = slot.get_or_insert(reason));
     wake_supervisor();
 }
 

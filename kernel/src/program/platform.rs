@@ -34,15 +34,15 @@ impl Default for Kernel {
     }
 }
 
-// SAFETY: lent pages are writable, and belong to the program until it returns them or ends.
+// SAFETY: allocated pages are writable, and belong to the program until it returns them or ends.
 unsafe impl Pages for Kernel {
     fn allocate(&self, layout: Layout) -> Option<NonNull<u8>> {
-        NonNull::new(memory::lend(layout.size(), layout.align())? as *mut u8)
+        NonNull::new(memory::allocate(layout.size(), layout.align())? as *mut u8)
     }
 
     unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
         // SAFETY: the caller returns a whole block.
-        unsafe { memory::take_back(block.as_ptr() as usize, layout.size()) }
+        unsafe { memory::release(block.as_ptr() as usize, layout.size()) }
     }
 
     fn free_bytes(&self) -> Option<usize> {
@@ -110,15 +110,15 @@ unsafe impl Platform for Kernel {
     }
 }
 
-// SAFETY: lent code is executable, and belongs to the program until it returns it or ends.
+// SAFETY: reserved code is executable, and belongs to the program until it returns it or ends.
 unsafe impl CodeMemory for Kernel {
     fn reserve(&self, size: usize) -> Option<usize> {
-        memory::lend_code(size)
+        memory::allocate_code(size)
     }
 
     unsafe fn release(&self, address: usize, size: usize) {
         // SAFETY: the caller returns a whole reservation.
-        unsafe { memory::take_back_code(address, size) }
+        unsafe { memory::release_code(address, size) }
     }
 
     unsafe fn publish(&self, address: usize, words: &[u32]) {

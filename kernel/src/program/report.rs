@@ -1,6 +1,6 @@
 //! Tells why a stopped program ended, and where its threads were.
 
-use super::{Ending, INSPECTOR, inspector};
+use super::{ExitReason, INSPECTOR, inspector};
 use crate::arch::{self, clock};
 use crate::console::{self, Writer};
 use crate::diagnostics::call_tree::Node;
@@ -13,29 +13,33 @@ use runtime_core::{Priority, Stream, ThreadId};
 const MAX_FRAMES: usize = 48;
 const MAX_THREADS: usize = 8;
 const STACK: usize = 256 * 1024;
-const PATIENCE: u64 = 4 * clock::SECOND;
-const PROFILE_PATIENCE: u64 = 120 * clock::SECOND;
+const TIMEOUT: u64 = 4 * clock::SECOND;
+const PROFILE_TIMEOUT: u64 = 120 * clock::SECOND;
 const MAX_NAME: usize = 512;
 
-/// Stops the program's threads, and prints what its ending calls for.
-pub fn stop_and_explain(ending: Ending) {
-    let asker = inspector().filter(|_| matches!(ending, Ending::TimeOut));
-    let asker = asker.and_then(|inspector| aside(PATIENCE, &|| _ = inspector.write_stacks(&mut Writer(Stream::Error))));
+/// Stops the program's threads, and prints a report unless it exited normally.
+pub fn stop_and_report(reason: ExitReason) {
+    let helper = match (inspector(), reason) {
+        (Some(inspector), ExitReason::TimeOut) => {
+            run_with_timeout(TIMEOUT, &|| _ = inspector.write_stacks(&mut Writer(Stream::Error)))
+        }
+        _ => None,
+    };
     threads::stop_others();
-    let explain = || _ = print(ending, asker, &mut Writer(Stream::Error));
-    if !matches!(ending, Ending::Exit(_)) && aside(PATIENCE, &explain).is_none() {
+    let explain = || _ = print(reason, helper, &mut Writer(Stream::Error));
+    if !matches!(reason, ExitReason::Exit(_)) && run_with_timeout(TIMEOUT, &explain).is_none() {
         // With no memory for another thread, addresses must do.
         INSPECTOR.with(|inspector| *inspector = None);
         explain();
     }
 }
 
-pub fn send_counters(ending: Ending) {
+pub fn send_counters(reason: ExitReason) {
     let Some(inspector) = inspector().filter(|_| console::is_framed()) else { return };
     let send =
         || inspector.counters(&mut |name, value| console::send(Message::Counter { value, name: name.as_bytes() }));
     // A program that ended by itself has no thread that was stopped halfway.
-    if matches!(ending, Ending::Exit(_)) || aside(PATIENCE, &send).is_none() {
+    if matches!(reason, ExitReason::Exit(_)) || run_with_timeout(TIMEOUT, &send).is_none() {
         send();
     }
 }
@@ -54,15 +58,17 @@ pub fn send_profile(nodes: &[Node]) {
             name: name.as_bytes(),
         });
     };
-    aside(PROFILE_PATIENCE, &|| nodes.iter().enumerate().filter(|(_, node)| node.address != 0).for_each(send));
+    run_with_timeout(PROFILE_TIMEOUT, &|| {
+        nodes.iter().enumerate().filter(|(_, node)| node.address != 0).for_each(send)
+    });
 }
 
 /// Asking the program anything may need a lock that a stopped thread holds, or data that a crash ruined. So `work` runs
 /// on another thread, which the supervisor can abandon. Every other thread is stopped afterwards.
-fn aside(patience: u64, work: &(dyn Fn() + Sync)) -> Option<ThreadId> {
+fn run_with_timeout(timeout_ns: u64, work: &(dyn Fn() + Sync)) -> Option<ThreadId> {
     type Job<'w> = (&'w (dyn Fn() + Sync), AtomicBool);
     unsafe fn entry(job: usize) {
-        // SAFETY: `aside` stops this thread before the job goes.
+        // SAFETY: `run_with_timeout` stops this thread before the job goes.
         let (work, is_done) = unsafe { &*(job as *const Job) };
         work();
         is_done.store(true, Release);
@@ -72,7 +78,7 @@ fn aside(patience: u64, work: &(dyn Fn() + Sync)) -> Option<ThreadId> {
     let job: Job = (work, AtomicBool::new(false));
     // SAFETY: `entry` gets what it expects.
     let helper = unsafe { threads::spawn(STACK, Priority::Highest, entry, &raw const job as usize) }?;
-    let deadline = clock::now() + patience;
+    let deadline = clock::now() + timeout_ns;
     while !job.1.load(Acquire) && clock::now() < deadline {
         threads::park(Some(deadline.saturating_sub(clock::now())));
     }
@@ -80,20 +86,20 @@ fn aside(patience: u64, work: &(dyn Fn() + Sync)) -> Option<ThreadId> {
     Some(helper)
 }
 
-/// `asker` is a thread of the kernel's, to be left out.
-fn print(ending: Ending, asker: Option<ThreadId>, out: &mut Writer) -> fmt::Result {
+/// `helper` is a thread of the kernel's, to be left out.
+fn print(reason: ExitReason, helper: Option<ThreadId>, out: &mut Writer) -> fmt::Result {
     let mut stopped = (0..).map_while(threads::stopped);
-    let Ending::Crash { thread, cause } = ending else {
-        return stopped.filter(|thread| !thread.was_parked && Some(thread.id) != asker).take(MAX_THREADS).try_for_each(
-            |thread| {
-                writeln!(out, "Machine code of a running thread:")?;
-                print_frames(&thread, out)
-            },
-        );
+    let ExitReason::Crash { thread, cause } = reason else {
+        let running = stopped.filter(|thread| !thread.was_parked && Some(thread.id) != helper);
+        for thread in running.take(MAX_THREADS) {
+            writeln!(out, "Machine code of a running thread:")?;
+            print_frames(&thread, out)?;
+        }
+        return Ok(());
     };
     let thread = stopped.find(|stopped| stopped.id == thread).ok_or(fmt::Error)?;
     if let Some(cause) = cause {
-        let overflowed = cause.accessed().is_some_and(|address| thread.beyond_stack.contains(&address));
+        let overflowed = cause.accessed().is_some_and(|address| thread.stack_guard.contains(&address));
         writeln!(out, "{} {cause}.", if overflowed { "Stack overflow:" } else { "Fatal error:" })?;
     }
     print_frames(&thread, out)
@@ -102,7 +108,7 @@ fn print(ending: Ending, asker: Option<ThreadId>, out: &mut Writer) -> fmt::Resu
 fn print_frames(thread: &Stopped, out: &mut Writer) -> fmt::Result {
     let is_code = |pc| arch::kernel_code().contains(&pc) || crate::memory::is_generated_code(pc);
     let Stopped { context, stack, .. } = thread;
-    // After a jump into the wild, only the link register knows where it came from.
+    // After a jump to a bad address, only the link register knows where it came from.
     let jumped_from = (!is_code(context.pc)).then(|| context.link());
     // SAFETY: a stopped thread's stack stays mapped.
     let callers = jumped_from.into_iter().chain(unsafe { arch::callers(context.frame_pointer(), stack.clone()) });

@@ -10,8 +10,8 @@ pub struct Settings {
     pub kernel: KernelOptions,
     pub runtime: Options,
     pub arguments: Vec<String>,
-    /// The first thing wrong. The other words still apply, so that the complaint reaches the host that asked.
-    pub complaint: Option<String>,
+    /// The first thing wrong. The other words still apply, so that the error reaches the host that asked.
+    pub error: Option<String>,
 }
 
 impl Settings {
@@ -20,12 +20,12 @@ impl Settings {
         match CommandLine::parse(text) {
             Ok(line) => {
                 for option in &line.options {
-                    let complaint = settings.apply(option).err();
-                    settings.complaint = settings.complaint.or(complaint);
+                    let error = settings.apply(option).err();
+                    settings.error = settings.error.or(error);
                 }
                 settings.arguments = line.arguments;
             }
-            Err(error) => settings.complaint = Some(error.to_string()),
+            Err(error) => settings.error = Some(error.to_string()),
         }
         settings
     }
@@ -54,14 +54,14 @@ mod tests {
     #[test]
     fn the_firmware_s_options_are_ignored() {
         let settings = Settings::read(b"coherent_pool=1M 8250.nr_uarts=1 rootwait gc.stress=true kernel.cores=2 -- x");
-        assert_eq!(settings.complaint, None);
+        assert_eq!(settings.error, None);
         assert_eq!((settings.kernel.cores, settings.arguments), (Some(2), ["x".into()].into()));
     }
 
     #[test]
     fn a_misspelt_option_is_refused_and_the_rest_apply() {
         let settings = Settings::read(b"gc.strss=true mode=fast kernel.framed=true");
-        assert_eq!(settings.complaint.as_deref(), Some("unknown option `gc.strss`"));
+        assert_eq!(settings.error.as_deref(), Some("unknown option `gc.strss`"));
         assert!(settings.kernel.framed);
     }
 }

@@ -1,7 +1,7 @@
 //! The thread that starts programs, listens to the host, and clears up after a program however it ends.
 
 use super::transfer::Images;
-use super::{ENDING, Ending, INSPECTOR, Launch, Main, SUPERVISOR, Settings, platform, report};
+use super::{EXIT_REASON, ExitReason, INSPECTOR, Launch, Main, SUPERVISOR, Settings, platform, report};
 use crate::arch::{self, power};
 use crate::console::{self, Writer, input, log, receive};
 use crate::diagnostics::{debugger, profiler};
@@ -73,8 +73,8 @@ impl Supervisor {
                     _ => {}
                 }
             }
-            match ENDING.with(|ending| *ending) {
-                Some(ending) => self.conclude(ending),
+            match EXIT_REASON.with(|reason| *reason) {
+                Some(reason) => self.finish_program(reason),
                 None => threads::park(None),
             }
         }
@@ -82,8 +82,8 @@ impl Supervisor {
 
     fn start_program(&mut self) {
         self.is_running = true;
-        if let Some(complaint) = &self.settings.complaint {
-            return refuse(complaint);
+        if let Some(error) = &self.settings.error {
+            return refuse(error);
         }
         if self.settings.kernel.profile.is_some_and(|interval| profiler::start(interval).is_none()) {
             return refuse("there is no memory for a profile");
@@ -104,15 +104,15 @@ impl Supervisor {
         }
     }
 
-    fn conclude(&mut self, ending: Ending) {
+    fn finish_program(&mut self, reason: ExitReason) {
         let profile = profiler::finish();
-        report::stop_and_explain(ending);
-        let status = match ending {
-            Ending::Exit(status) => status,
-            Ending::Crash { .. } => FATAL,
-            Ending::TimeOut => TIMED_OUT,
+        report::stop_and_report(reason);
+        let status = match reason {
+            ExitReason::Exit(status) => status,
+            ExitReason::Crash { .. } => FATAL,
+            ExitReason::TimeOut => TIMED_OUT,
         };
-        report::send_counters(ending);
+        report::send_counters(reason);
         if let Some(mut profile) = profile {
             report::send_profile(profile.nodes());
         }
@@ -129,13 +129,13 @@ impl Supervisor {
     fn discard_program(&mut self) {
         threads::stop_others();
         INSPECTOR.with(|inspector| *inspector = None);
-        ENDING.with(|ending| *ending = None);
+        EXIT_REASON.with(|reason| *reason = None);
         profiler::finish();
         debugger::finish();
         // SAFETY: the threads that used this memory will never run again, and the inspector is forgotten.
         unsafe {
             threads::drop_stopped();
-            memory::take_back_everything();
+            memory::release_all();
         }
         interrupts::cancel_waits();
         input::reset();
@@ -147,7 +147,7 @@ impl Supervisor {
         let done = |()| &[][..];
         let (id, result) = match message {
             Message::Input { bytes } => return input::deliver(bytes),
-            Message::TimeOut {} if self.is_running => return super::end(Ending::TimeOut),
+            Message::TimeOut {} if self.is_running => return super::end(ExitReason::TimeOut),
             Message::Attach { log_level } => {
                 console::start_framing();
                 log::set_level(LogLevel::from_byte(log_level));
@@ -184,7 +184,7 @@ impl Supervisor {
     }
 }
 
-fn refuse(complaint: &str) {
-    _ = writeln!(Writer(Stream::Error), "error: {complaint}");
-    super::end(Ending::Exit(REFUSED));
+fn refuse(error: &str) {
+    _ = writeln!(Writer(Stream::Error), "error: {error}");
+    super::end(ExitReason::Exit(REFUSED));
 }

@@ -6,13 +6,13 @@ use cilica_boards::{Board, Gic};
 use heapless::LinearMap;
 use runtime_core::ThreadId;
 
-const MAX_AWAITED: usize = 32;
+const MAX_WAITERS: usize = 32;
 
 /// The device interrupts that are enabled, each with the thread that waits. Its lock also guards the distributor.
-static AWAITED: Lock<LinearMap<u32, ThreadId, MAX_AWAITED>> = Lock::new(LinearMap::new());
+static WAITERS: Lock<LinearMap<u32, ThreadId, MAX_WAITERS>> = Lock::new(LinearMap::new());
 
 pub fn start_on_this_core() {
-    AWAITED.with(|_| {
+    WAITERS.with(|_| {
         Machine::GIC.start_on_this_core();
         Machine::GIC.enable(ipi::INTERRUPT);
         Machine::GIC.enable(clock::INTERRUPT);
@@ -22,7 +22,7 @@ pub fn start_on_this_core() {
 
 /// Wakes the thread that waits for `id`. The interrupt is disabled, since the device asserts it until its driver has run.
 pub fn on_device_interrupt(id: u32) {
-    if let Some(thread) = stop_awaiting(id) {
+    if let Some(thread) = remove_waiter(id) {
         threads::unpark(thread);
     }
 }
@@ -31,27 +31,30 @@ pub fn on_device_interrupt(id: u32) {
 /// the runtime stop the thread. Gives `None` if the interrupt is no device's, is the kernel's, or has a waiter already.
 pub fn wait(id: u32, timeout_ns: Option<u64>) -> Option<bool> {
     let this = threads::current();
-    AWAITED.with(|awaited| {
-        let is_free = Gic::SHARED.contains(&id) && id != Machine::UART_INTERRUPT && !awaited.contains_key(&id);
-        is_free.then(|| awaited.insert(id, this).ok())??;
+    WAITERS.with(|waiters| {
+        let is_free = Gic::SHARED.contains(&id) && id != Machine::UART_INTERRUPT && !waiters.contains_key(&id);
+        if !is_free {
+            return None;
+        }
+        waiters.insert(id, this).ok()?;
         Machine::GIC.enable(id);
         Some(())
     })?;
     threads::park(timeout_ns);
-    let has_come = |awaited: &mut LinearMap<_, _, MAX_AWAITED>| awaited.get(&id) != Some(&this);
-    Some(AWAITED.with(has_come) || stop_awaiting(id).is_none())
+    let has_fired = |waiters: &mut LinearMap<_, _, MAX_WAITERS>| waiters.get(&id) != Some(&this);
+    Some(WAITERS.with(has_fired) || remove_waiter(id).is_none())
 }
 
-fn stop_awaiting(id: u32) -> Option<ThreadId> {
-    AWAITED.with(|awaited| {
+fn remove_waiter(id: u32) -> Option<ThreadId> {
+    WAITERS.with(|waiters| {
         Machine::GIC.disable(id);
-        awaited.remove(&id)
+        waiters.remove(&id)
     })
 }
 
 /// Forgets the waits of a program that has ended.
 pub fn cancel_waits() {
-    while let Some(id) = AWAITED.with(|awaited| awaited.keys().next().copied()) {
-        stop_awaiting(id);
+    while let Some(id) = WAITERS.with(|waiters| waiters.keys().next().copied()) {
+        remove_waiter(id);
     }
 }

@@ -39,7 +39,7 @@ pub mod call {
 fn schedule<R>(action: impl FnOnce(&mut Scheduler<Box<[Record]>>) -> R) -> R {
     SCHEDULER.with(|scheduler| {
         let result = action(scheduler);
-        ipi::send(scheduler.take_summons());
+        ipi::send(scheduler.take_ipis());
         result
     })
 }
@@ -170,7 +170,7 @@ pub struct Stopped {
     pub context: Context,
     pub stack: Range<usize>,
     /// An access here is a stack overflow.
-    pub beyond_stack: Range<usize>,
+    pub stack_guard: Range<usize>,
     pub was_parked: bool,
 }
 
@@ -184,7 +184,7 @@ pub fn stopped(index: usize) -> Option<Stopped> {
             id: record.id,
             context,
             stack: record.stack.committed(),
-            beyond_stack: record.stack.beyond(),
+            stack_guard: record.stack.guard(),
             was_parked,
         })
     })

@@ -3,7 +3,7 @@
 use crate::arch::{self, Context, Machine, clock, ipi};
 use crate::console;
 use crate::diagnostics::{fatal::die, fault::Cause, profiler};
-use crate::program::{self, Ending};
+use crate::program::{self, ExitReason};
 use crate::sched::threads::{self, call};
 use crate::sched::{Reason, interrupts};
 use aarch64_cpu::registers::{ESR_EL1, FAR_EL1, Readable};
@@ -67,7 +67,7 @@ fn dispatch_interrupt() {
         }
         id => interrupts::on_device_interrupt(id),
     }
-    Machine::GIC.finish(interrupt);
+    Machine::GIC.end_interrupt(interrupt);
 }
 
 /// # Safety
@@ -88,7 +88,7 @@ unsafe extern "C" fn on_synchronous(context: *const Context) -> *const Context {
             die(format_args!("Fatal error in the kernel: {cause}, at {:#x}.", context.pc))
         }
         _ => {
-            program::end(Ending::Crash { thread: threads::current(), cause: call.is_none().then_some(cause) });
+            program::end(ExitReason::Crash { thread: threads::current(), cause: call.is_none().then_some(cause) });
             Reason::Stop
         }
     })

@@ -8,7 +8,7 @@ sealed class FatMonitor(object gate)
     /// <summary>The owner is the thread that held the thin lock, which the bucket names.</summary>
     const int HeldThin = -1;
     /// <summary>A free lock goes to whoever asks first, which is fast, unless a waiter has been passed over for this long.</summary>
-    const long PatienceNanoseconds = 50_000_000;
+    const long StarvationNanoseconds = 50_000_000;
 
     public static long Contentions;
 
@@ -24,9 +24,9 @@ sealed class FatMonitor(object gate)
 
     public static bool Enter(ref Bucket bucket, object gate, int timeout)
     {
-        Strand self = Strand.ForWait;
+        ThreadWaitInfo self = ThreadWaitInfo.ForWait;
         Wake wake = Wake.Chosen;
-        using (bucket.Latch.Hold())
+        using (bucket.SpinLock.Hold())
         {
             FatMonitor monitor = Find(ref bucket, gate) ?? Inflate(ref bucket, gate);
             if (monitor.owner == self.Id) monitor.reentries++;
@@ -36,18 +36,18 @@ sealed class FatMonitor(object gate)
             {
                 Interlocked.Increment(ref Contentions);
                 monitor.users++;
-                wake = monitor.Acquire(ref bucket.Latch, self, Strand.DeadlineIn(timeout), isInterruptible: true);
+                wake = monitor.Acquire(ref bucket.SpinLock, self, ThreadWaitInfo.DeadlineIn(timeout), isInterruptible: true);
                 monitor.users--;
             }
         }
-        return self.Conclude(wake);
+        return self.FinishWait(wake);
     }
 
     /// <summary>False if the caller does not hold the lock.</summary>
     public static bool Exit(ref Bucket bucket, object gate)
     {
-        Strand? successor = null;
-        using (bucket.Latch.Hold())
+        ThreadWaitInfo? successor = null;
+        using (bucket.SpinLock.Hold())
         {
             if (Owned(ref bucket, gate) is not { } monitor) return false;
             if (monitor.reentries > 0) monitor.reentries--;
@@ -60,49 +60,49 @@ sealed class FatMonitor(object gate)
 
     public static bool IsEntered(ref Bucket bucket, object gate)
     {
-        using var held = bucket.Latch.Hold();
+        using var held = bucket.SpinLock.Hold();
         return Owned(ref bucket, gate) is not null;
     }
 
     /// <summary>The caller holds the lock, and does so again afterwards, even if this throws.</summary>
     public static bool Wait(ref Bucket bucket, object gate, int timeout)
     {
-        Strand self = Strand.ForWait;
+        ThreadWaitInfo self = ThreadWaitInfo.ForWait;
         FatMonitor monitor;
-        Strand? successor;
+        ThreadWaitInfo? successor;
         int reentries;
-        using (bucket.Latch.Hold())
+        using (bucket.SpinLock.Hold())
         {
             monitor = Find(ref bucket, gate) ?? Inflate(ref bucket, gate);
             (reentries, monitor.reentries) = (monitor.reentries, 0);
             monitor.users++;
             self.WasPulsed = false;
-            self.Arm();
+            self.PrepareToWait();
             monitor.waiting.Add(self.Waiter);
             successor = monitor.Release();
         }
         successor?.WakeUp();
-        Wake wake = self.Await(Strand.DeadlineIn(timeout), isInterruptible: true);
-        using (bucket.Latch.Hold())
+        Wake wake = self.Await(ThreadWaitInfo.DeadlineIn(timeout), isInterruptible: true);
+        using (bucket.SpinLock.Hold())
         {
             if (self.WasPulsed) monitor.StopEntering(self); else monitor.waiting.Remove(self.Waiter);
-            monitor.Acquire(ref bucket.Latch, self, Strand.Forever, isInterruptible: false);
+            monitor.Acquire(ref bucket.SpinLock, self, ThreadWaitInfo.Forever, isInterruptible: false);
             monitor.users--;
             monitor.reentries = reentries;
         }
-        return self.WasPulsed || self.Conclude(wake);
+        return self.WasPulsed || self.FinishWait(wake);
     }
 
     /// <summary>Moves waiters to the queue for the lock: they could not run before the caller lets go of it anyway.</summary>
     public static bool Pulse(ref Bucket bucket, object gate, bool all)
     {
-        using var held = bucket.Latch.Hold();
+        using var held = bucket.SpinLock.Hold();
         if (Owned(ref bucket, gate) is not { } monitor) return false;
         while (monitor.waiting.First is { } waiter)
         {
             monitor.waiting.Remove(waiter);
             monitor.entering.Add(waiter);
-            waiter.Strand.WasPulsed = true;
+            waiter.WaitInfo.WasPulsed = true;
             if (!all) break;
         }
         return true;
@@ -148,13 +148,13 @@ sealed class FatMonitor(object gate)
         if (bucket.Monitors is null) Volatile.Write(ref bucket.Occupant, null);
     }
 
-    /// <summary>The caller holds the latch, which this lets go of while it waits. It gives up only while another holds the lock.</summary>
-    Wake Acquire(ref Latch latch, Strand self, long deadline, bool isInterruptible)
+    /// <summary>The caller holds the spin lock, which this lets go of while it waits. It gives up only while another holds the lock.</summary>
+    Wake Acquire(ref RawSpinLock spinLock, ThreadWaitInfo self, long deadline, bool isInterruptible)
     {
         long since = -1;
         while (owner != 0 && owner != self.Id)
         {
-            self.Arm();
+            self.PrepareToWait();
             if (since < 0)
             {
                 since = Native.MonotonicNanoseconds();
@@ -162,12 +162,12 @@ sealed class FatMonitor(object gate)
             }
             else
             {
-                mustHandOver = Native.MonotonicNanoseconds() - since > PatienceNanoseconds;
+                mustHandOver = Native.MonotonicNanoseconds() - since > StarvationNanoseconds;
                 entering.AddFirst(self.Waiter);
             }
-            latch.Exit();
+            spinLock.Exit();
             Wake wake = self.Await(deadline, isInterruptible);
-            latch.Enter();
+            spinLock.Enter();
             StopEntering(self);
             if (!self.IsChosen && owner != 0) return wake;
         }
@@ -175,13 +175,13 @@ sealed class FatMonitor(object gate)
         return Wake.Chosen;
     }
 
-    void StopEntering(Strand self)
+    void StopEntering(ThreadWaitInfo self)
     {
         if (self.IsChosen) hasWokenOne = false; else entering.Remove(self.Waiter);
     }
 
-    /// <summary>Gives the strand to wake.</summary>
-    Strand? Release()
+    /// <summary>Gives the thread to wake.</summary>
+    ThreadWaitInfo? Release()
     {
         owner = 0;
         if (hasWokenOne || entering.ChooseFirst() is not { } successor) return null;

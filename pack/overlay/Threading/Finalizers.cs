@@ -12,7 +12,7 @@ static unsafe class Finalizers
         public readonly Postponed? Next = next;
     }
 
-    static Latch latch;
+    static RawSpinLock spinLock;
     /// <summary>The threads that wait for a round to end, and how many of them came after the current one began.</summary>
     static WaitQueue waiters;
     static int waiting;
@@ -27,15 +27,15 @@ static unsafe class Finalizers
             RunDue();
             return;
         }
-        Strand strand = Strand.Current;
-        strand.Arm();
-        using (latch.Hold())
+        ThreadWaitInfo waitInfo = ThreadWaitInfo.Current;
+        waitInfo.PrepareToWait();
+        using (spinLock.Hold())
         {
-            waiters.Add(strand.Waiter);
+            waiters.Add(waitInfo.Waiter);
             waiting++;
         }
         Native.WakeFinalizer();
-        strand.Await(Strand.Forever, isInterruptible: false);
+        waitInfo.Await(ThreadWaitInfo.Forever, isInterruptible: false);
     }
 
     /// <summary>One round of the finalizer thread. It answers the threads that were waiting when it began.</summary>
@@ -43,9 +43,9 @@ static unsafe class Finalizers
     {
         ThreadIds.Assign(ThreadIds.Finalizer);
         int answered;
-        using (latch.Hold()) (answered, waiting) = (waiting, 0);
+        using (spinLock.Hold()) (answered, waiting) = (waiting, 0);
         RunDue();
-        using (latch.Hold())
+        using (spinLock.Hold())
             while (answered-- > 0) waiters.ChooseFirst()!.WakeUp();
     }
 

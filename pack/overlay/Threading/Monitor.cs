@@ -17,7 +17,7 @@ struct Bucket
     public int Owner;
     public int Reentries;
     /// <summary>Guards the fat monitors, and every change to or from the inflated state.</summary>
-    public Latch Latch;
+    public RawSpinLock SpinLock;
     public FatMonitor? Monitors;
 }
 

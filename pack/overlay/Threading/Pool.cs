@@ -16,14 +16,14 @@ static class Pool
 
     public sealed class Worker
     {
-        public readonly Strand Strand = Strand.Current;
+        public readonly ThreadWaitInfo WaitInfo = ThreadWaitInfo.Current;
         public Worker? Next;
         public long Completed;
         /// <summary>Whether it counts among <see cref="Working"/>.</summary>
         public bool IsWorking;
     }
 
-    public static Latch Latch;
+    public static RawSpinLock SpinLock;
     /// <summary>
     /// The limits that the program's configuration sets, or 0. As on .NET, its code cannot change those.
     /// </summary>
@@ -42,7 +42,7 @@ static class Pool
     static Worker? workers;
     static long completedByRetired;
     static bool hasWatchdog;
-    static WaitQueue restingWatchdog;
+    static WaitQueue sleepingWatchdog;
 
     public static Worker? Current => current;
 
@@ -70,14 +70,14 @@ static class Pool
     {
         worker.Completed++;
         if (Volatile.Read(ref Working) <= Volatile.Read(ref goal)) return true;
-        using var held = Latch.Hold();
+        using var held = SpinLock.Hold();
         if (Working > goal) (Working, worker.IsWorking) = (Working - 1, false);
         return worker.IsWorking;
     }
 
     public static long CountCompleted()
     {
-        using var held = Latch.Hold();
+        using var held = SpinLock.Hold();
         long total = completedByRetired;
         for (Worker? worker = workers; worker is not null; worker = worker.Next) total += worker.Completed;
         return total;
@@ -86,9 +86,9 @@ static class Pool
     /// <summary>Sets one more worker going if there is work and room for it, and otherwise has the watchdog look on.</summary>
     public static void Adjust(int newlyBlocked)
     {
-        Strand? woken = null;
+        ThreadWaitInfo? woken = null;
         bool needsWorker = false, needsWatchdog = false;
-        using (Latch.Hold())
+        using (SpinLock.Hold())
         {
             blocked += newlyBlocked;
             SetGoal();
@@ -100,7 +100,7 @@ static class Pool
             }
             else if (IsStalled)
             {
-                (needsWatchdog, hasWatchdog, woken) = (!hasWatchdog, true, restingWatchdog.ChooseFirst());
+                (needsWatchdog, hasWatchdog, woken) = (!hasWatchdog, true, sleepingWatchdog.ChooseFirst());
             }
         }
         woken?.WakeUp();
@@ -114,7 +114,7 @@ static class Pool
     {
         if (TryStart(Work, ".NET TP Worker", stack: 0)) return;
         int others;
-        using (Latch.Hold()) (Working, others) = (Working - 1, --Threads);
+        using (SpinLock.Hold()) (Working, others) = (Working - 1, --Threads);
         // Any other worker will get to the item in time.
         if (others == 0) throw new OutOfMemoryException("The platform could not start a thread for the thread pool.");
     }
@@ -136,7 +136,7 @@ static class Pool
     static void Work()
     {
         Worker worker = current = new();
-        using (Latch.Hold()) (worker.Next, workers) = (workers, worker);
+        using (SpinLock.Hold()) (worker.Next, workers) = (workers, worker);
         do
         {
             worker.IsWorking = true;
@@ -160,8 +160,8 @@ static class Pool
     /// <summary>False when the worker is to retire.</summary>
     static bool Rest(Worker worker)
     {
-        Strand strand = worker.Strand;
-        using (Latch.Hold())
+        ThreadWaitInfo waitInfo = worker.WaitInfo;
+        using (SpinLock.Hold())
         {
             if (worker.IsWorking) Working--;
             if (requests == 0 && injected > 0) injected--;
@@ -171,13 +171,13 @@ static class Pool
                 Working++;
                 return true;
             }
-            strand.Arm();
-            idle.AddFirst(strand.Waiter);
+            waitInfo.PrepareToWait();
+            idle.AddFirst(waitInfo.Waiter);
         }
-        if (strand.Await(Strand.DeadlineIn(IdleMilliseconds), isInterruptible: false) == Wake.Chosen) return true;
-        using var held = Latch.Hold();
-        if (strand.IsChosen) return true;
-        idle.Remove(strand.Waiter);
+        if (waitInfo.Await(ThreadWaitInfo.DeadlineIn(IdleMilliseconds), isInterruptible: false) == Wake.Chosen) return true;
+        using var held = SpinLock.Hold();
+        if (waitInfo.IsChosen) return true;
+        idle.Remove(waitInfo.Waiter);
         ref Worker? link = ref workers;
         while (link != worker) link = ref link!.Next;
         (link, Threads, completedByRetired) = (worker.Next, Threads - 1, completedByRetired + worker.Completed);
@@ -186,30 +186,30 @@ static class Pool
 
     static void Watch()
     {
-        Strand strand = Strand.Current;
+        ThreadWaitInfo waitInfo = ThreadWaitInfo.Current;
         for (int stalledFor = 0; ; )
         {
             long before = CountCompleted();
             int pause = HasUnreplacedWorkers ? ReplacementMilliseconds : StarvationMilliseconds;
-            strand.Arm();
-            strand.Await(Strand.DeadlineIn(pause), isInterruptible: false);
-            bool hasProgressed = CountCompleted() != before, rests;
-            using (Latch.Hold())
+            waitInfo.PrepareToWait();
+            waitInfo.Await(ThreadWaitInfo.DeadlineIn(pause), isInterruptible: false);
+            bool hasProgressed = CountCompleted() != before, sleeps;
+            using (SpinLock.Hold())
             {
                 stalledFor = IsStalled && !hasProgressed ? stalledFor + pause : 0;
-                if (IsStalled && Working >= goal && (HasUnreplacedWorkers || stalledFor >= Patience())) (injected, stalledFor) = (injected + 1, 0);
-                // It rests only after a quiet round, or a busy pool would wake it for each request.
-                if (rests = !IsStalled && !hasProgressed) restingWatchdog.Add(strand.Waiter);
+                if (IsStalled && Working >= goal && (HasUnreplacedWorkers || stalledFor >= StallThreshold())) (injected, stalledFor) = (injected + 1, 0);
+                // It sleeps only after a quiet round, or a busy pool would wake it for each request.
+                if (sleeps = !IsStalled && !hasProgressed) sleepingWatchdog.Add(waitInfo.Waiter);
             }
-            if (rests) strand.Await(Strand.Forever, isInterruptible: false); else Adjust(0);
+            if (sleeps) waitInfo.Await(ThreadWaitInfo.Forever, isInterruptible: false); else Adjust(0);
         }
     }
 
     /// <summary>Another thread helps soon if a worker is waiting, and hardly at all if every one is computing.</summary>
-    static int Patience()
+    static int StallThreshold()
     {
         for (Worker? worker = workers; worker is not null; worker = worker.Next)
-            if (worker.IsWorking && worker.Strand.IsWaiting) return StarvationMilliseconds;
+            if (worker.IsWorking && worker.WaitInfo.IsWaiting) return StarvationMilliseconds;
         return BusyMillisecondsPerWorker * Working;
     }
 }

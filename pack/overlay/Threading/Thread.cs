@@ -6,7 +6,7 @@ namespace Cilica;
 
 /// <summary>
 /// A thread's field for its native counterpart holds <see cref="Flags"/> and, while it is alive, the GC handle of its
-/// <see cref="Life"/> above them. A thread that has ended or never started thus needs no finalizer.
+/// <see cref="ControlBlock"/> above them. A thread that has ended or never started thus needs no finalizer.
 /// </summary>
 [Overrides(typeof(Thread))]
 static class ThreadOverrides
@@ -14,9 +14,9 @@ static class ThreadOverrides
     [Flags]
     enum Flags { Background = 1, InterruptedEarly = 2, All = 3 }
 
-    sealed class Life(Strand strand)
+    sealed class ControlBlock(ThreadWaitInfo waitInfo)
     {
-        public readonly Strand Strand = strand;
+        public readonly ThreadWaitInfo WaitInfo = waitInfo;
         public WaitQueue Joiners;
         /// <summary>The program's end does not wait for a thread that the program did not start.</summary>
         public bool WasStarted;
@@ -24,10 +24,10 @@ static class ThreadOverrides
 
     const int LongestPause = 256;
 
-    /// <summary>Guards every thread's flags and life, and the two fields below.</summary>
-    static Latch latch;
+    /// <summary>Guards every thread's flags and control block, and the two fields below.</summary>
+    static RawSpinLock spinLock;
     static int foregroundThreads;
-    static Strand? endingMain;
+    static ThreadWaitInfo? endingMain;
 
     public static void Initialize(Thread self)
     {
@@ -37,19 +37,19 @@ static class ThreadOverrides
 
     public static Thread InitializeCurrentThread()
     {
-        Strand strand = Strand.Current;
+        ThreadWaitInfo waitInfo = ThreadWaitInfo.Current;
         var thread = (Thread)Native.NewObject(((RuntimeType)typeof(Thread)).m_handle);
-        SetUp(thread, strand.Id);
-        thread._DONT_USE_InternalThread = NewHandle(new(strand)) | (strand.Id == ThreadIds.Main ? 0 : (nint)Flags.Background);
-        if (strand.Id == ThreadIds.Finalizer) thread._priority = (int)ThreadPriority.Highest;
-        return Thread.t_currentThread = strand.Thread = thread;
+        SetUp(thread, waitInfo.Id);
+        thread._DONT_USE_InternalThread = NewHandle(new(waitInfo)) | (waitInfo.Id == ThreadIds.Main ? 0 : (nint)Flags.Background);
+        if (waitInfo.Id == ThreadIds.Finalizer) thread._priority = (int)ThreadPriority.Highest;
+        return Thread.t_currentThread = waitInfo.Thread = thread;
     }
 
     public static void StartCore(Thread self)
     {
-        var life = new Life(new(self._managedThreadId) { Thread = self }) { WasStarted = true };
-        nint handle = NewHandle(life);
-        Thread.StartHelper? start = Begin(self, life, handle);
+        var block = new ControlBlock(new(self._managedThreadId) { Thread = self }) { WasStarted = true };
+        nint handle = NewHandle(block);
+        Thread.StartHelper? start = Begin(self, block, handle);
         if (start is null)
         {
             Native.FreeHandle(handle);
@@ -58,7 +58,7 @@ static class ThreadOverrides
         int priority = self._priority;
         try
         {
-            life.Strand.PlatformId = Native.StartThread(start._maxStackSize, priority, handle);
+            block.WaitInfo.PlatformId = Native.StartThread(start._maxStackSize, priority, handle);
         }
         catch
         {
@@ -66,43 +66,43 @@ static class ThreadOverrides
             throw;
         }
         Interlocked.MemoryBarrier();
-        if (self._priority != priority) Native.SetPriority(life.Strand.PlatformId, self._priority);
+        if (self._priority != priority) Native.SetPriority(block.WaitInfo.PlatformId, self._priority);
     }
 
     public static bool Join(Thread self, int millisecondsTimeout)
     {
         if (millisecondsTimeout < Timeout.Infinite)
             throw new ArgumentOutOfRangeException(nameof(millisecondsTimeout), SR.ArgumentOutOfRange_NeedNonNegOrNegative1);
-        Strand strand = Strand.ForWait;
-        strand.Arm();
-        Life? life;
-        using (latch.Hold())
+        ThreadWaitInfo waitInfo = ThreadWaitInfo.ForWait;
+        waitInfo.PrepareToWait();
+        ControlBlock? block;
+        using (spinLock.Hold())
         {
             if (self._isDead) return true;
-            life = LifeOf(self);
-            life?.Joiners.Add(strand.Waiter);
+            block = BlockOf(self);
+            block?.Joiners.Add(waitInfo.Waiter);
         }
-        if (life is null) throw new ThreadStateException("Thread has not been started.");
-        Wake wake = strand.Await(Strand.DeadlineIn(millisecondsTimeout), isInterruptible: true);
-        using (latch.Hold())
+        if (block is null) throw new ThreadStateException("Thread has not been started.");
+        Wake wake = waitInfo.Await(ThreadWaitInfo.DeadlineIn(millisecondsTimeout), isInterruptible: true);
+        using (spinLock.Hold())
         {
-            if (strand.IsChosen) return self._isDead;
-            life.Joiners.Remove(strand.Waiter);
+            if (waitInfo.IsChosen) return self._isDead;
+            block.Joiners.Remove(waitInfo.Waiter);
         }
-        return strand.Conclude(wake);
+        return waitInfo.FinishWait(wake);
     }
 
     public static void Interrupt(Thread self)
     {
-        using var held = latch.Hold();
-        if (LifeOf(self) is { } life) life.Strand.Interrupt(); else self._DONT_USE_InternalThread |= (nint)Flags.InterruptedEarly;
+        using var held = spinLock.Hold();
+        if (BlockOf(self) is { } block) block.WaitInfo.Interrupt(); else self._DONT_USE_InternalThread |= (nint)Flags.InterruptedEarly;
     }
 
     public static ThreadState get_ThreadState(Thread self)
     {
-        using var held = latch.Hold();
+        using var held = spinLock.Hold();
         if (self._isDead) return ThreadState.Stopped;
-        ThreadState state = LifeOf(self) is not { } life ? ThreadState.Unstarted : life.Strand.IsWaiting ? ThreadState.WaitSleepJoin : 0;
+        ThreadState state = BlockOf(self) is not { } block ? ThreadState.Unstarted : block.WaitInfo.IsWaiting ? ThreadState.WaitSleepJoin : 0;
         return Has(self, Flags.Background) ? state | ThreadState.Background : state;
     }
 
@@ -112,7 +112,7 @@ static class ThreadOverrides
     public static void set_IsBackground(Thread self, bool value)
     {
         if (get_IsBackground(self) == value) return;
-        using var held = latch.Hold();
+        using var held = spinLock.Hold();
         CountForeground(self, -1);
         self._DONT_USE_InternalThread = self._DONT_USE_InternalThread & ~(nint)Flags.Background | (value ? (nint)Flags.Background : 0);
         CountForeground(self, 1);
@@ -125,16 +125,16 @@ static class ThreadOverrides
         if (value is < ThreadPriority.Lowest or > ThreadPriority.Highest) throw new ArgumentOutOfRangeException(null, SR.Argument_InvalidFlag);
         Interlocked.Exchange(ref self._priority, (int)value);
         self._mayNeedResetForThreadPool = true;
-        using var held = latch.Hold();
-        if (LifeOf(self) is { Strand.PlatformId: not 0 and var id }) Native.SetPriority(id, (int)value);
+        using var held = spinLock.Hold();
+        if (BlockOf(self) is { WaitInfo.PlatformId: not 0 and var id }) Native.SetPriority(id, (int)value);
     }
 
     public static void SleepInternal(int milliseconds)
     {
-        Strand strand = Strand.Current;
-        strand.ThrowIfInterrupted();
-        strand.Arm();
-        if (milliseconds == 0) Native.YieldCore(); else strand.Conclude(strand.Await(Strand.DeadlineIn(milliseconds), isInterruptible: true));
+        ThreadWaitInfo waitInfo = ThreadWaitInfo.Current;
+        waitInfo.ThrowIfInterrupted();
+        waitInfo.PrepareToWait();
+        if (milliseconds == 0) Native.YieldCore(); else waitInfo.FinishWait(waitInfo.Await(ThreadWaitInfo.DeadlineIn(milliseconds), isInterruptible: true));
     }
 
     public static void SpinWait(int iterations)
@@ -157,7 +157,7 @@ static class ThreadOverrides
 
     internal static void Run(nint handle)
     {
-        Thread thread = Unsafe.As<Life>(GCHandleOverrides.Target(handle)!).Strand.Adopt().Thread!;
+        Thread thread = Unsafe.As<ControlBlock>(GCHandleOverrides.Target(handle)!).WaitInfo.Attach().Thread!;
         Thread.t_currentThread = thread;
         try
         {
@@ -167,31 +167,31 @@ static class ThreadOverrides
         {
             throw;
         }
-        WaitHandles.AbandonMutexes(Strand.Current);
+        WaitHandles.AbandonMutexes(ThreadWaitInfo.Current);
         End(thread, hasRun: true);
     }
 
     /// <summary>Main has returned: to the others its thread is over, and it waits for those in the foreground.</summary>
     internal static void EndMain()
     {
-        Strand main = Strand.Current;
+        ThreadWaitInfo main = ThreadWaitInfo.Current;
         WaitHandles.AbandonMutexes(main);
-        main.Arm();
-        using (latch.Hold())
+        main.PrepareToWait();
+        using (spinLock.Hold())
         {
             if (foregroundThreads == 0) return;
             endingMain = main;
         }
         if (main.Thread is not null) End(main.Thread, hasRun: true);
-        do main.Await(Strand.Forever, isInterruptible: false); while (!IsForegroundOver(main));
+        do main.Await(ThreadWaitInfo.Forever, isInterruptible: false); while (!IsForegroundOver(main));
         // The handlers of the exit event run on a thread that is alive.
         Thread.t_currentThread = null!;
     }
 
-    static bool IsForegroundOver(Strand main)
+    static bool IsForegroundOver(ThreadWaitInfo main)
     {
-        using var held = latch.Hold();
-        main.Arm();
+        using var held = spinLock.Hold();
+        main.PrepareToWait();
         if (foregroundThreads == 0) endingMain = null;
         return foregroundThreads == 0;
     }
@@ -204,41 +204,41 @@ static class ThreadOverrides
     }
 
     /// <summary>Null if the thread has been started before.</summary>
-    static Thread.StartHelper? Begin(Thread thread, Life life, nint handle)
+    static Thread.StartHelper? Begin(Thread thread, ControlBlock block, nint handle)
     {
-        using var held = latch.Hold();
-        if (thread._isDead || LifeOf(thread) is not null) return null;
+        using var held = spinLock.Hold();
+        if (thread._isDead || BlockOf(thread) is not null) return null;
         thread._DONT_USE_InternalThread |= handle;
-        if (Has(thread, Flags.InterruptedEarly)) life.Strand.Interrupt();
+        if (Has(thread, Flags.InterruptedEarly)) block.WaitInfo.Interrupt();
         CountForeground(thread, 1);
         return thread._startHelper;
     }
 
     static void End(Thread thread, bool hasRun)
     {
-        using var held = latch.Hold();
-        Life life = LifeOf(thread)!;
+        using var held = spinLock.Hold();
+        ControlBlock block = BlockOf(thread)!;
         CountForeground(thread, -1);
         Native.FreeHandle(thread._DONT_USE_InternalThread & ~(nint)Flags.All);
         thread._DONT_USE_InternalThread &= (nint)Flags.All;
         thread._isDead = hasRun;
-        while (life.Joiners.ChooseFirst() is { } joiner) joiner.WakeUp();
+        while (block.Joiners.ChooseFirst() is { } joiner) joiner.WakeUp();
     }
 
     static void CountForeground(Thread thread, int change)
     {
-        if (Has(thread, Flags.Background) || LifeOf(thread) is not { WasStarted: true }) return;
+        if (Has(thread, Flags.Background) || BlockOf(thread) is not { WasStarted: true }) return;
         if ((foregroundThreads += change) != 0) return;
         endingMain?.Choose();
         endingMain?.WakeUp();
     }
 
-    static nint NewHandle(Life life) => Native.NewHandle(HandleKind.Strong, life, null);
+    static nint NewHandle(ControlBlock block) => Native.NewHandle(HandleKind.Strong, block, null);
 
     static bool Has(Thread thread, Flags flag) => (thread._DONT_USE_InternalThread & (nint)flag) != 0;
 
-    static Life? LifeOf(Thread thread) =>
-        (thread._DONT_USE_InternalThread & ~(nint)Flags.All) is not 0 and var handle ? Unsafe.As<Life>(GCHandleOverrides.Target(handle)) : null;
+    static ControlBlock? BlockOf(Thread thread) =>
+        (thread._DONT_USE_InternalThread & ~(nint)Flags.All) is not 0 and var handle ? Unsafe.As<ControlBlock>(GCHandleOverrides.Target(handle)) : null;
 }
 
 [Overrides(typeof(Environment))]

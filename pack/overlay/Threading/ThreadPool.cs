@@ -35,7 +35,7 @@ static class ThreadPoolOverrides
 
     public static bool SetMinThreads(int workers, int ports)
     {
-        using (Pool.Latch.Hold())
+        using (Pool.SpinLock.Hold())
         {
             if (workers < 0 || ports < 0 || workers > Pool.Maximum || ports > mostPorts) return false;
             if (Pool.ConfiguredMinimum != 0 && workers != Pool.Minimum) return false;
@@ -47,7 +47,7 @@ static class ThreadPoolOverrides
 
     public static bool SetMaxThreads(int workers, int ports)
     {
-        using (Pool.Latch.Hold())
+        using (Pool.SpinLock.Hold())
         {
             if (workers < Pool.Minimum || ports < fewestPorts) return false;
             if (Pool.ConfiguredMaximum != 0 && workers != Pool.Maximum) return false;

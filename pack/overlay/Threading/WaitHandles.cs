@@ -11,7 +11,7 @@ static class WaitHandles
     const int Abandoned = 0x80, Unsatisfied = WaitHandle.WaitTimeout, TooManyPosts = 298;
 
     /// <summary>One for all handles, which makes a wait for several atomic.</summary>
-    internal static Latch Latch;
+    internal static RawSpinLock SpinLock;
 
     public static int WaitOneCore(nint handle, int timeout, bool useTrivialWaits) =>
         HandleWait.Prepare(new(in handle), forAll: false).Run(timeout, isInterruptible: !useTrivialWaits, null);
@@ -28,38 +28,38 @@ static class WaitHandles
 
     internal static bool Signal(Waitable waitable)
     {
-        Strand self = Strand.Current;
-        using var held = Latch.Hold();
+        ThreadWaitInfo self = ThreadWaitInfo.Current;
+        using var held = SpinLock.Hold();
         return SignalHeld(waitable, self);
     }
 
-    internal static void AbandonMutexes(Strand strand)
+    internal static void AbandonMutexes(ThreadWaitInfo waitInfo)
     {
-        while (strand.OwnedMutexes is { } mutex)
+        while (waitInfo.OwnedMutexes is { } mutex)
         {
-            using var held = Latch.Hold();
-            mutex.Abandon(strand);
+            using var held = SpinLock.Hold();
+            mutex.Abandon(waitInfo);
             ServeWaiters(mutex);
         }
     }
 
-    /// <summary>The caller holds the latch.</summary>
+    /// <summary>The caller holds the spin lock.</summary>
     internal static void ServeWaiters(Waitable waitable)
     {
-        // Serving a wait may take several places off the queue, but none that was passed over.
+        // Serving a wait may take several waiters off the queue, but none that was passed over.
         Waiter? passed = null;
         while (waitable.IsAvailableTo(null) && (passed is null ? waitable.Waiters.First : passed.Next) is { } waiter)
-            if (!Unsafe.As<Place>(waiter).Wait.TryServe()) passed = waiter;
+            if (!Unsafe.As<HandleWaiter>(waiter).Wait.TryServe()) passed = waiter;
     }
 
-    static bool SignalHeld(Waitable waitable, Strand self)
+    static bool SignalHeld(Waitable waitable, ThreadWaitInfo self)
     {
         if (!waitable.Signal(self)) return false;
         ServeWaiters(waitable);
         return true;
     }
 
-    sealed class Place(HandleWait wait, Strand strand) : Waiter(strand)
+    sealed class HandleWaiter(HandleWait wait, ThreadWaitInfo waitInfo) : Waiter(waitInfo)
     {
         public readonly HandleWait Wait = wait;
         public Waitable? Target;
@@ -70,20 +70,20 @@ static class WaitHandles
     {
         [ThreadStatic] static HandleWait? current;
 
-        readonly Strand strand = Strand.Current;
-        Place[] places = new Place[1];
+        readonly ThreadWaitInfo waitInfo = ThreadWaitInfo.Current;
+        HandleWaiter[] waiters = new HandleWaiter[1];
         int count, result;
         bool forAll;
 
         public static HandleWait Prepare(ReadOnlySpan<nint> handles, bool forAll)
         {
             HandleWait wait = current ??= new();
-            if (wait.places.Length < handles.Length) wait.places = new Place[handles.Length];
+            if (wait.waiters.Length < handles.Length) wait.waiters = new HandleWaiter[handles.Length];
             for (int index = 0; index < handles.Length; index++)
             {
-                Waitable target = (wait.places[index] ??= new(wait, wait.strand)).Target = Waitable.Of(handles[index]);
+                Waitable target = (wait.waiters[index] ??= new(wait, wait.waitInfo)).Target = Waitable.Of(handles[index]);
                 for (int earlier = 0; forAll && earlier < index; earlier++)
-                    if (wait.places[earlier].Target == target) throw new DuplicateWaitObjectException();
+                    if (wait.waiters[earlier].Target == target) throw new DuplicateWaitObjectException();
             }
             (wait.count, wait.forAll) = (handles.Length, forAll);
             return wait;
@@ -91,22 +91,22 @@ static class WaitHandles
 
         public int Run(int timeout, bool isInterruptible, Waitable? toSignal)
         {
-            if (isInterruptible && toSignal is null) strand.ThrowIfInterrupted();
-            using (Latch.Hold())
+            if (isInterruptible && toSignal is null) waitInfo.ThrowIfInterrupted();
+            using (SpinLock.Hold())
             {
-                if (toSignal is not null && !SignalHeld(toSignal, strand)) return TooManyPosts;
+                if (toSignal is not null && !SignalHeld(toSignal, waitInfo)) return TooManyPosts;
                 if (TryTake() || timeout == 0) return result;
-                strand.Arm();
-                for (int index = 0; index < count; index++) places[index].Target!.Waiters.Add(places[index]);
+                waitInfo.PrepareToWait();
+                for (int index = 0; index < count; index++) waiters[index].Target!.Waiters.Add(waiters[index]);
             }
-            Wake wake = strand.Await(Strand.DeadlineIn(timeout), isInterruptible);
+            Wake wake = waitInfo.Await(ThreadWaitInfo.DeadlineIn(timeout), isInterruptible);
             if (wake == Wake.Chosen) return result;
-            using (Latch.Hold())
+            using (SpinLock.Hold())
             {
-                if (strand.IsChosen) return result;
+                if (waitInfo.IsChosen) return result;
                 LeaveQueues();
             }
-            strand.Conclude(wake);
+            waitInfo.FinishWait(wake);
             return Unsatisfied;
         }
 
@@ -114,14 +114,14 @@ static class WaitHandles
         {
             if (!TryTake()) return false;
             LeaveQueues();
-            strand.Choose();
-            strand.WakeUp();
+            waitInfo.Choose();
+            waitInfo.WakeUp();
             return true;
         }
 
         void LeaveQueues()
         {
-            for (int index = 0; index < count; index++) places[index].Target!.Waiters.Remove(places[index]);
+            for (int index = 0; index < count; index++) waiters[index].Target!.Waiters.Remove(waiters[index]);
         }
 
         bool TryTake()
@@ -129,11 +129,11 @@ static class WaitHandles
             result = Unsatisfied;
             // The first that is available, or in a wait for all the first that is not.
             int first = 0;
-            while (first < count && places[first].Target!.IsAvailableTo(strand) == forAll) first++;
+            while (first < count && waiters[first].Target!.IsAvailableTo(waitInfo) == forAll) first++;
             if ((first == count) != forAll) return false;
             result = forAll ? 0 : first;
             for (int index = result, end = forAll ? count : first + 1; index < end; index++)
-                if (places[index].Target!.Take(strand)) result |= Abandoned;
+                if (waiters[index].Target!.Take(waitInfo)) result |= Abandoned;
             return true;
         }
     }

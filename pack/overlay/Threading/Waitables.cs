@@ -6,19 +6,19 @@ using Microsoft.Win32.SafeHandles;
 
 namespace Cilica;
 
-/// <summary>What a wait handle stands for. The latch of <see cref="WaitHandles"/> guards all of them.</summary>
+/// <summary>What a wait handle stands for. The spin lock of <see cref="WaitHandles"/> guards all of them.</summary>
 abstract class Waitable
 {
     public WaitQueue Waiters;
 
-    /// <summary>With no strand, whether any waiter could have it.</summary>
-    public abstract bool IsAvailableTo(Strand? strand);
+    /// <summary>With no thread, whether any waiter could have it.</summary>
+    public abstract bool IsAvailableTo(ThreadWaitInfo? waitInfo);
 
     /// <summary>Gives whether its last owner had abandoned it.</summary>
-    public abstract bool Take(Strand strand);
+    public abstract bool Take(ThreadWaitInfo waitInfo);
 
-    /// <summary>False if it is full, or is not the strand's to release.</summary>
-    public abstract bool Signal(Strand strand);
+    /// <summary>False if it is full, or is not the thread's to release.</summary>
+    public abstract bool Signal(ThreadWaitInfo waitInfo);
 
     public virtual void Close() { }
 
@@ -49,10 +49,10 @@ sealed class EventState(bool isSet, bool isManual) : Waitable
 {
     public bool IsSet = isSet;
 
-    public override bool IsAvailableTo(Strand? strand) => IsSet;
-    public override bool Signal(Strand strand) => IsSet = true;
+    public override bool IsAvailableTo(ThreadWaitInfo? waitInfo) => IsSet;
+    public override bool Signal(ThreadWaitInfo waitInfo) => IsSet = true;
 
-    public override bool Take(Strand strand)
+    public override bool Take(ThreadWaitInfo waitInfo)
     {
         IsSet = isManual;
         return false;
@@ -63,10 +63,10 @@ sealed class SemaphoreState(int count, int maximum) : Waitable
 {
     public int Count = count;
 
-    public override bool IsAvailableTo(Strand? strand) => Count > 0;
-    public override bool Signal(Strand strand) => Add(1);
+    public override bool IsAvailableTo(ThreadWaitInfo? waitInfo) => Count > 0;
+    public override bool Signal(ThreadWaitInfo waitInfo) => Add(1);
 
-    public override bool Take(Strand strand)
+    public override bool Take(ThreadWaitInfo waitInfo)
     {
         Count--;
         return false;
@@ -87,7 +87,7 @@ sealed class MutexState(string? name) : Waitable
 
     /// <summary>Its neighbours in the list of those that its owner holds.</summary>
     MutexState? nextOwned, previousOwned;
-    Strand? owner;
+    ThreadWaitInfo? owner;
     int holds;
     /// <summary>Counted for a named one, under the lock of <see cref="Named"/>.</summary>
     int handles = 1;
@@ -110,13 +110,13 @@ sealed class MutexState(string? name) : Waitable
             if (--handles == 0) Named.Remove(name);
     }
 
-    public override bool IsAvailableTo(Strand? strand) => owner is null || owner == strand;
+    public override bool IsAvailableTo(ThreadWaitInfo? waitInfo) => owner is null || owner == waitInfo;
 
-    public override bool Take(Strand strand)
+    public override bool Take(ThreadWaitInfo waitInfo)
     {
         if (holds++ == 0)
         {
-            (owner, nextOwned, strand.OwnedMutexes) = (strand, strand.OwnedMutexes, this);
+            (owner, nextOwned, waitInfo.OwnedMutexes) = (waitInfo, waitInfo.OwnedMutexes, this);
             if (nextOwned is not null) nextOwned.previousOwned = this;
         }
         bool wasAbandoned = isAbandoned;
@@ -124,20 +124,20 @@ sealed class MutexState(string? name) : Waitable
         return wasAbandoned;
     }
 
-    public override bool Signal(Strand strand)
+    public override bool Signal(ThreadWaitInfo waitInfo)
     {
-        if (owner != strand) return false;
+        if (owner != waitInfo) return false;
         if (--holds > 0) return true;
-        (previousOwned is null ? ref strand.OwnedMutexes : ref previousOwned.nextOwned) = nextOwned;
+        (previousOwned is null ? ref waitInfo.OwnedMutexes : ref previousOwned.nextOwned) = nextOwned;
         if (nextOwned is not null) nextOwned.previousOwned = previousOwned;
         (owner, nextOwned, previousOwned) = (null, null, null);
         return true;
     }
 
-    public void Abandon(Strand strand)
+    public void Abandon(ThreadWaitInfo waitInfo)
     {
         (holds, isAbandoned) = (1, true);
-        Signal(strand);
+        Signal(waitInfo);
     }
 }
 
@@ -164,14 +164,14 @@ static class WaitableOverrides
     public static bool ResetEvent(SafeWaitHandle handle)
     {
         EventState state = Waitable.Of<EventState>(handle);
-        using (WaitHandles.Latch.Hold()) state.IsSet = false;
+        using (WaitHandles.SpinLock.Hold()) state.IsSet = false;
         return true;
     }
 
     public static bool ReleaseSemaphore(SafeWaitHandle handle, int count, out int previous)
     {
         SemaphoreState state = Waitable.Of<SemaphoreState>(handle);
-        using var held = WaitHandles.Latch.Hold();
+        using var held = WaitHandles.SpinLock.Hold();
         previous = state.Count;
         if (!state.Add(count)) return false;
         WaitHandles.ServeWaiters(state);
@@ -205,8 +205,8 @@ static unsafe class MutexOverrides
 
     static MutexState Create(string? name, bool initiallyOwned)
     {
-        var (mutex, self) = (new MutexState(name), Strand.Current);
-        using var held = WaitHandles.Latch.Hold();
+        var (mutex, self) = (new MutexState(name), ThreadWaitInfo.Current);
+        using var held = WaitHandles.SpinLock.Hold();
         if (initiallyOwned) mutex.Take(self);
         return mutex;
     }

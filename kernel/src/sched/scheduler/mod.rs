@@ -1,9 +1,9 @@
 //! Which thread runs on which core, and until when. This file touches no hardware.
 //!
-//! A thread that becomes ready gets a turn: the present time, plus a delay that is longer for lower priorities. A free
-//! core takes the earliest turn. Higher priorities therefore run sooner and more often, and yet none starves, which
-//! matters because the runtime spins on locks that a thread of any priority may hold. A thread that wakes also takes
-//! the core of one with a lower priority at once.
+//! A thread that becomes ready gets a virtual deadline: the present time, plus a delay that is longer for lower
+//! priorities. A free core takes the thread with the earliest one. Higher priorities therefore run sooner and more
+//! often, and yet none starves, which matters because the runtime spins on locks that a thread of any priority may
+//! hold. A thread that wakes also preempts one with a lower priority at once.
 //!
 //! Only [`Scheduler::add`] allocates, so the rest may run in an interrupt handler.
 
@@ -41,7 +41,8 @@ struct Thread<T> {
     payload: T,
     state: State,
     priority: Priority,
-    has_wake_up: bool,
+    /// An `unpark` came while it was not parked, so its next `park` returns at once.
+    has_permit: bool,
     must_stop: bool,
 }
 
@@ -66,14 +67,15 @@ pub struct Decision<'s, T> {
 pub struct Scheduler<T> {
     slots: Vec<Slot<T>>,
     vacant: Vec<usize>,
-    /// A queue of turns and slots for each priority, each in order of turn.
+    /// A queue of virtual deadlines and slots for each priority, the earliest first.
     ready: [VecDeque<(u64, usize)>; DELAYS.len()],
     /// Deadlines and slots, the earliest last.
     sleepers: Vec<Reverse<(u64, usize)>>,
     cores: [Option<Core>; MAX_CORES],
     /// The cores that have been asked to call [`Scheduler::switch`] and have not yet, a bit each.
-    summoned: u8,
-    unsent: u8,
+    needs_reschedule: u8,
+    /// Those of them that have not been sent their IPI.
+    unsent_ipis: u8,
     /// The time that cores spent in threads, each up to its last switch.
     busy_ns: u64,
     last_switches: [u64; MAX_CORES],
@@ -93,8 +95,8 @@ impl<T> Scheduler<T> {
             ready: [const { VecDeque::new() }; DELAYS.len()],
             sleepers: Vec::new(),
             cores: [None; MAX_CORES],
-            summoned: 0,
-            unsent: 0,
+            needs_reschedule: 0,
+            unsent_ipis: 0,
             busy_ns: 0,
             last_switches: [0; MAX_CORES],
         }
@@ -119,7 +121,7 @@ impl<T> Scheduler<T> {
         let slot = *self.vacant.last()?;
         let id = ThreadId(u64::from(self.slots[slot].generation) << 32 | slot as u64);
         let thread =
-            Thread { payload: payload(id)?, state: State::Ready, priority, has_wake_up: false, must_stop: false };
+            Thread { payload: payload(id)?, state: State::Ready, priority, has_permit: false, must_stop: false };
         self.vacant.pop();
         self.slots[slot].thread = Some(thread);
         self.wake(slot, now);
@@ -132,11 +134,11 @@ impl<T> Scheduler<T> {
             self.cancel_sleep(slot);
             self.wake(slot, now);
         } else {
-            self.thread(slot).has_wake_up = true;
+            self.thread(slot).has_permit = true;
         }
     }
 
-    /// Takes effect from the thread's next turn.
+    /// Takes effect when the thread is next queued.
     pub fn set_priority(&mut self, id: ThreadId, priority: Priority) {
         if let Some(slot) = self.slot_of(id) {
             self.thread(slot).priority = priority;
@@ -155,24 +157,24 @@ impl<T> Scheduler<T> {
             match reason {
                 Reason::Exit => exited = self.remove(slot),
                 _ if thread.must_stop || reason == Reason::Stop => thread.state = State::Stopped { was_parked: false },
-                Reason::Park { until } if !core::mem::take(&mut thread.has_wake_up) => self.sleep(slot, until),
+                Reason::Park { until } if !core::mem::take(&mut thread.has_permit) => self.sleep(slot, until),
                 _ => runnable = Some(slot),
             }
         }
 
-        // Sleepers that wake must see this core as it now is, to choose whom to summon.
+        // Sleepers that wake must see this core as it now is, to choose which core to interrupt.
         self.cores[core] = Some(Core { running: runnable, slice_end });
         while let Some(Reverse((_, slot))) = self.sleepers.pop_if(|&mut Reverse((until, _))| until <= now) {
             self.wake(slot, now);
         }
-        let was_summoned = self.summoned & 1 << core != 0;
-        self.summoned &= !(1 << core);
-        self.unsent &= !(1 << core);
+        let must_reschedule = self.needs_reschedule & 1 << core != 0;
+        self.needs_reschedule &= !(1 << core);
+        self.unsent_ipis &= !(1 << core);
 
         let next = match runnable {
             None => self.take_next(),
             Some(slot) if reason == Reason::Yield => self.take_next().inspect(|_| self.enqueue(slot, now)).or(runnable),
-            Some(slot) if was_summoned => self.take_above(slot).inspect(|_| self.enqueue(slot, now)).or(runnable),
+            Some(slot) if must_reschedule => self.take_above(slot).inspect(|_| self.enqueue(slot, now)).or(runnable),
             Some(slot) if now >= slice_end => {
                 self.enqueue(slot, now);
                 self.take_next()
@@ -180,10 +182,10 @@ impl<T> Scheduler<T> {
             Some(_) => runnable,
         };
         let slice_end =
-            if next != runnable || (now >= slice_end && !was_summoned) { now + SLICE_NS } else { slice_end };
+            if next != runnable || (now >= slice_end && !must_reschedule) { now + SLICE_NS } else { slice_end };
         self.cores[core] = Some(Core { running: next, slice_end });
         if self.ready.iter().any(|queue| !queue.is_empty()) {
-            self.summon(self.idle_core());
+            self.request_reschedule(self.idle_core());
         }
 
         let first_sleeper = self.sleepers.last().map(|&Reverse((until, _))| until);
@@ -197,8 +199,8 @@ impl<T> Scheduler<T> {
     }
 
     /// The cores that must now be interrupted, a bit each.
-    pub fn take_summons(&mut self) -> u8 {
-        core::mem::take(&mut self.unsent)
+    pub fn take_ipis(&mut self) -> u8 {
+        core::mem::take(&mut self.unsent_ipis)
     }
 
     /// The cores that are running a thread, a bit each.
@@ -212,7 +214,7 @@ impl<T> Scheduler<T> {
         self.busy_ns + busy.map(|(index, _)| now.saturating_sub(self.last_switches[index])).sum::<u64>()
     }
 
-    /// Stops every thread but one, and tells whether they all have. Running ones stop when their cores answer.
+    /// Stops every thread but one, and tells whether they all have. Running ones stop when their cores take the IPI.
     pub fn stop_all_but(&mut self, survivor: ThreadId) -> bool {
         let survivor = self.slot_of(survivor);
         self.ready.iter_mut().for_each(|queue| queue.retain(|&(_, slot)| Some(slot) == survivor));
@@ -226,8 +228,8 @@ impl<T> Scheduler<T> {
         }
         let busy = self.usable_cores().filter(|(_, core)| core.running.is_some() && core.running != survivor);
         let busy = busy.map(|(index, _)| 1 << index).sum::<u8>();
-        self.unsent |= busy & !self.summoned;
-        self.summoned |= busy;
+        self.unsent_ipis |= busy & !self.needs_reschedule;
+        self.needs_reschedule |= busy;
         busy == 0
     }
 
@@ -292,12 +294,12 @@ impl<T> Scheduler<T> {
 
     fn wake(&mut self, slot: usize, now: u64) {
         self.enqueue(slot, now);
-        let weakest = || {
+        let preemptible = || {
             let running =
-                self.unsummoned_cores().filter_map(|(index, core)| Some((self.priority(core.running?), index)));
+                self.cores_without_request().filter_map(|(index, core)| Some((self.priority(core.running?), index)));
             running.min().filter(|&(priority, _)| priority < self.priority(slot)).map(|(_, index)| index)
         };
-        self.summon(self.idle_core().or_else(weakest));
+        self.request_reschedule(self.idle_core().or_else(preemptible));
     }
 
     fn take_next(&mut self) -> Option<usize> {
@@ -314,18 +316,18 @@ impl<T> Scheduler<T> {
         self.cores.iter().enumerate().filter_map(|(index, core)| Some((index, (*core)?)))
     }
 
-    fn unsummoned_cores(&self) -> impl Iterator<Item = (usize, Core)> {
-        self.usable_cores().filter(|(index, _)| self.summoned & 1 << index == 0)
+    fn cores_without_request(&self) -> impl Iterator<Item = (usize, Core)> {
+        self.usable_cores().filter(|(index, _)| self.needs_reschedule & 1 << index == 0)
     }
 
     fn idle_core(&self) -> Option<usize> {
-        self.unsummoned_cores().find(|(_, core)| core.running.is_none()).map(|(index, _)| index)
+        self.cores_without_request().find(|(_, core)| core.running.is_none()).map(|(index, _)| index)
     }
 
-    fn summon(&mut self, core: Option<usize>) {
+    fn request_reschedule(&mut self, core: Option<usize>) {
         let bit = core.map_or(0, |core| 1 << core);
-        self.summoned |= bit;
-        self.unsent |= bit;
+        self.needs_reschedule |= bit;
+        self.unsent_ipis |= bit;
     }
 }
 

@@ -17,11 +17,11 @@ impl Scheduler<char> {
 }
 
 #[test]
-fn each_new_thread_summons_another_idle_core() {
+fn each_new_thread_interrupts_another_idle_core() {
     let mut scheduler = with_cores(2);
-    for (name, summons) in [('a', 0b01), ('b', 0b10), ('c', 0)] {
+    for (name, ipis) in [('a', 0b01), ('b', 0b10), ('c', 0)] {
         scheduler.named(name, Priority::Normal);
-        assert_eq!(scheduler.take_summons(), summons);
+        assert_eq!(scheduler.take_ipis(), ipis);
     }
 }
 
@@ -31,8 +31,8 @@ fn higher_priorities_get_more_slices_and_none_starves() {
     scheduler.named('l', Priority::Lowest);
     scheduler.named('n', Priority::Normal);
     scheduler.named('h', Priority::Highest);
-    let turns: Vec<_> = (0..200).filter_map(|slice| scheduler.next(0, Reason::Interrupt, slice * SLICE_NS)).collect();
-    let [low, normal, high] = ['l', 'n', 'h'].map(|name| turns.iter().filter(|&&turn| turn == name).count());
+    let runs: Vec<_> = (0..200).filter_map(|slice| scheduler.next(0, Reason::Interrupt, slice * SLICE_NS)).collect();
+    let [low, normal, high] = ['l', 'n', 'h'].map(|name| runs.iter().filter(|&&run| run == name).count());
     assert!(low > 5 && normal > 2 * low && high > 2 * normal, "{low} {normal} {high}");
 }
 
@@ -44,7 +44,7 @@ fn a_waking_thread_takes_the_core_of_a_lower_one() {
     assert_eq!(scheduler.next(0, Reason::Interrupt, 0), Some('h'));
     assert_eq!(scheduler.next(0, Reason::Park { until: None }, 1), Some('n'));
     scheduler.unpark(high, 2);
-    assert_eq!(scheduler.take_summons(), 1);
+    assert_eq!(scheduler.take_ipis(), 1);
     assert_eq!(scheduler.next(0, Reason::Interrupt, 3), Some('h'));
 }
 
@@ -80,7 +80,7 @@ fn stopping_waits_for_running_threads() {
     ['a', 'b'].into_iter().for_each(|name| _ = scheduler.named(name, Priority::Normal));
     assert_eq!([0, 1].map(|core| scheduler.next(core, Reason::Interrupt, 0)), [Some('s'), Some('a')]);
     assert!(!scheduler.stop_all_but(survivor));
-    assert_eq!(scheduler.take_summons(), 0b10);
+    assert_eq!(scheduler.take_ipis(), 0b10);
     assert_eq!(scheduler.next(1, Reason::Interrupt, 1), None);
     assert!(scheduler.stop_all_but(survivor));
     assert_eq!(scheduler.stopped().collect::<Vec<_>>(), [(&'a', false), (&'b', false)]);

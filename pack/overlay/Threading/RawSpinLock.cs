@@ -6,7 +6,7 @@ namespace Cilica;
 /// The lock around the few instructions that change a queue of waiters. Its holder never waits and runs no code of the
 /// program's, so the others spin, and give up their core in case the holder has lost its own.
 /// </summary>
-struct Latch
+struct RawSpinLock
 {
     const int SpinsBeforeYield = 8;
 
@@ -35,11 +35,11 @@ struct Latch
             if (spins < SpinsBeforeYield) Native.Pause(++spins); else Native.YieldCore();
     }
 
-    public readonly ref struct Scope(ref Latch latch)
+    public readonly ref struct Scope(ref RawSpinLock spinLock)
     {
-        readonly ref Latch latch = ref latch;
+        readonly ref RawSpinLock spinLock = ref spinLock;
 
-        public void Dispose() => latch.Exit();
+        public void Dispose() => spinLock.Exit();
     }
 }
 
@@ -50,9 +50,9 @@ static class LowLevelLockOverrides
     public static void StaticConstructor() { }
     public static void Constructor(LowLevelLock self) { }
     public static void Dispose(LowLevelLock self) { }
-    public static bool TryAcquire(LowLevelLock self) => LatchOf(self).TryEnter();
-    public static void Acquire(LowLevelLock self) => LatchOf(self).Enter();
-    public static void Release(LowLevelLock self) => LatchOf(self).Exit();
+    public static bool TryAcquire(LowLevelLock self) => SpinLockOf(self).TryEnter();
+    public static void Acquire(LowLevelLock self) => SpinLockOf(self).Enter();
+    public static void Release(LowLevelLock self) => SpinLockOf(self).Exit();
 
-    static ref Latch LatchOf(LowLevelLock self) => ref Unsafe.As<int, Latch>(ref self._state);
+    static ref RawSpinLock SpinLockOf(LowLevelLock self) => ref Unsafe.As<int, RawSpinLock>(ref self._state);
 }

@@ -1,24 +1,35 @@
 // How a thread waits.
 //
-// A waiter arms its strand and joins a queue under that queue's latch, then awaits with no latch. Whoever ends the wait
-// takes it off the queue and chooses it, under the latch, and then wakes it. A waiter that gives up takes the latch to
-// learn whether it was chosen meanwhile.
+// Under a queue's spin lock, a thread calls PrepareToWait and joins the queue. It then drops the lock and calls Await.
+// To end that wait, another thread takes the lock, dequeues the waiter and calls Choose; afterwards it calls WakeUp.
+// A waiter that times out or is interrupted takes the lock again, to learn whether it was chosen meanwhile.
 
 using System.Threading;
 
 namespace Cilica;
 
-enum Wake { Chosen, TimedOut, Interrupted, Hopeless, Failed }
+/// <summary>Why a wait ended.</summary>
+enum Wake
+{
+    /// <summary>Another thread satisfied it.</summary>
+    Chosen,
+    TimedOut,
+    Interrupted,
+    /// <summary>It has no time-out, and the platform has no other thread that could end it.</summary>
+    Hopeless,
+    /// <summary>The synchronization context threw.</summary>
+    Failed,
+}
 
 /// <summary>What the overlay keeps for a thread while that is alive.</summary>
-class Strand
+class ThreadWaitInfo
 {
     public const long Forever = -1;
 
-    [ThreadStatic] static Strand? current;
+    [ThreadStatic] static ThreadWaitInfo? current;
 
     /// <summary>Null until some synchronization context asks to hear of waits.</summary>
-    public static Func<Strand, Strand>? ThroughContext;
+    public static Func<ThreadWaitInfo, ThreadWaitInfo>? ThroughContext;
 
     public readonly int Id;
     public readonly Waiter Waiter;
@@ -32,12 +43,12 @@ class Strand
     bool isInterrupted;
     int signal;
 
-    public Strand(int id) => (Id, Waiter) = (id, new(this));
+    public ThreadWaitInfo(int id) => (Id, Waiter) = (id, new(this));
 
-    public static Strand Current => current ?? new Strand(ThreadIds.Current).Adopt();
+    public static ThreadWaitInfo Current => current ?? new ThreadWaitInfo(ThreadIds.Current).Attach();
 
-    /// <summary>The strand for a wait that the thread's synchronization context may hear of.</summary>
-    public static Strand ForWait => ThroughContext?.Invoke(Current) ?? Current;
+    /// <summary>The one to use for a wait that the thread's synchronization context may hear of.</summary>
+    public static ThreadWaitInfo ForWait => ThroughContext?.Invoke(Current) ?? Current;
 
     public bool IsChosen => Volatile.Read(ref isChosen);
 
@@ -45,14 +56,14 @@ class Strand
         milliseconds < 0 ? Forever : Native.MonotonicNanoseconds() + milliseconds * 1_000_000L;
 
     /// <summary>Makes this the calling thread's.</summary>
-    public Strand Adopt()
+    public ThreadWaitInfo Attach()
     {
         PlatformId = Native.CurrentThread();
         ThreadIds.Assign(Id);
         return current = this;
     }
 
-    public void Arm() => isChosen = false;
+    public void PrepareToWait() => isChosen = false;
 
     public void Choose() => Volatile.Write(ref isChosen, true);
 
@@ -82,8 +93,8 @@ class Strand
         }
     }
 
-    /// <summary>Whether the wait got what it was for. It may throw, so the caller holds no latch.</summary>
-    public bool Conclude(Wake wake) => wake <= Wake.TimedOut ? wake == Wake.Chosen : throw Failure(wake);
+    /// <summary>Whether the wait got what it was for. It may throw, so the caller holds no spin lock.</summary>
+    public bool FinishWait(Wake wake) => wake <= Wake.TimedOut ? wake == Wake.Chosen : throw Failure(wake);
 
     public void ThrowIfInterrupted()
     {
@@ -98,10 +109,10 @@ class Strand
     }
 }
 
-/// <summary>A strand's place in one queue.</summary>
-class Waiter(Strand strand)
+/// <summary>A thread's place in one queue.</summary>
+class Waiter(ThreadWaitInfo waitInfo)
 {
-    public readonly Strand Strand = strand;
+    public readonly ThreadWaitInfo WaitInfo = waitInfo;
     public Waiter? Next, Previous;
 }
 
@@ -120,13 +131,13 @@ struct WaitQueue
         waiter.Next = waiter.Previous = null;
     }
 
-    /// <summary>Ends the longest wait. The caller wakes the strand.</summary>
-    public Strand? ChooseFirst()
+    /// <summary>Ends the longest wait. The caller wakes the thread.</summary>
+    public ThreadWaitInfo? ChooseFirst()
     {
         if (First is not { } first) return null;
         Remove(first);
-        first.Strand.Choose();
-        return first.Strand;
+        first.WaitInfo.Choose();
+        return first.WaitInfo;
     }
 
     void Link(Waiter waiter, Waiter? previous, Waiter? next)

@@ -4,27 +4,27 @@ using System.Threading;
 namespace Cilica;
 
 /// <summary>
-/// Stands in for a thread's strand in a wait on a monitor or a thread, and hands that wait to a synchronization context
-/// as one on an event. The context may run any code meanwhile, whose own waits find the thread's strand free.
+/// Hands a wait on a monitor or a thread to a synchronization context, as a wait on an event. The context may run any
+/// code meanwhile, and that code may wait too, so this leaves the thread's own <see cref="ThreadWaitInfo"/> free.
 /// </summary>
-sealed class ContextStrand : Strand
+sealed class ContextWaitInfo : ThreadWaitInfo
 {
     readonly SynchronizationContext context;
     readonly EventState wakeUps = new(isSet: false, isManual: false);
     ExceptionDispatchInfo? failure;
 
-    ContextStrand(Strand own, SynchronizationContext context) : base(own.Id) =>
+    ContextWaitInfo(ThreadWaitInfo own, SynchronizationContext context) : base(own.Id) =>
         (PlatformId, this.context) = (own.PlatformId, context);
 
-    public static Strand For(Strand own) =>
+    public static ThreadWaitInfo For(ThreadWaitInfo own) =>
         SynchronizationContext.Current is { } context && context.IsWaitNotificationRequired()
-            ? new ContextStrand(own, context)
+            ? new ContextWaitInfo(own, context)
             : own;
 
     public override void WakeUp()
     {
         base.WakeUp();
-        using var held = WaitHandles.Latch.Hold();
+        using var held = WaitHandles.SpinLock.Hold();
         wakeUps.IsSet = true;
         WaitHandles.ServeWaiters(wakeUps);
     }
@@ -67,7 +67,7 @@ static class SynchronizationContextOverrides
 {
     public static void SetWaitNotificationRequired(SynchronizationContext self)
     {
-        Strand.ThroughContext = ContextStrand.For;
+        ThreadWaitInfo.ThroughContext = ContextWaitInfo.For;
         self._requireWaitNotification = true;
     }
 }
