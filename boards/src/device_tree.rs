@@ -1,6 +1,8 @@
 //! Walks a flattened device tree once, from its first property to its last.
 //!
-//! Boot loaders delete nodes by overwriting them with no-op tokens, which the `fdt` crate does not survive.
+//! Boot loaders delete nodes and properties by overwriting them with no-op tokens. The `fdt` crate, in version 0.1.5,
+//! panics when it skips a node that has those between its properties or children. It also panics on a damaged tree,
+//! which this reader refuses.
 
 use core::ops::Range;
 use heapless::Vec;

@@ -1,4 +1,8 @@
 //! The GICv2 interrupt controller, through the registers that mean the same with and without its security extension.
+//!
+//! `GicV2` of the `arm-gic` crate cannot route a shared interrupt to a core, and in version 0.10 setting one priority
+//! clears the other three in its register. It also needs `&mut self` to acknowledge an interrupt or to send one, which
+//! every core does here with no lock.
 
 use crate::registers::Registers;
 

@@ -1,4 +1,7 @@
 //! Arm's PL011 UART.
+//!
+//! The `arm-pl011-uart` crate has the registers that we need, but its `Uart` must be their only owner, so cores would
+//! share it through a lock. The report of a fatal error must take no lock, since the core that failed may hold it.
 
 use crate::registers::Registers;
 

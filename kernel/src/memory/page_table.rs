@@ -1,6 +1,10 @@
 //! The one address space: four levels of tables with 4 KiB pages, and 2 MiB or 1 GiB blocks where a range allows.
 //!
 //! An entry only ever goes from invalid to valid or back, so nothing needs break-before-make. Tables are never freed.
+//!
+//! The `aarch64-paging` crate cannot report that there is no memory for a table: its `allocate_table` must return one.
+//! Here a stack that cannot grow, or code that cannot be mapped, is an error that the program survives. The crate also
+//! allocates its own root, whereas this file extends the tables that `boot.s` made before any Rust could run.
 
 use crate::arch::symbol;
 use aarch64_cpu::asm::barrier;
