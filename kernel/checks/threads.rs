@@ -77,7 +77,7 @@ pub fn sleep(kernel: &Kernel) {
     kernel.park(None);
 }
 
-/// A thousand threads live at once, twice over, and a stack that does not fit is refused.
+/// A thousand threads live at once, twice over, and a stack that does not fit the address space is refused.
 pub fn many(kernel: &Kernel) {
     for _ in 0..2 {
         let (waiting, released) = (AtomicUsize::new(0), AtomicBool::new(false));
@@ -96,7 +96,7 @@ pub fn many(kernel: &Kernel) {
             threads.iter().for_each(|&thread| kernel.unpark(thread));
         });
     }
-    for size in [2 * kernel.memory_size(), usize::MAX] {
+    for size in [1 << 47, usize::MAX] {
         // SAFETY: the thread would do nothing.
         assert!(unsafe { kernel.spawn(size, Priority::Normal, |_| {}, 0) }.is_none());
     }

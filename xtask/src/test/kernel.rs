@@ -98,7 +98,7 @@ fn image(context: &Context, board: Board) -> Result<()> {
     std::fs::write(&file, &bytes)?;
     let outcome = boot(context, &format!("--board {board} -- describe"), Some(file.path()), b"")?;
     ensure!(fact(&outcome, "image")? == cilica_wire::checksum(&bytes).into(), "the image changed on its way");
-    ensure!(fact(&outcome, "stack")? == 8 << 20, "the stack is not 8 MiB");
+    ensure!(fact(&outcome, "stack")? == 256 << 20, "the stack cannot grow to 256 MiB");
     ensure!(fact(&outcome, "memory")? > 900 << 20, "much of RAM is not in use");
     Ok(())
 }
