@@ -169,7 +169,7 @@ mod tests {
                     bitmap.insert(run);
                     continue;
                 }
-                let fits = |start: usize| start % (1 << shift) == 0 && model[start..start + length].iter().all(|&member| member);
+                let fits = |start: usize| start.is_multiple_of(1 << shift) && model[start..start + length].iter().all(|&member| member);
                 let taken = bitmap.take(length, 1 << shift);
                 prop_assert!(taken.map_or_else(|| !(0..=1024 - length).any(fits), fits));
                 taken.inspect(|&start| model[start..start + length].fill(false));
