@@ -1,4 +1,7 @@
-//! The passes, and the order in which they run. Each is followed by tidying and, in debug builds, by the verifier.
+//! The passes, and the order in which they run.
+//!
+//! A pass that may have changed the graph is followed by `tidy`, and then by the verifier if [`Runtime::verifies`] says
+//! so, as it does under `jit.verify=true`. Layout comes last, and is verified but not tidied.
 
 mod finish;
 mod induction;
