@@ -1,4 +1,7 @@
 //! A hash map in an arena, and the hash functions that the runtime uses. None depends on the run.
+//!
+//! `hashbrown` can allocate from an arena too, but it always links `alloc`, so every host would have to supply a global
+//! allocator. Its `insert` also aborts when memory is refused, where this one returns the error.
 
 use crate::{Arena, Fallible};
 use core::hash::{Hash, Hasher};
@@ -65,14 +68,6 @@ impl<'a, K: Hash + Eq, V> Map<'a, K, V> {
         Self { arena, slots: &mut [], len: 0 }
     }
 
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len == 0
-    }
-
     /// The slot that holds `key`, or the free one where it belongs.
     fn slot_of(&self, key: &K) -> Option<usize> {
         let mask = self.slots.len().checked_sub(1)?;
@@ -85,11 +80,6 @@ impl<'a, K: Hash + Eq, V> Map<'a, K, V> {
 
     pub fn get(&self, key: &K) -> Option<&V> {
         self.slots[self.slot_of(key)?].as_ref().map(|(_, value)| value)
-    }
-
-    pub fn get_mut(&mut self, key: &K) -> Option<&mut V> {
-        let index = self.slot_of(key)?;
-        self.slots[index].as_mut().map(|(_, value)| value)
     }
 
     /// Returns the value that was replaced.

@@ -1,4 +1,7 @@
 //! The PE container: its headers, and the mapping from relative addresses to bytes.
+//!
+//! The `object` crate reads these too, but its readers link `alloc`, so every host of the runtime would have to supply a
+//! global allocator.
 
 use crate::{Error, Part, Reader, Result};
 

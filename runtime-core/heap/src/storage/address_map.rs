@@ -1,4 +1,7 @@
 //! A hash map from addresses, with linear probing.
+//!
+//! It is not `hashbrown`, which needs a global allocator, nor the arena's `Map`, which can neither remove a key nor free
+//! the table that it has outgrown.
 
 use super::{PageVec, Source};
 use cilica_base::Fallible;
