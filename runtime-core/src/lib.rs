@@ -72,28 +72,21 @@
 extern crate std;
 
 #[macro_use]
-mod log;
+mod support;
 
 mod api;
-mod arguments;
-mod casts;
-#[cfg_attr(not(compiled_code), path = "uncompiled.rs")]
+#[cfg_attr(not(compiled_code), path = "compiled/absent.rs")]
 mod compiled;
-mod exceptions;
-mod exhaustion;
-mod hooks;
+mod exec;
+mod gc;
 #[cfg(feature = "std")]
 mod host;
-mod initialization;
 mod interp;
-mod methods;
 mod natives;
 mod objects;
-mod scratch;
 mod stack;
-mod thread;
+mod state;
 mod threads;
-mod vm;
 
 pub use api::{
     Argument, Arguments, Assembly, Compilation, CompileStatistics, Context, Counters, Error, ErrorKind, Function,

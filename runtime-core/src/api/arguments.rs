@@ -2,9 +2,9 @@
 
 use super::plain::{bank_of, is_plain};
 use super::{Bank, Declaration, Kept, Object, Plain, Text};
-use crate::arguments::ToBits;
-use crate::exceptions::Outcome;
-use crate::thread::Thread;
+use crate::exec::exceptions::Outcome;
+use crate::state::thread::Thread;
+use crate::support::arguments::ToBits;
 use cilica_types::{Fault, Form, Known, LoadError, Ty, Typed};
 use core::cell::Cell;
 
@@ -42,7 +42,7 @@ pub trait Argument {
         unreachable!("it needs the thread")
     }
 
-    /// The value as [`crate::arguments`] has it. A span is built in `span`.
+    /// The value as [`crate::support::arguments`] has it. A span is built in `span`.
     ///
     /// # Safety
     /// The type fits, the thread is running, and the value is not used again.

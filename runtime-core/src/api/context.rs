@@ -1,11 +1,11 @@
 //! A host's thread, as a managed one.
 
 use super::{Arguments, Error, ErrorKind, Function, Kept, Object, Returned, Text, lookup};
-use crate::exceptions::{Abrupt, Outcome};
+use crate::exec::exceptions::{Abrupt, Outcome};
 use crate::objects::ObjectExt;
 use crate::stack::Activation;
-use crate::thread::{Thread, out_of_line};
-use crate::vm::Vm;
+use crate::state::thread::{Thread, out_of_line};
+use crate::state::vm::Vm;
 use cilica_base::{OutOfMemory, PAGE_SIZE};
 use cilica_types::Module;
 use core::alloc::Layout;

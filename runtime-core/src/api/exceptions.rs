@@ -1,12 +1,12 @@
 //! Exceptions as errors, and errors as exceptions.
 
-use super::error::{DEFAULT_EXCEPTION, Origin, Part};
 use super::{Error, ErrorKind, lookup};
-use crate::arguments::{FromBits, ToBits};
-use crate::exceptions::{Abrupt, Outcome};
-use crate::hooks::Hook;
+use crate::exec::exceptions::{Abrupt, Outcome};
+use crate::exec::hooks::Hook;
 use crate::objects::{ObjectExt, Utf16};
-use crate::thread::Thread;
+use crate::state::thread::Thread;
+use crate::support::arguments::{FromBits, ToBits};
+use crate::support::error::{DEFAULT_EXCEPTION, Origin, Part};
 use cilica_heap::Object;
 use cilica_types::{Fault, Known};
 

@@ -3,10 +3,10 @@
 use super::arguments::MAX_ARGUMENTS;
 use super::lookup::{self, Callee, Style, Wanted};
 use super::{Arguments, Bank, Context, Declaration, Error, Returned};
-use crate::arguments::{FromBits, ToBits};
-use crate::exceptions::Outcome;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::exec::exceptions::Outcome;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
+use crate::support::arguments::{FromBits, ToBits};
 use cilica_heap::Object;
 use cilica_types::{Fault, Method, Ty};
 use core::any::type_name;

@@ -8,7 +8,6 @@
 
 mod arguments;
 mod context;
-mod error;
 mod exceptions;
 mod function;
 pub(crate) mod host_functions;
@@ -20,9 +19,9 @@ mod runtime;
 mod settings;
 mod statistics;
 
+pub use crate::support::error::{Error, ErrorKind};
 pub use arguments::{Argument, Arguments};
 pub use context::{Assembly, Context};
-pub use error::{Error, ErrorKind};
 pub use function::Function;
 pub use host_functions::{HostFunction, HostParameter, HostResult};
 pub use object::{Kept, Object, Text};

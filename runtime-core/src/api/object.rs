@@ -2,10 +2,10 @@
 
 use super::plain::is_plain;
 use super::{Error, Plain};
-use crate::exceptions::Outcome;
+use crate::exec::exceptions::Outcome;
 use crate::objects::{ObjectExt, Utf16};
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_base::Fallible;
 use cilica_heap::{Handle, HandleKind};
 use cilica_types::{Fault, Form};

@@ -3,9 +3,9 @@
 use super::arguments::is_bool;
 use super::plain::{bank_of, is_plain};
 use super::{Bank, Declaration, Object, Plain, Text};
-use crate::arguments::FromBits;
-use crate::exceptions::Outcome;
-use crate::thread::Thread;
+use crate::exec::exceptions::Outcome;
+use crate::state::thread::Thread;
+use crate::support::arguments::FromBits;
 use cilica_types::{Fault, Known, Ty};
 
 /// A value that a [`Function`](crate::Function) returns.

@@ -1,11 +1,11 @@
 //! The value that a host holds.
 
 use super::{CompileStatistics, Context, Counters, Error, HostFunction, Options};
-use crate::arguments::ToBits;
-use crate::exceptions::Outcome;
-use crate::hooks::Hook;
-use crate::thread::{Thread, without_unwinding};
-use crate::vm::{ABORT_STATUS, Vm};
+use crate::exec::exceptions::Outcome;
+use crate::exec::hooks::Hook;
+use crate::state::thread::{Thread, without_unwinding};
+use crate::state::vm::{ABORT_STATUS, Vm};
+use crate::support::arguments::ToBits;
 use cilica_base::{OutOfMemory, PAGE_SIZE, Permanent, Platform};
 use cilica_metadata::image::Image;
 use cilica_types::{Fault, Known};

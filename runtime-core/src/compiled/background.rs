@@ -1,9 +1,9 @@
 //! The thread that compiles while the program's own go on interpreting.
 
-use crate::exceptions::{Abrupt, Outcome};
-use crate::methods::MethodState;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::exec::exceptions::{Abrupt, Outcome};
+use crate::exec::methods::MethodState;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_base::{Mode, Priority, ThreadId};
 use cilica_lower::Label;
 use spin::Mutex;

@@ -1,7 +1,7 @@
 //! The one buffer that a host may give the compiler for all its working memory.
 
-use crate::exceptions::Unwind;
-use crate::thread::Thread;
+use crate::exec::exceptions::Unwind;
+use crate::state::thread::Thread;
 use cilica_base::{Budget, Pages};
 use core::mem::MaybeUninit;
 use spin::Mutex;

@@ -2,13 +2,13 @@
 
 use super::context::{CallRegisters, Context, DESCRIPTOR, LR, RESULT_BUFFER, SmallStruct, ValueRegisters};
 use super::stubs::{self, Ending};
-use crate::arguments::{Arguments, FromBits, ToBits};
-use crate::exceptions::Unwind;
+use crate::exec::exceptions::Unwind;
+use crate::exec::methods::Body;
 use crate::interp::{self, Completion};
-use crate::methods::Body;
 use crate::natives::Native;
 use crate::stack::stack_pointer;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
+use crate::support::arguments::{Arguments, FromBits, ToBits};
 use cilica_lower::abi::{self, Assigner, Location};
 use cilica_types::{Method, Signature, Storage};
 use core::sync::atomic::Ordering::Acquire;

@@ -2,11 +2,11 @@
 
 use super::hierarchy;
 use super::install::Candidate;
-use crate::exceptions::Unwind;
-use crate::methods::{Body, MethodState};
+use crate::exec::exceptions::Unwind;
+use crate::exec::methods::{Body, MethodState};
 use crate::objects::ObjectExt;
-use crate::thread::Thread;
-use crate::vm::{ABORT_STATUS, Vm};
+use crate::state::thread::Thread;
+use crate::state::vm::{ABORT_STATUS, Vm};
 use cilica_base::{
     ArenaKind, AtLimit, Budget, Cause, Compilation, CrashReport, Directive, MemStat, MemStatRow, MemStatTable,
 };

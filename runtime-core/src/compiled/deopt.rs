@@ -15,11 +15,11 @@ use super::context::{Context, SmallStruct, ValueRegisters};
 use super::frames::{CompiledFrame, Origin, end_segment};
 use super::function::Function;
 use super::stubs::Ending;
-use crate::arguments::{FromBits, ToBits};
-use crate::exceptions::{Outcome, Unwind};
-use crate::interp::{self, Completion, Frame, Safepoint};
-use crate::stack::Activation;
-use crate::thread::Thread;
+use crate::exec::exceptions::{Outcome, Unwind};
+use crate::interp::{self, Completion, Safepoint};
+use crate::stack::{Activation, Block, Frame};
+use crate::state::thread::Thread;
+use crate::support::arguments::{FromBits, ToBits};
 use cilica_base::Fallible;
 use cilica_codegen::{SiteKind, Source, State, StateEntry};
 use cilica_heap::Object;
@@ -170,7 +170,7 @@ impl Rebuilder<'_> {
     /// If its method returns a struct, `result` has room for that.
     unsafe fn run(&mut self, depth: usize, result: *mut u8) -> Completion {
         let thread = self.thread;
-        let blocks = interp::Block { addresses: core::mem::take(&mut self.blocks), earlier: core::ptr::null() };
+        let blocks = Block { addresses: core::mem::take(&mut self.blocks), earlier: core::ptr::null() };
         // SAFETY: the frame is new, and `start` fills all that is live.
         interp::with_frame(thread, self.nth_frame(depth).0, result, Safepoint::No, |frame| unsafe {
             frame.blocks.set(&blocks);
@@ -273,7 +273,7 @@ impl Thread {
             let exception = self.header.exception.get();
             if rebuilder.restore_memory().is_err() {
                 self.vm.report(format_args!("Out of memory while deoptimizing {}.\n", root.method));
-                return Err(self.exit(crate::vm::ABORT_STATUS));
+                return Err(self.exit(crate::state::vm::ABORT_STATUS));
             }
             self.header.exception.set(exception);
             let depth = state.filter(is_frame).count() - 1;

@@ -6,10 +6,10 @@ use super::deopt::Cause;
 use super::function::Function;
 use super::precompiled::Return;
 use super::stubs::{self, Ending};
-use crate::exceptions::Unwind;
+use crate::exec::exceptions::Unwind;
 use crate::stack::{Activation, ManagedFrame};
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_codegen::{Frame, Site, SiteKind};
 use core::ops::ControlFlow;
 

@@ -4,11 +4,11 @@ use super::calls::Next;
 use super::context::{Context, LR};
 use super::deopt::Cause;
 use super::stubs;
-use crate::arguments::{FromBits, ToBits};
-use crate::exceptions::{Abrupt, Outcome};
+use crate::exec::exceptions::{Abrupt, Outcome};
 use crate::objects::ObjectExt;
 use crate::stack::Activation;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
+use crate::support::arguments::{FromBits, ToBits};
 use cilica_codegen::{SLOW_ARGUMENTS, SLOW_RESULT, Stub};
 use cilica_heap::Object;
 use cilica_jit::ir::Helper;
@@ -21,7 +21,7 @@ pub(super) enum Request {
     /// A frame has returned into the shared blob, and x30 is just past its entry.
     BlobEntry,
     /// A host function has failed, and the first pass is over.
-    Unwind(crate::exceptions::Unwind),
+    Unwind(crate::exec::exceptions::Unwind),
 }
 
 /// Where a request's veneer branches to.
@@ -111,7 +111,7 @@ impl Thread {
     /// # Safety
     /// The arguments are those that the helper takes.
     #[inline]
-    unsafe fn run_helper(&self, helper: Helper, arguments: [u64; 3]) -> Result<u64, crate::exceptions::Unwind> {
+    unsafe fn run_helper(&self, helper: Helper, arguments: [u64; 3]) -> Result<u64, crate::exec::exceptions::Unwind> {
         // SAFETY: the caller's promise.
         unsafe {
             match helper {

@@ -6,9 +6,9 @@
 
 use super::function::{LinkKind, Status};
 use super::install::CodeRegistry;
-use crate::exceptions::Outcome;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::exec::exceptions::Outcome;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_jit::Assumption;
 use cilica_types::{Class, Dispatch, Known, Loaded, Method, Ty, TypeTest};
 use core::cell::Cell;

@@ -3,8 +3,8 @@
 use super::function::{Function, Status};
 use super::install::CodeRegistry;
 use super::{Jit, frames};
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use core::ptr::NonNull;
 
 impl CodeRegistry {

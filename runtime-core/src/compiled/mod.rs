@@ -30,7 +30,7 @@ pub(crate) use host_calls::host_entry;
 pub(crate) use tiering::{MethodTier, OsrOutcome, ThreadTier};
 
 use crate::Error;
-use crate::vm::Vm;
+use crate::state::vm::Vm;
 use cilica_base::{CodeMemory, MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_metadata::image::Image;
 use cilica_types::Method;

@@ -7,12 +7,12 @@
 use super::helpers::{Request, address_for};
 use super::{HAS_AOT, Jit};
 use crate::Error;
-use crate::arguments::{FromBits, ToBits};
-use crate::exceptions::{Outcome, Unwind};
-use crate::methods::{Body, MethodState};
+use crate::exec::exceptions::{Outcome, Unwind};
+use crate::exec::methods::{Body, MethodState};
 use crate::stack::ManagedFrame;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
+use crate::support::arguments::{FromBits, ToBits};
 use cilica_aot::{Entry, FINGERPRINT, Function, Part, Section, Site, Words, stub_from_word};
 use cilica_base::{JmpLowering, Mode, OnceRef, Options, OutOfMemory, Permanent, Platform};
 use cilica_lower::Symbol;

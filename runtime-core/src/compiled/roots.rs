@@ -3,8 +3,8 @@
 use super::context::{Context, FP};
 use super::frames::{self, CompiledFrame, Origin};
 use super::precompiled::Return;
-use crate::stack::Callee;
-use crate::thread::Thread;
+use crate::gc::scan::Callee;
+use crate::state::thread::Thread;
 use cilica_codegen::{LiveRange, StackMap};
 use cilica_heap::Roots;
 use core::ops::Range;

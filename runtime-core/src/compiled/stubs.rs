@@ -1,7 +1,7 @@
 //! The hand-written machine code between Rust and compiled code. None of it is generated, so it needs no code memory.
 
 use super::context::{CallRegisters, Context};
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use core::arch::naked_asm;
 
 /// How a [`call`] ended.

@@ -3,7 +3,7 @@
 //! An aligned access of up to 8 bytes is atomic, and storing a reference releases. Every function trusts its addresses
 //! to be valid for the access.
 
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use cilica_lower::evaluate::normalize;
 use cilica_lower::{Access, AtomicOp, Fence};
 use cilica_types::{Layout, Scalar};

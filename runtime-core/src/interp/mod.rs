@@ -4,24 +4,21 @@
 //! Lowering has checked the code, so registers and labels are in range and operands have their kinds. Guests are trusted
 //! with addresses, as CIL has pointers.
 
-mod frame;
 mod memory;
 mod roots;
 mod run;
 mod space;
-mod tail_call;
 
-pub(crate) use frame::Frame;
+pub(crate) use memory::copy_plain;
 pub(crate) use roots::FrameMap;
 pub(crate) use space::Safepoint;
-pub(crate) use tail_call::TailCall;
 #[cfg(compiled_code)]
-pub(crate) use {frame::Block, memory::copy_plain, run::run, run::run_handler, space::with_stack_space};
+pub(crate) use {run::run, run::run_handler, space::with_stack_space};
 
-use crate::arguments::Arguments;
-use crate::exceptions::Unwind;
-use crate::stack::Activation;
-use crate::thread::Thread;
+use crate::exec::exceptions::Unwind;
+use crate::stack::{Activation, Frame};
+use crate::state::thread::Thread;
+use crate::support::arguments::Arguments;
 use cilica_lower::{Code, Label, Reg};
 use cilica_types::Storage;
 

@@ -1,9 +1,9 @@
 //! The references in an interpreted frame.
 
-use super::Frame;
-use crate::stack::Callee;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::gc::scan::Callee;
+use crate::stack::Frame;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_base::{Fallible, OutOfMemory};
 use cilica_heap::Roots;
 use cilica_lower::{Code, Home, Liveness, Op, Reg, Registers};

@@ -1,11 +1,12 @@
 //! The interpreter's loop.
 
-use super::{Completion, Frame, memory, space};
-use crate::arguments::{Arguments, FromBits, ToBits};
+use super::{Completion, memory, space};
 use crate::compiled::OsrOutcome;
-use crate::exceptions::{Abrupt, Outcome, Unwind};
+use crate::exec::exceptions::{Abrupt, Outcome, Unwind};
 use crate::objects::ObjectExt;
-use crate::thread::Thread;
+use crate::stack::{Block, Frame};
+use crate::state::thread::Thread;
+use crate::support::arguments::{Arguments, FromBits, ToBits};
 use cilica_base::layout::{FIELDS_OFFSET, LENGTH_OFFSET};
 use cilica_heap::Object;
 use cilica_lower::{Call, CountId, Label, Op, Reg, Target, evaluate};
@@ -355,7 +356,7 @@ unsafe fn vector(frame: &Frame, op: cilica_lower::VectorOp, to: Reg, operands: [
 unsafe fn localloc(thread: &Thread, frame: &Frame, to: Reg, size: usize, zeroed: bool) -> Completion {
     space::with_stack_space(thread, size, space::Safepoint::Yes, &mut |block| {
         let addresses = block as usize..block as usize + size.next_multiple_of(8);
-        let record = super::frame::Block { addresses, earlier: frame.blocks.get() };
+        let record = Block { addresses, earlier: frame.blocks.get() };
         frame.blocks.set(&record);
         // SAFETY: the block has that size, and the next operation finds its registers as this one left them.
         let completion = unsafe {

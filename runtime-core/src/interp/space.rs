@@ -2,7 +2,7 @@
 
 use super::Completion;
 use crate::stack::stack_pointer;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::Relaxed;
 

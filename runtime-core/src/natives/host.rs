@@ -1,7 +1,7 @@
 //! The console, clocks, entropy and the program's configuration.
 
-use crate::exceptions::{Abrupt, Outcome};
-use crate::thread::Thread;
+use crate::exec::exceptions::{Abrupt, Outcome};
+use crate::state::thread::Thread;
 use cilica_base::Stream;
 use cilica_metadata::image::SectionKind;
 use core::slice;

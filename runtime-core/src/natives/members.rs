@@ -2,10 +2,10 @@
 
 use super::metadata::module_numbered;
 use super::types::{type_object, type_object_or_null, with_context, with_types};
-use crate::arguments::ToBits;
-use crate::exceptions::Outcome;
+use crate::exec::exceptions::Outcome;
 use crate::objects::ObjectExt;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
+use crate::support::arguments::ToBits;
 use cilica_base::layout::FIELDS_OFFSET;
 use cilica_heap::Object;
 use cilica_metadata::{Handle, MethodDef, RowId, Token};

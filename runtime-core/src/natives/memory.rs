@@ -1,9 +1,9 @@
 //! Objects, bulk moves and the collector.
 
 use super::host::span;
-use crate::exceptions::Outcome;
+use crate::exec::exceptions::Outcome;
 use crate::objects::{ObjectExt, publish};
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use cilica_base::layout::{ELEMENTS_OFFSET, FIELDS_OFFSET};
 use cilica_heap::{Collection, Handle, HandleKind, Object};
 use cilica_metadata::UserString;

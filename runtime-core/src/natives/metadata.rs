@@ -2,9 +2,9 @@
 
 use super::host::span;
 use super::types::type_object;
-use crate::exceptions::Outcome;
+use crate::exec::exceptions::Outcome;
 use crate::objects::{ObjectExt, Utf16};
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use cilica_base::{Arena, Fallible};
 use cilica_heap::Object;
 use cilica_metadata::{ManifestResource, MethodDef, RowId, Table, Token};

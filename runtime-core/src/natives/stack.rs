@@ -1,8 +1,8 @@
 //! The calling thread's stack, and the end of the program.
 
-use crate::exceptions::{Abrupt, Outcome};
+use crate::exec::exceptions::{Abrupt, Outcome};
 use crate::stack::{FrameName, stack_pointer};
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use cilica_heap::Object;
 use cilica_metadata::Symbols;
 use cilica_metadata::image::SectionKind;

@@ -1,8 +1,8 @@
 //! The little that the overlay builds threads, locks and waits from.
 
-use crate::exceptions::Outcome;
-use crate::hooks::Hook;
-use crate::thread::Thread;
+use crate::exec::exceptions::Outcome;
+use crate::exec::hooks::Hook;
+use crate::state::thread::Thread;
 use cilica_base::{Priority, ThreadId};
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicU32, fence};

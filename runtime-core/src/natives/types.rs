@@ -2,9 +2,9 @@
 
 use super::facts::{self, form};
 use super::metadata::module_numbered;
-use crate::exceptions::Outcome;
+use crate::exec::exceptions::Outcome;
 use crate::objects::ObjectExt;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use cilica_base::layout::ELEMENTS_OFFSET;
 use cilica_heap::Object;
 use cilica_metadata::{GenericParam, RowId, Token, TypeDef};

@@ -10,9 +10,9 @@
 //! moves it.
 
 use super::{Reach, stack_pointer};
-use crate::exceptions::Unwind;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::exec::exceptions::Unwind;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_base::{INITIAL_STACK, PAGE_SIZE};
 use core::cell::Cell;
 use core::ops::ControlFlow;

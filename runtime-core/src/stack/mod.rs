@@ -5,20 +5,18 @@
 //! records are in the stack's order, each lies below everything that its caller owns, and no unwinding ever skips one.
 
 mod growth;
+mod interpreted;
 mod names;
-mod overflow;
 mod registers;
-mod scan;
-mod trace;
+mod tail_call;
 
 pub(crate) use growth::{StackExtent, StackRequest};
+pub(crate) use interpreted::{Block, Frame};
 pub(crate) use names::FrameName;
 pub(crate) use registers::SavedRegisters;
-pub(crate) use scan::Callee;
-pub(crate) use trace::Recorder;
+pub(crate) use tail_call::TailCall;
 
-use crate::interp;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use cilica_lower::{Code, Label, Position};
 use core::ops::ControlFlow;
 
@@ -30,7 +28,7 @@ pub(crate) enum Activation {
     /// context's x19 to x30 are sure to be there.
     #[cfg_attr(not(compiled_code), expect(dead_code))]
     Compiled(*mut crate::compiled::Context),
-    Interpreted(*const interp::Frame),
+    Interpreted(*const Frame),
     /// Rust code has called managed code, and takes any exception that comes out of it.
     Boundary(*const SavedRegisters),
     /// A boundary at which a thread's life begins. The Rust code outside it holds no reference but this one, or null.
@@ -44,7 +42,7 @@ pub(crate) enum Activation {
 #[repr(C)]
 pub(crate) struct Link {
     outer: *const Link,
-    activation: Activation,
+    pub activation: Activation,
 }
 
 /// One method's activation, whichever tier runs it and whether or not it was inlined.
@@ -81,7 +79,7 @@ impl Thread {
     }
 
     /// The records from the innermost out.
-    fn links(&self) -> impl Iterator<Item = &Link> {
+    pub(crate) fn links(&self) -> impl Iterator<Item = &Link> {
         // SAFETY: a record stays linked, and in place, until the frame that holds it returns.
         unsafe { core::iter::successors(self.top.get().as_ref(), |link| link.outer.as_ref()) }
     }

@@ -1,7 +1,7 @@
 //! What the compiling tier needs of other threads.
 
-use crate::exceptions::Unwind;
-use crate::thread::Thread;
+use crate::exec::exceptions::Unwind;
+use crate::state::thread::Thread;
 
 impl Thread {
     pub(crate) fn id(&self) -> u64 {

@@ -1,8 +1,8 @@
 //! Every thread's managed stack, for a program that seems to hang.
 
 use crate::stack::{FrameName, Reach};
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use core::fmt::{Result, Write};
 
 const STOP_TIMEOUT_NS: u64 = 1_000_000_000;

@@ -1,7 +1,7 @@
 //! The end of the program: every thread unwinds from its next poll or its wait, and no handler runs.
 
 use super::Request;
-use crate::vm::Vm;
+use crate::state::vm::Vm;
 use cilica_base::ThreadId;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicU64, AtomicUsize};

@@ -1,9 +1,9 @@
 //! The thread that runs finalizers. It starts when the first one is due.
 
-use crate::exceptions::Outcome;
-use crate::hooks::Hook;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::exec::exceptions::Outcome;
+use crate::exec::hooks::Hook;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_base::{Lock, Priority, ThreadId};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU64};

@@ -2,8 +2,8 @@
 
 use super::Request;
 use crate::api::{Error, ErrorKind, Verdict};
-use crate::thread::{Thread, without_unwinding};
-use crate::vm::Vm;
+use crate::state::thread::{Thread, without_unwinding};
+use crate::state::vm::Vm;
 use core::alloc::Layout;
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering::SeqCst;

@@ -1,8 +1,8 @@
 //! Waiting, on a platform with threads or without.
 
 use super::Registry;
-use crate::exceptions::{Abrupt, Outcome};
-use crate::thread::Thread;
+use crate::exec::exceptions::{Abrupt, Outcome};
+use crate::state::thread::Thread;
 use cilica_base::ThreadId;
 use cilica_types::{Fault, LoadError};
 use core::sync::atomic::Ordering::Relaxed;

@@ -1,7 +1,7 @@
 //! What a thread can be asked to do at its next poll.
 
-use crate::exceptions::Unwind;
-use crate::thread::Thread;
+use crate::exec::exceptions::Unwind;
+use crate::state::thread::Thread;
 use core::sync::atomic::Ordering::SeqCst;
 
 /// A bit of [`cilica_base::layout::ThreadHeader::poll`].

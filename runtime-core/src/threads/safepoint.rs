@@ -2,8 +2,8 @@
 
 use super::{Registry, Request, ThreadSlot};
 use crate::stack::{Activation, SavedRegisters};
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_base::ThreadId;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};

@@ -5,8 +5,8 @@
 //! even an interrupt handler may walk it.
 
 use super::spawn::Launch;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_base::{Fallible, Lock, OnceRef, ThreadId};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};

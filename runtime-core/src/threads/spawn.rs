@@ -1,10 +1,10 @@
 //! Starting attached threads.
 
 use super::ThreadSlot;
-use crate::exceptions::{Abrupt, Outcome};
+use crate::exec::exceptions::{Abrupt, Outcome};
 use crate::stack::StackRequest;
-use crate::thread::Thread;
-use crate::vm::{ABORT_STATUS, Vm};
+use crate::state::thread::Thread;
+use crate::state::vm::{ABORT_STATUS, Vm};
 use cilica_base::{INITIAL_STACK, Priority, ThreadId};
 use cilica_types::{Fault, LoadError};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};

@@ -3,8 +3,8 @@
 use super::declared::Parameters;
 use super::parameters::{Call, HostParameter};
 use crate::api::{Argument, Bank, Context, Declaration, Error};
-use crate::exceptions::{Abrupt, Outcome};
-use crate::thread::Thread;
+use crate::exec::exceptions::{Abrupt, Outcome};
+use crate::state::thread::Thread;
 use cilica_types::{Storage, Ty};
 
 /// How many general registers compiled code may pass to a closure directly.
@@ -170,7 +170,7 @@ const fn direct(parameters: &[Bank], result: Bank) -> Option<Bank> {
 /// The result fits the call's signature.
 unsafe fn run<R: HostResult>(call: &Call<'_>, closure: impl FnOnce() -> R) -> Outcome<u64> {
     let (thread, mut span) = (call.thread, [0; 2]);
-    let result = thread.blocked(|| crate::thread::without_unwinding(|| closure().into_result()));
+    let result = thread.blocked(|| crate::state::thread::without_unwinding(|| closure().into_result()));
     if thread.vm.has_ended() {
         return Err(Abrupt::Exit);
     }

@@ -14,11 +14,11 @@ pub use parameters::HostParameter;
 
 use super::lookup::Declared;
 use super::{Error, ErrorKind};
-use crate::arguments::Arguments;
-use crate::exceptions::{Outcome, Unwind};
+use crate::exec::exceptions::{Outcome, Unwind};
 use crate::stack::Activation;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
+use crate::support::arguments::Arguments;
 use cilica_base::{Fallible, OnceRef};
 use cilica_types::{Fault, Form, Method, Ty, TypeState};
 use core::alloc::Layout;
@@ -124,7 +124,7 @@ impl Thread {
             core::hint::black_box(&call);
             outcome
         };
-        self.with_activation(Activation::Native, || crate::thread::out_of_line(self, work))
+        self.with_activation(Activation::Native, || crate::state::thread::out_of_line(self, work))
             .map_err(|abrupt| self.raise(abrupt))
     }
 

@@ -1,8 +1,8 @@
 //! What a thread does when memory runs out, before it throws and in order to throw.
 
-use crate::exceptions::{Abrupt, Outcome};
+use crate::exec::exceptions::{Abrupt, Outcome};
 use crate::objects::publish;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use cilica_base::OutOfMemory;
 use cilica_heap::Object;
 use cilica_types::{Fault, Known, Loaded};

@@ -1,9 +1,9 @@
 //! Type tests on objects, and the exceptions of those that fail.
 
-use crate::arguments::{FromBits, ToBits};
-use crate::exceptions::{Abrupt, Outcome};
+use crate::exec::exceptions::{Abrupt, Outcome};
 use crate::objects::ObjectExt;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
+use crate::support::arguments::{FromBits, ToBits};
 use cilica_heap::Object;
 use cilica_types::{Class, Dispatch, Fault, Known, LoadError, Method, Ty};
 

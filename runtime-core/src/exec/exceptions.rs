@@ -4,12 +4,13 @@
 //! trace. All that it leaves for the second pass is a count: how many catch clauses declined. Each tier then unwinds by
 //! returning [`Unwind`] and entering handlers in turn, and the lowered code counts down (see [`cilica_lower::Handler`]).
 
-use crate::arguments::{FromBits, ToBits};
-use crate::hooks::Hook;
+use super::trace::Recorder;
+use crate::exec::hooks::Hook;
 use crate::objects::{ObjectExt, Utf16};
-use crate::stack::{FrameName, ManagedFrame, Reach, Recorder};
-use crate::thread::Thread;
-use crate::vm::ABORT_STATUS;
+use crate::stack::{FrameName, ManagedFrame, Reach};
+use crate::state::thread::Thread;
+use crate::state::vm::ABORT_STATUS;
+use crate::support::arguments::{FromBits, ToBits};
 use cilica_base::OutOfMemory;
 use cilica_heap::Object;
 use cilica_lower::Clause;

@@ -1,9 +1,9 @@
 //! The report of a stack overflow, which ends the program.
 
-use super::{FrameName, Reach};
-use crate::exceptions::Unwind;
-use crate::thread::Thread;
-use crate::vm::ABORT_STATUS;
+use crate::exec::exceptions::Unwind;
+use crate::stack::{FrameName, Reach};
+use crate::state::thread::Thread;
+use crate::state::vm::ABORT_STATUS;
 use cilica_types::{Method, Role};
 
 /// How many innermost frames are searched for a cycle, which may be up to a quarter as long.

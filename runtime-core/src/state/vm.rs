@@ -2,9 +2,9 @@
 
 use crate::api::{Embedding, Error};
 use crate::compiled::Jit;
-use crate::exhaustion::Exhaustion;
-use crate::hooks::Hooks;
-use crate::initialization::ConstructorWaits;
+use crate::exec::hooks::Hooks;
+use crate::exec::initialization::ConstructorWaits;
+use crate::gc::exhaustion::Exhaustion;
 use crate::threads::Registry;
 use cilica_base::{Counters, Mode, Options, OutOfMemory, Permanent, Platform, Stream};
 use cilica_heap::{Config, Heap};

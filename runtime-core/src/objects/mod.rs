@@ -1,8 +1,8 @@
 //! Making and reading managed objects from Rust.
 
-use crate::exceptions::Outcome;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::exec::exceptions::Outcome;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
 use cilica_base::Fallible;
 use cilica_base::layout::{ELEMENTS_OFFSET, Shape};
 use cilica_heap::Object;

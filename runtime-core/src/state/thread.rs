@@ -1,12 +1,12 @@
 //! What the runtime keeps for each thread that runs managed code.
 
-use crate::arguments::Arguments;
 use crate::compiled::ThreadTier;
-use crate::exceptions::{Abrupt, Outcome, Unwind};
-use crate::interp::TailCall;
+use crate::exec::exceptions::{Abrupt, Outcome, Unwind};
+use crate::stack::TailCall;
 use crate::stack::{Activation, Link, SavedRegisters, StackExtent};
+use crate::state::vm::Vm;
+use crate::support::arguments::Arguments;
 use crate::threads::ThreadSlot;
-use crate::vm::Vm;
 use cilica_base::Fallible;
 use cilica_base::layout::{Region, ThreadHeader};
 use cilica_heap::{Mutators, Object, Roots};

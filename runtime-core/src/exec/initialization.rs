@@ -3,11 +3,11 @@
 //! One thread runs a type's constructor, and the others wait for it. A thread goes on with the type half initialized only
 //! if it is that one, or if its wait would close a cycle of threads that wait for each other.
 
-use crate::arguments::ToBits;
-use crate::exceptions::{Abrupt, Outcome};
-use crate::hooks::Hook;
+use crate::exec::exceptions::{Abrupt, Outcome};
+use crate::exec::hooks::Hook;
 use crate::objects::ObjectExt;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
+use crate::support::arguments::ToBits;
 use crate::threads::ThreadSlot;
 use cilica_base::Lock;
 use cilica_heap::{Handle, HandleKind, Object};

@@ -1,8 +1,9 @@
 //! Where a tail call's arguments wait while the caller's frame is released.
 
-use super::{Frame, memory};
-use crate::arguments::Arguments;
-use crate::scratch::Scratch;
+use super::Frame;
+use crate::interp::copy_plain;
+use crate::support::arguments::Arguments;
+use crate::support::scratch::Scratch;
 use cilica_base::{Fallible, Platform};
 use cilica_heap::Roots;
 use cilica_lower::Call;
@@ -23,7 +24,7 @@ impl TailCall {
 
     /// # Safety
     /// The frame is at this call.
-    pub(super) unsafe fn prepare(&self, frame: &Frame, call: &Call, target: Method) -> Fallible<()> {
+    pub unsafe fn prepare(&self, frame: &Frame, call: &Call, target: Method) -> Fallible<()> {
         let parameters = call.signature.parameters;
         let extra =
             |storage| if let Storage::Struct(layout) = storage { layout.size.next_multiple_of(8) as usize } else { 0 };
@@ -34,7 +35,7 @@ impl TailCall {
             for (index, (parameter, &register)) in parameters.iter().zip(call.arguments).enumerate() {
                 let mut value = frame.get(register);
                 if let Storage::Struct(layout) = parameter.storage {
-                    memory::copy_plain(free as u64, value, layout.size);
+                    copy_plain(free as u64, value, layout.size);
                     value = free as u64;
                     free = free.add(extra(parameter.storage));
                 }

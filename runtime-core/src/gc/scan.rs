@@ -9,8 +9,8 @@
 //! - Where a thread may stay for long, or stops again and again, its Rust code says what it holds instead: see
 //!   [`Thread::holding_only`] and [`Activation::Entry`].
 
-use super::Activation;
-use crate::thread::Thread;
+use crate::stack::Activation;
+use crate::state::thread::Thread;
 use cilica_heap::Roots;
 
 /// What a managed frame has called.

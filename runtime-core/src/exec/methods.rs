@@ -1,14 +1,14 @@
 //! What runs when a method is called.
 
 use crate::api::host_functions::Import;
-use crate::arguments::Arguments;
 use crate::compiled::MethodTier;
-use crate::exceptions::Unwind;
+use crate::exec::exceptions::Unwind;
 use crate::interp::{self, Completion};
 use crate::natives::{self, Native};
 use crate::stack::Activation;
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
+use crate::support::arguments::Arguments;
 use cilica_base::{Mode, OnceRef};
 use cilica_lower::{Code, Count};
 use cilica_types::{Fault, Loaded, Method};

@@ -1,8 +1,8 @@
 //! The overlay's methods that the runtime calls.
 
-use crate::exceptions::Outcome;
+use crate::exec::exceptions::Outcome;
 use crate::stack::Activation;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 use cilica_base::OnceRef;
 use cilica_types::{Loaded, Method, MethodData};
 use core::sync::atomic::{AtomicBool, AtomicUsize};

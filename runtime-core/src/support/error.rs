@@ -11,7 +11,7 @@ const PART_LIMITS: [usize; 4] = [256, 768, 1024, CAPACITY];
 const ELLIPSIS: &str = "...";
 
 /// What the guest sees of a host's error that names no exception.
-pub(super) const DEFAULT_EXCEPTION: &str = "System.Runtime.InteropServices.ExternalException";
+pub(crate) const DEFAULT_EXCEPTION: &str = "System.Runtime.InteropServices.ExternalException";
 
 /// What kind of thing went wrong.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,7 +36,7 @@ pub enum ErrorKind {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Part {
+pub(crate) enum Part {
     ExceptionType,
     Message,
     InnerExceptions,
@@ -45,7 +45,7 @@ pub(super) enum Part {
 
 /// Tells which exception of which thread an error was made from.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Origin {
+pub(crate) struct Origin {
     pub object: usize,
     pub serial: u32,
 }
@@ -58,7 +58,7 @@ pub(super) struct Origin {
 pub struct Error {
     kind: ErrorKind,
     status: i32,
-    pub(super) origin: Origin,
+    pub(crate) origin: Origin,
     /// Where each [`Part`] ends in the text.
     ends: [u16; PART_LIMITS.len()],
     text: [u8; CAPACITY],
@@ -106,7 +106,7 @@ impl Error {
         (self.kind == ErrorKind::Ended).then_some(self.status)
     }
 
-    pub(super) fn empty(kind: ErrorKind) -> Self {
+    pub(crate) fn empty(kind: ErrorKind) -> Self {
         Self { kind, status: 0, origin: Origin::default(), ends: [0; _], text: [0; _] }
     }
 
@@ -115,7 +115,7 @@ impl Error {
         Self::empty(kind).with(Part::Message, &message)
     }
 
-    pub(super) fn image(error: ImageError) -> Self {
+    pub(crate) fn image(error: ImageError) -> Self {
         Self::of(ErrorKind::BadImage, format_args!("{error}"))
     }
 
@@ -123,15 +123,15 @@ impl Error {
         Self::of(ErrorKind::Unsupported, format_args!("{what}"))
     }
 
-    pub(super) fn ended(status: i32) -> Self {
+    pub(crate) fn ended(status: i32) -> Self {
         Self { status, ..Self::of(ErrorKind::Ended, format_args!("the program has ended, with status {status}")) }
     }
 
-    pub(super) fn loading(error: LoadError) -> Self {
+    pub(crate) fn loading(error: LoadError) -> Self {
         Self::loading_with(error, &error)
     }
 
-    pub(super) fn loading_type(name: &str, error: LoadError) -> Self {
+    pub(crate) fn loading_type(name: &str, error: LoadError) -> Self {
         Self::loading_with(error, &error.for_type_name(name))
     }
 
@@ -146,7 +146,7 @@ impl Error {
     }
 
     /// Parts are added in their order.
-    pub(super) fn with(mut self, part: Part, text: &dyn Display) -> Self {
+    pub(crate) fn with(mut self, part: Part, text: &dyn Display) -> Self {
         let room = &mut self.text[..PART_LIMITS[part as usize]];
         let mut writer = Truncating { used: self.ends[part as usize].into(), room };
         // It fails once the room is full.

@@ -2,13 +2,14 @@
 
 use crate::Error;
 use crate::api::{Bank, HostFunction};
-use crate::arguments::Arguments;
-use crate::exceptions::{Outcome, Unwind};
-use crate::interp::{Completion, Frame};
-use crate::methods::MethodState;
-use crate::stack::{Callee, ManagedFrame};
-use crate::thread::Thread;
-use crate::vm::Vm;
+use crate::exec::exceptions::{Outcome, Unwind};
+use crate::exec::methods::MethodState;
+use crate::gc::scan::Callee;
+use crate::interp::Completion;
+use crate::stack::{Frame, ManagedFrame};
+use crate::state::thread::Thread;
+use crate::state::vm::Vm;
+use crate::support::arguments::Arguments;
 use cilica_base::{MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_heap::Roots;
 use cilica_lower::{Count, Label};

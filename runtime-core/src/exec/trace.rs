@@ -3,11 +3,11 @@
 //! A trace is an `nint[]` of entries, or an `object[]` of two: an earlier trace, and the `nint[]` that follows it. None
 //! ever changes, so a filter or a rethrow adds its frames without copying those before them.
 
-use super::{ManagedFrame, Reach};
-use crate::arguments::{FromBits, ToBits};
-use crate::exceptions::Outcome;
+use crate::exec::exceptions::Outcome;
 use crate::objects::{ObjectExt, publish};
-use crate::thread::Thread;
+use crate::stack::{ManagedFrame, Reach};
+use crate::state::thread::Thread;
+use crate::support::arguments::{FromBits, ToBits};
 use cilica_base::layout::ELEMENTS_OFFSET;
 use cilica_heap::Object;
 use cilica_types::{Known, Method};

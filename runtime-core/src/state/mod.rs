@@ -1,0 +1,7 @@
+//! The state of a runtime, and of each of its threads.
+//!
+//! A field whose type belongs to a higher module is that module's to use. The functions that work on the state are in
+//! those modules too, and take a `&Thread` or a `&Vm`.
+
+pub(crate) mod thread;
+pub(crate) mod vm;
