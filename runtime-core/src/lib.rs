@@ -84,16 +84,19 @@ mod host;
 mod interp;
 mod natives;
 mod objects;
+mod seam;
 mod stack;
 mod state;
 mod threads;
 
 pub use api::{
-    Argument, Arguments, Assembly, Compilation, CompileStatistics, Context, Counters, Error, ErrorKind, Function,
-    HostFunction, HostParameter, HostResult, Kept, Object, Options, Plain, Returned, Runtime, Text, Verdict,
+    Argument, Arguments, Assembly, Compilation, CompileStatistics, Context, Counters, Function, HostFunction,
+    HostParameter, HostResult, Kept, Object, Options, Plain, Returned, Runtime, Text,
 };
 pub use cilica_base::{
     CodeMemory, INITIAL_STACK, OptionError, PAGE_SIZE, Pages, Platform, Priority, Stream, ThreadId, Threads,
 };
 #[cfg(feature = "std")]
 pub use host::HostPlatform;
+pub use support::{Error, ErrorKind};
+pub use threads::Verdict;

@@ -1,10 +1,10 @@
 //! Rust values on their way into managed code.
 
 use super::plain::{bank_of, is_plain};
-use super::{Bank, Declaration, Kept, Object, Plain, Text};
-use crate::exec::exceptions::Outcome;
-use crate::state::thread::Thread;
-use crate::support::arguments::ToBits;
+use super::{Declaration, Kept, Object, Plain, Text};
+use crate::state::Thread;
+use crate::support::{Bank, Outcome, ToBits};
+use crate::{exec, objects};
 use cilica_types::{Fault, Form, Known, LoadError, Ty, Typed};
 use core::cell::Cell;
 
@@ -42,7 +42,7 @@ pub trait Argument {
         unreachable!("it needs the thread")
     }
 
-    /// The value as [`crate::support::arguments`] has it. A span is built in `span`.
+    /// The value as [`ToBits`] has it. A span is built in `span`.
     ///
     /// # Safety
     /// The type fits, the thread is running, and the value is not used again.
@@ -160,7 +160,7 @@ macro_rules! references {
             unsafe fn word(&self, $thread: &Thread, ty: Ty, _: &mut Span) -> Outcome<u64> {
                 let $value = self;
                 let object = $object?;
-                $thread.check_cast(object, ty)?;
+                exec::check_cast($thread, object, ty)?;
                 Ok(object.to_bits())
             }
         }
@@ -168,9 +168,9 @@ macro_rules! references {
 }
 
 references! {
-    &str: |ty: Ty| ty.is(Known::String), |text, thread| thread.new_string(text);
+    &str: |ty: Ty| ty.is(Known::String), |text, thread| objects::new_string(thread, text);
     #[cfg(feature = "std")]
-    std::string::String: |ty: Ty| ty.is(Known::String), |text, thread| thread.new_string(text);
+    std::string::String: |ty: Ty| ty.is(Known::String), |text, thread| objects::new_string(thread, text);
     &Object<'_>: |ty: Ty| ty.is_reference_type(), |object, thread| object.target_for(thread);
     &Text<'_>: |ty: Ty| ty.is(Known::String), |text, thread| text.target_for(thread);
     &Kept: |ty: Ty| ty.is_reference_type(), |kept, thread| kept.target_for(thread);

@@ -1,11 +1,12 @@
 //! A host's thread, as a managed one.
 
-use super::{Arguments, Error, ErrorKind, Function, Kept, Object, Returned, Text, lookup};
-use crate::exec::exceptions::{Abrupt, Outcome};
-use crate::objects::ObjectExt;
-use crate::stack::Activation;
-use crate::state::thread::{Thread, out_of_line};
-use crate::state::vm::Vm;
+use super::exceptions::{error_for, exception_behind};
+use super::{Arguments, Function, Kept, Object, Returned, Text, lookup};
+use crate::objects::{self, ObjectExt};
+use crate::stack::{self, Activation, out_of_line};
+use crate::state::{Thread, Vm};
+use crate::support::{Abrupt, Error, ErrorKind, Outcome};
+use crate::{exec, threads};
 use cilica_base::{OutOfMemory, PAGE_SIZE};
 use cilica_types::Module;
 use core::alloc::Layout;
@@ -35,12 +36,12 @@ impl<'r> Context<'r> {
         let record = vm.platform.allocate(RECORD).ok_or(OutOfMemory)?;
         // SAFETY: the block is fresh and fits a thread, which stays there until the context is dropped.
         unsafe {
-            let slot = vm.take_slot().inspect_err(|_| vm.platform.release(record, RECORD))?;
+            let slot = threads::take_slot(vm).inspect_err(|_| vm.platform.release(record, RECORD))?;
             let context = Self { thread: record.cast(), runtime: PhantomData };
             context.thread.write(Thread::new(vm, slot, None));
-            context.thread().register();
-            context.thread().transition_to_blocked();
-            context.enter(Thread::initialize_user_modules)?;
+            threads::register(context.thread());
+            threads::transition_to_blocked(context.thread());
+            context.enter(exec::initialize_user_modules)?;
             Ok(context)
         }
     }
@@ -61,14 +62,15 @@ impl<'r> Context<'r> {
     #[inline(always)]
     pub(super) fn enter<T>(&self, work: impl FnOnce(&Thread) -> Outcome<T>) -> Result<T, Error> {
         let thread = self.thread();
-        let is_asked = !thread.try_transition_to_running(thread.slot);
+        let is_asked = !threads::try_transition_to_running(thread, thread.slot);
         if is_asked {
-            thread.finish_transition_to_running();
+            threads::finish_transition_to_running(thread);
         }
-        let work = |thread: &Thread| if is_asked && thread.poll().is_err() { Err(Abrupt::Exit) } else { work(thread) };
-        match thread.with_activation(Activation::Native, || out_of_line(thread, work)) {
+        let work =
+            |thread: &Thread| if is_asked && threads::poll(thread).is_err() { Err(Abrupt::Exit) } else { work(thread) };
+        match stack::with_activation(thread, Activation::Native, || out_of_line(thread, work)) {
             Ok(value) => {
-                thread.transition_to_blocked();
+                threads::transition_to_blocked(thread);
                 Ok(value)
             }
             Err(abrupt) => Err(self.leave_with(abrupt)),
@@ -79,8 +81,8 @@ impl<'r> Context<'r> {
     #[inline(never)]
     fn leave_with(&self, abrupt: Abrupt) -> Error {
         let thread = self.thread();
-        let error = thread.with_activation(Activation::Native, || thread.error_for(abrupt));
-        thread.transition_to_blocked();
+        let error = stack::with_activation(thread, Activation::Native, || error_for(thread, abrupt));
+        threads::transition_to_blocked(thread);
         error
     }
 
@@ -107,12 +109,12 @@ impl<'r> Context<'r> {
     pub fn text(&self, text: impl Display) -> Result<Text<'r>, Error> {
         let scratch = self.thread().vm.memory.scratch();
         let text = scratch.format(format_args!("{text}"))?;
-        self.enter(|thread| Ok(Text::new(Object::new(thread.vm, thread.new_string(text)?)?)))
+        self.enter(|thread| Ok(Text::new(Object::new(thread.vm, objects::new_string(thread, text)?)?)))
     }
 
     /// The exception itself, if the error is the latest that a call on this context returned.
     pub fn exception(&self, error: &Error) -> Option<Object<'r>> {
-        Object::new(self.thread().vm, self.thread().exception_behind(error)?).ok()
+        Object::new(self.thread().vm, exception_behind(self.thread(), error)?).ok()
     }
 
     /// An ordinary handle to the same object.
@@ -132,7 +134,7 @@ impl<'r> Context<'r> {
     pub fn load(&self, bytes: &[u8]) -> Result<Assembly<'r>, Error> {
         let vm = self.thread().vm;
         let module = vm.universe.load_plug_in(bytes, None).map_err(Error::loading)?;
-        self.enter(|thread| thread.initialize(module.global_type()?))?;
+        self.enter(|thread| exec::initialize(thread, module.global_type()?))?;
         Ok(Assembly { vm, module })
     }
 
@@ -149,8 +151,8 @@ impl<'r> Context<'r> {
 impl Drop for Context<'_> {
     fn drop(&mut self) {
         let (thread, platform) = (self.thread(), self.thread().vm.platform);
-        thread.finish_transition_to_running();
-        thread.detach();
+        threads::finish_transition_to_running(thread);
+        threads::detach(thread);
         // SAFETY: only `attach` makes a context that is dropped, and nothing refers to a thread that has left.
         unsafe {
             self.thread.drop_in_place();

@@ -1,12 +1,11 @@
 //! Typed calls into managed code.
 
 use super::arguments::MAX_ARGUMENTS;
-use super::lookup::{self, Callee, Style, Wanted};
-use super::{Arguments, Bank, Context, Declaration, Error, Returned};
-use crate::exec::exceptions::Outcome;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
-use crate::support::arguments::{FromBits, ToBits};
+use super::lookup::{Callee, Style, Wanted};
+use super::{Arguments, Context, Declaration, Returned, lookup};
+use crate::state::{Thread, Vm};
+use crate::support::{Bank, Error, FromBits, Outcome, ToBits};
+use crate::{compiled, exec, objects};
 use cilica_heap::Object;
 use cilica_types::{Fault, Method, Ty};
 use core::any::type_name;
@@ -83,9 +82,9 @@ impl<P: Arguments, R: Returned> Function<P, R> {
                 Style::OnObject => target(thread, callee.method, FromBits::from_bits(words[1]))?,
                 Style::Constructor => return R::read(thread, construct(thread, callee.method, words)?),
             };
-            let word = match thread.try_call_in_registers(method, P::BANKS, &words[1..], R::BANK) {
+            let word = match compiled::try_call_in_registers(thread, method, P::BANKS, &words[1..], R::BANK) {
                 Some(outcome) => outcome?,
-                None => thread.invoke(method, &{ words }[1..], place.as_mut_ptr().cast())?,
+                None => exec::invoke(thread, method, &{ words }[1..], place.as_mut_ptr().cast())?,
             };
             R::read(thread, if R::BANK == Bank::Unknown { place.as_ptr() as u64 } else { word })
         }
@@ -94,20 +93,24 @@ impl<P: Arguments, R: Returned> Function<P, R> {
 
 fn target(thread: &Thread, method: Method, receiver: Option<Object>) -> Outcome<Method> {
     let Some(receiver) = receiver else {
-        return Err(thread.fault_with(Fault::NullReference, format_args!("The host called '{method}' on null.")));
+        return Err(exec::fault_with(
+            thread,
+            Fault::NullReference,
+            format_args!("The host called '{method}' on null."),
+        ));
     };
     // A struct's method takes any object for its box.
     if method.owner.is_value_type() {
-        return thread.check_cast(receiver, method.owner).map(|()| method);
+        return exec::check_cast(thread, receiver, method.owner).map(|()| method);
     }
-    method.dispatch()?.map_or(Ok(method), |dispatch| thread.find_target(receiver, dispatch))
+    method.dispatch()?.map_or(Ok(method), |dispatch| exec::find_target(thread, receiver, dispatch))
 }
 
 /// # Safety
 /// The words after the first are the constructor's arguments.
 unsafe fn construct(thread: &Thread, constructor: Method, mut words: [u64; 1 + MAX_ARGUMENTS]) -> Outcome<u64> {
-    words[0] = thread.new_object(constructor.owner.class()?)?.to_bits();
+    words[0] = objects::new_object(thread, constructor.owner.class()?)?.to_bits();
     // SAFETY: the caller's promise.
-    unsafe { thread.invoke(constructor, &words, core::ptr::null_mut()) }?;
+    unsafe { exec::invoke(thread, constructor, &words, core::ptr::null_mut()) }?;
     Ok(words[0])
 }

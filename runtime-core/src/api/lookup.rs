@@ -1,6 +1,6 @@
 //! From the names that a host writes to types and methods.
 
-use super::{Error, ErrorKind};
+use crate::support::{Error, ErrorKind};
 use cilica_metadata::MethodDef;
 use cilica_types::{Context, Fault, Loaded, Method, Scalar, Signature, Storage, Ty, Typed, Universe};
 use core::fmt;

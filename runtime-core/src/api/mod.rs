@@ -10,7 +10,7 @@ mod arguments;
 mod context;
 mod exceptions;
 mod function;
-pub(crate) mod host_functions;
+mod host_functions;
 mod lookup;
 mod object;
 mod plain;
@@ -19,7 +19,8 @@ mod runtime;
 mod settings;
 mod statistics;
 
-pub use crate::support::error::{Error, ErrorKind};
+pub(crate) use host_functions::{Import, call_host};
+
 pub use arguments::{Argument, Arguments};
 pub use context::{Assembly, Context};
 pub use function::Function;
@@ -27,7 +28,7 @@ pub use host_functions::{HostFunction, HostParameter, HostResult};
 pub use object::{Kept, Object, Text};
 pub use plain::Plain;
 pub use results::Returned;
-pub use runtime::{Runtime, Verdict};
+pub use runtime::Runtime;
 pub use settings::{Counters, Options};
 pub use statistics::{Compilation, CompileStatistics};
 
@@ -48,17 +49,6 @@ impl Embedding {
         let stamp = (address as u64).rotate_left(40) ^ platform.monotonic_ns() ^ u64::from_le_bytes(random);
         Self { stamp, functions: Default::default() }
     }
-}
-
-/// Which registers carry a value between Rust and compiled code.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Bank {
-    General,
-    Float,
-    /// Two general ones.
-    Span,
-    /// It depends on the declaration, so the call takes the general path.
-    Unknown,
 }
 
 /// Whose declaration a Rust type is compared with.

@@ -1,11 +1,11 @@
 //! Handles to managed objects. They work on a thread that is blocked, or not attached at all, as objects never move.
 
+use super::Plain;
 use super::plain::is_plain;
-use super::{Error, Plain};
-use crate::exec::exceptions::Outcome;
+use crate::exec;
 use crate::objects::{ObjectExt, Utf16};
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
+use crate::state::{Thread, Vm};
+use crate::support::{Error, Outcome};
 use cilica_base::Fallible;
 use cilica_heap::{Handle, HandleKind};
 use cilica_types::{Fault, Form};
@@ -30,7 +30,7 @@ fn require_own(thread: &Thread, stamp: u64) -> Outcome<()> {
     if stamp == thread.vm.embedding.stamp {
         return Ok(());
     }
-    Err(thread.fault_with(Fault::Argument, format_args!("The host passed an object of another runtime.")))
+    Err(exec::fault_with(thread, Fault::Argument, format_args!("The host passed an object of another runtime.")))
 }
 
 impl<'r> Object<'r> {

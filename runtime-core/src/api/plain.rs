@@ -1,6 +1,6 @@
 //! Values that are the same bytes in both languages.
 
-use super::Bank;
+use crate::support::Bank;
 use cilica_types::{Form, Known, Ty};
 
 /// A number, a raw pointer, an array of those, or a struct that [`plain!`](crate::plain!) declared.

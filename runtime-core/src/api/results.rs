@@ -2,10 +2,10 @@
 
 use super::arguments::is_bool;
 use super::plain::{bank_of, is_plain};
-use super::{Bank, Declaration, Object, Plain, Text};
-use crate::exec::exceptions::Outcome;
-use crate::state::thread::Thread;
-use crate::support::arguments::FromBits;
+use super::{Declaration, Object, Plain, Text};
+use crate::exec;
+use crate::state::Thread;
+use crate::support::{Bank, FromBits, Outcome};
 use cilica_types::{Fault, Known, Ty};
 
 /// A value that a [`Function`](crate::Function) returns.
@@ -102,7 +102,7 @@ macro_rules! references {
                 // SAFETY: the caller's promise.
                 let Some(target) = (unsafe { FromBits::from_bits(word) }) else {
                     let message = format_args!("The host cannot take null as `{}`.", core::any::type_name::<Self>());
-                    return Err(thread.fault_with(Fault::NullReference, message));
+                    return Err(exec::fault_with(thread, Fault::NullReference, message));
                 };
                 let $object = Object::new(thread.vm, target)?;
                 Ok($value)

@@ -1,11 +1,13 @@
 //! The value that a host holds.
 
-use super::{CompileStatistics, Context, Counters, Error, HostFunction, Options};
-use crate::exec::exceptions::Outcome;
-use crate::exec::hooks::Hook;
-use crate::state::thread::{Thread, without_unwinding};
-use crate::state::vm::{ABORT_STATUS, Vm};
-use crate::support::arguments::ToBits;
+use super::host_functions::define;
+use super::{CompileStatistics, Context, Counters, HostFunction, Options};
+use crate::compiled::Jit;
+use crate::exec::Hook;
+use crate::state::{Thread, Vm};
+use crate::support::{ABORT_STATUS, Error, Outcome, ToBits, without_unwinding};
+use crate::threads::{self, Verdict};
+use crate::{exec, objects};
 use cilica_base::{OutOfMemory, PAGE_SIZE, Permanent, Platform};
 use cilica_metadata::image::Image;
 use cilica_types::{Fault, Known};
@@ -13,16 +15,6 @@ use core::alloc::Layout;
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
-
-/// What becomes of an interrupted program. See [`Runtime::on_interrupt`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Verdict {
-    /// It goes on from where it was.
-    Resume,
-    /// It ends, as by [`Runtime::terminate`].
-    Terminate,
-}
 
 /// One program, with its heap, its types and its code. Runtimes share nothing but what their hosts give them.
 ///
@@ -170,7 +162,7 @@ impl<'a> Runtime<'a> {
     /// fit it throws `MarshalDirectiveException`. A panic in it aborts.
     pub fn define<M>(&mut self, library: &str, name: &str, function: impl HostFunction<M> + 'a) -> Result<(), Error> {
         // SAFETY: the runtime cannot outlive `'a`, and is borrowed uniquely.
-        unsafe { self.vm().define(library, name, function) }
+        unsafe { define(self.vm(), library, name, function) }
     }
 
     /// Lets the calling thread call into the program. The first call runs the program's module initializers.
@@ -185,17 +177,17 @@ impl<'a> Runtime<'a> {
     ///
     /// It returns at once, takes no lock and uses nothing of the platform, so an interrupt handler may call it.
     pub fn interrupt(&self) {
-        self.vm().interrupt();
+        threads::interrupt(self.vm());
     }
 
     /// Whether an interruption has taken effect: each thread is at a poll, in a wait or in the host.
     pub fn is_paused(&self) -> bool {
-        self.vm().is_interrupted() && self.vm().are_all_blocked()
+        threads::is_interrupted(self.vm()) && threads::are_all_blocked(self.vm())
     }
 
     /// Ends an interruption. Like [`Runtime::terminate`], it uses only [`Threads::unpark`](crate::Threads::unpark).
     pub fn resume(&self) {
-        self.vm().resume();
+        threads::resume(self.vm());
     }
 
     /// Ends the program for good, with status 137, whether or not it is interrupted.
@@ -203,7 +195,7 @@ impl<'a> Runtime<'a> {
     /// Each thread unwinds from its next poll or its wait, and no `catch`, filter or `finally` runs. A thread in a host
     /// function does so when that returns. It takes no lock, and does not wait.
     pub fn terminate(&self) {
-        self.vm().terminate();
+        threads::terminate(self.vm());
     }
 
     /// Has the first thread that an interruption stops run `handler`, and obey its verdict. So one thread and a timer are
@@ -212,7 +204,7 @@ impl<'a> Runtime<'a> {
     /// A runtime has one handler for good, so a second is an error.
     pub fn on_interrupt(&mut self, handler: impl Fn() -> Verdict + Send + Sync + 'a) -> Result<(), Error> {
         // SAFETY: the runtime cannot outlive `'a`, and is borrowed uniquely.
-        unsafe { self.vm().set_interrupt_handler(handler) }
+        unsafe { threads::set_interrupt_handler(self.vm(), handler) }
     }
 
     /// Gives the compiler all its working memory, so that it takes from the platform only what outlives a compilation:
@@ -236,18 +228,21 @@ impl<'a> Runtime<'a> {
     /// An unhandled exception or a fatal error is reported on the error stream, and gives 134.
     pub fn run_main(&self, arguments: &[&str]) -> i32 {
         let vm = self.vm();
-        let status = Thread::attach(vm, |thread| {
+        let status = threads::attach(vm, |thread| {
             run_main(thread, arguments).unwrap_or_else(|abrupt| {
-                thread.report_unhandled(abrupt);
+                exec::report_unhandled(thread, abrupt);
                 ABORT_STATUS
             })
         });
-        let status = vm.end(status.unwrap_or_else(|OutOfMemory| {
-            vm.report(format_args!("Out of memory.\n"));
-            ABORT_STATUS
-        }));
-        vm.join_all();
-        crate::compiled::Jit::report_at_exit(vm);
+        let status = threads::end_program(
+            vm,
+            status.unwrap_or_else(|OutOfMemory| {
+                vm.report(format_args!("Out of memory.\n"));
+                ABORT_STATUS
+            }),
+        );
+        threads::join_all(vm);
+        Jit::report_at_exit(vm);
         vm.counters.run_elapsed_ns.raise_to(vm.platform.monotonic_ns());
         status
     }
@@ -264,7 +259,7 @@ impl<'a> Runtime<'a> {
     ///
     /// It waits up to a second for them to stop.
     pub fn write_thread_stacks(&self, out: &mut dyn core::fmt::Write) -> core::fmt::Result {
-        self.vm().write_stacks(out)
+        threads::write_stacks(self.vm(), out)
     }
 
     /// The method whose machine code holds this address, for a fault report. It takes no lock.
@@ -275,12 +270,12 @@ impl<'a> Runtime<'a> {
 
 impl Drop for Runtime<'_> {
     fn drop(&mut self) {
-        self.vm().end(0);
-        self.vm().join_all();
+        threads::end_program(self.vm(), 0);
+        threads::join_all(self.vm());
         // SAFETY: no thread is attached, as those of the host borrow the runtime and the others are gone.
         unsafe {
             self.vm().embedding.functions.drop_closures();
-            self.vm().drop_interrupt_handler();
+            threads::drop_interrupt_handler(self.vm());
             self.vm.drop_in_place();
         }
     }
@@ -296,23 +291,12 @@ fn run_main(thread: &Thread, arguments: &[&str]) -> Outcome<i32> {
     let signature = main.signature()?;
     let shape = u64::from(!signature.parameters.is_empty()) | u64::from(signature.result.is_some()) << 1;
 
-    let strings = thread.new_array(universe.known(Known::String)?.vector()?.class()?, arguments.len() as i64)?;
+    let strings =
+        objects::new_array(thread, universe.known(Known::String)?.vector()?.class()?, arguments.len() as i64)?;
     for (index, argument) in arguments.iter().enumerate() {
-        thread.set_element(strings, index, Some(thread.new_string(argument)?));
+        objects::set_element(thread, strings, index, Some(objects::new_string(thread, argument)?));
     }
-    thread.initialize_user_modules()?;
+    exec::initialize_user_modules(thread)?;
     log!(debug, "running {}", main);
-    Ok(thread.enter_hook(Hook::RunMain, &[main.to_bits(), shape, strings.to_bits()])? as i32)
-}
-
-impl Thread {
-    pub(super) fn initialize_user_modules(&self) -> Outcome<()> {
-        let universe = self.vm.universe;
-        for index in (0..universe.image.assembly_count()).rev() {
-            if universe.image.assembly(index).is_ok_and(|assembly| assembly.is_user()) {
-                self.initialize(universe.module(index)?.global_type()?)?;
-            }
-        }
-        Ok(())
-    }
+    Ok(exec::enter_hook(thread, Hook::RunMain, &[main.to_bits(), shape, strings.to_bits()])? as i32)
 }

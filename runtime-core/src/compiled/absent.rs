@@ -1,15 +1,10 @@
 //! What stands in for `compiled` where the runtime only interprets.
 
-use crate::Error;
-use crate::api::{Bank, HostFunction};
-use crate::exec::exceptions::{Outcome, Unwind};
-use crate::exec::methods::MethodState;
-use crate::gc::scan::Callee;
-use crate::interp::Completion;
+use crate::exec::MethodState;
+use crate::gc::Callee;
 use crate::stack::{Frame, ManagedFrame};
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
-use crate::support::arguments::Arguments;
+use crate::state::{Thread, Vm};
+use crate::support::{Arguments, Bank, Completion, Error, Outcome, Unwind};
 use cilica_base::{MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_heap::Roots;
 use cilica_lower::{Count, Label};
@@ -69,62 +64,55 @@ impl Jit {
     pub fn report_at_exit(_: &Vm) {}
 }
 
-#[expect(clippy::extra_unused_type_parameters, reason = "only compiled code has an entry for each closure")]
-pub(crate) fn host_entry<F: HostFunction<M>, M>() -> Option<usize> {
-    None
-}
-
 impl ThreadTier {
     pub fn new(_: &Vm) -> Self {
         Self
     }
 }
 
-impl Thread {
-    #[inline]
-    pub(crate) fn is_precompiled(&self, _: Method) -> Result<bool, Unwind> {
-        Ok(false)
-    }
+#[inline]
+pub(crate) fn is_precompiled(_: &Thread, _: Method) -> Result<bool, Unwind> {
+    Ok(false)
+}
 
-    #[inline]
-    pub(crate) fn has_machine_code(&self, _: Method, _: &'static MethodState) -> Result<bool, Unwind> {
-        Ok(false)
-    }
+#[inline]
+pub(crate) fn has_machine_code(_: &Thread, _: Method, _: &'static MethodState) -> Result<bool, Unwind> {
+    Ok(false)
+}
 
-    pub(crate) unsafe fn call_compiled(&self, method: Method, _: Arguments<'_>, _: *mut u8) -> Result<u64, Unwind> {
-        unreachable!("{method} has no machine code")
-    }
+pub(crate) unsafe fn call_compiled(_: &Thread, method: Method, _: Arguments<'_>, _: *mut u8) -> Result<u64, Unwind> {
+    unreachable!("{method} has no machine code")
+}
 
-    #[inline]
-    pub(crate) unsafe fn try_call_in_registers(
-        &self,
-        _: Method,
-        _: &[Bank],
-        _: &[u64],
-        _: Bank,
-    ) -> Option<Outcome<u64>> {
-        None
-    }
+#[inline]
+pub(crate) unsafe fn try_call_in_registers(
+    _: &Thread,
+    _: Method,
+    _: &[Bank],
+    _: &[u64],
+    _: Bank,
+) -> Option<Outcome<u64>> {
+    None
+}
 
-    pub(crate) unsafe fn at_hot_loop(&self, frame: &Frame, count: &Count) -> OsrOutcome {
-        count.set(0);
-        OsrOutcome::Continue(Label(frame.at().0 + 1))
-    }
+pub(crate) unsafe fn at_hot_loop(_: &Thread, frame: &Frame, count: &Count) -> OsrOutcome {
+    count.set(0);
+    OsrOutcome::Continue(Label(frame.at().0 + 1))
+}
 
-    #[inline]
-    pub(crate) fn admit_class(&self, _: &'static Class) -> Outcome<()> {
-        Ok(())
-    }
+#[inline]
+pub(crate) fn admit_class(_: &Thread, _: &'static Class) -> Outcome<()> {
+    Ok(())
+}
 
-    pub(crate) unsafe fn scan_segment(&self, _: *mut Context, _: usize, _: Callee, _: &mut Roots<'_, '_>) -> usize {
-        unreachable!("there are no compiled frames")
-    }
+pub(crate) unsafe fn scan_segment(_: &Thread, _: *mut Context, _: usize, _: Callee, _: &mut Roots<'_, '_>) -> usize {
+    unreachable!("there are no compiled frames")
+}
 
-    pub(crate) unsafe fn walk_segment<B>(
-        &self,
-        _: *mut Context,
-        _: impl FnMut(ManagedFrame) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
-        unreachable!("there are no compiled frames")
-    }
+pub(crate) unsafe fn walk_segment<B>(
+    _: &Thread,
+    _: *mut Context,
+    _: impl FnMut(ManagedFrame) -> ControlFlow<B>,
+) -> ControlFlow<B> {
+    unreachable!("there are no compiled frames")
 }

@@ -1,9 +1,10 @@
 //! The thread that compiles while the program's own go on interpreting.
 
-use crate::exec::exceptions::{Abrupt, Outcome};
-use crate::exec::methods::MethodState;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
+use super::compiler::compile_claimed;
+use crate::exec::MethodState;
+use crate::state::{Thread, Vm};
+use crate::support::{Abrupt, Outcome};
+use crate::{stack, threads};
 use cilica_base::{Mode, Priority, ThreadId};
 use cilica_lower::Label;
 use spin::Mutex;
@@ -52,7 +53,8 @@ impl Background {
         if let Worker::Unstarted = queue.worker {
             queue.worker = Worker::Starting;
             drop(queue);
-            let worker = vm.spawn(Some(STACK), Priority::default(), serve, 0).map_or(Worker::Absent, Worker::Running);
+            let worker =
+                threads::spawn(vm, Some(STACK), Priority::default(), serve, 0).map_or(Worker::Absent, Worker::Running);
             queue = self.0.lock();
             queue.worker = worker;
         }
@@ -75,18 +77,18 @@ impl Background {
 
 fn serve(thread: &Thread, _: usize) -> Outcome<()> {
     // SAFETY: the compiler runs no managed code, and touches no object that can die.
-    unsafe { thread.holding_only(0, || compile_jobs(thread)) }
+    unsafe { stack::holding_only(thread, 0, || compile_jobs(thread)) }
 }
 
 fn compile_jobs(thread: &Thread) -> Outcome<()> {
     let (vm, mut job) = (thread.vm, None);
-    while !vm.has_ended() {
-        thread.park_until(None, || {
+    while !threads::has_ended(vm) {
+        threads::park_until(thread, None, || {
             job = job.or_else(|| vm.jit.background.take());
             job.is_some()
         })?;
         if let Some((state, osr_entry)) = job.take() {
-            thread.compile_claimed(state, osr_entry).map_err(|_| Abrupt::Exit)?;
+            compile_claimed(thread, state, osr_entry).map_err(|_| Abrupt::Exit)?;
             vm.counters.jit_background_methods.increment();
         }
     }

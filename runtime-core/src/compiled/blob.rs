@@ -6,7 +6,7 @@
 use super::compiler::Bailout;
 use super::helpers::Request;
 use super::install::CodeRegistry;
-use crate::state::vm::Vm;
+use crate::state::Vm;
 use cilica_a64::inst::BL;
 use cilica_base::OnceRef;
 use core::sync::atomic::AtomicU16;

@@ -1,7 +1,8 @@
 //! The one buffer that a host may give the compiler for all its working memory.
 
-use crate::exec::exceptions::Unwind;
-use crate::state::thread::Thread;
+use crate::state::Thread;
+use crate::support::Unwind;
+use crate::threads;
 use cilica_base::{Budget, Pages};
 use core::mem::MaybeUninit;
 use spin::Mutex;
@@ -49,23 +50,21 @@ impl Drop for Lease {
     }
 }
 
-impl Thread {
-    /// Waits for any other compilation to give it back.
-    pub(super) fn take_compile_buffer(&self) -> Result<Lease, Unwind> {
-        let buffer = &self.vm.jit.buffer;
-        loop {
-            let mut state = buffer.0.lock();
-            match core::mem::take(&mut *state) {
-                State::Absent => return Ok(Lease(buffer, None)),
-                taken => {
-                    *state = State::Lent;
-                    if let State::Free(bytes) = taken {
-                        return Ok(Lease(buffer, Some(bytes)));
-                    }
+/// Waits for any other compilation to give it back.
+pub(super) fn take_compile_buffer(thread: &Thread) -> Result<Lease, Unwind> {
+    let buffer = &thread.vm.jit.buffer;
+    loop {
+        let mut state = buffer.0.lock();
+        match core::mem::take(&mut *state) {
+            State::Absent => return Ok(Lease(buffer, None)),
+            taken => {
+                *state = State::Lent;
+                if let State::Free(bytes) = taken {
+                    return Ok(Lease(buffer, Some(bytes)));
                 }
             }
-            drop(state);
-            self.yield_to_others()?;
         }
+        drop(state);
+        threads::yield_to_others(thread)?;
     }
 }

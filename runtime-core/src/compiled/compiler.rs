@@ -1,16 +1,20 @@
 //! Running the compiler on one method, inside its memory budget.
 
+use super::buffer::take_compile_buffer;
 use super::hierarchy;
-use super::install::Candidate;
-use crate::exec::exceptions::Unwind;
-use crate::exec::methods::{Body, MethodState};
-use crate::objects::ObjectExt;
-use crate::state::thread::Thread;
-use crate::state::vm::{ABORT_STATUS, Vm};
+use super::hierarchy::admit_class;
+use super::install::{Candidate, install};
+use super::invalidation::sweep_code;
+use super::tiering::start_stress;
+use crate::exec::{self, Body, MethodState};
+use crate::objects::{self, ObjectExt};
+use crate::state::{Thread, Vm};
+use crate::support::{ABORT_STATUS, Unwind};
+use crate::threads;
 use cilica_base::{
-    ArenaKind, AtLimit, Budget, Cause, Compilation, CrashReport, Directive, MemStat, MemStatRow, MemStatTable,
+    ArenaKind, AtLimit, Budget, Cause, Compilation, Counter, Counters, CrashReport, Directive, MemStat, MemStatRow,
+    MemStatTable, MethodFilter, OutOfMemory, Outcome, Text,
 };
-use cilica_base::{Counter, Counters, MethodFilter, OutOfMemory, Outcome, Text};
 use cilica_heap::Object;
 use cilica_jit::ir::{Address, Graph, GuardKind};
 use cilica_jit::{Effort, Request, Speculation};
@@ -88,100 +92,98 @@ struct MethodOptions {
     fails_each_allocation: bool,
 }
 
-impl Thread {
-    /// Compiles the method, or one of its loops, unless that is under way or has been given up.
-    #[inline(never)]
-    pub(super) fn compile(&self, state: &'static MethodState, osr_entry: Option<Label>) -> Result<(), Unwind> {
-        let (vm, tier) = (self.vm, &state.tier);
-        if !vm.jit.is_available() || tier.is_refused.load(Relaxed) {
-            state.calls.set(0);
+/// Compiles the method, or one of its loops, unless that is under way or has been given up.
+#[inline(never)]
+pub(super) fn compile(thread: &Thread, state: &'static MethodState, osr_entry: Option<Label>) -> Result<(), Unwind> {
+    let (vm, tier) = (thread.vm, &state.tier);
+    if !vm.jit.is_available() || tier.is_refused.load(Relaxed) {
+        state.calls.set(0);
+        return Ok(());
+    }
+    while tier.is_compiling.swap(true, Acquire) {
+        if vm.options.mode != cilica_base::Mode::Jit {
             return Ok(());
         }
-        while tier.is_compiling.swap(true, Acquire) {
-            if vm.options.mode != cilica_base::Mode::Jit {
-                return Ok(());
-            }
-            self.yield_to_others()?;
+        threads::yield_to_others(thread)?;
+    }
+    if vm.jit.background.offer(vm, (state, osr_entry)) { Ok(()) } else { compile_claimed(thread, state, osr_entry) }
+}
+
+/// The caller has set [`super::MethodTier::is_compiling`], and this clears it.
+pub(super) fn compile_claimed(
+    thread: &Thread,
+    state: &'static MethodState,
+    osr_entry: Option<Label>,
+) -> Result<(), Unwind> {
+    let tier = &state.tier;
+    let Body::Code(code) = state.body else { unreachable!("only register code is compiled") };
+    let is_done = osr_entry.is_none() && code.method.entry.load(Acquire) != super::Jit::first_entry();
+    let outcome =
+        if is_done || tier.is_refused.load(Relaxed) { Ok(()) } else { compile_now(thread, state, code, osr_entry) };
+    tier.is_compiling.store(false, Release);
+    outcome
+}
+
+/// A name has any length, so it too is written in the compiler's memory.
+fn options_for(thread: &Thread, method: Method) -> Result<MethodOptions, Unwind> {
+    let (vm, options) = (thread.vm, &thread.vm.options);
+    let read = |class: &str| {
+        let selects = |filter: &Option<MethodFilter>| filter.as_ref().is_some_and(|it| it.matches(class, method.name));
+        let default_limit = options.default_compile_limit(vm.platform.memory_size());
+        MethodOptions {
+            class: Text::cut_to_fit(class),
+            directive: options.compile_commands.directive(class, method.name, default_limit),
+            dumps: selects(&options.jit_dump),
+            fails_each_allocation: selects(&options.jit_fail_each_allocation),
         }
-        if vm.jit.background.offer(vm, (state, osr_entry)) { Ok(()) } else { self.compile_claimed(state, osr_entry) }
+    };
+    if options.compile_commands.is_empty() && options.jit_dump.is_none() && options.jit_fail_each_allocation.is_none() {
+        return Ok(read(""));
     }
+    let mut buffer = take_compile_buffer(thread)?;
+    let budget = buffer.budget(vm.platform, None);
+    let arena = budget.arena(ArenaKind::Scratch);
+    Ok(read(arena.format(format_args!("{}", method.owner)).unwrap_or_default()))
+}
 
-    /// The caller has set [`super::MethodTier::is_compiling`], and this clears it.
-    pub(super) fn compile_claimed(&self, state: &'static MethodState, osr_entry: Option<Label>) -> Result<(), Unwind> {
-        let tier = &state.tier;
-        let Body::Code(code) = state.body else { unreachable!("only register code is compiled") };
-        let is_done = osr_entry.is_none() && code.method.entry.load(Acquire) != super::Jit::first_entry();
-        let outcome =
-            if is_done || tier.is_refused.load(Relaxed) { Ok(()) } else { self.compile_now(state, code, osr_entry) };
-        tier.is_compiling.store(false, Release);
-        outcome
-    }
+fn compile_now(
+    thread: &Thread,
+    state: &'static MethodState,
+    code: &'static Code,
+    osr_entry: Option<Label>,
+) -> Result<(), Unwind> {
+    let (vm, method) = (thread.vm, code.method);
+    let job = Job { thread, state, code, osr_entry, options: options_for(thread, method)? };
 
-    /// A name has any length, so it too is written in the compiler's memory.
-    fn options_for(&self, method: Method) -> Result<MethodOptions, Unwind> {
-        let (vm, options) = (self.vm, &self.vm.options);
-        let read = |class: &str| {
-            let selects =
-                |filter: &Option<MethodFilter>| filter.as_ref().is_some_and(|it| it.matches(class, method.name));
-            let default_limit = options.default_compile_limit(vm.platform.memory_size());
-            MethodOptions {
-                class: Text::cut_to_fit(class),
-                directive: options.compile_commands.directive(class, method.name, default_limit),
-                dumps: selects(&options.jit_dump),
-                fails_each_allocation: selects(&options.jit_fail_each_allocation),
+    if job.options.fails_each_allocation {
+        for allocation in 0.. {
+            match job.attempt(Effort::Full, Some(allocation))? {
+                Ok(()) => return Ok(()),
+                Err(Bailout::Injected) => vm.counters.jit_injected_failures.increment(),
+                Err(_) => break,
             }
+        }
+    }
+    let (mut effort, mut has_swept) = (Effort::Full, false);
+    loop {
+        let Err(bailout) = job.attempt(effort, None)? else {
+            start_stress(thread);
+            return Ok(());
         };
-        if options.compile_commands.is_empty()
-            && options.jit_dump.is_none()
-            && options.jit_fail_each_allocation.is_none()
-        {
-            return Ok(read(""));
-        }
-        let mut buffer = self.take_compile_buffer()?;
-        let budget = buffer.budget(vm.platform, None);
-        let arena = budget.arena(ArenaKind::Scratch);
-        Ok(read(arena.format(format_args!("{}", method.owner)).unwrap_or_default()))
-    }
-
-    fn compile_now(
-        &self,
-        state: &'static MethodState,
-        code: &'static Code,
-        osr_entry: Option<Label>,
-    ) -> Result<(), Unwind> {
-        let (vm, method) = (self.vm, code.method);
-        let job = Job { thread: self, state, code, osr_entry, options: self.options_for(method)? };
-
-        if job.options.fails_each_allocation {
-            for allocation in 0.. {
-                match job.attempt(Effort::Full, Some(allocation))? {
-                    Ok(()) => return Ok(()),
-                    Err(Bailout::Injected) => vm.counters.jit_injected_failures.increment(),
-                    Err(_) => break,
-                }
+        bailout.counter(&vm.counters).increment();
+        log!(info, "not compiling {}: {}", method, bailout);
+        match bailout {
+            // Each time, one more method has a second target, so this ends.
+            Bailout::StaleAssumption => {}
+            Bailout::Budget if effort == Effort::Full => effort = Effort::Cheap,
+            Bailout::CodeCacheFull if !has_swept && vm.jit.registry.lock().retired.is_some() => {
+                sweep_code(thread);
+                has_swept = true;
             }
-        }
-        let (mut effort, mut has_swept) = (Effort::Full, false);
-        loop {
-            let Err(bailout) = job.attempt(effort, None)? else {
-                self.start_stress();
+            _ => {
+                state.tier.is_refused.store(true, Relaxed);
+                vm.counters.jit_refused_methods.increment();
                 return Ok(());
-            };
-            bailout.counter(&vm.counters).increment();
-            log!(info, "not compiling {}: {}", method, bailout);
-            match bailout {
-                // Each time, one more method has a second target, so this ends.
-                Bailout::StaleAssumption => {}
-                Bailout::Budget if effort == Effort::Full => effort = Effort::Cheap,
-                Bailout::CodeCacheFull if !has_swept && vm.jit.registry.lock().retired.is_some() => {
-                    self.sweep_code();
-                    has_swept = true;
-                }
-                _ => {
-                    state.tier.is_refused.store(true, Relaxed);
-                    vm.counters.jit_refused_methods.increment();
-                    return Ok(());
-                }
             }
         }
     }
@@ -189,7 +191,7 @@ impl Thread {
 
 impl Job<'_> {
     fn attempt(&self, effort: Effort, failing_at: Option<usize>) -> Result<Result<(), Bailout>, Unwind> {
-        let (vm, mut buffer) = (self.thread.vm, self.thread.take_compile_buffer()?);
+        let (vm, mut buffer) = (self.thread.vm, take_compile_buffer(self.thread)?);
         let started = vm.platform.monotonic_ns();
         let (class, directive) = (self.options.class.as_str(), &self.options.directive);
         let mut budget = buffer.budget(vm.platform, directive.limit);
@@ -219,7 +221,7 @@ impl Job<'_> {
                 },
                 duration_ns: vm.platform.monotonic_ns() - started,
                 recompilations,
-                thread: self.thread.id(),
+                thread: threads::thread_id(self.thread),
             };
             record(vm, MemStatRow::new(&budget, compilation), statistics);
         }
@@ -227,7 +229,7 @@ impl Job<'_> {
         match refusal {
             Some(refusal) if directive.at_limit == AtLimit::Crash => {
                 vm.report(format_args!("{}", CrashReport { class, method: self.code.method.name, refusal: &refusal }));
-                Err(self.thread.exit(ABORT_STATUS))
+                Err(threads::exit(self.thread, ABORT_STATUS))
             }
             _ => Ok(outcome),
         }
@@ -257,7 +259,7 @@ impl Job<'_> {
         let request = Request { code: self.code, osr_entry: self.osr_entry, effort, speculation };
         let (graph_arena, code_arena) = (budget.arena(ArenaKind::Ir), budget.arena(ArenaKind::Code));
         // The compiler touches no object that can die, so a collection need not wait for it.
-        let (graph, mut compiled) = thread.blocked(|| -> Result<_, Bailout> {
+        let (graph, mut compiled) = threads::blocked(thread, || -> Result<_, Bailout> {
             let graph = cilica_jit::optimize(&request, &RuntimeQueries { job: self }, &graph_arena).map_err(
                 |error| match error {
                     cilica_jit::Error::OutOfMemory => Bailout::OutOfMemory,
@@ -267,7 +269,9 @@ impl Job<'_> {
             budget.set_nodes(graph.value_count());
 
             let resolve = |address| match address {
-                Address::Symbol(symbol) => vm.address_of(symbol).map(|address| address as u64).map_err(|_| OutOfMemory),
+                Address::Symbol(symbol) => {
+                    objects::address_of(vm, symbol).map(|address| address as u64).map_err(|_| OutOfMemory)
+                }
                 Address::Object(object, _) => Ok(object as u64),
                 Address::Error(failure) => Ok(core::ptr::from_ref(failure.0) as u64),
             };
@@ -294,15 +298,13 @@ impl Job<'_> {
             if let Address::Symbol(Symbol::Class(ty)) = *address
                 && !ty.is_abstract()
             {
-                ty.class().ok().and_then(|class| thread.admit_class(class).ok()).ok_or(OutOfMemory)?;
+                ty.class().ok().and_then(|class| admit_class(thread, class).ok()).ok_or(OutOfMemory)?;
             }
         }
-        thread.install(Candidate {
-            graph: &graph,
-            compiled: &mut compiled,
-            method_state: self.state,
-            osr_entry: self.osr_entry,
-        })?;
+        install(
+            thread,
+            Candidate { graph: &graph, compiled: &mut compiled, method_state: self.state, osr_entry: self.osr_entry },
+        )?;
         log!(debug, "compiled {}, {} bytes", method, size_of_val(compiled.words));
         Ok(())
     }
@@ -337,7 +339,7 @@ impl RuntimeQueries<'_> {
 
 impl cilica_jit::Runtime for RuntimeQueries<'_> {
     fn code(&self, method: Method) -> Option<&'static Code> {
-        match self.vm().method_state(method).ok()?.body {
+        match exec::method_state(self.vm(), method).ok()?.body {
             Body::Code(code) => Some(code),
             Body::Native(_) | Body::Host(_) => None,
         }
@@ -357,7 +359,7 @@ impl cilica_jit::Runtime for RuntimeQueries<'_> {
     }
 
     fn read_static(&self, ty: Ty, offset: u32, scalar: Scalar) -> Option<u64> {
-        let (statics, mut bits) = (self.vm().statics(ty).ok()?, 0_u64);
+        let (statics, mut bits) = (objects::statics_of(self.vm(), ty).ok()?, 0_u64);
         // SAFETY: the optimizer asks for a field that the code reads, and that no longer changes.
         unsafe { (&raw mut bits).cast::<u8>().copy_from(statics.field(offset as usize), scalar.size() as usize) };
         Some(evaluate::normalize(scalar, bits))
@@ -376,7 +378,7 @@ impl cilica_jit::Runtime for RuntimeQueries<'_> {
 
     fn has_guard_failed(&self, code: &'static Code, at: Label, kind: GuardKind) -> bool {
         self.job.state.tier.has_too_many_guard_failures()
-            || self.vm().method_state(code.method).is_ok_and(|state| state.tier.has_guard_failed_at(at, kind))
+            || exec::method_state(self.vm(), code.method).is_ok_and(|state| state.tier.has_guard_failed_at(at, kind))
     }
 
     fn verifies(&self) -> bool {

@@ -1,7 +1,9 @@
 //! The machine's registers, as the stubs store and load them.
 
+use crate::support::copy_plain;
 use cilica_a64::Reg;
-use cilica_lower::abi::{self, Location};
+use cilica_lower::abi;
+use cilica_lower::abi::Location;
 use cilica_types::{Scalar, Storage};
 
 /// x16 to x18, v30 and v31 are not kept.
@@ -23,10 +25,13 @@ pub(super) const LR: usize = 30;
 pub(super) type SmallStruct = [u64; 4];
 
 impl Context {
+    /// Where the vector registers start. A direct call to the host stores nothing from there on.
+    pub const PARTIAL_SIZE: usize = core::mem::offset_of!(Self, v);
+
     /// A direct call to the host stores only x19 to x30, just above its record, so that the context starts below the
     /// record. Gives the end of that call's frame, if this is one.
     pub(super) fn partial_frame_end(context: *const Self, link: usize) -> Option<usize> {
-        (context.addr() < link).then(|| context.addr() + core::mem::offset_of!(Self, v))
+        (context.addr() < link).then(|| context.addr() + Self::PARTIAL_SIZE)
     }
 
     /// An X register, or the low half of a V register.
@@ -51,9 +56,7 @@ pub(super) trait ValueRegisters {
         match storage {
             Storage::Scalar(_) => bytes[0] = value,
             // SAFETY: the caller's promise, and a struct that has registers is small.
-            Storage::Struct(layout) => unsafe {
-                crate::interp::copy_plain(bytes.as_mut_ptr() as u64, value, layout.size)
-            },
+            Storage::Struct(layout) => unsafe { copy_plain(bytes.as_mut_ptr() as u64, value, layout.size) },
         }
         match location {
             Location::General { first, count } => {
@@ -101,7 +104,7 @@ pub(super) trait ValueRegisters {
         let bytes = self.take(location);
         if let Storage::Struct(layout) = storage {
             // SAFETY: the caller's promise.
-            unsafe { crate::interp::copy_plain(place as u64, bytes.as_ptr() as u64, layout.size) };
+            unsafe { copy_plain(place as u64, bytes.as_ptr() as u64, layout.size) };
         }
         bytes[0]
     }

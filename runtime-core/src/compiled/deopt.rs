@@ -10,16 +10,17 @@
 //! took over a loop hands its outermost frame back to the interpreter that entered it instead, so an activation that
 //! changes tier many times uses no more stack.
 
-use super::calls::{Next, result_storage, returns_in_buffer};
+use super::calls::{Next, complete, result_storage, returns_in_buffer};
 use super::context::{Context, SmallStruct, ValueRegisters};
 use super::frames::{CompiledFrame, Origin, end_segment};
 use super::function::Function;
 use super::stubs::Ending;
-use crate::exec::exceptions::{Outcome, Unwind};
-use crate::interp::{self, Completion, Safepoint};
-use crate::stack::{Activation, Block, Frame};
-use crate::state::thread::Thread;
-use crate::support::arguments::{FromBits, ToBits};
+use super::tiering::note_guard_failure;
+use crate::interp::{self, Safepoint};
+use crate::stack::{self, Activation, Block, Frame};
+use crate::state::Thread;
+use crate::support::{ABORT_STATUS, Completion, FromBits, Outcome, ToBits, Unwind, copy_plain};
+use crate::{exec, objects, threads};
 use cilica_base::Fallible;
 use cilica_codegen::{SiteKind, Source, State, StateEntry};
 use cilica_heap::Object;
@@ -79,13 +80,16 @@ impl Rebuilder<'_> {
         let classes =
             self.state.map_while(|entry| if let StateEntry::Object { class } = entry { Some(class) } else { None });
         if let count @ 1.. = classes.clone().count() {
-            let objects =
-                thread.new_essential(thread.vm.universe.known(Known::Object)?.vector()?.class()?, count as u32)?;
+            let objects = objects::new_essential(
+                thread,
+                thread.vm.universe.known(Known::Object)?.vector()?.class()?,
+                count as u32,
+            )?;
             self.objects = Some(objects);
             for (index, class) in classes.enumerate() {
                 // SAFETY: the state says that this is a class.
                 let class = unsafe { <&Class>::from_bits(self.value(class)) };
-                thread.set_element(objects, index, Some(thread.new_essential(class, 0)?));
+                objects::set_element(thread, objects, index, Some(objects::new_essential(thread, class, 0)?));
             }
         }
         for entry in self.state {
@@ -151,7 +155,7 @@ impl Rebuilder<'_> {
                 Some(Completion::Unwind(unwind)) => Err(unwind),
                 Some(Completion::TailCall) => {
                     let (method, arguments) = self.thread.tail_call.take();
-                    self.thread.call(method, arguments, place)
+                    exec::call(self.thread, method, arguments, place)
                 }
             };
             match value {
@@ -198,7 +202,7 @@ impl Rebuilder<'_> {
                 if moved == place {
                     continue;
                 }
-                interp::copy_plain(place, moved, home.size);
+                copy_plain(place, moved, home.size);
                 for register in (0..code.registers.len()).map(|index| Reg(index as u16)) {
                     let offset = frame.get(register).wrapping_sub(moved);
                     if offset < home.size.into()
@@ -235,70 +239,67 @@ fn is_frame(entry: &StateEntry) -> bool {
     matches!(entry, StateEntry::Frame { .. })
 }
 
-impl Thread {
-    /// Runs the context's innermost frame to its end in the interpreter.
-    ///
-    /// # Safety
-    /// The context is the thread's innermost, and its frame is patched or at a guard.
-    #[inline(never)]
-    pub(super) unsafe fn deoptimize(&self, context: *mut Context, cause: Cause) -> Next {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let frame = CompiledFrame::innermost(self.vm, context).filter(|_| super::HAS_JIT);
-            let Some(frame @ CompiledFrame { origin: Origin::Jit(function, site), .. }) = frame else {
-                unreachable!("only the JIT's frames deoptimize")
-            };
-            let (root, is_osr, stack_bytes) =
-                (function.code(), function.osr_entry.is_some(), function.frame.stack_bytes);
-            let state = site.state(function.states).expect("a site that deoptimizes has a state");
-            let method = function.scope(site.scope).code.method;
-            match site.kind {
-                SiteKind::Guard(kind) => {
-                    log!(
-                        debug,
-                        "deoptimizing {} at {} {}: its {} guard failed",
-                        root.method,
-                        method,
-                        site.label,
-                        format_args!("{kind:?}")
-                    );
-                    self.note_guard_failure(function, site, kind);
-                }
-                _ => log!(debug, "deoptimizing {} at {} {}: its frame was patched", root.method, method, site.label),
+/// Runs the context's innermost frame to its end in the interpreter.
+///
+/// # Safety
+/// The context is the thread's innermost, and its frame is patched or at a guard.
+#[inline(never)]
+pub(super) unsafe fn deoptimize(thread: &Thread, context: *mut Context, cause: Cause) -> Next {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let frame = CompiledFrame::innermost(thread.vm, context).filter(|_| super::HAS_JIT);
+        let Some(frame @ CompiledFrame { origin: Origin::Jit(function, site), .. }) = frame else {
+            unreachable!("only the JIT's frames deoptimize")
+        };
+        let (root, is_osr, stack_bytes) = (function.code(), function.osr_entry.is_some(), function.frame.stack_bytes);
+        let state = site.state(function.states).expect("a site that deoptimizes has a state");
+        let method = function.scope(site.scope).code.method;
+        match site.kind {
+            SiteKind::Guard(kind) => {
+                log!(
+                    debug,
+                    "deoptimizing {} at {} {}: its {} guard failed",
+                    root.method,
+                    method,
+                    site.label,
+                    format_args!("{kind:?}")
+                );
+                note_guard_failure(thread, function, site, kind);
             }
-
-            let blocks = if function.frame.has_localloc { (*context).sp..frame.base } else { 0..0 };
-            let mut rebuilder =
-                Rebuilder { thread: self, frame, function, registers: *context, state, cause, objects: None, blocks };
-            let exception = self.header.exception.get();
-            if rebuilder.restore_memory().is_err() {
-                self.vm.report(format_args!("Out of memory while deoptimizing {}.\n", root.method));
-                return Err(self.exit(crate::state::vm::ABORT_STATUS));
-            }
-            self.header.exception.set(exception);
-            let depth = state.filter(is_frame).count() - 1;
-            self.vm.counters.deopt_inlined_frames.add(depth as u64);
-            frame.pop(&mut *context);
-
-            // The state is read until the innermost frame has started, and after that the function may be freed.
-            if let Some(Activation::Interpreted(interpreted)) = self.activations().nth(1)
-                && is_osr
-                && !allocates_on_stack(root)
-                && let Ok(ending) = rebuilder.hand_back(depth, &*interpreted)
-            {
-                self.vm.counters.deopt_osr_frames.increment();
-                return Ok(end_segment(&mut *context, ending));
-            }
-
-            let mut small_result = SmallStruct::default();
-            let result = match self.activations().nth(1) {
-                _ if !returns_in_buffer(root.signature) => small_result.as_mut_ptr().cast(),
-                Some(Activation::Interpreted(interpreted)) if is_osr => (*interpreted).result,
-                _ => rebuilder.result_buffer(depth),
-            };
-            let completion = rebuilder.run(depth, result);
-            self.complete(context, root.signature, stack_bytes as usize, completion, result)
+            _ => log!(debug, "deoptimizing {} at {} {}: its frame was patched", root.method, method, site.label),
         }
+
+        let blocks = if function.frame.has_localloc { (*context).sp..frame.base } else { 0..0 };
+        let mut rebuilder =
+            Rebuilder { thread, frame, function, registers: *context, state, cause, objects: None, blocks };
+        let exception = thread.header.exception.get();
+        if rebuilder.restore_memory().is_err() {
+            thread.vm.report(format_args!("Out of memory while deoptimizing {}.\n", root.method));
+            return Err(threads::exit(thread, ABORT_STATUS));
+        }
+        thread.header.exception.set(exception);
+        let depth = state.filter(is_frame).count() - 1;
+        thread.vm.counters.deopt_inlined_frames.add(depth as u64);
+        frame.pop(&mut *context);
+
+        // The state is read until the innermost frame has started, and after that the function may be freed.
+        if let Some(Activation::Interpreted(interpreted)) = stack::activations(thread).nth(1)
+            && is_osr
+            && !allocates_on_stack(root)
+            && let Ok(ending) = rebuilder.hand_back(depth, &*interpreted)
+        {
+            thread.vm.counters.deopt_osr_frames.increment();
+            return Ok(end_segment(&mut *context, ending));
+        }
+
+        let mut small_result = SmallStruct::default();
+        let result = match stack::activations(thread).nth(1) {
+            _ if !returns_in_buffer(root.signature) => small_result.as_mut_ptr().cast(),
+            Some(Activation::Interpreted(interpreted)) if is_osr => (*interpreted).result,
+            _ => rebuilder.result_buffer(depth),
+        };
+        let completion = rebuilder.run(depth, result);
+        complete(thread, context, root.signature, stack_bytes as usize, completion, result)
     }
 }
 

@@ -2,14 +2,14 @@
 
 use super::calls::Next;
 use super::context::{Context, FP, LR};
-use super::deopt::Cause;
+use super::deopt::{Cause, deoptimize};
 use super::function::Function;
 use super::precompiled::Return;
-use super::stubs::{self, Ending};
-use crate::exec::exceptions::Unwind;
-use crate::stack::{Activation, ManagedFrame};
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
+use super::stubs;
+use super::stubs::Ending;
+use crate::stack::{self, Activation, ManagedFrame};
+use crate::state::{Thread, Vm};
+use crate::support::Unwind;
 use cilica_codegen::{Frame, Site, SiteKind};
 use core::ops::ControlFlow;
 
@@ -154,7 +154,7 @@ pub(super) unsafe fn of_segment(vm: &Vm, context: *mut Context) -> impl Iterator
 /// # Safety
 /// The thread is stopped, or is the calling one.
 pub(super) unsafe fn of_thread(thread: &Thread) -> impl Iterator<Item = CompiledFrame> {
-    let contexts = thread.activations().filter_map(|activation| match activation {
+    let contexts = stack::activations(thread).filter_map(|activation| match activation {
         Activation::Compiled(context) => Some(context),
         _ => None,
     });
@@ -168,55 +168,51 @@ pub(super) fn end_segment(context: &mut Context, ending: Ending) -> usize {
     stubs::end_call as *const () as usize
 }
 
-impl Thread {
-    /// # Safety
-    /// The context is one of this thread's.
-    pub(crate) unsafe fn walk_segment<B>(
-        &self,
-        context: *mut Context,
-        mut visit: impl FnMut(ManagedFrame) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
-        // SAFETY: the caller's promise.
-        for frame in unsafe { of_segment(self.vm, context) } {
-            let environment = frame.environment();
-            match (frame.origin, self.vm.jit.precompiled()) {
-                (Origin::Jit(function, site), _) => {
-                    function
-                        .inline_chain(site)
-                        .try_for_each(|(code, at)| visit(ManagedFrame { code, at, environment }))?;
-                }
-                (Origin::Precompiled(Return { function, site, .. }), Some(code)) => {
-                    match code.walk(self.vm, &function, site, environment, &mut visit) {
-                        Ok(flow) => flow?,
-                        Err(error) => self.walk_failure.set(Some(error)),
-                    }
-                }
-                (Origin::Precompiled(..), None) => unreachable!("the frame came from the image"),
+/// # Safety
+/// The context is one of this thread's.
+pub(crate) unsafe fn walk_segment<B>(
+    thread: &Thread,
+    context: *mut Context,
+    mut visit: impl FnMut(ManagedFrame) -> ControlFlow<B>,
+) -> ControlFlow<B> {
+    // SAFETY: the caller's promise.
+    for frame in unsafe { of_segment(thread.vm, context) } {
+        let environment = frame.environment();
+        match (frame.origin, thread.vm.jit.precompiled()) {
+            (Origin::Jit(function, site), _) => {
+                function.inline_chain(site).try_for_each(|(code, at)| visit(ManagedFrame { code, at, environment }))?;
             }
+            (Origin::Precompiled(Return { function, site, .. }), Some(code)) => {
+                match code.walk(thread.vm, &function, site, environment, &mut visit) {
+                    Ok(flow) => flow?,
+                    Err(error) => thread.walk_failure.set(Some(error)),
+                }
+            }
+            (Origin::Precompiled(..), None) => unreachable!("the frame came from the image"),
         }
-        ControlFlow::Continue(())
     }
+    ControlFlow::Continue(())
+}
 
-    /// The second pass, up to the next handler or the end of the segment.
-    ///
-    /// # Safety
-    /// The context is the thread's innermost.
-    #[inline(never)]
-    pub(super) unsafe fn unwind_segment(&self, context: *mut Context, unwind: Unwind) -> Next {
-        // SAFETY: the caller's promise.
-        unsafe {
-            while let Some(frame) = CompiledFrame::innermost(self.vm, context) {
-                match (unwind, frame.landing()) {
-                    (Unwind::Exception, Some(_)) if frame.is_patched => {
-                        return self.deoptimize(context, Cause::Exception);
-                    }
-                    (Unwind::Exception, Some(landing)) => return Ok(landing),
-                    (Unwind::Exception, None) => frame.pop(&mut *context),
-                    // The frame may be incomplete, and no register matters any more.
-                    (Unwind::Exit, _) => ((*context).x[FP], (*context).x[LR]) = (frame.read(0), frame.read(8)),
+/// The second pass, up to the next handler or the end of the segment.
+///
+/// # Safety
+/// The context is the thread's innermost.
+#[inline(never)]
+pub(super) unsafe fn unwind_segment(thread: &Thread, context: *mut Context, unwind: Unwind) -> Next {
+    // SAFETY: the caller's promise.
+    unsafe {
+        while let Some(frame) = CompiledFrame::innermost(thread.vm, context) {
+            match (unwind, frame.landing()) {
+                (Unwind::Exception, Some(_)) if frame.is_patched => {
+                    return deoptimize(thread, context, Cause::Exception);
                 }
+                (Unwind::Exception, Some(landing)) => return Ok(landing),
+                (Unwind::Exception, None) => frame.pop(&mut *context),
+                // The frame may be incomplete, and no register matters any more.
+                (Unwind::Exit, _) => ((*context).x[FP], (*context).x[LR]) = (frame.read(0), frame.read(8)),
             }
-            Ok(end_segment(&mut *context, if unwind == Unwind::Exit { Ending::Exit } else { Ending::Exception }))
         }
+        Ok(end_segment(&mut *context, if unwind == Unwind::Exit { Ending::Exit } else { Ending::Exception }))
     }
 }

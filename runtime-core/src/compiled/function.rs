@@ -1,6 +1,6 @@
 //! One piece of compiled code, and what the runtime keeps about it.
 
-use crate::exec::methods::MethodState;
+use crate::exec::MethodState;
 use cilica_codegen::{Frame, LiveRange, Site};
 use cilica_jit::ir::{Scope, ScopeData};
 use cilica_lower::{Code, Label};

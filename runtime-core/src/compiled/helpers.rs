@@ -1,14 +1,17 @@
 //! What compiled code asks of the runtime.
 
-use super::calls::Next;
+use super::calls::{Next, enter_method};
 use super::context::{Context, LR};
-use super::deopt::Cause;
+use super::deopt::{Cause, deoptimize};
+use super::frames::unwind_segment;
+use super::precompiled::leave_precompiled;
 use super::stubs;
-use crate::exec::exceptions::{Abrupt, Outcome};
-use crate::objects::ObjectExt;
-use crate::stack::Activation;
-use crate::state::thread::Thread;
-use crate::support::arguments::{FromBits, ToBits};
+use super::tiering::stress_frames;
+use crate::objects::{self, ObjectExt};
+use crate::stack::{self, Activation};
+use crate::state::Thread;
+use crate::support::{Abrupt, FromBits, Outcome, ToBits, Unwind};
+use crate::{exec, threads};
 use cilica_codegen::{SLOW_ARGUMENTS, SLOW_RESULT, Stub};
 use cilica_heap::Object;
 use cilica_jit::ir::Helper;
@@ -16,12 +19,12 @@ use cilica_types::{Class, Dispatch, Fault, LoadError, Method, Ty};
 
 /// What a veneer passes to [`stubs::enter_runtime`] in x17. Null stands for a call to the method in x9.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Request {
+pub(crate) enum Request {
     Stub(Stub),
     /// A frame has returned into the shared blob, and x30 is just past its entry.
     BlobEntry,
     /// A host function has failed, and the first pass is over.
-    Unwind(crate::exec::exceptions::Unwind),
+    Unwind(Unwind),
 }
 
 /// Where a request's veneer branches to.
@@ -56,114 +59,120 @@ pub(super) fn address_for(request: Request) -> usize {
 /// Only [`stubs::enter_runtime`] calls this.
 pub(super) unsafe extern "C" fn serve(context: *mut Context, request: Option<&Request>, thread: &Thread) -> usize {
     // SAFETY: the stub has just stored the context, above this frame.
-    thread.with_activation(Activation::Compiled(context), || unsafe {
+    stack::with_activation(thread, Activation::Compiled(context), || unsafe {
         let mut next = match request {
-            None => thread.enter_method(context),
-            Some(&Request::Stub(stub)) => thread.serve_stub(context, stub),
+            None => enter_method(thread, context),
+            Some(&Request::Stub(stub)) => serve_stub(thread, context, stub),
             Some(&Request::Unwind(unwind)) => Err(unwind),
             Some(Request::BlobEntry) => {
                 (*context).x[LR] -= 4;
-                thread.deoptimize(context, Cause::Return)
+                deoptimize(thread, context, Cause::Return)
             }
         };
         loop {
             match next {
                 Ok(address) => break address,
-                Err(unwind) => next = thread.unwind_segment(context, unwind),
+                Err(unwind) => next = unwind_segment(thread, context, unwind),
             }
         }
     })
 }
 
-impl Thread {
-    /// # Safety
-    /// The context is that of a call to this stub, and the thread's innermost.
-    #[inline(never)]
-    unsafe fn serve_stub(&self, context: *mut Context, stub: Stub) -> Next {
-        // SAFETY: the caller's promise. The context is borrowed only briefly, as an invalidation may patch it at any poll.
-        unsafe {
-            let slow = SLOW_ARGUMENTS.map(|register| *(*context).word(register));
-            match stub {
-                Stub::Call(helper) => {
-                    let arguments = [(*context).x[0], (*context).x[1], (*context).x[2]];
-                    let result = self.run_helper(helper, arguments)?;
-                    (*context).x[0] = result;
-                }
-                Stub::Slow(helper) => {
-                    let result = self.run_helper(helper, slow)?;
-                    *(*context).word(SLOW_RESULT) = result;
-                }
-                Stub::Throw(fault) => return Err(self.raise(fault.into())),
-                Stub::Poll => {
-                    self.require_stack_down_to((*context).sp)?;
-                    self.holding_only(0, || self.poll())?;
-                    self.stress_frames(context);
-                }
-                Stub::CheckStack if !self.has_stack_down_to(slow[0] as usize) => return Err(self.stack_overflow()),
-                Stub::CheckStack => {}
-                Stub::Deoptimize => return self.deoptimize(context, Cause::Guard),
-                Stub::DeoptimizeOnReturn => return self.deoptimize(context, Cause::Return),
+/// # Safety
+/// The context is that of a call to this stub, and the thread's innermost.
+#[inline(never)]
+unsafe fn serve_stub(thread: &Thread, context: *mut Context, stub: Stub) -> Next {
+    // SAFETY: the caller's promise. The context is borrowed only briefly, as an invalidation may patch it at any poll.
+    unsafe {
+        let slow = SLOW_ARGUMENTS.map(|register| *(*context).word(register));
+        match stub {
+            Stub::Call(helper) => {
+                let arguments = [(*context).x[0], (*context).x[1], (*context).x[2]];
+                let result = run_helper(thread, helper, arguments)?;
+                (*context).x[0] = result;
             }
-            Ok((*context).x[LR] as usize)
+            Stub::Slow(helper) => {
+                let result = run_helper(thread, helper, slow)?;
+                *(*context).word(SLOW_RESULT) = result;
+            }
+            Stub::Throw(fault) => return Err(exec::raise(thread, fault.into())),
+            Stub::Poll => {
+                exec::require_stack_down_to(thread, (*context).sp)?;
+                stack::holding_only(thread, 0, || threads::poll(thread))?;
+                stress_frames(thread, context);
+            }
+            Stub::CheckStack if !stack::has_stack_down_to(thread, slow[0] as usize) => {
+                return Err(exec::stack_overflow(thread));
+            }
+            Stub::CheckStack => {}
+            Stub::Deoptimize => return deoptimize(thread, context, Cause::Guard),
+            Stub::DeoptimizeOnReturn => return deoptimize(thread, context, Cause::Return),
+        }
+        Ok((*context).x[LR] as usize)
+    }
+}
+
+/// # Safety
+/// The arguments are those that the helper takes.
+#[inline]
+unsafe fn run_helper(thread: &Thread, helper: Helper, arguments: [u64; 3]) -> Result<u64, Unwind> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match helper {
+            Helper::Resume => {
+                Err(exec::resume_unwinding(thread, Object::from_bits(arguments[0]), arguments[1] as usize))
+            }
+            _ => try_helper(thread, helper, arguments).map_err(|abrupt| exec::raise(thread, abrupt)),
         }
     }
+}
 
-    /// # Safety
-    /// The arguments are those that the helper takes.
-    #[inline]
-    unsafe fn run_helper(&self, helper: Helper, arguments: [u64; 3]) -> Result<u64, crate::exec::exceptions::Unwind> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            match helper {
-                Helper::Resume => Err(self.resume(Object::from_bits(arguments[0]), arguments[1] as usize)),
-                _ => self.try_helper(helper, arguments).map_err(|abrupt| self.raise(abrupt)),
+/// # Safety
+/// As for `run_helper`.
+unsafe fn try_helper(thread: &Thread, helper: Helper, [first, second, _]: [u64; 3]) -> Outcome<u64> {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let object = || Option::<Object>::from_bits(first).ok_or(Fault::NullReference);
+        Ok(match helper {
+            Helper::Throw => return Err(Abrupt::Throw(object()?)),
+            Helper::Rethrow => return Err(Abrupt::Rethrow(object()?)),
+            Helper::Fail => return Err((*(first as *const LoadError)).into()),
+            Helper::New => {
+                stack::holding_only(thread, 0, || objects::new_object(thread, <&Class>::from_bits(first)))?.to_bits()
             }
-        }
-    }
-
-    /// # Safety
-    /// As for `run_helper`.
-    unsafe fn try_helper(&self, helper: Helper, [first, second, _]: [u64; 3]) -> Outcome<u64> {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let object = || Option::<Object>::from_bits(first).ok_or(Fault::NullReference);
-            Ok(match helper {
-                Helper::Throw => return Err(Abrupt::Throw(object()?)),
-                Helper::Rethrow => return Err(Abrupt::Rethrow(object()?)),
-                Helper::Fail => return Err((*(first as *const LoadError)).into()),
-                Helper::New => self.holding_only(0, || self.new_object(<&Class>::from_bits(first)))?.to_bits(),
-                Helper::NewArray => {
-                    self.holding_only(0, || self.new_array(<&Class>::from_bits(first), second as i64))?.to_bits()
-                }
-                Helper::InitClass => self.initialize(Ty::from_bits(first))?.to_bits(),
-                Helper::ThreadStatics => self.thread_statics(Ty::from_bits(first))?.to_bits(),
-                Helper::TypeObjectOf => self.vm.type_object(object()?.class().ty)?.to_bits(),
-                Helper::FindMethod => {
-                    self.find_target(object()?, Dispatch { method: Method::from_bits(second), slot: None })?.to_bits()
-                }
-                Helper::Hot => {
-                    self.leave_precompiled(Method::from_bits(first));
+            Helper::NewArray => stack::holding_only(thread, 0, || {
+                objects::new_array(thread, <&Class>::from_bits(first), second as i64)
+            })?
+            .to_bits(),
+            Helper::InitClass => exec::initialize(thread, Ty::from_bits(first))?.to_bits(),
+            Helper::ThreadStatics => objects::thread_statics(thread, Ty::from_bits(first))?.to_bits(),
+            Helper::TypeObjectOf => objects::type_object(thread.vm, object()?.class().ty)?.to_bits(),
+            Helper::FindMethod => {
+                exec::find_target(thread, object()?, Dispatch { method: Method::from_bits(second), slot: None })?
+                    .to_bits()
+            }
+            Helper::Hot => {
+                leave_precompiled(thread, Method::from_bits(first));
+                0
+            }
+            Helper::IsInstance => {
+                if exec::is_instance(thread, object()?, Ty::from_bits(second))? {
+                    first
+                } else {
                     0
                 }
-                Helper::IsInstance => {
-                    if self.is_instance(object()?, Ty::from_bits(second))? {
-                        first
-                    } else {
-                        0
-                    }
-                }
-                Helper::CheckCast => self.check_cast(object()?, Ty::from_bits(second))?.to_bits(),
-                Helper::CheckUnbox => self.check_unbox(object()?, Ty::from_bits(second))?.to_bits(),
-                Helper::CheckStore => self.check_store(object()?, Object::from_bits(second))?.to_bits(),
-                Helper::Resume
-                | Helper::MoveBytes
-                | Helper::MoveReferences
-                | Helper::FillBytes
-                | Helper::RemainderF32
-                | Helper::RemainderF64 => {
-                    unreachable!("{helper:?} has its own way in")
-                }
-            })
-        }
+            }
+            Helper::CheckCast => exec::check_cast(thread, object()?, Ty::from_bits(second))?.to_bits(),
+            Helper::CheckUnbox => exec::check_unbox(thread, object()?, Ty::from_bits(second))?.to_bits(),
+            Helper::CheckStore => exec::check_store(thread, object()?, Object::from_bits(second))?.to_bits(),
+            Helper::Resume
+            | Helper::MoveBytes
+            | Helper::MoveReferences
+            | Helper::FillBytes
+            | Helper::RemainderF32
+            | Helper::RemainderF64 => {
+                unreachable!("{helper:?} has its own way in")
+            }
+        })
     }
 }

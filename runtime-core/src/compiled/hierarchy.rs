@@ -6,9 +6,9 @@
 
 use super::function::{LinkKind, Status};
 use super::install::CodeRegistry;
-use crate::exec::exceptions::Outcome;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
+use super::invalidation::sweep_code;
+use crate::state::{Thread, Vm};
+use crate::support::Outcome;
 use cilica_jit::Assumption;
 use cilica_types::{Class, Dispatch, Known, Loaded, Method, Ty, TypeTest};
 use core::cell::Cell;
@@ -163,27 +163,25 @@ pub(super) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>>
     Ok(if let Targets::One(target) = fact.targets.get() { Some(target) } else { None })
 }
 
-impl Thread {
-    /// Call this before making an instance.
-    #[inline]
-    pub(crate) fn admit_class(&self, class: &'static Class) -> Outcome<()> {
-        if class.state.load(Acquire) == ADMITTED { Ok(()) } else { self.admit_new_class(class) }
-    }
+/// Call this before making an instance.
+#[inline]
+pub(crate) fn admit_class(thread: &Thread, class: &'static Class) -> Outcome<()> {
+    if class.state.load(Acquire) == ADMITTED { Ok(()) } else { admit_new_class(thread, class) }
+}
 
-    #[cold]
-    fn admit_new_class(&self, class: &'static Class) -> Outcome<()> {
-        let vm = self.vm;
-        if vm.jit.is_available() {
-            let mut registry = vm.jit.registry.lock();
-            let listed = list(vm, &mut registry, class);
-            let must_patch = registry.has_unpatched_frames;
-            drop(registry);
-            if must_patch {
-                self.sweep_code();
-            }
-            listed?;
+#[cold]
+fn admit_new_class(thread: &Thread, class: &'static Class) -> Outcome<()> {
+    let vm = thread.vm;
+    if vm.jit.is_available() {
+        let mut registry = vm.jit.registry.lock();
+        let listed = list(vm, &mut registry, class);
+        let must_patch = registry.has_unpatched_frames;
+        drop(registry);
+        if must_patch {
+            sweep_code(thread);
         }
-        class.state.store(ADMITTED, Release);
-        Ok(())
+        listed?;
     }
+    class.state.store(ADMITTED, Release);
+    Ok(())
 }

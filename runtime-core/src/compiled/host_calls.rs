@@ -1,170 +1,54 @@
-//! The short ways between compiled code and the host, for values that are all in registers.
-//!
-//! A closure's entry saves only what others read while its thread is blocked: the callee-saved registers and a frame
-//! record, in the places that they have in a [`Context`].
+//! The short way from the host into compiled code, for values that are all in registers.
 
-use super::Jit;
-use super::context::{CallRegisters, Context, DESCRIPTOR};
-use super::helpers::Request;
-use super::stubs::{self, Ending};
-use crate::api::host_functions::Registers;
-use crate::api::{Bank, Error, HostFunction};
-use crate::exec::exceptions::{Outcome, Unwind};
-use crate::exec::methods::{Body, MethodState};
-use crate::stack::{Activation, Link, SavedRegisters};
-use crate::state::thread::Thread;
-use crate::support::arguments::ToBits;
-use cilica_types::{Method, MethodData};
-use core::arch::naked_asm;
-use core::mem::offset_of;
-use core::sync::atomic::Ordering::{Acquire, Relaxed};
+use super::context::{CallRegisters, DESCRIPTOR};
+use super::stubs::Ending;
+use super::tiering::keep_stress_armed;
+use super::{Jit, stubs};
+use crate::exec;
+use crate::stack::{self, Activation, SavedRegisters};
+use crate::state::Thread;
+use crate::support::{Bank, Outcome, ToBits, Unwind};
+use cilica_types::Method;
+use core::sync::atomic::Ordering::Acquire;
 
-/// The entry for a method that is bound to this closure, if it can have one. It needs the descriptor in x9.
-pub(crate) fn host_entry<F: HostFunction<M>, M>() -> Option<usize> {
-    F::DIRECT.map(|_| enter_host::<F, M> as *const () as usize)
-}
-
-const _: () = assert!(size_of::<Link>() == 24, "`enter_host` builds a link of three words");
-
-#[unsafe(naked)]
-unsafe extern "C" fn enter_host<F: HostFunction<M>, M>() {
-    naked_asm!(
-        "ldr x11, [x28, {top}]
-        sub x10, sp, {context}
-        stp x11, xzr, [sp, -128]!
-        stp x10, x19, [sp, 16]
-        stp x20, x21, [sp, 32]
-        stp x22, x23, [sp, 48]
-        stp x24, x25, [sp, 64]
-        stp x26, x27, [sp, 80]
-        stp x29, x30, [sp, 104]
-        add x29, sp, 104
-        mov x10, sp
-        str x10, [x28, {top}]
-        .if {captures}
-        ldr x6, [x9, {state}]
-        .endif
-        mov x7, x28
-        bl {call}
-        ldp x29, x30, [sp, 104]
-        ldr x11, [sp], 128
-        str x11, [x28, {top}]
-        cbnz x1, 2f
-        .if {is_float}
-        fmov d0, x0
-        .endif
-        ret
-        2: mov x17, x1
-        b {runtime}",
-        context = const offset_of!(Context, v),
-        top = const offset_of!(Thread, top),
-        state = const offset_of!(MethodData, state),
-        captures = const (size_of::<F>() != 0) as u8,
-        is_float = const matches!(F::DIRECT, Some(Bank::Float)) as u8,
-        call = sym call_closure::<F, M, false>,
-        runtime = sym stubs::enter_runtime,
-    )
-}
-
-/// The result, or else a request for the second pass.
-#[repr(C)]
-struct Return(u64, Option<&'static Request>);
-
-/// It has no frame unless the closure needs one: each rare path is a tail call.
+/// Calls a method from Rust, as `exec::invoke` does, if it has machine code and its values have known registers.
+/// The banks are constants, so little of this is left at run time.
 ///
 /// # Safety
-/// The registers are the closure's arguments, and `state` is that of its method if it captures anything.
-#[rustfmt::skip]
-#[inline(never)]
-unsafe extern "C" fn call_closure<F: HostFunction<M>, M, const IS_RETRY: bool>(
-    x0: u64, x1: u64, x2: u64, x3: u64, x4: u64, x5: u64, state: *const MethodState, thread: &Thread,
-    d0: f64, d1: f64, d2: f64, d3: f64, d4: f64, d5: f64, d6: f64, d7: f64,
-) -> Return {
-    let slot = thread.slot;
-    // SAFETY: the caller's promise.
-    unsafe {
-        if IS_RETRY {
-            thread.finish_transition_to_blocked();
-        } else if !thread.try_transition_to_blocked() {
-            core::hint::cold_path();
-            return call_closure::<F, M, true>(x0, x1, x2, x3, x4, x5, state, thread, d0, d1, d2, d3, d4, d5, d6, d7);
-        }
-        let closure: *const F = if size_of::<F>() == 0 {
-            core::ptr::dangling()
-        } else {
-            let Body::Host(import) = (*state).body else { core::hint::unreachable_unchecked() };
-            import.closure.load(Relaxed).cast()
-        };
-        let (general, float) = ([x0, x1, x2, x3, x4, x5].into_iter(), [d0, d1, d2, d3, d4, d5, d6, d7].into_iter());
-        match (*closure).call_directly(thread, Registers { general, float }) {
-            Ok(word) if thread.try_transition_to_running(slot) => Return(word, None),
-            Ok(word) => return_after_poll(word, thread),
-            Err(ref error) => throw(error, thread),
+/// The words fit the method's signature, and the banks are those of its types.
+#[inline(always)]
+pub(crate) unsafe fn try_call_in_registers(
+    thread: &Thread,
+    method: Method,
+    banks: &[Bank],
+    words: &[u64],
+    result: Bank,
+) -> Option<Outcome<u64>> {
+    let entry = method.entry.load(Acquire);
+    if entry == Jit::first_entry() || result == Bank::Unknown {
+        return None;
+    }
+    let mut registers = CallRegisters::default();
+    registers.x[DESCRIPTOR] = method.to_bits();
+    let (mut general, mut float) = (registers.x[..8].iter_mut(), registers.d.iter_mut());
+    for (&bank, &word) in banks.iter().zip(words) {
+        match bank {
+            Bank::General => *general.next()? = word,
+            Bank::Float => *float.next()? = word,
+            // SAFETY: the word is the span's address.
+            Bank::Span => [*general.next()?, *general.next()?] = unsafe { (word as *const [u64; 2]).read() },
+            Bank::Unknown => return None,
         }
     }
-}
-
-fn second_pass(unwind: Unwind) -> Return {
-    Return(
-        0,
-        Some(if unwind == Unwind::Exit { &Request::Unwind(Unwind::Exit) } else { &Request::Unwind(Unwind::Exception) }),
-    )
-}
-
-#[cold]
-#[inline(never)]
-extern "C" fn return_after_poll(word: u64, thread: &Thread) -> Return {
-    thread.finish_transition_to_running();
-    thread.poll().map_or_else(second_pass, |()| Return(word, None))
-}
-
-#[cold]
-#[inline(never)]
-fn throw(error: &Error, thread: &Thread) -> Return {
-    thread.finish_transition_to_running();
-    second_pass(thread.raise(thread.abrupt_for(error)))
-}
-
-impl Thread {
-    /// Calls a method from Rust, as [`Thread::invoke`] does, if it has machine code and its values have known registers.
-    /// The banks are constants, so little of this is left at run time.
-    ///
-    /// # Safety
-    /// The words fit the method's signature, and the banks are those of its types.
-    #[inline(always)]
-    pub(crate) unsafe fn try_call_in_registers(
-        &self,
-        method: Method,
-        banks: &[Bank],
-        words: &[u64],
-        result: Bank,
-    ) -> Option<Outcome<u64>> {
-        let entry = method.entry.load(Acquire);
-        if entry == Jit::first_entry() || result == Bank::Unknown {
-            return None;
-        }
-        let mut registers = CallRegisters::default();
-        registers.x[DESCRIPTOR] = method.to_bits();
-        let (mut general, mut float) = (registers.x[..8].iter_mut(), registers.d.iter_mut());
-        for (&bank, &word) in banks.iter().zip(words) {
-            match bank {
-                Bank::General => *general.next()? = word,
-                Bank::Float => *float.next()? = word,
-                // SAFETY: the word is the span's address.
-                Bank::Span => [*general.next()?, *general.next()?] = unsafe { (word as *const [u64; 2]).read() },
-                Bank::Unknown => return None,
-            }
-        }
-        self.keep_stress_armed();
-        // The stub puts the callee-saved registers in its frame, which the collector scans.
-        let ending = self.with_activation(Activation::Boundary(&SavedRegisters::NONE), || {
-            // SAFETY: the caller's promise, and nothing has polled since the entry was read.
-            unsafe { stubs::call(self, entry, &mut registers, core::ptr::null(), 0) }
-        });
-        Some(match ending {
-            Ending::Returned => Ok(if result == Bank::Float { registers.d[0] } else { registers.x[0] }),
-            Ending::Exit => Err(self.escaping(Unwind::Exit)),
-            _ => Err(self.escaping(Unwind::Exception)),
-        })
-    }
+    keep_stress_armed(thread);
+    // The stub puts the callee-saved registers in its frame, which the collector scans.
+    let ending = stack::with_activation(thread, Activation::Boundary(&SavedRegisters::NONE), || {
+        // SAFETY: the caller's promise, and nothing has polled since the entry was read.
+        unsafe { stubs::call(thread, entry, &mut registers, core::ptr::null(), 0) }
+    });
+    Some(match ending {
+        Ending::Returned => Ok(if result == Bank::Float { registers.d[0] } else { registers.x[0] }),
+        Ending::Exit => Err(exec::escaping(thread, Unwind::Exit)),
+        _ => Err(exec::escaping(thread, Unwind::Exception)),
+    })
 }

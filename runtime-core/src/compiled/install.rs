@@ -8,11 +8,11 @@ use super::function::{Function, Link, LinkKind, Status};
 use super::helpers::{Request, address_for};
 use super::records::{RecordWriter, Records};
 use super::{Jit, hierarchy};
-use crate::exec::methods::MethodState;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
-use cilica_a64::Reg;
-use cilica_a64::inst::{self, with_offset};
+use crate::exec::MethodState;
+use crate::state::{Thread, Vm};
+use crate::threads;
+use cilica_a64::inst::with_offset;
+use cilica_a64::{Reg, inst};
 use cilica_base::CodeMemory;
 use cilica_codegen::{Compiled, Site, Target};
 use cilica_jit::ir::{Graph, ScopeData};
@@ -152,43 +152,41 @@ pub(super) struct Candidate<'c, 'a> {
     pub osr_entry: Option<Label>,
 }
 
-impl Thread {
-    /// Either the function becomes its method's, or nothing of it remains.
-    pub(super) fn install(&self, mut candidate: Candidate<'_, '_>) -> Result<(), Bailout> {
-        let (vm, size) = (self.vm, size_of_val(candidate.compiled.words));
-        let mut registry = vm.jit.registry.lock();
-        if registry.links.is_empty() {
-            registry.links = vm.memory.slice_with(LINK_BUCKETS, |_| None)?;
-        }
-        if !candidate.graph.assumptions.iter().all(|assumption| hierarchy::holds(&registry, assumption)) {
-            return Err(Bailout::StaleAssumption);
-        }
-        if let (Some(slot), None) = (candidate.compiled.frame.original_pc, candidate.compiled.deopt_stub) {
-            vm.jit.blob.add(vm, &mut registry, slot)?;
-        }
-        let start = registry.take_space(vm, size)?;
-        let function =
-            candidate.relocate(vm, &mut registry, start).and_then(|()| candidate.record(vm, &mut registry, start));
-        vm.jit.chunks.assign(start, size, function.ok());
-        let function = function?;
-        // SAFETY: the space is the function's, and nothing leads there yet.
-        unsafe { vm.jit.code_memory().publish(start, candidate.compiled.words) };
-        self.synchronize_cores();
-        vm.platform.name_code(start..start + size, function.code().method);
-
-        for link in function.links.get() {
-            link.next.set(registry.links[link.method.hash as usize % LINK_BUCKETS].replace(link));
-        }
-        candidate.method_state.tier.add(&registry, function);
-        if candidate.osr_entry.is_none() {
-            registry.set_entry(vm, function.code().method, start);
-        }
-        vm.counters.jit_methods.increment();
-        vm.counters.jit_code_bytes.add(size as u64);
-        vm.counters.jit_code_cache_bytes.raise_to(vm.jit.chunks.size() as u64);
-        vm.counters.deopt_methods_with_stub.add(function.deopt_stub.is_some().into());
-        Ok(())
+/// Either the function becomes its method's, or nothing of it remains.
+pub(super) fn install(thread: &Thread, mut candidate: Candidate<'_, '_>) -> Result<(), Bailout> {
+    let (vm, size) = (thread.vm, size_of_val(candidate.compiled.words));
+    let mut registry = vm.jit.registry.lock();
+    if registry.links.is_empty() {
+        registry.links = vm.memory.slice_with(LINK_BUCKETS, |_| None)?;
     }
+    if !candidate.graph.assumptions.iter().all(|assumption| hierarchy::holds(&registry, assumption)) {
+        return Err(Bailout::StaleAssumption);
+    }
+    if let (Some(slot), None) = (candidate.compiled.frame.original_pc, candidate.compiled.deopt_stub) {
+        vm.jit.blob.add(vm, &mut registry, slot)?;
+    }
+    let start = registry.take_space(vm, size)?;
+    let function =
+        candidate.relocate(vm, &mut registry, start).and_then(|()| candidate.record(vm, &mut registry, start));
+    vm.jit.chunks.assign(start, size, function.ok());
+    let function = function?;
+    // SAFETY: the space is the function's, and nothing leads there yet.
+    unsafe { vm.jit.code_memory().publish(start, candidate.compiled.words) };
+    threads::synchronize_cores(thread);
+    vm.platform.name_code(start..start + size, function.code().method);
+
+    for link in function.links.get() {
+        link.next.set(registry.links[link.method.hash as usize % LINK_BUCKETS].replace(link));
+    }
+    candidate.method_state.tier.add(&registry, function);
+    if candidate.osr_entry.is_none() {
+        registry.set_entry(vm, function.code().method, start);
+    }
+    vm.counters.jit_methods.increment();
+    vm.counters.jit_code_bytes.add(size as u64);
+    vm.counters.jit_code_cache_bytes.raise_to(vm.jit.chunks.size() as u64);
+    vm.counters.deopt_methods_with_stub.add(function.deopt_stub.is_some().into());
+    Ok(())
 }
 
 impl Candidate<'_, '_> {

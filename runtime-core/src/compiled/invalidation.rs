@@ -3,12 +3,12 @@
 use super::function::{Function, Status};
 use super::install::CodeRegistry;
 use super::{Jit, frames};
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
+use crate::state::{Thread, Vm};
+use crate::threads;
 use core::ptr::NonNull;
 
 impl CodeRegistry {
-    /// From now on nothing enters the function. If it is invalid, [`Thread::sweep_code`] must follow.
+    /// From now on nothing enters the function. If it is invalid, [`sweep_code`] must follow.
     pub(super) fn retire(&mut self, vm: &Vm, function: &'static Function, status: Status) {
         let old = function.status.get();
         function.status.set(old.max(status));
@@ -45,27 +45,25 @@ impl CodeRegistry {
     }
 }
 
-impl Thread {
-    /// Stops every thread, patches the frames of invalid functions, and frees the retired ones that have no frame.
-    pub(super) fn sweep_code(&self) {
-        let vm = self.vm;
-        self.with_others_stopped(|world| {
-            let mut registry = vm.jit.registry.lock();
-            world.threads().for_each(|thread| {
-                // SAFETY: the thread is stopped.
-                for frame in unsafe { frames::of_thread(thread) } {
-                    let frames::Origin::Jit(function, _) = frame.origin else { continue };
-                    let status = function.status.get();
-                    function.is_on_stack.set(status != Status::Live);
-                    if status == Status::Invalid {
-                        // SAFETY: as above.
-                        unsafe { frame.patch(vm) };
-                    }
+/// Stops every thread, patches the frames of invalid functions, and frees the retired ones that have no frame.
+pub(super) fn sweep_code(thread: &Thread) {
+    let vm = thread.vm;
+    threads::with_others_stopped(thread, |world| {
+        let mut registry = vm.jit.registry.lock();
+        world.threads().for_each(|thread| {
+            // SAFETY: the thread is stopped.
+            for frame in unsafe { frames::of_thread(thread) } {
+                let frames::Origin::Jit(function, _) = frame.origin else { continue };
+                let status = function.status.get();
+                function.is_on_stack.set(status != Status::Live);
+                if status == Status::Invalid {
+                    // SAFETY: as above.
+                    unsafe { frame.patch(vm) };
                 }
-            });
-            registry.has_unpatched_frames = false;
-            // SAFETY: the walk has just marked them.
-            unsafe { registry.free_unused(vm) };
+            }
         });
-    }
+        registry.has_unpatched_frames = false;
+        // SAFETY: the walk has just marked them.
+        unsafe { registry.free_unused(vm) };
+    });
 }

@@ -25,12 +25,19 @@ mod roots;
 mod stubs;
 mod tiering;
 
+pub(crate) use calls::call_compiled;
 pub(crate) use context::Context;
-pub(crate) use host_calls::host_entry;
-pub(crate) use tiering::{MethodTier, OsrOutcome, ThreadTier};
+pub(crate) use frames::walk_segment;
+pub(crate) use helpers::Request;
+pub(crate) use hierarchy::admit_class;
+pub(crate) use host_calls::try_call_in_registers;
+pub(crate) use precompiled::is_precompiled;
+pub(crate) use roots::scan_segment;
+pub(crate) use stubs::enter_runtime;
+pub(crate) use tiering::{MethodTier, OsrOutcome, ThreadTier, at_hot_loop, has_machine_code};
 
-use crate::Error;
-use crate::state::vm::Vm;
+use crate::state::Vm;
+use crate::support::Error;
 use cilica_base::{CodeMemory, MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_metadata::image::Image;
 use cilica_types::Method;

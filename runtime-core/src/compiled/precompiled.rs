@@ -5,14 +5,13 @@
 //! so after its barrier, and sees the words and all that they point at.
 
 use super::helpers::{Request, address_for};
+use super::hierarchy::admit_class;
 use super::{HAS_AOT, Jit};
-use crate::Error;
-use crate::exec::exceptions::{Outcome, Unwind};
-use crate::exec::methods::{Body, MethodState};
+use crate::exec::{self, Body, MethodState};
 use crate::stack::ManagedFrame;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
-use crate::support::arguments::{FromBits, ToBits};
+use crate::state::{Thread, Vm};
+use crate::support::{Error, FromBits, Outcome, ToBits, Unwind};
+use crate::{objects, threads};
 use cilica_aot::{Entry, FINGERPRINT, Function, Part, Section, Site, Words, stub_from_word};
 use cilica_base::{JmpLowering, Mode, OnceRef, Options, OutOfMemory, Permanent, Platform};
 use cilica_lower::Symbol;
@@ -196,7 +195,7 @@ impl Precompiled {
             Entry::StubRequest(stub) => return keep(core::ptr::from_ref(vm.memory.alloc(request(stub)?)?) as usize),
             Entry::StubTarget(stub) => return keep(address_for(request(stub)?)),
         };
-        keep(vm.address_of(symbol)?)
+        keep(objects::address_of(vm, symbol)?)
     }
 
     /// Visits the operation at a site, and then each call that was inlined to reach it.
@@ -214,7 +213,7 @@ impl Precompiled {
         while let Some((scope, at)) = next {
             let scope = function.scope(scope).ok_or(DAMAGED)?;
             // SAFETY: a scope names a method.
-            let code = match vm.method_state(unsafe { self.descriptor(vm, scope.method) }?)?.body {
+            let code = match exec::method_state(vm, unsafe { self.descriptor(vm, scope.method) }?)?.body {
                 Body::Code(code) if (at.0 as usize) < code.ops.len() => code,
                 _ => return Err(DAMAGED),
             };
@@ -252,70 +251,68 @@ impl Drop for Precompiled {
     }
 }
 
-impl Thread {
-    /// Whether the method's entry leads to machine code, in a runtime that has precompiled code. It lowers nothing.
-    #[inline]
-    pub(crate) fn is_precompiled(&self, method: Method) -> Result<bool, Unwind> {
-        let Some(precompiled) = self.vm.jit.precompiled() else { return Ok(false) };
-        let heat = method.heat.load(Relaxed);
-        if method.entry.load(Acquire) != Jit::first_entry() {
-            method.heat.store(heat.saturating_sub(INTERPRETED_CALL_WEIGHT).max(1), Relaxed);
-            return Ok(true);
-        }
-        if heat != 0 && self.vm.options.mode == Mode::Aot {
-            return Ok(false);
-        }
-        self.bind_precompiled(precompiled, method).map_err(|abrupt| self.raise(abrupt))
+/// Whether the method's entry leads to machine code, in a runtime that has precompiled code. It lowers nothing.
+#[inline]
+pub(crate) fn is_precompiled(thread: &Thread, method: Method) -> Result<bool, Unwind> {
+    let Some(precompiled) = thread.vm.jit.precompiled() else { return Ok(false) };
+    let heat = method.heat.load(Relaxed);
+    if method.entry.load(Acquire) != Jit::first_entry() {
+        method.heat.store(heat.saturating_sub(INTERPRETED_CALL_WEIGHT).max(1), Relaxed);
+        return Ok(true);
     }
+    if heat != 0 && thread.vm.options.mode == Mode::Aot {
+        return Ok(false);
+    }
+    bind_precompiled(thread, precompiled, method).map_err(|abrupt| exec::raise(thread, abrupt))
+}
 
-    #[inline(never)]
-    fn bind_precompiled(&self, precompiled: &Precompiled, method: Method) -> Outcome<bool> {
-        let vm = self.vm;
-        // A native has no function, and comes here at every call.
-        if MethodState::of(method).is_some_and(|state| !matches!(state.body, Body::Code(_))) {
-            return Ok(false);
+#[inline(never)]
+fn bind_precompiled(thread: &Thread, precompiled: &Precompiled, method: Method) -> Outcome<bool> {
+    let vm = thread.vm;
+    // A native has no function, and comes here at every call.
+    if MethodState::of(method).is_some_and(|state| !matches!(state.body, Body::Code(_))) {
+        return Ok(false);
+    }
+    for function in precompiled.section.functions_with_hash(method.hash) {
+        if precompiled.address(vm, function.method)? as u64 != method.to_bits() {
+            continue;
         }
-        for function in precompiled.section.functions_with_hash(method.hash) {
-            if precompiled.address(vm, function.method)? as u64 != method.to_bits() {
-                continue;
-            }
-            for index in function.needs.iter() {
-                let address = precompiled.address(vm, index)?;
-                if vm.jit.is_available() && matches!(precompiled.section.entry(index), Some(Entry::Class(_))) {
-                    // SAFETY: the entry is a class's.
-                    let class = unsafe { <&Class>::from_bits(address as u64) };
-                    if !class.ty.is_abstract() {
-                        self.admit_class(class)?;
-                    }
+        for index in function.needs.iter() {
+            let address = precompiled.address(vm, index)?;
+            if vm.jit.is_available() && matches!(precompiled.section.entry(index), Some(Entry::Class(_))) {
+                // SAFETY: the entry is a class's.
+                let class = unsafe { <&Class>::from_bits(address as u64) };
+                if !class.ty.is_abstract() {
+                    admit_class(thread, class)?;
                 }
             }
-            self.synchronize_cores();
-            let registry = vm.jit.registry.lock();
-            if method.entry.load(Relaxed) == Jit::first_entry() {
-                let start = precompiled.start + function.offset as usize;
-                vm.platform.name_code(start..precompiled.start + precompiled.section.end_of(&function), method);
-                registry.set_entry(vm, method, start);
-                let threshold = vm.options.jit_loop_threshold.clamp(1, COLD as u32) as i32;
-                method.heat.store(if vm.jit.is_available() { threshold } else { COLD }, Relaxed);
-                vm.counters.aot_methods.increment();
-            }
-            return Ok(true);
         }
-        // Another thread may have bound it meanwhile, and then the count is its.
-        let _ = method.heat.compare_exchange(0, COLD, Relaxed, Relaxed);
-        Ok(false)
-    }
-
-    /// Sends later calls of a hot method to the interpreter, which gathers the profile that the JIT will speculate on.
-    pub(super) fn leave_precompiled(&self, method: Method) {
-        let vm = self.vm;
-        method.heat.store(COLD, Relaxed);
-        let Some(state) = vm.jit.is_available().then(|| vm.method_state(method).ok()).flatten() else { return };
+        threads::synchronize_cores(thread);
         let registry = vm.jit.registry.lock();
-        if vm.jit.precompiled().and_then(|precompiled| precompiled.function_at(method.entry.load(Relaxed))).is_some() {
-            log!(debug, "{} is hot, and leaves its precompiled code", method);
-            state.calls.set(vm.options.jit_call_threshold / 2);
-            registry.set_entry(vm, method, Jit::first_entry());
+        if method.entry.load(Relaxed) == Jit::first_entry() {
+            let start = precompiled.start + function.offset as usize;
+            vm.platform.name_code(start..precompiled.start + precompiled.section.end_of(&function), method);
+            registry.set_entry(vm, method, start);
+            let threshold = vm.options.jit_loop_threshold.clamp(1, COLD as u32) as i32;
+            method.heat.store(if vm.jit.is_available() { threshold } else { COLD }, Relaxed);
+            vm.counters.aot_methods.increment();
         }
+        return Ok(true);
+    }
+    // Another thread may have bound it meanwhile, and then the count is its.
+    let _ = method.heat.compare_exchange(0, COLD, Relaxed, Relaxed);
+    Ok(false)
+}
+
+/// Sends later calls of a hot method to the interpreter, which gathers the profile that the JIT will speculate on.
+pub(super) fn leave_precompiled(thread: &Thread, method: Method) {
+    let vm = thread.vm;
+    method.heat.store(COLD, Relaxed);
+    let Some(state) = vm.jit.is_available().then(|| exec::method_state(vm, method).ok()).flatten() else { return };
+    let registry = vm.jit.registry.lock();
+    if vm.jit.precompiled().and_then(|precompiled| precompiled.function_at(method.entry.load(Relaxed))).is_some() {
+        log!(debug, "{} is hot, and leaves its precompiled code", method);
+        state.calls.set(vm.options.jit_call_threshold / 2);
+        registry.set_entry(vm, method, Jit::first_entry());
     }
 }

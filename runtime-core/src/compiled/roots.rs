@@ -1,10 +1,11 @@
 //! The references in the frames of a segment, by the stack maps of their sites.
 
 use super::context::{Context, FP};
-use super::frames::{self, CompiledFrame, Origin};
+use super::frames;
+use super::frames::{CompiledFrame, Origin};
 use super::precompiled::Return;
-use crate::gc::scan::Callee;
-use crate::state::thread::Thread;
+use crate::gc::Callee;
+use crate::state::Thread;
 use cilica_codegen::{LiveRange, StackMap};
 use cilica_heap::Roots;
 use core::ops::Range;
@@ -33,55 +34,53 @@ impl CompiledFrame {
     }
 }
 
-impl Thread {
-    /// Scans the frames that start at a context, and returns the address at which they end. `link` is the address of
-    /// the context's record.
-    ///
-    /// # Safety
-    /// The context is one of this thread's, which is stopped.
-    pub(crate) unsafe fn scan_segment(
-        &self,
-        context: *mut Context,
-        link: usize,
-        callee: Callee,
-        roots: &mut Roots<'_, '_>,
-    ) -> usize {
-        // SAFETY: the caller's promise. Each frame is complete, as no thread stops in a prologue, and has what its map lists.
-        unsafe {
-            // For each general register, where the value is that the frame in hand has in it.
-            let mut places: [*const u64; FP] = core::array::from_fn(|number| &raw const (*context).x[number]);
-            let (mut below, passed) = match Context::partial_frame_end(context, link) {
-                Some(end) => (end, 0..0),
-                None => ((*context).sp, PASSED_REGISTERS),
-            };
-            let mut has_arguments = callee == Callee::Runtime;
-            if has_arguments {
-                places[passed].iter().for_each(|place| roots.word(place.read() as usize));
-            }
-            let mut end = (*context).x[FP] as usize;
-            for frame in frames::of_segment(self.vm, context) {
-                let layout = frame.layout();
-                if core::mem::take(&mut has_arguments) || layout.has_localloc {
-                    roots.range(below..frame.base);
-                }
-                for register in frame.stack_map().registers() {
-                    roots.word(places[usize::from(register.number())].read() as usize);
-                }
-                frame.each_live_range(|LiveRange { offset, size, .. }| {
-                    let start = frame.base + offset as usize;
-                    roots.range(start..start + size as usize);
-                });
-                for (register, offset) in layout.saved_registers().filter(|(register, _)| !register.is_vector()) {
-                    places[usize::from(register.number())] = (frame.base + offset as usize) as *const u64;
-                }
-                below = frame.base + (layout.size + layout.stack_bytes) as usize;
-                end = frame.read(0) as usize;
-            }
-            if has_arguments {
-                // A tail call has left the segment with no frame.
-                roots.range(below..end);
-            }
-            end
+/// Scans the frames that start at a context, and returns the address at which they end. `link` is the address of
+/// the context's record.
+///
+/// # Safety
+/// The context is one of this thread's, which is stopped.
+pub(crate) unsafe fn scan_segment(
+    thread: &Thread,
+    context: *mut Context,
+    link: usize,
+    callee: Callee,
+    roots: &mut Roots<'_, '_>,
+) -> usize {
+    // SAFETY: the caller's promise. Each frame is complete, as no thread stops in a prologue, and has what its map lists.
+    unsafe {
+        // For each general register, where the value is that the frame in hand has in it.
+        let mut places: [*const u64; FP] = core::array::from_fn(|number| &raw const (*context).x[number]);
+        let (mut below, passed) = match Context::partial_frame_end(context, link) {
+            Some(end) => (end, 0..0),
+            None => ((*context).sp, PASSED_REGISTERS),
+        };
+        let mut has_arguments = callee == Callee::Runtime;
+        if has_arguments {
+            places[passed].iter().for_each(|place| roots.word(place.read() as usize));
         }
+        let mut end = (*context).x[FP] as usize;
+        for frame in frames::of_segment(thread.vm, context) {
+            let layout = frame.layout();
+            if core::mem::take(&mut has_arguments) || layout.has_localloc {
+                roots.range(below..frame.base);
+            }
+            for register in frame.stack_map().registers() {
+                roots.word(places[usize::from(register.number())].read() as usize);
+            }
+            frame.each_live_range(|LiveRange { offset, size, .. }| {
+                let start = frame.base + offset as usize;
+                roots.range(start..start + size as usize);
+            });
+            for (register, offset) in layout.saved_registers().filter(|(register, _)| !register.is_vector()) {
+                places[usize::from(register.number())] = (frame.base + offset as usize) as *const u64;
+            }
+            below = frame.base + (layout.size + layout.stack_bytes) as usize;
+            end = frame.read(0) as usize;
+        }
+        if has_arguments {
+            // A tail call has left the segment with no frame.
+            roots.range(below..end);
+        }
+        end
     }
 }

@@ -1,7 +1,8 @@
 //! The hand-written machine code between Rust and compiled code. None of it is generated, so it needs no code memory.
 
 use super::context::{CallRegisters, Context};
-use crate::state::thread::Thread;
+use crate::objects;
+use crate::state::Thread;
 use core::arch::naked_asm;
 
 /// How a [`call`] ended.
@@ -146,7 +147,7 @@ macro_rules! move_context {
 /// Stores a [`Context`], lets [`super::helpers::serve`] act on the request in x17 and change the context, loads it again
 /// and goes on wherever `serve` says.
 #[unsafe(naked)]
-pub(super) unsafe extern "C" fn enter_runtime() {
+pub(crate) unsafe extern "C" fn enter_runtime() {
     naked_asm!(
         "mov x16, sp
         sub sp, sp, {size}",
@@ -172,7 +173,7 @@ pub(super) unsafe extern "C" fn enter_runtime() {
 pub(super) unsafe extern "C" fn move_references() {
     unsafe extern "C" fn with_thread(destination: *mut u8, source: *const u8, size: usize, thread: &Thread) {
         // SAFETY: compiled code passes what the helper asks for.
-        unsafe { thread.move_references(destination, source, size) }
+        unsafe { objects::move_references(thread, destination, source, size) }
     }
     naked_asm!("mov x3, x28", "b {}", sym with_thread)
 }

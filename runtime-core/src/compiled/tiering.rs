@@ -1,19 +1,18 @@
 //! When a method is compiled, and when a running loop moves into compiled code.
 
-use super::Jit;
 use super::calls::result_storage;
+use super::compiler::compile;
 use super::context::{CallRegisters, Context, RESULT_BUFFER, ValueRegisters};
 use super::function::{Function, Status};
 use super::install::CodeRegistry;
-use super::stubs::{self, Ending};
-use crate::exec::exceptions::Unwind;
-use crate::exec::methods::MethodState;
-use crate::interp::Completion;
+use super::invalidation::sweep_code;
+use super::stubs::Ending;
+use super::{Jit, stubs};
+use crate::exec::{self, MethodState};
 use crate::stack::Frame;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
-use crate::support::scratch::Scratch;
-use crate::threads::Request;
+use crate::state::{Thread, Vm};
+use crate::support::{Completion, Scratch, Unwind};
+use crate::threads::{self, Request};
 use cilica_base::{Mode, OnceRef};
 use cilica_codegen::Site;
 use cilica_jit::ir::GuardKind;
@@ -129,122 +128,119 @@ fn wait_for_outer_loop(code: &Code, at: Label, count: &Count, threshold: u32) ->
     waits
 }
 
-impl Thread {
-    /// Counts a call to a method that has register code, and compiles it if that is due.
-    #[inline]
-    pub(crate) fn has_machine_code(&self, method: Method, state: &'static MethodState) -> Result<bool, Unwind> {
-        if method.entry.load(Acquire) != Jit::first_entry() {
-            return Ok(true);
-        }
-        let options = &self.vm.options;
-        if state.calls.bump() < options.jit_call_threshold && options.mode != Mode::Jit {
-            return Ok(false);
-        }
-        self.compile(state, None)?;
-        Ok(method.entry.load(Acquire) != Jit::first_entry())
+/// Counts a call to a method that has register code, and compiles it if that is due.
+#[inline]
+pub(crate) fn has_machine_code(thread: &Thread, method: Method, state: &'static MethodState) -> Result<bool, Unwind> {
+    if method.entry.load(Acquire) != Jit::first_entry() {
+        return Ok(true);
     }
+    let options = &thread.vm.options;
+    if state.calls.bump() < options.jit_call_threshold && options.mode != Mode::Jit {
+        return Ok(false);
+    }
+    compile(thread, state, None)?;
+    Ok(method.entry.load(Acquire) != Jit::first_entry())
+}
 
-    /// # Safety
-    /// The frame is the thread's innermost, at the loop head that `count` belongs to.
-    #[cold]
-    #[inline(never)]
-    pub(crate) unsafe fn at_hot_loop(&self, frame: &Frame, count: &Count) -> OsrOutcome {
-        let (vm, at) = (self.vm, frame.at());
-        let Ok(state) = vm.method_state(frame.code.method) else { return OsrOutcome::Continue(Label(at.0 + 1)) };
-        let find = || {
-            state
-                .tier
-                .functions(&vm.jit.registry.lock())
-                .find(|function| function.osr_entry == Some(at))
-                .map(|function| function.start)
-        };
-        let find = || if vm.jit.is_available() { find() } else { None };
-        if find().is_none() {
-            if wait_for_outer_loop(frame.code, at, count, vm.options.jit_loop_threshold) {
-                return OsrOutcome::Continue(Label(at.0 + 1));
-            }
-            // A method that loops this long is worth compiling whole if it is called again.
-            state.calls.set(vm.options.jit_call_threshold);
-            if let Err(unwind) = self.compile(state, Some(at)) {
-                return OsrOutcome::Unwind(unwind);
-            }
-        }
-        let Some(entry) = find() else {
-            count.set(0);
+/// # Safety
+/// The frame is the thread's innermost, at the loop head that `count` belongs to.
+#[cold]
+#[inline(never)]
+pub(crate) unsafe fn at_hot_loop(thread: &Thread, frame: &Frame, count: &Count) -> OsrOutcome {
+    let (vm, at) = (thread.vm, frame.at());
+    let Ok(state) = exec::method_state(vm, frame.code.method) else { return OsrOutcome::Continue(Label(at.0 + 1)) };
+    let find = || {
+        state
+            .tier
+            .functions(&vm.jit.registry.lock())
+            .find(|function| function.osr_entry == Some(at))
+            .map(|function| function.start)
+    };
+    let find = || if vm.jit.is_available() { find() } else { None };
+    if find().is_none() {
+        if wait_for_outer_loop(frame.code, at, count, vm.options.jit_loop_threshold) {
             return OsrOutcome::Continue(Label(at.0 + 1));
-        };
+        }
+        // A method that loops this long is worth compiling whole if it is called again.
+        state.calls.set(vm.options.jit_call_threshold);
+        if let Err(unwind) = compile(thread, state, Some(at)) {
+            return OsrOutcome::Unwind(unwind);
+        }
+    }
+    let Some(entry) = find() else {
+        count.set(0);
+        return OsrOutcome::Continue(Label(at.0 + 1));
+    };
 
-        vm.counters.jit_osr_entries.increment();
-        self.keep_stress_armed();
-        let mut registers = CallRegisters::default();
-        (registers.x[0], registers.x[RESULT_BUFFER]) = (frame.registers as u64, frame.result as u64);
-        frame.is_taken_over.set(true);
-        // SAFETY: that is what a function takes at a loop head, and nothing has polled since it was found.
+    vm.counters.jit_osr_entries.increment();
+    keep_stress_armed(thread);
+    let mut registers = CallRegisters::default();
+    (registers.x[0], registers.x[RESULT_BUFFER]) = (frame.registers as u64, frame.result as u64);
+    frame.is_taken_over.set(true);
+    // SAFETY: that is what a function takes at a loop head, and nothing has polled since it was found.
+    unsafe {
+        match stubs::call(thread, entry, &mut registers, core::ptr::null(), 0) {
+            Ending::Returned => OsrOutcome::Finished(Completion::Return(
+                registers.take_result(result_storage(frame.code.signature), frame.result),
+            )),
+            Ending::Exception => OsrOutcome::Finished(Completion::Unwind(Unwind::Exception)),
+            Ending::Exit => OsrOutcome::Finished(Completion::Unwind(Unwind::Exit)),
+            Ending::HandedBack => OsrOutcome::Continue(frame.at()),
+            Ending::HandedBackThrowing => OsrOutcome::Unwind(Unwind::Exception),
+        }
+    }
+}
+
+/// Retires the function, and keeps the compiler from emitting the same guard again.
+pub(super) fn note_guard_failure(thread: &Thread, function: &'static Function, site: &Site, kind: GuardKind) {
+    let (vm, code) = (thread.vm, function.scope(site.scope).code);
+    vm.counters.deopt_guards.increment();
+    if let Ok(state) = exec::method_state(vm, code.method) {
+        let create =
+            || vm.memory.slice_with(code.ops.len(), |_| AtomicU8::new(0)).and_then(|sites| vm.memory.alloc(&*sites));
+        if let Ok(sites) = state.tier.failed_guards.get_or_try(|| create().map(|sites| &*sites)) {
+            sites[site.label.0 as usize].fetch_or(1 << kind as u8, Relaxed);
+        }
+    }
+    let mut registry = vm.jit.registry.lock();
+    if function.status.get() == Status::Live {
+        function.method_state.tier.guard_failures.fetch_add(1, Relaxed);
+        registry.retire(vm, function, Status::Retired);
+    }
+    let is_sweep_due = registry.retired_count >= SWEEP_BATCH;
+    drop(registry);
+    if is_sweep_due {
+        sweep_code(thread);
+    }
+}
+
+/// `deopt.stress` makes the polls after each compilation stop, and patches frames at some of them.
+pub(super) fn start_stress(thread: &Thread) {
+    if thread.vm.options.deopt_stress {
+        thread.tier.stressed_polls.set(STRESSED_POLLS);
+        keep_stress_armed(thread);
+    }
+}
+
+#[inline]
+pub(super) fn keep_stress_armed(thread: &Thread) {
+    if thread.tier.stressed_polls.get() != 0 {
+        threads::request_poll(thread, Request::Stress);
+    }
+}
+
+/// # Safety
+/// The context is the thread's innermost.
+pub(super) unsafe fn stress_frames(thread: &Thread, context: *mut Context) {
+    let Some(left) = thread.tier.stressed_polls.get().checked_sub(1) else { return };
+    thread.tier.stressed_polls.set(left);
+    keep_stress_armed(thread);
+    if thread.tier.random().is_multiple_of(STRESS_PERIOD) {
+        let chosen = thread.tier.random();
+        // SAFETY: the frames are this thread's.
         unsafe {
-            match stubs::call(self, entry, &mut registers, core::ptr::null(), 0) {
-                Ending::Returned => OsrOutcome::Finished(Completion::Return(
-                    registers.take_result(result_storage(frame.code.signature), frame.result),
-                )),
-                Ending::Exception => OsrOutcome::Finished(Completion::Unwind(Unwind::Exception)),
-                Ending::Exit => OsrOutcome::Finished(Completion::Unwind(Unwind::Exit)),
-                Ending::HandedBack => OsrOutcome::Continue(frame.at()),
-                Ending::HandedBackThrowing => OsrOutcome::Unwind(Unwind::Exception),
-            }
-        }
-    }
-
-    /// Retires the function, and keeps the compiler from emitting the same guard again.
-    pub(super) fn note_guard_failure(&self, function: &'static Function, site: &Site, kind: GuardKind) {
-        let (vm, code) = (self.vm, function.scope(site.scope).code);
-        vm.counters.deopt_guards.increment();
-        if let Ok(state) = vm.method_state(code.method) {
-            let create = || {
-                vm.memory.slice_with(code.ops.len(), |_| AtomicU8::new(0)).and_then(|sites| vm.memory.alloc(&*sites))
-            };
-            if let Ok(sites) = state.tier.failed_guards.get_or_try(|| create().map(|sites| &*sites)) {
-                sites[site.label.0 as usize].fetch_or(1 << kind as u8, Relaxed);
-            }
-        }
-        let mut registry = vm.jit.registry.lock();
-        if function.status.get() == Status::Live {
-            function.method_state.tier.guard_failures.fetch_add(1, Relaxed);
-            registry.retire(vm, function, Status::Retired);
-        }
-        let is_sweep_due = registry.retired_count >= SWEEP_BATCH;
-        drop(registry);
-        if is_sweep_due {
-            self.sweep_code();
-        }
-    }
-
-    /// `deopt.stress` makes the polls after each compilation stop, and patches frames at some of them.
-    pub(super) fn start_stress(&self) {
-        if self.vm.options.deopt_stress {
-            self.tier.stressed_polls.set(STRESSED_POLLS);
-            self.keep_stress_armed();
-        }
-    }
-
-    #[inline]
-    pub(super) fn keep_stress_armed(&self) {
-        if self.tier.stressed_polls.get() != 0 {
-            self.request(Request::Stress);
-        }
-    }
-
-    /// # Safety
-    /// The context is the thread's innermost.
-    pub(super) unsafe fn stress_frames(&self, context: *mut Context) {
-        let Some(left) = self.tier.stressed_polls.get().checked_sub(1) else { return };
-        self.tier.stressed_polls.set(left);
-        self.keep_stress_armed();
-        if self.tier.random().is_multiple_of(STRESS_PERIOD) {
-            let chosen = self.tier.random();
-            // SAFETY: the frames are this thread's.
-            unsafe {
-                let frames = super::frames::of_segment(self.vm, context).take(8).enumerate();
-                frames.filter(|(depth, _)| chosen >> depth & 1 != 0).for_each(|(_, frame)| frame.patch(self.vm));
-            }
+            let frames = super::frames::of_segment(thread.vm, context).take(8).enumerate();
+            frames.filter(|(depth, _)| chosen >> depth & 1 != 0).for_each(|(_, frame)| frame.patch(thread.vm));
         }
     }
 }

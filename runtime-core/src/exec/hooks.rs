@@ -1,8 +1,9 @@
 //! The overlay's methods that the runtime calls.
 
-use crate::exec::exceptions::Outcome;
+use super::calls::{invoke, invoke_across};
 use crate::stack::Activation;
-use crate::state::thread::Thread;
+use crate::state::Thread;
+use crate::support::Outcome;
 use cilica_base::OnceRef;
 use cilica_types::{Loaded, Method, MethodData};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
@@ -43,8 +44,6 @@ pub(crate) struct Hooks {
     methods: [OnceRef<MethodData>; NAMES.len()],
     /// Of `Exception._stackTrace`.
     pub trace_offset: AtomicUsize,
-    /// Of `RuntimeType.m_handle`.
-    pub handle_offset: AtomicUsize,
     /// The program has subscribed to `AppDomain.FirstChanceException`.
     pub reports_first_chances: AtomicBool,
 }
@@ -54,29 +53,26 @@ impl Default for Hooks {
         Self {
             methods: [const { OnceRef::new() }; NAMES.len()],
             trace_offset: AtomicUsize::new(0),
-            handle_offset: AtomicUsize::new(0),
             reports_first_chances: AtomicBool::new(false),
         }
     }
 }
 
-impl Thread {
-    fn hook(&self, hook: Hook) -> Loaded<Method> {
-        self.vm.hooks.methods[hook as usize].get_or_try(|| {
-            let hooks = self.vm.universe.overlay()?.find_definition("Cilica", "Hooks")?.ty()?;
-            hooks.find_method(NAMES[hook as usize], None)
-        })
-    }
+fn hook_method(thread: &Thread, hook: Hook) -> Loaded<Method> {
+    thread.vm.hooks.methods[hook as usize].get_or_try(|| {
+        let hooks = thread.vm.universe.overlay()?.find_definition("Cilica", "Hooks")?.ty()?;
+        hooks.find_method(NAMES[hook as usize], None)
+    })
+}
 
-    pub(crate) fn call_hook(&self, hook: Hook, arguments: &[u64]) -> Outcome<u64> {
-        // SAFETY: each hook's callers pass what its declaration above lists, and none returns a struct.
-        unsafe { self.invoke(self.hook(hook)?, arguments, core::ptr::null_mut()) }
-    }
+pub(crate) fn call_hook(thread: &Thread, hook: Hook, arguments: &[u64]) -> Outcome<u64> {
+    // SAFETY: each hook's callers pass what its declaration above lists, and none returns a struct.
+    unsafe { invoke(thread, hook_method(thread, hook)?, arguments, core::ptr::null_mut()) }
+}
 
-    /// Calls one of the hooks that are a thread's whole life. Only its last argument may be a reference.
-    pub(crate) fn enter_hook(&self, hook: Hook, arguments: &[u64]) -> Outcome<u64> {
-        let entry = Activation::Entry(arguments.last().map_or(0, |&last| last as usize));
-        // SAFETY: as above, and the code that starts a thread keeps no reference of its own.
-        unsafe { self.invoke_across(entry, self.hook(hook)?, arguments, core::ptr::null_mut()) }
-    }
+/// Calls one of the hooks that are a thread's whole life. Only its last argument may be a reference.
+pub(crate) fn enter_hook(thread: &Thread, hook: Hook, arguments: &[u64]) -> Outcome<u64> {
+    let entry = Activation::Entry(arguments.last().map_or(0, |&last| last as usize));
+    // SAFETY: as above, and the code that starts a thread keeps no reference of its own.
+    unsafe { invoke_across(thread, entry, hook_method(thread, hook)?, arguments, core::ptr::null_mut()) }
 }

@@ -3,12 +3,13 @@
 //! One thread runs a type's constructor, and the others wait for it. A thread goes on with the type half initialized only
 //! if it is that one, or if its wait would close a cycle of threads that wait for each other.
 
-use crate::exec::exceptions::{Abrupt, Outcome};
+use super::calls::invoke;
+use super::exceptions::object_from_hook;
 use crate::exec::hooks::Hook;
-use crate::objects::ObjectExt;
-use crate::state::thread::Thread;
-use crate::support::arguments::ToBits;
-use crate::threads::ThreadSlot;
+use crate::objects::{self, ObjectExt};
+use crate::state::Thread;
+use crate::support::{Abrupt, Outcome, ToBits};
+use crate::threads::{self, ThreadSlot};
 use cilica_base::Lock;
 use cilica_heap::{Handle, HandleKind, Object};
 use cilica_types::{Fault, Ty, TypeState};
@@ -62,97 +63,101 @@ fn is_refusal(ty: Ty, exception: Object) -> bool {
         && exception.class().ty.definition().is_some_and(|class| class.name == "PlatformNotSupportedException")
 }
 
-impl Thread {
-    /// Runs the type's static constructor, unless that has run or this thread is running it.
-    #[inline]
-    pub(crate) fn initialize(&self, ty: Ty) -> Outcome<()> {
-        if ty.state.initialization.load(Acquire) == TypeState::INITIALIZED {
-            Ok(())
-        } else {
-            self.initialize_slowly(ty)
-        }
-    }
+/// Runs the type's static constructor, unless that has run or this thread is running it.
+#[inline]
+pub(crate) fn initialize(thread: &Thread, ty: Ty) -> Outcome<()> {
+    if ty.state.initialization.load(Acquire) == TypeState::INITIALIZED { Ok(()) } else { initialize_slowly(thread, ty) }
+}
 
-    #[inline(never)]
-    fn initialize_slowly(&self, ty: Ty) -> Outcome<()> {
-        let word = &ty.state.initialization;
-        loop {
-            let (Ok(previous) | Err(previous)) =
-                word.compare_exchange(0, core::ptr::from_ref(self.slot) as usize, SeqCst, SeqCst);
-            match Progress::of(previous) {
-                Progress::NotStarted => {
-                    let outcome = self.run_initializer(ty);
-                    // After a failure that was not recorded, the next use tries again.
-                    word.store(outcome.unwrap_or(0), SeqCst);
-                    self.wake_waiters(word);
-                    outcome?;
-                }
-                Progress::Running(runner) if core::ptr::eq(runner, self.slot) => return Ok(()),
-                Progress::Running(_) if self.await_change(word, previous)? => {}
-                Progress::Running(_) | Progress::Finished => return Ok(()),
-                Progress::Failed(handle) => {
-                    return Err(handle.and_then(Handle::target).map_or(Fault::TypeLoad.into(), Abrupt::Throw));
-                }
+#[inline(never)]
+fn initialize_slowly(thread: &Thread, ty: Ty) -> Outcome<()> {
+    let word = &ty.state.initialization;
+    loop {
+        let (Ok(previous) | Err(previous)) =
+            word.compare_exchange(0, core::ptr::from_ref(thread.slot) as usize, SeqCst, SeqCst);
+        match Progress::of(previous) {
+            Progress::NotStarted => {
+                let outcome = run_initializer(thread, ty);
+                // After a failure that was not recorded, the next use tries again.
+                word.store(outcome.unwrap_or(0), SeqCst);
+                wake_waiters(thread, word);
+                outcome?;
+            }
+            Progress::Running(runner) if core::ptr::eq(runner, thread.slot) => return Ok(()),
+            Progress::Running(_) if await_change(thread, word, previous)? => {}
+            Progress::Running(_) | Progress::Finished => return Ok(()),
+            Progress::Failed(handle) => {
+                return Err(handle.and_then(Handle::target).map_or(Fault::TypeLoad.into(), Abrupt::Throw));
             }
         }
     }
+}
 
-    /// Returns false at once if the wait would never end.
-    #[cold]
-    fn await_change(&self, word: &'static AtomicUsize, running: usize) -> Outcome<bool> {
-        let waits = &self.vm.constructor_waits;
-        let guard = waits.lock.lock();
-        let waiters = waits.count.fetch_add(1, SeqCst) + 1;
-        self.slot.awaited.store(core::ptr::from_ref(word).cast_mut(), SeqCst);
-        let mut chain = core::iter::successors(blocker(self.slot), |slot| blocker(slot)).take(waiters);
-        let (_guard, outcome) = if chain.any(|slot| core::ptr::eq(slot, self.slot)) {
-            (guard, Ok(false))
-        } else {
-            drop(guard);
-            let outcome = self.park_until(None, || word.load(SeqCst) != running);
-            (waits.lock.lock(), outcome)
-        };
-        self.slot.awaited.store(core::ptr::null_mut(), SeqCst);
-        waits.count.fetch_sub(1, SeqCst);
-        outcome
-    }
+/// Returns false at once if the wait would never end.
+#[cold]
+fn await_change(thread: &Thread, word: &'static AtomicUsize, running: usize) -> Outcome<bool> {
+    let waits = &thread.vm.constructor_waits;
+    let guard = waits.lock.lock();
+    let waiters = waits.count.fetch_add(1, SeqCst) + 1;
+    thread.slot.awaited.store(core::ptr::from_ref(word).cast_mut(), SeqCst);
+    let mut chain = core::iter::successors(blocker(thread.slot), |slot| blocker(slot)).take(waiters);
+    let (_guard, outcome) = if chain.any(|slot| core::ptr::eq(slot, thread.slot)) {
+        (guard, Ok(false))
+    } else {
+        drop(guard);
+        let outcome = threads::park_until(thread, None, || word.load(SeqCst) != running);
+        (waits.lock.lock(), outcome)
+    };
+    thread.slot.awaited.store(core::ptr::null_mut(), SeqCst);
+    waits.count.fetch_sub(1, SeqCst);
+    outcome
+}
 
-    fn wake_waiters(&self, word: &AtomicUsize) {
-        if self.vm.constructor_waits.count.load(SeqCst) != 0 {
-            for slot in self.vm.slots().filter(|slot| core::ptr::eq(slot.awaited.load(SeqCst), word)) {
-                self.vm.threads.unpark(slot.id());
-            }
+fn wake_waiters(thread: &Thread, word: &AtomicUsize) {
+    if thread.vm.constructor_waits.count.load(SeqCst) != 0 {
+        for slot in threads::slots(thread.vm).filter(|slot| core::ptr::eq(slot.awaited.load(SeqCst), word)) {
+            thread.vm.threads.unpark(slot.id());
         }
     }
+}
 
-    /// Returns the type's new state.
-    fn run_initializer(&self, ty: Ty) -> Outcome<usize> {
-        let Some(initializer) = ty.initializer()? else { return Ok(TypeState::INITIALIZED) };
-        let signature = initializer.signature()?;
-        if !signature.parameters.is_empty() || signature.result.is_some() {
-            return Err(Fault::InvalidProgram.into());
-        }
-        // SAFETY: it takes and returns nothing.
-        let inner = match unsafe { self.invoke(initializer, &[], core::ptr::null_mut()) } {
-            Ok(_) => return Ok(TypeState::INITIALIZED),
-            Err(Abrupt::Throw(exception) | Abrupt::Rethrow(exception)) => exception,
-            Err(other) => return Err(other),
-        };
-        // Not recorded, so that each use of the type is refused in the name of the API that made it.
-        if is_refusal(ty, inner) {
-            return Err(Abrupt::Rethrow(inner));
-        }
-        let exception = self.describe_failure(ty, inner)?;
-        Ok(self.vm.heap.new_handle(HandleKind::Strong, Some(exception))?.address() | FAILED_TAG)
+/// Returns the type's new state.
+fn run_initializer(thread: &Thread, ty: Ty) -> Outcome<usize> {
+    let Some(initializer) = ty.initializer()? else { return Ok(TypeState::INITIALIZED) };
+    let signature = initializer.signature()?;
+    if !signature.parameters.is_empty() || signature.result.is_some() {
+        return Err(Fault::InvalidProgram.into());
     }
+    // SAFETY: it takes and returns nothing.
+    let inner = match unsafe { invoke(thread, initializer, &[], core::ptr::null_mut()) } {
+        Ok(_) => return Ok(TypeState::INITIALIZED),
+        Err(Abrupt::Throw(exception) | Abrupt::Rethrow(exception)) => exception,
+        Err(other) => return Err(other),
+    };
+    // Not recorded, so that each use of the type is refused in the name of the API that made it.
+    if is_refusal(ty, inner) {
+        return Err(Abrupt::Rethrow(inner));
+    }
+    let exception = describe_failure(thread, ty, inner)?;
+    Ok(thread.vm.heap.new_handle(HandleKind::Strong, Some(exception))?.address() | FAILED_TAG)
+}
 
-    fn describe_failure(&self, ty: Ty, inner: Object) -> Outcome<Object> {
-        // .NET names a nested type by itself here.
-        let name = match ty.definition() {
-            Some(nested) if nested.enclosing.is_some() => self.new_string(nested.name),
-            Some(definition) => self.format_string(format_args!("{definition}")),
-            None => self.format_string(format_args!("{ty}")),
-        }?;
-        self.object_from_hook(Hook::WrapTypeInitializer, &[name.to_bits(), inner.to_bits()])
+fn describe_failure(thread: &Thread, ty: Ty, inner: Object) -> Outcome<Object> {
+    // .NET names a nested type by itself here.
+    let name = match ty.definition() {
+        Some(nested) if nested.enclosing.is_some() => objects::new_string(thread, nested.name),
+        Some(definition) => objects::format_string(thread, format_args!("{definition}")),
+        None => objects::format_string(thread, format_args!("{ty}")),
+    }?;
+    object_from_hook(thread, Hook::WrapTypeInitializer, &[name.to_bits(), inner.to_bits()])
+}
+
+pub(crate) fn initialize_user_modules(thread: &Thread) -> Outcome<()> {
+    let universe = thread.vm.universe;
+    for index in (0..universe.image.assembly_count()).rev() {
+        if universe.image.assembly(index).is_ok_and(|assembly| assembly.is_user()) {
+            initialize(thread, universe.module(index)?.global_type()?)?;
+        }
     }
+    Ok(())
 }

@@ -1,9 +1,25 @@
 //! What running managed code means in any tier: calls, exceptions, type tests and static constructors.
 
-pub(crate) mod casts;
-pub(crate) mod exceptions;
-pub(crate) mod hooks;
-pub(crate) mod initialization;
-pub(crate) mod methods;
-pub(crate) mod overflow;
-pub(crate) mod trace;
+mod calls;
+mod casts;
+mod exceptions;
+mod hooks;
+mod initialization;
+mod methods;
+mod overflow;
+mod trace;
+mod unhandled;
+
+pub(crate) use calls::{call, invoke};
+#[cfg(compiled_code)]
+pub(crate) use calls::{call_interpreted, call_native, escaping};
+pub(crate) use casts::{check_cast, check_store, check_unbox, find_target, is_instance};
+pub(crate) use exceptions::{fault_with, raise, resume_unwinding};
+pub(crate) use hooks::{Hook, Hooks, call_hook, enter_hook};
+pub(crate) use initialization::{ConstructorWaits, initialize, initialize_user_modules};
+#[cfg(compiled_code)]
+pub(crate) use methods::{Body, method_state_at_safepoint};
+pub(crate) use methods::{MethodState, method_state};
+pub(crate) use overflow::{require_stack_down_to, stack_overflow};
+pub(crate) use trace::current_trace;
+pub(crate) use unhandled::report_unhandled;

@@ -3,11 +3,10 @@
 //! A trace is an `nint[]` of entries, or an `object[]` of two: an earlier trace, and the `nint[]` that follows it. None
 //! ever changes, so a filter or a rethrow adds its frames without copying those before them.
 
-use crate::exec::exceptions::Outcome;
-use crate::objects::{ObjectExt, publish};
-use crate::stack::{ManagedFrame, Reach};
-use crate::state::thread::Thread;
-use crate::support::arguments::{FromBits, ToBits};
+use crate::objects::{self, ObjectExt};
+use crate::stack::{self, ManagedFrame, Reach};
+use crate::state::Thread;
+use crate::support::{FromBits, Outcome, ToBits, publish};
 use cilica_base::layout::ELEMENTS_OFFSET;
 use cilica_heap::Object;
 use cilica_types::{Known, Method};
@@ -89,7 +88,7 @@ impl<'t> Recorder<'t> {
     }
 
     fn append_pending(&self) -> Outcome<()> {
-        let (thread, offset) = (self.thread, self.thread.trace_offset()?);
+        let (thread, offset) = (self.thread, trace_offset(self.thread)?);
         let earlier = self.exception.reference(offset).map(Trace);
         // `throw;` is in the frame that caught the exception, which the trace already ends with.
         let last_method = earlier.and_then(|trace| Some(trace.latest_entries().last()?[0]));
@@ -97,51 +96,52 @@ impl<'t> Recorder<'t> {
         let Some(entries @ [_, ..]) = self.pending.get(usize::from(is_repeated)..self.pending_count) else {
             return Ok(());
         };
-        let mut trace = thread.new_entries(entries.len(), |added| added.copy_from_slice(entries))?;
+        let mut trace = new_entries(thread, entries.len(), |added| added.copy_from_slice(entries))?;
         if let Some(Trace(earlier)) = earlier {
-            let pair = thread.new_array(thread.vm.universe.known(Known::Object)?.vector()?.class()?, 2)?;
-            thread.set_element(pair, 0, Some(earlier));
-            thread.set_element(pair, 1, Some(trace));
+            let pair = objects::new_array(thread, thread.vm.universe.known(Known::Object)?.vector()?.class()?, 2)?;
+            objects::set_element(thread, pair, 0, Some(earlier));
+            objects::set_element(thread, pair, 1, Some(trace));
             trace = pair;
         }
-        thread.set_reference(self.exception, offset, Some(trace));
+        objects::set_reference(thread, self.exception, offset, Some(trace));
         Ok(())
     }
 }
 
-impl Thread {
-    pub(crate) fn trace_offset(&self) -> Outcome<u32> {
-        let find = || Ok(self.vm.universe.known(Known::Exception)?.find_field("_stackTrace")?.offset()? as usize);
-        Ok(publish(&self.vm.hooks.trace_offset, find)? as u32)
-    }
+pub(crate) fn trace_offset(thread: &Thread) -> Outcome<u32> {
+    let find = || Ok(thread.vm.universe.known(Known::Exception)?.find_field("_stackTrace")?.offset()? as usize);
+    Ok(publish(&thread.vm.hooks.trace_offset, find)? as u32)
+}
 
-    fn new_entries(&self, count: usize, fill: impl FnOnce(&mut [Entry])) -> Outcome<Object> {
-        let array = self.new_array(self.vm.universe.known(Known::IntPtr)?.vector()?.class()?, 2 * count as i64)?;
-        // SAFETY: the array is new, and of native integers.
-        fill(unsafe { array.elements::<usize>() }.as_chunks_mut().0);
-        Ok(array)
-    }
+fn new_entries(thread: &Thread, count: usize, fill: impl FnOnce(&mut [Entry])) -> Outcome<Object> {
+    let array =
+        objects::new_array(thread, thread.vm.universe.known(Known::IntPtr)?.vector()?.class()?, 2 * count as i64)?;
+    // SAFETY: the array is new, and of native integers.
+    fill(unsafe { array.elements::<usize>() }.as_chunks_mut().0);
+    Ok(array)
+}
 
-    /// The whole stack, as one array of entries.
-    pub(crate) fn current_trace(&self) -> Outcome<Object> {
-        let mut depth = 0;
-        self.each_frame(Reach::WholeStack, |_| depth += 1);
-        self.new_entries(depth, |entries| {
-            let mut entries = entries.iter_mut();
-            self.each_frame(Reach::WholeStack, |frame| entries.next().into_iter().for_each(|it| *it = entry_of(frame)));
-        })
-    }
-
-    /// Visits each method of an exception's trace, with its IL offset. It allocates nothing.
-    pub(crate) fn each_trace_entry(&self, exception: Object, mut visit: impl FnMut(Method, u32)) {
-        let Some(trace) = self.trace_offset().ok().and_then(|offset| exception.reference(offset)).map(Trace) else {
-            return;
-        };
-        trace.visit(trace.and_earlier().count(), &mut |[method, il_offset]| {
-            // SAFETY: a trace's methods are descriptors or null.
-            if let Some(method) = unsafe { Option::<Method>::from_bits(method as u64) } {
-                visit(method, il_offset as u32);
-            }
+/// The whole stack, as one array of entries.
+pub(crate) fn current_trace(thread: &Thread) -> Outcome<Object> {
+    let mut depth = 0;
+    stack::each_frame(thread, Reach::WholeStack, |_| depth += 1);
+    new_entries(thread, depth, |entries| {
+        let mut entries = entries.iter_mut();
+        stack::each_frame(thread, Reach::WholeStack, |frame| {
+            entries.next().into_iter().for_each(|it| *it = entry_of(frame))
         });
-    }
+    })
+}
+
+/// Visits each method of an exception's trace, with its IL offset. It allocates nothing.
+pub(crate) fn each_trace_entry(thread: &Thread, exception: Object, mut visit: impl FnMut(Method, u32)) {
+    let Some(trace) = trace_offset(thread).ok().and_then(|offset| exception.reference(offset)).map(Trace) else {
+        return;
+    };
+    trace.visit(trace.and_earlier().count(), &mut |[method, il_offset]| {
+        // SAFETY: a trace's methods are descriptors or null.
+        if let Some(method) = unsafe { Option::<Method>::from_bits(method as u64) } {
+            visit(method, il_offset as u32);
+        }
+    });
 }

@@ -1,8 +1,8 @@
 //! What a thread does when memory runs out, before it throws and in order to throw.
 
-use crate::exec::exceptions::{Abrupt, Outcome};
-use crate::objects::publish;
-use crate::state::thread::Thread;
+use crate::state::Thread;
+use crate::support::{Abrupt, Outcome, publish};
+use crate::{seam, threads};
 use cilica_base::OutOfMemory;
 use cilica_heap::Object;
 use cilica_types::{Fault, Known, Loaded};
@@ -28,94 +28,90 @@ fn is_out_of_memory(abrupt: &Abrupt) -> bool {
     matches!(abrupt, Abrupt::Error(error) if error.fault() == Fault::OutOfMemory)
 }
 
-impl Thread {
-    /// After `attempt` has failed, and collected in doing so, repeats it for as long as finalizers may free more.
-    #[cold]
-    pub(crate) fn retry_after_finalizers<T>(&self, attempt: &mut dyn FnMut() -> Outcome<T>) -> Outcome<T> {
-        let mut outcome = Err(OutOfMemory.into());
-        for round in 0..MAX_ROUNDS {
-            let before = self.vm.heap.statistics();
-            if !self.saw_finalizers.take() || !self.wait_for_finalizers()? {
-                break;
-            }
-            outcome = attempt();
-            let after = self.vm.heap.statistics();
-            // Some objects ask to be finalized again, for ever.
-            let is_stuck =
-                after.survived_bytes >= before.survived_bytes && after.allocated_bytes == before.allocated_bytes;
-            if !outcome.as_ref().is_err_and(is_out_of_memory) || is_stuck && round > 0 {
-                break;
-            }
+/// After `attempt` has failed, and collected in doing so, repeats it for as long as finalizers may free more.
+#[cold]
+pub(crate) fn retry_after_finalizers<T>(thread: &Thread, attempt: &mut dyn FnMut() -> Outcome<T>) -> Outcome<T> {
+    let mut outcome = Err(OutOfMemory.into());
+    for round in 0..MAX_ROUNDS {
+        let before = thread.vm.heap.statistics();
+        if !thread.saw_finalizers.take() || !threads::wait_for_finalizers(thread)? {
+            break;
         }
-        outcome
+        outcome = attempt();
+        let after = thread.vm.heap.statistics();
+        // Some objects ask to be finalized again, for ever.
+        let is_stuck = after.survived_bytes >= before.survived_bytes && after.allocated_bytes == before.allocated_bytes;
+        if !outcome.as_ref().is_err_and(is_out_of_memory) || is_stuck && round > 0 {
+            break;
+        }
     }
+    outcome
+}
 
-    /// Runs `attempt`, which takes memory outside the heap, and again after garbage has given way if there is none.
-    #[inline]
-    pub(crate) fn with_room<T>(&self, mut attempt: impl FnMut() -> Outcome<T>) -> Outcome<T> {
-        match attempt() {
-            Err(abrupt) if is_out_of_memory(&abrupt) => self.make_room_for(&mut attempt),
-            outcome => outcome,
-        }
+/// Runs `attempt`, which takes memory outside the heap, and again after garbage has given way if there is none.
+#[inline]
+pub(crate) fn with_room<T>(thread: &Thread, mut attempt: impl FnMut() -> Outcome<T>) -> Outcome<T> {
+    match attempt() {
+        Err(abrupt) if is_out_of_memory(&abrupt) => make_room_for(thread, &mut attempt),
+        outcome => outcome,
     }
+}
 
-    #[cold]
-    fn make_room_for<T>(&self, attempt: &mut dyn FnMut() -> Outcome<T>) -> Outcome<T> {
-        let mut after_collecting = || {
-            self.vm.heap.shrink(self);
-            attempt()
-        };
-        match after_collecting() {
-            Err(first) if is_out_of_memory(&first) => {
-                let keep_reason = |last| if is_out_of_memory(&last) { first } else { last };
-                self.retry_after_finalizers(&mut after_collecting).map_err(keep_reason)
-            }
-            outcome => outcome,
+#[cold]
+fn make_room_for<T>(thread: &Thread, attempt: &mut dyn FnMut() -> Outcome<T>) -> Outcome<T> {
+    let mut after_collecting = || {
+        thread.vm.heap.shrink(thread);
+        attempt()
+    };
+    match after_collecting() {
+        Err(first) if is_out_of_memory(&first) => {
+            let keep_reason = |last| if is_out_of_memory(&last) { first } else { last };
+            retry_after_finalizers(thread, &mut after_collecting).map_err(keep_reason)
         }
+        outcome => outcome,
     }
+}
 
-    /// Loading cannot collect, so this is done ahead of it, once it has used half of the margin that the heap leaves.
-    pub(crate) fn restore_margin(&self) {
-        let (heap, shrunk_to) = (&self.vm.heap, &self.vm.exhaustion.shrunk_to);
-        if self.vm.platform.free_bytes().is_none_or(|free| free >= heap.margin() / 2) {
-            return;
-        }
-        // A heap that has not grown since may still have turned to garbage, which is worth a look at the very end.
-        let is_last_chance = self.vm.platform.free_bytes().is_some_and(|free| free < WORTH_A_COLLECTION);
-        if is_last_chance || heap.statistics().held_bytes >= shrunk_to.load(Relaxed) + WORTH_A_COLLECTION {
-            heap.shrink(self);
-            shrunk_to.store(heap.statistics().held_bytes, Relaxed);
-        }
+/// Loading cannot collect, so this is done ahead of it, once it has used half of the margin that the heap leaves.
+pub(crate) fn restore_margin(thread: &Thread) {
+    let (heap, shrunk_to) = (&thread.vm.heap, &thread.vm.exhaustion.shrunk_to);
+    if thread.vm.platform.free_bytes().is_none_or(|free| free >= heap.margin() / 2) {
+        return;
     }
+    // A heap that has not grown since may still have turned to garbage, which is worth a look at the very end.
+    let is_last_chance = thread.vm.platform.free_bytes().is_some_and(|free| free < WORTH_A_COLLECTION);
+    if is_last_chance || heap.statistics().held_bytes >= shrunk_to.load(Relaxed) + WORTH_A_COLLECTION {
+        heap.shrink(thread);
+        shrunk_to.store(heap.statistics().held_bytes, Relaxed);
+    }
+}
 
-    /// A new `OutOfMemoryException` if there is room for one, and otherwise the shared one.
-    pub(crate) fn out_of_memory_exception(&self, create: impl FnOnce() -> Outcome<Object>) -> Outcome<Object> {
-        self.vm.heap.note_exhaustion();
-        let shared = self.shared_exception();
-        if self.faults_in_progress.get() > 0 && shared.is_ok() {
-            return shared;
-        }
-        match create() {
-            Err(Abrupt::Exit) => Err(Abrupt::Exit),
-            outcome => outcome.or(shared),
-        }
+/// A new `OutOfMemoryException` if there is room for one, and otherwise the shared one.
+pub(crate) fn out_of_memory_exception(thread: &Thread, create: impl FnOnce() -> Outcome<Object>) -> Outcome<Object> {
+    thread.vm.heap.note_exhaustion();
+    let shared = shared_exception(thread);
+    if thread.faults_in_progress.get() > 0 && shared.is_ok() {
+        return shared;
     }
+    match create() {
+        Err(Abrupt::Exit) => Err(Abrupt::Exit),
+        outcome => outcome.or(shared),
+    }
+}
 
-    /// No constructor runs, since that could need memory. With no message of its own, it has the usual one.
-    fn shared_exception(&self) -> Outcome<Object> {
-        let universe = self.vm.universe;
-        let exception = universe.known(Known::Exception)?;
-        let class = universe.known(Known::OutOfMemoryException)?.class()?;
-        let create = || -> Loaded<usize> {
-            let offset = exception.find_field("_HResult")?.offset()?;
-            let object = self.vm.heap.allocate_immortal(&class.shape, 0)?;
-            // SAFETY: the object is new, and that field is an `int`.
-            unsafe { object.field::<u32>(offset as usize).write(HRESULT) };
-            Ok(object.address())
-        };
-        self.admit_class(class)?;
-        // SAFETY: the word holds an object that never dies.
-        Ok(unsafe { Object::from_address(publish(&self.vm.exhaustion.shared_exception, create)?) }
-            .ok_or(OutOfMemory)?)
-    }
+/// No constructor runs, since that could need memory. With no message of its own, it has the usual one.
+fn shared_exception(thread: &Thread) -> Outcome<Object> {
+    let universe = thread.vm.universe;
+    let exception = universe.known(Known::Exception)?;
+    let class = universe.known(Known::OutOfMemoryException)?.class()?;
+    let create = || -> Loaded<usize> {
+        let offset = exception.find_field("_HResult")?.offset()?;
+        let object = thread.vm.heap.allocate_immortal(&class.shape, 0)?;
+        // SAFETY: the object is new, and that field is an `int`.
+        unsafe { object.field::<u32>(offset as usize).write(HRESULT) };
+        Ok(object.address())
+    };
+    seam::admit_class(thread, class)?;
+    // SAFETY: the word holds an object that never dies.
+    Ok(unsafe { Object::from_address(publish(&thread.vm.exhaustion.shared_exception, create)?) }.ok_or(OutOfMemory)?)
 }

@@ -2,5 +2,9 @@
 //!
 //! The collector itself is the crate `cilica-heap`.
 
-pub(crate) mod exhaustion;
-pub(crate) mod scan;
+mod exhaustion;
+mod mutators;
+mod scan;
+
+pub(crate) use exhaustion::{Exhaustion, out_of_memory_exception, restore_margin, retry_after_finalizers, with_room};
+pub(crate) use scan::Callee;

@@ -7,10 +7,11 @@
 //! - Other Rust frames are scanned word by word, in *runs* from one record to the next. A function that starts a run is
 //!   never inlined, so that its callers' locals all lie above its record.
 //! - Where a thread may stay for long, or stops again and again, its Rust code says what it holds instead: see
-//!   [`Thread::holding_only`] and [`Activation::Entry`].
+//!   `stack::holding_only` and [`Activation::Entry`].
 
-use crate::stack::Activation;
-use crate::state::thread::Thread;
+use crate::seam;
+use crate::stack::{self, Activation};
+use crate::state::Thread;
 use cilica_heap::Roots;
 
 /// What a managed frame has called.
@@ -21,70 +22,55 @@ pub(crate) enum Callee {
     Runtime,
 }
 
-impl Thread {
-    /// Runs `work`, during which the collector takes `root` in place of the innermost Rust frames.
-    ///
-    /// # Safety
-    /// `work` runs no managed code. Whenever it stops, the Rust code that the innermost managed frame has called, and a
-    /// tail call, need no reference but `root`, which may be null.
-    #[inline(always)]
-    pub(crate) unsafe fn holding_only<T>(&self, root: usize, work: impl FnOnce() -> T) -> T {
-        let outer = self.only_root.replace(Some(root));
-        let result = work();
-        self.only_root.set(outer);
-        result
+pub(crate) fn scan_stack(thread: &Thread, roots: &mut Roots<'_, '_>) {
+    let only_root = thread.only_root.get();
+    match only_root {
+        Some(root) => roots.word(root),
+        None => thread.tail_call.scan(roots),
     }
-
-    pub(crate) fn scan_stack(&self, roots: &mut Roots<'_, '_>) {
-        let only_root = self.only_root.get();
-        match only_root {
-            Some(root) => roots.word(root),
-            None => self.tail_call.scan(roots),
+    let is_passed_over =
+        |activation| only_root.is_some() && matches!(activation, Activation::Stopped(_) | Activation::Native);
+    let end_run = |run: Option<usize>, end: usize, roots: &mut Roots<'_, '_>| {
+        if let Some(start) = run.filter(|&start| start < end) {
+            // SAFETY: both ends are records on this thread's stack.
+            unsafe { roots.range(start..end) };
         }
-        let is_passed_over =
-            |activation| only_root.is_some() && matches!(activation, Activation::Stopped(_) | Activation::Native);
-        let end_run = |run: Option<usize>, end: usize, roots: &mut Roots<'_, '_>| {
-            if let Some(start) = run.filter(|&start| start < end) {
-                // SAFETY: both ends are records on this thread's stack.
-                unsafe { roots.range(start..end) };
+    };
+    // Where the run began, if the walk is inside one; and where the segment that it has just left ended.
+    let (mut run, mut segment_end) = (None, None);
+    let mut callee = Callee::HoldsItsArguments;
+    for link in stack::links(thread).skip_while(|link| is_passed_over(link.activation)) {
+        let (address, after_segment) = (core::ptr::from_ref(link) as usize, segment_end.take());
+        callee = match link.activation {
+            Activation::Boundary(registers) | Activation::Stopped(registers) => {
+                // SAFETY: the registers outlive their record.
+                unsafe { &*registers }.0.iter().for_each(|&word| roots.word(word));
+                // The stub that called the segment has saved Rust's registers.
+                run = run.or(after_segment).or(Some(address));
+                Callee::Runtime
+            }
+            Activation::Entry(root) => {
+                end_run(run.take(), address, roots);
+                roots.word(root);
+                Callee::Runtime
+            }
+            Activation::Native => {
+                end_run(run.take(), address, roots);
+                Callee::Runtime
+            }
+            Activation::Compiled(context) => {
+                end_run(run.take(), address.max(context as usize), roots);
+                // SAFETY: the context is this record's, and the thread is stopped.
+                segment_end = Some(unsafe { seam::scan_segment(thread, context, address, callee, roots) });
+                Callee::HoldsItsArguments
+            }
+            Activation::Interpreted(frame) => {
+                end_run(run.take(), address, roots);
+                // SAFETY: the frame outlives its record.
+                seam::scan_frame(unsafe { &*frame }, thread, callee, roots);
+                Callee::HoldsItsArguments
             }
         };
-        // Where the run began, if the walk is inside one; and where the segment that it has just left ended.
-        let (mut run, mut segment_end) = (None, None);
-        let mut callee = Callee::HoldsItsArguments;
-        for link in self.links().skip_while(|link| is_passed_over(link.activation)) {
-            let (address, after_segment) = (core::ptr::from_ref(link) as usize, segment_end.take());
-            callee = match link.activation {
-                Activation::Boundary(registers) | Activation::Stopped(registers) => {
-                    // SAFETY: the registers outlive their record.
-                    unsafe { &*registers }.0.iter().for_each(|&word| roots.word(word));
-                    // The stub that called the segment has saved Rust's registers.
-                    run = run.or(after_segment).or(Some(address));
-                    Callee::Runtime
-                }
-                Activation::Entry(root) => {
-                    end_run(run.take(), address, roots);
-                    roots.word(root);
-                    Callee::Runtime
-                }
-                Activation::Native => {
-                    end_run(run.take(), address, roots);
-                    Callee::Runtime
-                }
-                Activation::Compiled(context) => {
-                    end_run(run.take(), address.max(context as usize), roots);
-                    // SAFETY: the context is this record's, and the thread is stopped.
-                    segment_end = Some(unsafe { self.scan_segment(context, address, callee, roots) });
-                    Callee::HoldsItsArguments
-                }
-                Activation::Interpreted(frame) => {
-                    end_run(run.take(), address, roots);
-                    // SAFETY: the frame outlives its record.
-                    unsafe { &*frame }.scan(self, callee, roots);
-                    Callee::HoldsItsArguments
-                }
-            };
-        }
-        end_run(run, self.stack.top, roots);
     }
+    end_run(run, thread.stack.top, roots);
 }

@@ -3,7 +3,9 @@
 //! An aligned access of up to 8 bytes is atomic, and storing a reference releases. Every function trusts its addresses
 //! to be valid for the access.
 
-use crate::state::thread::Thread;
+use crate::objects;
+use crate::state::Thread;
+use crate::support::copy_plain;
 use cilica_lower::evaluate::normalize;
 use cilica_lower::{Access, AtomicOp, Fence};
 use cilica_types::{Layout, Scalar};
@@ -117,21 +119,7 @@ pub(super) unsafe fn copy(thread: &Thread, destination: u64, source: u64, layout
         if layout.references.is_empty() {
             copy_plain(destination, source, layout.size);
         } else {
-            thread.move_references(destination as *mut u8, source as *const u8, layout.size as usize);
-        }
-    }
-}
-
-/// Copies a struct that holds no references, or to a place outside the heap.
-#[inline]
-pub(crate) unsafe fn copy_plain(destination: u64, source: u64, size: u32) {
-    // SAFETY: the addresses are valid. Volatile keeps the words whole, and a few moves from becoming a call.
-    unsafe {
-        if !(destination | source | u64::from(size)).is_multiple_of(8) {
-            return (destination as *mut u8).copy_from(source as *const u8, size as usize);
-        }
-        for word in 0..size as usize / 8 {
-            (destination as *mut u64).add(word).write_volatile((source as *const u64).add(word).read_volatile());
+            objects::move_references(thread, destination as *mut u8, source as *const u8, layout.size as usize);
         }
     }
 }

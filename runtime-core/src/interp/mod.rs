@@ -9,28 +9,18 @@ mod roots;
 mod run;
 mod space;
 
-pub(crate) use memory::copy_plain;
-pub(crate) use roots::FrameMap;
+pub(crate) use roots::{FrameMap, scan_frame};
+#[cfg(compiled_code)]
+pub(crate) use run::{run, run_handler};
 pub(crate) use space::Safepoint;
 #[cfg(compiled_code)]
-pub(crate) use {run::run, run::run_handler, space::with_stack_space};
+pub(crate) use space::with_stack_space;
 
-use crate::exec::exceptions::Unwind;
-use crate::stack::{Activation, Frame};
-use crate::state::thread::Thread;
-use crate::support::arguments::Arguments;
+use crate::stack::{self, Activation, Frame};
+use crate::state::Thread;
+use crate::support::{Arguments, Completion, copy_plain};
 use cilica_lower::{Code, Label, Reg};
 use cilica_types::Storage;
-
-/// How an interpreted activation ended.
-#[derive(Clone, Copy)]
-pub(crate) enum Completion {
-    /// With the result, unless that is a struct.
-    Return(u64),
-    Unwind(Unwind),
-    /// Its caller makes the call that [`Thread::tail_call`] holds, with the same place for the result.
-    TailCall,
-}
 
 /// # Safety
 /// `arguments` fit the code's signature and, if it returns a struct, `result` has room for that.
@@ -47,7 +37,7 @@ pub(crate) unsafe fn interpret(
             let (register, value) = (Reg(index as u16), arguments.get(index));
             match parameter.storage {
                 Storage::Scalar(_) => frame.set(register, value),
-                Storage::Struct(layout) => memory::copy_plain(frame.get(register), value, layout.size),
+                Storage::Struct(layout) => copy_plain(frame.get(register), value, layout.size),
             }
         }
         run::run(thread, frame, Label(0))
@@ -74,6 +64,6 @@ pub(crate) fn with_frame(
             code.homes.iter().for_each(|home| frame.set(home.register, homes.add(home.offset as usize) as u64));
             frame
         };
-        thread.with_activation(Activation::Interpreted(&frame), || work(&frame))
+        stack::with_activation(thread, Activation::Interpreted(&frame), || work(&frame))
     })
 }

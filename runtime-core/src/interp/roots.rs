@@ -1,9 +1,9 @@
 //! The references in an interpreted frame.
 
-use crate::gc::scan::Callee;
+use crate::exec;
+use crate::gc::Callee;
 use crate::stack::Frame;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
+use crate::state::{Thread, Vm};
 use cilica_base::{Fallible, OutOfMemory};
 use cilica_heap::Roots;
 use cilica_lower::{Code, Home, Liveness, Op, Reg, Registers};
@@ -18,7 +18,7 @@ pub(crate) struct FrameMap {
 
 impl FrameMap {
     fn of(vm: &Vm, code: &'static Code) -> Fallible<&'static Self> {
-        let state = vm.method_state(code.method).map_err(|_| OutOfMemory)?;
+        let state = exec::method_state(vm, code.method).map_err(|_| OutOfMemory)?;
         state.frame_map.get_or_try(|| -> Fallible<_> {
             let (memory, scratch) = (vm.memory, vm.memory.scratch());
             let Liveness { block_starts, sets } = Liveness::compute(code, &scratch)?;
@@ -32,66 +32,64 @@ impl FrameMap {
     }
 }
 
-impl Frame {
-    /// Gives the blocks, and the live registers and homes. Without the memory to tell which those are, it gives all.
-    pub fn scan(&self, thread: &Thread, callee: Callee, roots: &mut Roots<'_, '_>) {
-        let mut next = self.blocks.get();
-        // SAFETY: a block and its record are in the list only while they exist.
-        while let Some(block) = unsafe { next.as_ref() } {
-            // SAFETY: as above.
-            unsafe { roots.range(block.addresses.clone()) };
-            next = block.earlier;
-        }
-        if self.scan_live(thread, callee, roots).is_err() {
-            let start = self.registers as usize;
-            // SAFETY: the registers outlive the frame.
-            unsafe { roots.range(start..start + 8 * self.code.registers.len()) };
-            self.scan_homes(thread, roots, |_| true);
-        }
+/// Gives the blocks, and the live registers and homes. Without the memory to tell which those are, it gives all.
+pub(crate) fn scan_frame(frame: &Frame, thread: &Thread, callee: Callee, roots: &mut Roots<'_, '_>) {
+    let mut next = frame.blocks.get();
+    // SAFETY: a block and its record are in the list only while they exist.
+    while let Some(block) = unsafe { next.as_ref() } {
+        // SAFETY: as above.
+        unsafe { roots.range(block.addresses.clone()) };
+        next = block.earlier;
     }
-
-    fn scan_live(&self, thread: &Thread, callee: Callee, roots: &mut Roots<'_, '_>) -> Fallible<()> {
-        let (code, scratch) = (self.code, thread.vm.memory.scratch());
-        let FrameMap { liveness, escaping } = FrameMap::of(thread.vm, code)?;
-        if self.is_taken_over.get() {
-            self.scan_homes(thread, roots, |home| escaping.contains(home.register) || home.size > Home::LARGEST_MOVED);
-            return Ok(());
-        }
-        let mut inline = [0; 4];
-        let buffer = match inline.get_mut(..Liveness::words(code)) {
-            Some(buffer) => buffer,
-            None => scratch.filled(Liveness::words(code), 0)?,
-        };
-        let mut scan_register = |register: Reg| {
-            if matches!(code.registers[usize::from(register.0)], Kind::Ref | Kind::I64) {
-                // SAFETY: a live register has been assigned.
-                roots.word(unsafe { self.get(register) } as usize);
-            }
-        };
-        let live = match code.ops[self.at().0 as usize] {
-            op @ Op::Call(_) if callee == Callee::HoldsItsArguments => {
-                // The place of a struct result may be inside an object.
-                op.written_bytes().inspect(|&(place, _)| scan_register(place));
-                liveness.during(code, self.at(), buffer)
-            }
-            _ => liveness.before(code, self.at(), buffer),
-        };
-        live.iter().for_each(scan_register);
-        self.scan_homes(thread, roots, |home| escaping.contains(home.register) || live.contains(home.register));
-        Ok(())
+    if scan_live(frame, thread, callee, roots).is_err() {
+        let start = frame.registers as usize;
+        // SAFETY: the registers outlive the frame.
+        unsafe { roots.range(start..start + 8 * frame.code.registers.len()) };
+        scan_homes(frame, thread, roots, |_| true);
     }
+}
 
-    /// After deoptimization a home may lie in the compiled frame, so each is found through its register.
-    fn scan_homes(&self, thread: &Thread, roots: &mut Roots<'_, '_>, is_live: impl Fn(&Home) -> bool) {
-        for home in self.code.homes.iter().filter(|home| home.holds_references && is_live(home)) {
-            // SAFETY: a home's register is set on entry.
-            let (start, size) = (unsafe { self.get(home.register) } as usize, home.size as usize);
-            if thread.stack.holds(start, size) {
-                // SAFETY: the bytes are in the thread's stack.
-                unsafe { roots.range(start..start + size) };
-            } else {
-                roots.word(start);
-            }
+fn scan_live(frame: &Frame, thread: &Thread, callee: Callee, roots: &mut Roots<'_, '_>) -> Fallible<()> {
+    let (code, scratch) = (frame.code, thread.vm.memory.scratch());
+    let FrameMap { liveness, escaping } = FrameMap::of(thread.vm, code)?;
+    if frame.is_taken_over.get() {
+        scan_homes(frame, thread, roots, |home| escaping.contains(home.register) || home.size > Home::LARGEST_MOVED);
+        return Ok(());
+    }
+    let mut inline = [0; 4];
+    let buffer = match inline.get_mut(..Liveness::words(code)) {
+        Some(buffer) => buffer,
+        None => scratch.filled(Liveness::words(code), 0)?,
+    };
+    let mut scan_register = |register: Reg| {
+        if matches!(code.registers[usize::from(register.0)], Kind::Ref | Kind::I64) {
+            // SAFETY: a live register has been assigned.
+            roots.word(unsafe { frame.get(register) } as usize);
+        }
+    };
+    let live = match code.ops[frame.at().0 as usize] {
+        op @ Op::Call(_) if callee == Callee::HoldsItsArguments => {
+            // The place of a struct result may be inside an object.
+            op.written_bytes().inspect(|&(place, _)| scan_register(place));
+            liveness.during(code, frame.at(), buffer)
+        }
+        _ => liveness.before(code, frame.at(), buffer),
+    };
+    live.iter().for_each(scan_register);
+    scan_homes(frame, thread, roots, |home| escaping.contains(home.register) || live.contains(home.register));
+    Ok(())
+}
+
+/// After deoptimization a home may lie in the compiled frame, so each is found through its register.
+fn scan_homes(frame: &Frame, thread: &Thread, roots: &mut Roots<'_, '_>, is_live: impl Fn(&Home) -> bool) {
+    for home in frame.code.homes.iter().filter(|home| home.holds_references && is_live(home)) {
+        // SAFETY: a home's register is set on entry.
+        let (start, size) = (unsafe { frame.get(home.register) } as usize, home.size as usize);
+        if thread.stack.holds(start, size) {
+            // SAFETY: the bytes are in the thread's stack.
+            unsafe { roots.range(start..start + size) };
+        } else {
+            roots.word(start);
         }
     }
 }

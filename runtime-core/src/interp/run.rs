@@ -1,12 +1,12 @@
 //! The interpreter's loop.
 
-use super::{Completion, memory, space};
-use crate::compiled::OsrOutcome;
-use crate::exec::exceptions::{Abrupt, Outcome, Unwind};
-use crate::objects::ObjectExt;
-use crate::stack::{Block, Frame};
-use crate::state::thread::Thread;
-use crate::support::arguments::{Arguments, FromBits, ToBits};
+use super::{memory, space};
+use crate::objects::{self, ObjectExt};
+use crate::seam::{self, OsrOutcome};
+use crate::stack::{self, Block, Frame};
+use crate::state::Thread;
+use crate::support::{Abrupt, Arguments, Completion, FromBits, Outcome, ToBits, Unwind, copy_plain};
+use crate::{exec, threads};
 use cilica_base::layout::{FIELDS_OFFSET, LENGTH_OFFSET};
 use cilica_heap::Object;
 use cilica_lower::{Call, CountId, Label, Op, Reg, Target, evaluate};
@@ -84,7 +84,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
             next = next.add(1);
             match *op {
                 Op::Const { to, bits } => set(to, bits),
-                Op::Symbol { to, symbol } => set(to, attempt!(vm.address_of(symbol)) as u64),
+                Op::Symbol { to, symbol } => set(to, attempt!(objects::address_of(vm, symbol)) as u64),
                 Op::Move { to, from } => set(to, get(from)),
                 Op::Unary { op, kind, to, value } => set(to, evaluate::unary(op, kind, get(value))),
                 Op::Binary { op, kind, to, left, right } => {
@@ -144,7 +144,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                 }
                 Op::CheckStore { array, value } => {
                     if let (Some(array), Some(value)) = (nullable(array), nullable(value)) {
-                        attempt!(thread.check_store(array, value));
+                        attempt!(exec::check_store(thread, array, value));
                     }
                 }
 
@@ -157,7 +157,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                 | Op::Unbox { .. }
                 | Op::FindMethod { .. }
                 | Op::ThreadStatics { .. } => attempt!(object_operation(thread, frame, op)),
-                Op::InitClass { ty } => attempt!(thread.initialize(ty)),
+                Op::InitClass { ty } => attempt!(exec::initialize(thread, ty)),
 
                 Op::Call(call) => {
                     let method = match call.target {
@@ -182,7 +182,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                 Op::Return { value } => {
                     let value = value.map_or(0, get);
                     if let Some(Storage::Struct(layout)) = code.signature.result.map(|result| result.storage) {
-                        memory::copy_plain(frame.result as u64, value, layout.size);
+                        copy_plain(frame.result as u64, value, layout.size);
                     }
                     return Completion::Return(value);
                 }
@@ -192,7 +192,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                         propagate!(poll(thread));
                     }
                     if count(id, false) >= vm.options.jit_loop_threshold {
-                        match thread.at_hot_loop(frame, &code.counts[id.0 as usize]) {
+                        match seam::at_hot_loop(thread, frame, &code.counts[id.0 as usize]) {
                             OsrOutcome::Finished(completion) => return completion,
                             OsrOutcome::Continue(label) => next = op_at(label),
                             OsrOutcome::Unwind(unwind) => return Completion::Unwind(unwind),
@@ -221,9 +221,11 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                     set(declined, thread.header.declined.get() as u64);
                 }
                 Op::Resume { exception, declined } => {
-                    return Completion::Unwind(
-                        thread.resume(Object::from_bits(get(exception)), get(declined) as usize),
-                    );
+                    return Completion::Unwind(exec::resume_unwinding(
+                        thread,
+                        Object::from_bits(get(exception)),
+                        get(declined) as usize,
+                    ));
                 }
                 Op::Fail(error) => attempt!(Err(error)),
             }
@@ -234,14 +236,14 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
 #[cold]
 #[inline(never)]
 fn raise(thread: &Thread, error: impl Into<Abrupt>) -> Unwind {
-    thread.raise(error.into())
+    exec::raise(thread, error.into())
 }
 
 #[cold]
 #[inline(never)]
 fn poll(thread: &Thread) -> Result<(), Unwind> {
     // SAFETY: between operations, every reference is in the frame.
-    unsafe { thread.holding_only(0, || thread.poll()) }
+    unsafe { stack::holding_only(thread, 0, || threads::poll(thread)) }
 }
 
 #[inline]
@@ -254,11 +256,11 @@ fn extend(index: u64, scalar: Scalar) -> u64 {
 }
 
 /// # Safety
-/// As for [`Thread::call`].
+/// As for `exec::call`.
 #[inline(never)]
 unsafe fn call_method(thread: &Thread, method: Method, arguments: Arguments<'_>, result: u64) -> Result<u64, Unwind> {
     // SAFETY: the caller's promise.
-    unsafe { thread.call(method, arguments, result as *mut u8) }
+    unsafe { exec::call(thread, method, arguments, result as *mut u8) }
 }
 
 /// Finds what a virtual or indirect call reaches, and notes that in its profile.
@@ -274,7 +276,7 @@ unsafe fn choose_target(thread: &Thread, frame: &Frame, call: &Call) -> Outcome<
             let receiver = unsafe { Option::<Object>::from_bits(frame.get(call.arguments[0])) };
             let receiver = receiver.ok_or(Fault::NullReference)?;
             call.seen.receivers.note(receiver.class().ty);
-            thread.find_target(receiver, dispatch)
+            exec::find_target(thread, receiver, dispatch)
         }
         Target::Indirect(register) => {
             // SAFETY: a function pointer is a method's descriptor.
@@ -296,28 +298,32 @@ unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<(
         let nullable = |register: Reg| Option::<Object>::from_bits(frame.get(register));
         let object_in = |register: Reg| nullable(register).ok_or(Fault::NullReference);
         let (to, value) = match *op {
-            Op::New { to, ty } => (to, thread.holding_only(0, || thread.new_object(ty.class()?))?.to_bits()),
+            Op::New { to, ty } => {
+                (to, stack::holding_only(thread, 0, || objects::new_object(thread, ty.class()?))?.to_bits())
+            }
             Op::NewArray { to, ty, length } => {
                 let length = frame.get(length) as i64;
-                (to, thread.holding_only(0, || thread.new_array(ty.class()?, length))?.to_bits())
+                (to, stack::holding_only(thread, 0, || objects::new_array(thread, ty.class()?, length))?.to_bits())
             }
             Op::ClassOf { to, object } => (to, object_in(object)?.class().to_bits()),
-            Op::TypeObjectOf { to, object } => (to, thread.vm.type_object(object_in(object)?.class().ty)?.to_bits()),
+            Op::TypeObjectOf { to, object } => {
+                (to, objects::type_object(thread.vm, object_in(object)?.class().ty)?.to_bits())
+            }
             Op::IsInstance { to, object, ty } => match nullable(object) {
-                Some(object) if thread.is_instance(object, ty)? => (to, object.to_bits()),
+                Some(object) if exec::is_instance(thread, object, ty)? => (to, object.to_bits()),
                 _ => (to, 0),
             },
             Op::CheckCast { object, ty } => {
-                return nullable(object).map_or(Ok(()), |object| thread.check_cast(object, ty));
+                return nullable(object).map_or(Ok(()), |object| exec::check_cast(thread, object, ty));
             }
             Op::Unbox { to, object, ty } => {
-                thread.check_unbox(object_in(object)?, ty)?;
+                exec::check_unbox(thread, object_in(object)?, ty)?;
                 (to, frame.get(object) + u64::from(FIELDS_OFFSET))
             }
             Op::FindMethod { to, object, dispatch } => {
-                (to, thread.find_target(object_in(object)?, *dispatch)?.to_bits())
+                (to, exec::find_target(thread, object_in(object)?, *dispatch)?.to_bits())
             }
-            Op::ThreadStatics { to, ty } => (to, thread.thread_statics(ty)?.to_bits()),
+            Op::ThreadStatics { to, ty } => (to, objects::thread_statics(thread, ty)?.to_bits()),
             _ => unreachable!("the loop handles {op:?}"),
         };
         frame.set(to, value);

@@ -1,8 +1,9 @@
 //! Memory of a size known only at run time, on the machine stack.
 
-use super::Completion;
-use crate::stack::stack_pointer;
-use crate::state::thread::Thread;
+use crate::exec;
+use crate::stack::{self, stack_pointer};
+use crate::state::Thread;
+use crate::support::Completion;
 use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -63,12 +64,12 @@ pub(crate) fn with_stack_space(thread: &Thread, size: usize, safepoint: Safepoin
 #[cold]
 #[inline(never)]
 fn with_more_stack(thread: &Thread, size: Option<&Size>, safepoint: Safepoint, work: Work<'_>) -> Completion {
-    let Some(size) = size else { return Completion::Unwind(thread.stack_overflow()) };
+    let Some(size) = size else { return Completion::Unwind(exec::stack_overflow(thread)) };
     let lowest = stack_pointer().saturating_sub(size.bytes);
     let room = match safepoint {
-        Safepoint::Yes => thread.require_stack_down_to(lowest),
-        Safepoint::No if thread.has_stack_down_to(lowest) => Ok(()),
-        Safepoint::No => Err(thread.stack_overflow()),
+        Safepoint::Yes => exec::require_stack_down_to(thread, lowest),
+        Safepoint::No if stack::has_stack_down_to(thread, lowest) => Ok(()),
+        Safepoint::No => Err(exec::stack_overflow(thread)),
     };
     room.map_or_else(Completion::Unwind, |()| (size.lend)(work))
 }

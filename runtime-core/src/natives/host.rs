@@ -1,7 +1,8 @@
 //! The console, clocks, entropy and the program's configuration.
 
-use crate::exec::exceptions::{Abrupt, Outcome};
-use crate::state::thread::Thread;
+use crate::state::Thread;
+use crate::support::{Abrupt, Outcome};
+use crate::{stack, threads};
 use cilica_base::Stream;
 use cilica_metadata::image::SectionKind;
 use core::slice;
@@ -37,7 +38,7 @@ pub(super) unsafe fn span<'a, T>(start: *mut T, length: u32) -> &'a mut [T] {
 unsafe fn write_text(thread: &Thread, stream: i32, text: *mut u16, length: u32, end_line: bool) -> Outcome<()> {
     // SAFETY: they are a span's.
     let units = unsafe { span(text, length) }.iter().copied();
-    let write = |bytes: &[u8]| thread.blocked(|| thread.vm.platform.write(stream_numbered(stream), bytes));
+    let write = |bytes: &[u8]| threads::blocked(thread, || thread.vm.platform.write(stream_numbered(stream), bytes));
     let (mut buffer, mut used) = ([0; WHOLE_WRITE], 0);
     let characters = char::decode_utf16(units).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER));
     for character in characters.chain(end_line.then_some('\n')) {
@@ -53,7 +54,7 @@ unsafe fn write_text(thread: &Thread, stream: i32, text: *mut u16, length: u32, 
 unsafe fn write_bytes(thread: &Thread, stream: i32, bytes: *mut u8, length: u32) -> Outcome<()> {
     // SAFETY: they are a span's.
     let bytes = unsafe { span(bytes, length) };
-    thread.blocked(|| thread.vm.platform.write(stream_numbered(stream), bytes));
+    threads::blocked(thread, || thread.vm.platform.write(stream_numbered(stream), bytes));
     Ok(())
 }
 
@@ -62,7 +63,7 @@ unsafe fn read_bytes(thread: &Thread, buffer: *mut u8, length: u32) -> Outcome<u
     let (buffer, vm) = (unsafe { span(buffer, length) }, thread.vm);
     let root = buffer.as_ptr() as usize;
     let read = || {
-        while !vm.has_ended() {
+        while !threads::has_ended(vm) {
             if let Some(count) = vm.platform.read(buffer) {
                 return Ok(count as u32);
             }
@@ -70,7 +71,7 @@ unsafe fn read_bytes(thread: &Thread, buffer: *mut u8, length: u32) -> Outcome<u
         Err(Abrupt::Exit)
     };
     // SAFETY: the buffer is all that the native holds.
-    unsafe { thread.holding_only(root, || thread.blocked(read)) }
+    unsafe { stack::holding_only(thread, root, || threads::blocked(thread, read)) }
 }
 
 fn monotonic_nanoseconds(thread: &Thread) -> Outcome<u64> {

@@ -2,13 +2,14 @@
 
 use super::metadata::module_numbered;
 use super::types::{type_object, type_object_or_null, with_context, with_types};
-use crate::exec::exceptions::Outcome;
-use crate::objects::ObjectExt;
-use crate::state::thread::Thread;
-use crate::support::arguments::ToBits;
+use crate::exec;
+use crate::objects::{self, ObjectExt};
+use crate::state::Thread;
+use crate::support::{Outcome, ToBits};
 use cilica_base::layout::FIELDS_OFFSET;
 use cilica_heap::Object;
-use cilica_metadata::{Handle, MethodDef, RowId, Token};
+use cilica_metadata::RowId;
+use cilica_metadata::{Handle, MethodDef, Token};
 use cilica_types::{Accessor, Context, Fault, Field, FieldPlace, Known, LoadError, Method, Role, Scalar, Storage, Ty};
 
 natives! {
@@ -104,7 +105,7 @@ unsafe fn instantiate_method(thread: &Thread, method: Method, arguments: Option<
 
 fn find_implementation(thread: &Thread, object: Object, method: Method) -> Outcome<Method> {
     match method.dispatch()? {
-        Some(dispatch) if !method.is_open() => thread.find_target(object, dispatch),
+        Some(dispatch) if !method.is_open() => exec::find_target(thread, object, dispatch),
         _ => Ok(method.for_boxed_receiver()?),
     }
 }
@@ -126,7 +127,7 @@ unsafe fn call(thread: &Thread, method: Method, arguments: *const *const u8, res
     })?;
     // SAFETY: the values fit the signature. The caller's variables keep the references among them alive.
     unsafe {
-        let bits = thread.invoke(method, values, result.cast())?;
+        let bits = exec::invoke(thread, method, values, result.cast())?;
         if signature.result.is_some_and(|result| matches!(result.storage, Storage::Scalar(_))) {
             result.write(bits);
         }
@@ -165,7 +166,7 @@ fn bind_delegate(thread: &Thread, delegate: Object, target: Option<Object>, meth
     };
     let base = thread.vm.universe.known(Known::Delegate)?;
     let offset = |name| base.find_field(name)?.offset();
-    thread.set_reference(delegate, offset("_target")?, target);
+    objects::set_reference(thread, delegate, offset("_target")?, target);
     // SAFETY: both fields are native integers.
     unsafe {
         delegate.field::<Method>(offset("_methodPtr")? as usize).write(pointer);
@@ -204,8 +205,8 @@ fn field_offset(_: &Thread, field: Field) -> Outcome<u32> {
 
 fn static_address(thread: &Thread, field: Field) -> Outcome<*const u8> {
     Ok(match field.place()? {
-        FieldPlace::Static(offset) => thread.vm.statics(field.owner)?.field(offset as usize),
-        FieldPlace::ThreadStatic(offset) => thread.thread_statics(field.owner)?.field(offset as usize),
+        FieldPlace::Static(offset) => objects::statics_of(thread.vm, field.owner)?.field(offset as usize),
+        FieldPlace::ThreadStatic(offset) => objects::thread_statics(thread, field.owner)?.field(offset as usize),
         FieldPlace::Data(_) => field.data_address()? as *const u8,
         FieldPlace::Instance(_) | FieldPlace::Literal => return Err(Fault::MissingField.into()),
     })

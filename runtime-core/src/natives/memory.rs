@@ -1,9 +1,10 @@
 //! Objects, bulk moves and the collector.
 
 use super::host::span;
-use crate::exec::exceptions::Outcome;
-use crate::objects::{ObjectExt, publish};
-use crate::state::thread::Thread;
+use crate::objects::{self, ObjectExt};
+use crate::state::Thread;
+use crate::support::{Outcome, publish};
+use crate::{gc, stack};
 use cilica_base::layout::{ELEMENTS_OFFSET, FIELDS_OFFSET};
 use cilica_heap::{Collection, Handle, HandleKind, Object};
 use cilica_metadata::UserString;
@@ -28,7 +29,7 @@ natives! {
 }
 
 fn new_object(thread: &Thread, ty: Ty) -> Outcome<Object> {
-    thread.new_object(ty.class()?)
+    objects::new_object(thread, ty.class()?)
 }
 
 unsafe fn new_array(thread: &Thread, ty: Ty, lengths: *mut u32, lower_bounds: *const i32) -> Outcome<Object> {
@@ -37,7 +38,7 @@ unsafe fn new_array(thread: &Thread, ty: Ty, lengths: *mut u32, lower_bounds: *c
     let lengths = unsafe { span(lengths, bounded_rank.max(1)) };
     let count = lengths.iter().try_fold(1i32, |count, &length| count.checked_mul(length.try_into().ok()?));
     let too_many = LoadError::Described(Fault::OutOfMemory, &"Array dimensions exceeded supported range.");
-    let array = thread.new_array(ty.class()?, count.ok_or(too_many)?.into())?;
+    let array = objects::new_array(thread, ty.class()?, count.ok_or(too_many)?.into())?;
     let (bounds, rank) = (array.field::<u32>(ELEMENTS_OFFSET as usize), bounded_rank as usize);
     // SAFETY: the class leaves room for both lists, and there is a lower bound for each dimension if there are any.
     unsafe {
@@ -52,8 +53,8 @@ unsafe fn new_array(thread: &Thread, ty: Ty, lengths: *mut u32, lower_bounds: *c
 fn clone(thread: &Thread, original: Object) -> Outcome<Object> {
     let class = original.class();
     let copy = match class.shape.element_size {
-        0 => thread.new_object(class),
-        _ => thread.new_array(class, original.length().into()),
+        0 => objects::new_object(thread, class),
+        _ => objects::new_array(thread, class, original.length().into()),
     }?;
     let start = FIELDS_OFFSET as usize;
     let (to, from, size) = (copy.field(start), original.field(start), original.size() - start);
@@ -62,7 +63,7 @@ fn clone(thread: &Thread, original: Object) -> Outcome<Object> {
         if class.shape.references.is_empty() && class.shape.element_references.is_empty() {
             move_bytes(to, from, size);
         } else {
-            thread.move_references(to, from, size);
+            objects::move_references(thread, to, from, size);
         }
     }
     Ok(copy)
@@ -70,7 +71,7 @@ fn clone(thread: &Thread, original: Object) -> Outcome<Object> {
 
 unsafe fn decode_utf8(thread: &Thread, text: *mut u8, length: u32) -> Outcome<Object> {
     // SAFETY: they are a span's.
-    thread.new_string(str::from_utf8(unsafe { span(text, length) }).map_err(|_| Fault::BadImageFormat)?)
+    objects::new_string(thread, str::from_utf8(unsafe { span(text, length) }).map_err(|_| Fault::BadImageFormat)?)
 }
 
 unsafe fn intern(thread: &Thread, text: Object, add: bool) -> Outcome<Option<Object>> {
@@ -86,7 +87,7 @@ unsafe fn intern(thread: &Thread, text: Object, add: bool) -> Outcome<Option<Obj
         // The string becomes the literal's object, and a handle that is never freed makes it immortal.
         publish(&literal.object, || Ok(vm.heap.new_handle(HandleKind::Strong, Some(text)).map(|_| text.address())?))?;
     }
-    Ok(Some(vm.literal(literal)?))
+    Ok(Some(objects::string_literal(vm, literal)?))
 }
 
 unsafe extern "C" fn move_bytes(destination: *mut u8, source: *const u8, size: usize) {
@@ -101,13 +102,13 @@ unsafe extern "C" fn zero_bytes(destination: *mut u8, size: usize) {
 
 unsafe fn move_references(thread: &Thread, destination: *mut u8, source: *const u8, size: usize) -> Outcome<()> {
     // SAFETY: both ranges are the caller's to use, and values with references are whole words.
-    unsafe { thread.move_references(destination, source, size) };
+    unsafe { objects::move_references(thread, destination, source, size) };
     Ok(())
 }
 
 fn collect(thread: &Thread) -> Outcome<()> {
     // SAFETY: the native has no argument.
-    unsafe { thread.holding_only(0, || thread.vm.heap.collect(Collection::Full, thread)) };
+    unsafe { stack::holding_only(thread, 0, || thread.vm.heap.collect(Collection::Full, thread)) };
     Ok(())
 }
 
@@ -140,7 +141,7 @@ fn new_handle(thread: &Thread, kind: u32, target: Option<Object>, dependent: Opt
         Some(&kind) => heap.new_handle(kind, target),
         None => heap.new_dependent_handle(target, dependent),
     };
-    thread.with_room(|| Ok(create()?.address()))
+    gc::with_room(thread, || Ok(create()?.address()))
 }
 
 unsafe fn free_handle(thread: &Thread, handle: usize) -> Outcome<()> {
@@ -153,7 +154,7 @@ unsafe fn free_handle(thread: &Thread, handle: usize) -> Outcome<()> {
 
 fn set_finalizable(thread: &Thread, object: Object, finalizable: bool) -> Outcome<()> {
     if finalizable {
-        thread.register_finalizer(object)?;
+        objects::register_finalizer(thread, object)?;
     } else {
         thread.vm.heap.suppress_finalizer(object);
     }

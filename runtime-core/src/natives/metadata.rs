@@ -2,12 +2,14 @@
 
 use super::host::span;
 use super::types::type_object;
-use crate::exec::exceptions::Outcome;
 use crate::objects::{ObjectExt, Utf16};
-use crate::state::thread::Thread;
+use crate::state::Thread;
+use crate::support::Outcome;
+use crate::{exec, threads};
 use cilica_base::{Arena, Fallible};
 use cilica_heap::Object;
-use cilica_metadata::{ManifestResource, MethodDef, RowId, Table, Token};
+use cilica_metadata::RowId;
+use cilica_metadata::{ManifestResource, MethodDef, Table, Token};
 use cilica_types::{Fault, Loaded, Module};
 
 natives! {
@@ -61,7 +63,8 @@ unsafe fn load_module(
     // SAFETY: they are two spans'.
     let (bytes, symbols) = unsafe { (&*span(bytes, length), &*span(symbols, symbols_length)) };
     let universe = thread.vm.universe;
-    Ok(thread.blocked(|| universe.load_plug_in(bytes, Some(symbols).filter(|symbols| !symbols.is_empty())))?.index)
+    Ok(threads::blocked(thread, || universe.load_plug_in(bytes, Some(symbols).filter(|symbols| !symbols.is_empty())))?
+        .index)
 }
 
 /// A type that is forwarded to an assembly outside the image is not found either.
@@ -80,7 +83,7 @@ unsafe fn find_type(thread: &Thread, module: u32, namespace: Object, name: Objec
 }
 
 fn initialize_module(thread: &Thread, module: u32) -> Outcome<()> {
-    thread.initialize(module_numbered(thread, module)?.global_type()?)
+    exec::initialize(thread, module_numbered(thread, module)?.global_type()?)
 }
 
 fn entry_point(thread: &Thread, module: u32) -> Outcome<u32> {

@@ -3,9 +3,8 @@
 //! A native takes at most eight scalars and returns one, and only a leaf's may be floats.
 //! It trusts the overlay to pass what its declaration says.
 
-use crate::exec::exceptions::Outcome;
-use crate::state::thread::Thread;
-use crate::support::arguments::Arguments;
+use crate::state::Thread;
+use crate::support::{Arguments, Outcome};
 
 pub(crate) struct Native {
     name: &'static str,
@@ -24,7 +23,7 @@ unsafe impl Sync for LeafAddress {}
 /// Declares a file's `NATIVES`.
 ///
 /// `"Name" => function(a, b)` binds `fn function(&Thread, A, B) -> Outcome<R>`, with the types of
-/// [`crate::support::arguments::FromBits`]. `"Name" => leaf function(a, b)` binds an `extern "C" fn(A, B) -> R` that neither
+/// [`crate::support::FromBits`]. `"Name" => leaf function(a, b)` binds an `extern "C" fn(A, B) -> R` that neither
 /// throws, allocates nor blocks, and whose result has at least 32 bits.
 macro_rules! natives {
     ($($name:literal => $($word:ident)+ ($($parameter:ident),*),)*) => {
@@ -35,12 +34,12 @@ macro_rules! natives {
                 let mut _next = 0..;
                 // SAFETY: the native is bound only to a declaration with this many parameters, whose types are these.
                 $(let $parameter = unsafe {
-                    $crate::support::arguments::FromBits::from_bits(_arguments.get(_next.next().unwrap_or(0)))
+                    $crate::support::FromBits::from_bits(_arguments.get(_next.next().unwrap_or(0)))
                 };)*
                 #[allow(unused_unsafe)]
                 // SAFETY: the overlay keeps each native's contract.
                 let result = unsafe { natives!(@call _thread $($word)+ ($($parameter),*)) };
-                result.map($crate::support::arguments::ToBits::to_bits)
+                result.map($crate::support::ToBits::to_bits)
             },
             leaf: natives!(@leaf $($word)+),
         }),*];
@@ -72,6 +71,6 @@ static TOPICS: &[&[Native]] = &[
     threads::NATIVES,
 ];
 
-pub(crate) fn find(name: &str, parameters: usize) -> Option<&'static Native> {
+pub(crate) fn find_native(name: &str, parameters: usize) -> Option<&'static Native> {
     TOPICS.iter().copied().flatten().find(|native| native.parameters == parameters && native.name == name)
 }

@@ -1,8 +1,9 @@
 //! The calling thread's stack, and the end of the program.
 
-use crate::exec::exceptions::{Abrupt, Outcome};
-use crate::stack::{FrameName, stack_pointer};
-use crate::state::thread::Thread;
+use crate::stack::{self, FrameName, stack_pointer};
+use crate::state::Thread;
+use crate::support::{Abrupt, Outcome};
+use crate::{exec, objects, threads};
 use cilica_heap::Object;
 use cilica_metadata::Symbols;
 use cilica_metadata::image::SectionKind;
@@ -19,16 +20,16 @@ natives! {
 }
 
 fn current_trace(thread: &Thread) -> Outcome<Object> {
-    thread.current_trace()
+    exec::current_trace(thread)
 }
 
 fn describe_frame(thread: &Thread, method: Method, il_offset: i32) -> Outcome<Object> {
     let name = FrameName { method, il_offset: il_offset.try_into().ok(), parameter_names: true };
-    thread.format_string(format_args!("{name}"))
+    objects::format_string(thread, format_args!("{name}"))
 }
 
 fn exit(thread: &Thread, status: i32) -> Outcome<()> {
-    thread.exit(status);
+    threads::exit(thread, status);
     Err(Abrupt::Exit)
 }
 
@@ -38,7 +39,7 @@ unsafe fn locate_source(thread: &Thread, method: Method, il_offset: u32, line: *
     let place = symbols.as_ref().and_then(|symbols| symbols.locate(method.row, il_offset));
     // SAFETY: it is an `out` argument.
     unsafe { line.write(place.as_ref().map_or(0, |place| place.line)) };
-    place.map(|place| thread.format_string(format_args!("{}", place.file))).transpose()
+    place.map(|place| objects::format_string(thread, format_args!("{}", place.file))).transpose()
 }
 
 fn report_first_chances(thread: &Thread) -> Outcome<()> {
@@ -47,5 +48,5 @@ fn report_first_chances(thread: &Thread) -> Outcome<()> {
 }
 
 fn has_stack_room(thread: &Thread, bytes: u32) -> Outcome<bool> {
-    Ok(thread.has_stack_down_to(stack_pointer().saturating_sub(bytes as usize)))
+    Ok(stack::has_stack_down_to(thread, stack_pointer().saturating_sub(bytes as usize)))
 }

@@ -1,8 +1,9 @@
 //! The little that the overlay builds threads, locks and waits from.
 
-use crate::exec::exceptions::Outcome;
-use crate::exec::hooks::Hook;
-use crate::state::thread::Thread;
+use crate::exec::Hook;
+use crate::state::Thread;
+use crate::support::Outcome;
+use crate::{exec, gc, stack, threads};
 use cilica_base::{Priority, ThreadId};
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicU32, fence};
@@ -30,8 +31,8 @@ fn priority_numbered(number: u32) -> Priority {
 
 fn start_thread(thread: &Thread, stack_size: u32, priority: u32, word: usize) -> Outcome<u64> {
     let stack = (stack_size != 0).then_some(stack_size as usize);
-    let run = |thread: &Thread, word| thread.enter_hook(Hook::RunThread, &[word as u64]).map(drop);
-    thread.with_room(|| Ok(thread.vm.spawn(stack, priority_numbered(priority), run, word)?.0))
+    let run = |thread: &Thread, word| exec::enter_hook(thread, Hook::RunThread, &[word as u64]).map(drop);
+    gc::with_room(thread, || Ok(threads::spawn(thread.vm, stack, priority_numbered(priority), run, word)?.0))
 }
 
 fn has_threads(thread: &Thread) -> Outcome<bool> {
@@ -51,7 +52,9 @@ unsafe fn park(thread: &Thread, signal: *mut u32, deadline: i64) -> Outcome<bool
     // SAFETY: it is a field of an object, which its address keeps alive, and the native holds no other.
     unsafe {
         let is_signalled = || AtomicU32::from_ptr(signal).load(SeqCst) != 0;
-        thread.holding_only(signal as usize, || thread.park_until(deadline.try_into().ok(), is_signalled))
+        stack::holding_only(thread, signal as usize, || {
+            threads::park_until(thread, deadline.try_into().ok(), is_signalled)
+        })
     }
 }
 
@@ -62,7 +65,7 @@ fn unpark(thread: &Thread, target: u64) -> Outcome<()> {
 
 fn yield_core(thread: &Thread) -> Outcome<()> {
     // SAFETY: the native has no argument.
-    unsafe { thread.holding_only(0, || thread.blocked(|| thread.vm.threads.yield_now())) };
+    unsafe { stack::holding_only(thread, 0, || threads::blocked(thread, || thread.vm.threads.yield_now())) };
     Ok(())
 }
 
@@ -81,10 +84,10 @@ fn current_core(thread: &Thread) -> Outcome<u32> {
 
 /// A thread passes a full barrier on its way to a stop, and another on its way back.
 fn synchronize_cores(thread: &Thread) -> Outcome<()> {
-    thread.with_others_stopped(|_| fence(SeqCst));
+    threads::with_others_stopped(thread, |_| fence(SeqCst));
     Ok(())
 }
 
 fn wake_finalizer(thread: &Thread) -> Outcome<bool> {
-    Ok(thread.vm.wake_finalizer())
+    Ok(threads::wake_finalizer(thread.vm))
 }

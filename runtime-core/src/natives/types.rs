@@ -1,13 +1,16 @@
 //! Type descriptors, as reflection sees them.
 
-use super::facts::{self, form};
+use super::facts;
+use super::facts::form;
 use super::metadata::module_numbered;
-use crate::exec::exceptions::Outcome;
-use crate::objects::ObjectExt;
-use crate::state::thread::Thread;
+use crate::exec;
+use crate::objects::{self, ObjectExt};
+use crate::state::Thread;
+use crate::support::Outcome;
 use cilica_base::layout::ELEMENTS_OFFSET;
 use cilica_heap::Object;
-use cilica_metadata::{GenericParam, RowId, Token, TypeDef};
+use cilica_metadata::RowId;
+use cilica_metadata::{GenericParam, Token, TypeDef};
 use cilica_types::{Context, Fault, Form, LoadError, Loaded, Ty};
 
 natives! {
@@ -28,7 +31,7 @@ natives! {
 }
 
 pub(super) fn type_object(thread: &Thread, ty: Ty) -> Outcome<Object> {
-    Ok(thread.vm.type_object(ty)?)
+    Ok(objects::type_object(thread.vm, ty)?)
 }
 
 pub(super) fn type_object_or_null(thread: &Thread, ty: Option<Ty>) -> Outcome<Option<Object>> {
@@ -44,7 +47,7 @@ pub(super) unsafe fn with_types<T>(
     let nth = |index: usize| {
         let element = array.and_then(|array| array.reference(ELEMENTS_OFFSET + 8 * index as u32));
         // SAFETY: the elements are type objects.
-        unsafe { thread.vm.type_of_type_object(element.ok_or(LoadError::Plain(Fault::NullReference))?) }
+        unsafe { objects::type_of_type_object(thread.vm, element.ok_or(LoadError::Plain(Fault::NullReference))?) }
     };
     thread.vm.universe.with_types_out_of_line(array.map_or(0, Object::length) as usize, nth, finish)
 }
@@ -170,5 +173,5 @@ unsafe fn violated_constraint(
 }
 
 fn initialize_type(thread: &Thread, ty: Ty) -> Outcome<()> {
-    thread.initialize(ty)
+    exec::initialize(thread, ty)
 }

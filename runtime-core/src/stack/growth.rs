@@ -9,10 +9,9 @@
 //! down when a frame would pass it, and up again when the thread waits or a collection stops it. Only the thread itself
 //! moves it.
 
-use super::{Reach, stack_pointer};
-use crate::exec::exceptions::Unwind;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
+use super::registers::stack_pointer;
+use super::walk::{Reach, walk};
+use crate::state::{Thread, Vm};
 use cilica_base::{INITIAL_STACK, PAGE_SIZE};
 use core::cell::Cell;
 use core::ops::ControlFlow;
@@ -99,77 +98,58 @@ impl StackExtent {
     }
 }
 
-impl Thread {
-    /// Whether managed frames may reach down to `lowest`, once the stack has grown if it must. It never collects.
-    #[inline]
-    pub(crate) fn has_stack_down_to(&self, lowest: usize) -> bool {
-        lowest > self.stack.limit() || self.may_reach(lowest) && self.grow_stack(lowest)
-    }
+/// Whether managed frames may reach down to `lowest`, once the stack has grown if it must. It never collects.
+#[inline]
+pub(crate) fn has_stack_down_to(thread: &Thread, lowest: usize) -> bool {
+    lowest > thread.stack.limit() || may_reach(thread, lowest) && grow_stack(thread, lowest)
+}
 
-    /// As [`Thread::has_stack_down_to`], at a safepoint, where garbage can be collected to find the memory.
-    #[inline]
-    pub(crate) fn require_stack_down_to(&self, lowest: usize) -> Result<(), Unwind> {
-        if lowest > self.stack.limit() { Ok(()) } else { self.grow_stack_or_overflow(lowest) }
+#[cold]
+#[inline(never)]
+pub(crate) fn may_reach(thread: &Thread, lowest: usize) -> bool {
+    let StackExtent { top, floor, size, .. } = thread.stack;
+    if lowest <= floor || stack_pointer().saturating_sub(lowest) > size {
+        return false;
     }
+    let mut frames = 0..size / FRAME_BYTES;
+    let count = |_| frames.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
+    top - lowest <= size || walk(thread, Reach::WholeStack, count).is_continue()
+}
 
-    #[cold]
-    #[inline(never)]
-    fn grow_stack_or_overflow(&self, lowest: usize) -> Result<(), Unwind> {
-        let after_collecting = || {
-            self.vm.heap.shrink(self);
-            self.grow_stack(lowest)
-        };
-        let has_grown = self.may_reach(lowest) && (self.grow_stack(lowest) || after_collecting());
-        if has_grown { Ok(()) } else { Err(self.stack_overflow()) }
-    }
+/// Growing by a quarter keeps the cost of counting frames in proportion to their number.
+#[cold]
+pub(crate) fn grow_stack(thread: &Thread, lowest: usize) -> bool {
+    let margin = thread.vm.heap.margin() / 2;
+    let try_step = |step: usize| {
+        let limit = lowest.saturating_sub(step).max(thread.stack.floor);
+        let is_spared = |free| free >= thread.stack.limit() - limit + margin;
+        thread.vm.platform.free_bytes().is_none_or(is_spared) && move_stack_limit(thread, limit)
+    };
+    try_step(LEAST_GROWTH + (thread.stack.top - lowest) / 4) || try_step(LEAST_GROWTH)
+}
 
-    #[cold]
-    #[inline(never)]
-    fn may_reach(&self, lowest: usize) -> bool {
-        let StackExtent { top, floor, size, .. } = self.stack;
-        if lowest <= floor || stack_pointer().saturating_sub(lowest) > size {
-            return false;
-        }
-        let mut frames = 0..size / FRAME_BYTES;
-        let count = |_| frames.next().map_or(ControlFlow::Break(()), |_| ControlFlow::Continue(()));
-        top - lowest <= size || self.walk(Reach::WholeStack, count).is_continue()
+/// Gives back most of what the stack no longer uses.
+#[inline]
+pub(crate) fn trim_stack(thread: &Thread) {
+    if thread.stack.limit() < thread.stack.first_limit {
+        trim_grown_stack(thread);
     }
+}
 
-    /// Growing by a quarter keeps the cost of counting frames in proportion to their number.
-    #[cold]
-    fn grow_stack(&self, lowest: usize) -> bool {
-        let margin = self.vm.heap.margin() / 2;
-        let try_step = |step: usize| {
-            let limit = lowest.saturating_sub(step).max(self.stack.floor);
-            let is_spared = |free| free >= self.stack.limit() - limit + margin;
-            self.vm.platform.free_bytes().is_none_or(is_spared) && self.move_stack_limit(limit)
-        };
-        try_step(LEAST_GROWTH + (self.stack.top - lowest) / 4) || try_step(LEAST_GROWTH)
+#[cold]
+fn trim_grown_stack(thread: &Thread) {
+    let slack = LEAST_GROWTH + thread.stack.top.saturating_sub(stack_pointer()) / 4;
+    let limit = thread.stack.first_limit.min(stack_pointer().saturating_sub(slack));
+    if limit > thread.stack.limit() + 2 * slack {
+        move_stack_limit(thread, limit);
     }
+}
 
-    /// Gives back most of what the stack no longer uses.
-    #[inline]
-    pub(crate) fn trim_stack(&self) {
-        if self.stack.limit() < self.stack.first_limit {
-            self.trim_grown_stack();
-        }
+fn move_stack_limit(thread: &Thread, limit: usize) -> bool {
+    let is_committed = thread.vm.platform.commit_stack(limit - thread.stack.reserve);
+    if is_committed {
+        // If a poll has been asked for, that poll sets the header's copy.
+        let _ = thread.header.stack_limit.compare_exchange(thread.stack.limit.replace(limit), limit, SeqCst, SeqCst);
     }
-
-    #[cold]
-    fn trim_grown_stack(&self) {
-        let slack = LEAST_GROWTH + self.stack.top.saturating_sub(stack_pointer()) / 4;
-        let limit = self.stack.first_limit.min(stack_pointer().saturating_sub(slack));
-        if limit > self.stack.limit() + 2 * slack {
-            self.move_stack_limit(limit);
-        }
-    }
-
-    fn move_stack_limit(&self, limit: usize) -> bool {
-        let is_committed = self.vm.platform.commit_stack(limit - self.stack.reserve);
-        if is_committed {
-            // If a poll has been asked for, that poll sets the header's copy.
-            let _ = self.header.stack_limit.compare_exchange(self.stack.limit.replace(limit), limit, SeqCst, SeqCst);
-        }
-        is_committed
-    }
+    is_committed
 }

@@ -1,6 +1,6 @@
 //! An interpreted activation.
 
-use super::ManagedFrame;
+use super::walk::ManagedFrame;
 use cilica_lower::{Code, Label, Op, Reg};
 use core::cell::Cell;
 use core::ops::Range;

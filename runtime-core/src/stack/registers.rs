@@ -49,3 +49,10 @@ impl SavedRegisters {
         saved
     }
 }
+
+/// An address in the caller's frame.
+#[inline(always)]
+pub(crate) fn stack_pointer() -> usize {
+    let marker = core::mem::MaybeUninit::<u8>::uninit();
+    core::hint::black_box(marker.as_ptr() as usize)
+}

@@ -1,9 +1,7 @@
 //! Where a tail call's arguments wait while the caller's frame is released.
 
-use super::Frame;
-use crate::interp::copy_plain;
-use crate::support::arguments::Arguments;
-use crate::support::scratch::Scratch;
+use super::interpreted::Frame;
+use crate::support::{Arguments, Scratch, copy_plain};
 use cilica_base::{Fallible, Platform};
 use cilica_heap::Roots;
 use cilica_lower::Call;

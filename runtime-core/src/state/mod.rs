@@ -3,5 +3,8 @@
 //! A field whose type belongs to a higher module is that module's to use. The functions that work on the state are in
 //! those modules too, and take a `&Thread` or a `&Vm`.
 
-pub(crate) mod thread;
-pub(crate) mod vm;
+mod thread;
+mod vm;
+
+pub(crate) use thread::Thread;
+pub(crate) use vm::Vm;

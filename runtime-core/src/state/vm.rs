@@ -1,20 +1,14 @@
 //! Everything that one runtime owns, and all its threads share.
 
-use crate::api::{Embedding, Error};
-use crate::compiled::Jit;
-use crate::exec::hooks::Hooks;
-use crate::exec::initialization::ConstructorWaits;
-use crate::gc::exhaustion::Exhaustion;
-use crate::threads::Registry;
+use crate::seam::{ConstructorWaits, Embedding, Exhaustion, Hooks, Jit, Registry};
+use crate::support::Error;
 use cilica_base::{Counters, Mode, Options, OutOfMemory, Permanent, Platform, Stream};
 use cilica_heap::{Config, Heap};
 use cilica_metadata::image::Image;
 use cilica_types::Universe;
-use core::fmt::{self, Write};
+use core::fmt;
+use core::fmt::Write;
 use core::sync::atomic::{AtomicU64, AtomicUsize};
-
-/// The status of a program that an unhandled exception or a fatal error ends.
-pub(crate) const ABORT_STATUS: i32 = 134;
 
 pub(crate) struct Vm {
     pub platform: &'static dyn Platform,
@@ -27,6 +21,8 @@ pub(crate) struct Vm {
     pub gc_pause_ns: AtomicU64,
     pub exhaustion: Exhaustion,
     pub hooks: Hooks,
+    /// Of `RuntimeType.m_handle`, once it has been found.
+    pub type_handle_offset: AtomicUsize,
     pub embedding: Embedding,
     pub jit: Jit,
     /// How many types have been given an index among each thread's statics.
@@ -58,6 +54,7 @@ impl Vm {
             gc_pause_ns: AtomicU64::new(0),
             exhaustion: Exhaustion::default(),
             hooks: Hooks::default(),
+            type_handle_offset: AtomicUsize::new(0),
             embedding: Embedding::new(platform, core::ptr::from_ref(memory) as usize),
             jit,
             thread_static_types: AtomicUsize::new(0),

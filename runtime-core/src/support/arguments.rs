@@ -91,3 +91,14 @@ macro_rules! descriptors {
 }
 
 descriptors!(TypeData, MethodData, FieldData, Class);
+
+/// Which registers carry a value between Rust and compiled code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Bank {
+    General,
+    Float,
+    /// Two general ones.
+    Span,
+    /// It depends on the declaration, so the call takes the general path.
+    Unknown,
+}

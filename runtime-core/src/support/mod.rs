@@ -3,6 +3,15 @@
 #[macro_use]
 mod log;
 
-pub(crate) mod arguments;
-pub(crate) mod error;
-pub(crate) mod scratch;
+mod arguments;
+mod error;
+mod memory;
+mod outcome;
+mod scratch;
+
+pub(crate) use arguments::{Arguments, Bank, FromBits, ToBits};
+pub(crate) use error::{DEFAULT_EXCEPTION, Origin, Part};
+pub use error::{Error, ErrorKind};
+pub(crate) use memory::{copy_plain, publish};
+pub(crate) use outcome::{ABORT_STATUS, Abrupt, Completion, Outcome, Unwind, without_unwinding};
+pub(crate) use scratch::Scratch;

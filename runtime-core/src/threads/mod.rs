@@ -18,6 +18,7 @@
 //!
 //! Any thread may unpark any other at any time: every wait tests its own condition before it parks.
 
+mod attach;
 #[cfg(compiled_code)]
 mod compiling;
 mod dump;
@@ -30,8 +31,28 @@ mod safepoint;
 mod slots;
 mod spawn;
 
-pub(crate) use polls::Request;
-pub(crate) use slots::ThreadSlot;
+pub(crate) use attach::{attach, detach};
+#[cfg(compiled_code)]
+pub(crate) use compiling::{synchronize_cores, thread_id, yield_to_others};
+pub(crate) use dump::write_stacks;
+pub(crate) use ending::{end_program, exit, has_ended, join_all};
+pub(crate) use finalizer::{wait_for_finalizers, wake_finalizer};
+pub use interrupts::Verdict;
+pub(crate) use interrupts::{
+    drop_interrupt_handler, interrupt, is_interrupted, resume, set_interrupt_handler, terminate,
+};
+pub(crate) use parking::park_until;
+pub(crate) use polls::poll;
+#[cfg(compiled_code)]
+pub(crate) use polls::{Request, request_poll};
+pub(crate) use safepoint::{
+    are_all_blocked, assume_others_stopped, blocked, finish_transition_to_running, register, transition_to_blocked,
+    try_transition_to_running, with_others_stopped,
+};
+#[cfg(compiled_code)]
+pub(crate) use safepoint::{finish_transition_to_blocked, try_transition_to_blocked};
+pub(crate) use slots::{ThreadSlot, slots, take_slot};
+pub(crate) use spawn::spawn;
 
 use cilica_base::Threads;
 use core::sync::atomic::{AtomicU64, AtomicUsize};

@@ -1,7 +1,11 @@
 //! What a thread can be asked to do at its next poll.
 
-use crate::exec::exceptions::Unwind;
-use crate::state::thread::Thread;
+use super::ending::has_ended;
+use super::interrupts::{handle_interruption, is_interrupted};
+use super::safepoint::blocked;
+use crate::stack;
+use crate::state::Thread;
+use crate::support::Unwind;
 use core::sync::atomic::Ordering::SeqCst;
 
 /// A bit of [`cilica_base::layout::ThreadHeader::poll`].
@@ -18,29 +22,27 @@ pub(crate) enum Request {
     Stress = 64,
 }
 
-impl Thread {
-    /// Any thread may call this, and so may an interrupt handler.
-    pub(crate) fn request(&self, request: Request) {
-        self.header.poll.fetch_or(request as usize, SeqCst);
-        self.header.stack_limit.store(usize::MAX, SeqCst);
-    }
+/// Any thread may call this, and so may an interrupt handler.
+pub(crate) fn request_poll(thread: &Thread, request: Request) {
+    thread.header.poll.fetch_or(request as usize, SeqCst);
+    thread.header.stack_limit.store(usize::MAX, SeqCst);
+}
 
-    /// Does what the thread has been asked to do at its next poll.
-    #[cold]
-    pub(crate) fn poll(&self) -> Result<(), Unwind> {
-        self.header.stack_limit.store(self.stack.limit(), SeqCst);
-        if self.header.poll.swap(0, SeqCst) & Request::Stop as usize != 0 {
-            self.trim_stack();
-            self.blocked(|| {});
-        }
-        if self.vm.is_interrupted() {
-            self.handle_interruption();
-        }
-        if self.vm.has_ended() {
-            // The request stands, in case something on the way out runs managed code again.
-            self.request(Request::End);
-            return Err(Unwind::Exit);
-        }
-        Ok(())
+/// Does what the thread has been asked to do at its next poll.
+#[cold]
+pub(crate) fn poll(thread: &Thread) -> Result<(), Unwind> {
+    thread.header.stack_limit.store(thread.stack.limit(), SeqCst);
+    if thread.header.poll.swap(0, SeqCst) & Request::Stop as usize != 0 {
+        stack::trim_stack(thread);
+        blocked(thread, || {});
     }
+    if is_interrupted(thread.vm) {
+        handle_interruption(thread);
+    }
+    if has_ended(thread.vm) {
+        // The request stands, in case something on the way out runs managed code again.
+        request_poll(thread, Request::End);
+        return Err(Unwind::Exit);
+    }
+    Ok(())
 }

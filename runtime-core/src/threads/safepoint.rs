@@ -1,9 +1,13 @@
 //! Stopping every other thread. The parent module says why this is sound.
 
-use super::{Registry, Request, ThreadSlot};
-use crate::stack::{Activation, SavedRegisters};
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
+use super::Registry;
+use super::ending::has_ended;
+use super::interrupts::is_interrupted;
+use super::parking::note_core;
+use super::polls::{Request, request_poll};
+use super::slots::{ThreadSlot, slots};
+use crate::stack::{self, Activation, SavedRegisters};
+use crate::state::{Thread, Vm};
 use cilica_base::ThreadId;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -28,7 +32,7 @@ impl Stopped {
     /// Every attached thread, the caller too.
     pub fn threads(&self) -> impl Iterator<Item = &Thread> {
         // SAFETY: the stop lasts as long as `self`.
-        self.0.slots().filter_map(|slot| unsafe { slot.stopped_thread() })
+        slots(self.0).filter_map(|slot| unsafe { slot.stopped_thread() })
     }
 }
 
@@ -110,134 +114,130 @@ impl Registry {
     }
 }
 
-impl Thread {
-    /// Joins the running threads.
-    ///
-    /// # Safety
-    /// The record is the calling thread's, and stays in place until [`Thread::unregister`].
-    pub(crate) unsafe fn register(&self) {
-        let registry = &self.vm.threads;
-        // SAFETY: the caller's promise.
-        unsafe { self.slot.occupy(self, registry.current()) };
-        registry.start_running(self.slot);
-        self.slot.is_present.store(true, Release);
-        self.note_core();
-        if self.vm.has_ended() {
-            self.request(Request::End);
-        }
-        if self.vm.is_interrupted() {
-            self.request(Request::Interrupt);
-        }
+/// Joins the running threads.
+///
+/// # Safety
+/// The record is the calling thread's, and stays in place until [`unregister`].
+pub(crate) unsafe fn register(thread: &Thread) {
+    let registry = &thread.vm.threads;
+    // SAFETY: the caller's promise.
+    unsafe { thread.slot.occupy(thread, registry.current()) };
+    registry.start_running(thread.slot);
+    thread.slot.is_present.store(true, Release);
+    note_core(thread);
+    if has_ended(thread.vm) {
+        request_poll(thread, Request::End);
     }
-
-    /// Blocks the thread on its way to the host. If that returns false, [`Thread::finish_transition_to_blocked`] must follow.
-    #[inline(always)]
-    pub(crate) fn try_transition_to_blocked(&self) -> bool {
-        self.slot.state.store(BLOCKED, SeqCst);
-        self.header.poll.load(SeqCst) == 0
-    }
-
-    #[cold]
-    pub(crate) fn finish_transition_to_blocked(&self) {
-        self.vm.threads.stop_running(self.slot);
-    }
-
-    #[inline(always)]
-    pub(crate) fn transition_to_blocked(&self) {
-        if !self.try_transition_to_blocked() {
-            self.finish_transition_to_blocked();
-        }
-    }
-
-    /// Lets the thread run on its way back. If that returns false, [`Thread::finish_transition_to_running`] must follow.
-    /// `slot` is its own, which the caller may have at hand.
-    #[inline(always)]
-    pub(crate) fn try_transition_to_running(&self, slot: &ThreadSlot) -> bool {
-        slot.state.store(RUNNING, SeqCst);
-        self.header.poll.load(SeqCst) == 0
-    }
-
-    #[cold]
-    pub(crate) fn finish_transition_to_running(&self) {
-        self.vm.threads.start_running(self.slot);
-    }
-
-    pub(crate) fn unregister(&self) {
-        let registry = &self.vm.threads;
-        self.note_core();
-        self.slot.is_present.store(false, Release);
-        registry.stop_running(self.slot);
-        self.slot.vacate(|| registry.yield_now());
-    }
-
-    /// Runs `work`, which may take any time, without holding up a stop.
-    ///
-    /// It must not allocate, read or write a reference, or run managed code. It may use the other bytes of an object that
-    /// a caller keeps alive, since objects never move.
-    #[inline(never)]
-    pub(crate) fn blocked<T>(&self, work: impl FnOnce() -> T) -> T {
-        let (registry, registers) = (&self.vm.threads, SavedRegisters::capture());
-        self.with_activation(Activation::Stopped(&registers), || {
-            registry.stop_running(self.slot);
-            let result = work();
-            registry.start_running(self.slot);
-            result
-        })
-    }
-
-    /// Runs `work` while every other thread is at a poll or blocked. Each of them sees the code that `work` wrote.
-    ///
-    /// The caller holds no spin lock, and may itself be stopped first. `work` runs no managed code, never blocks and
-    /// starts no collection.
-    #[inline(never)]
-    pub(crate) fn with_others_stopped<T>(&self, work: impl FnOnce(&Stopped) -> T) -> T {
-        let (registry, registers) = (&self.vm.threads, SavedRegisters::capture());
-        self.with_activation(Activation::Stopped(&registers), || {
-            let ticket = registry.stop.next_ticket.fetch_add(1, Relaxed);
-            while registry.stop.turn.load(Acquire) != ticket {
-                registry.stop_running(self.slot);
-                registry.yield_now();
-                registry.start_running(self.slot);
-            }
-            registry.stop_others(Some(self.slot), || None);
-            let result = work(&Stopped(self.vm));
-            registry.resume_others();
-            synchronize_instructions();
-            result
-        })
-    }
-
-    /// # Safety
-    /// The caller is inside [`Thread::with_others_stopped`] for as long as it uses the result.
-    pub(crate) unsafe fn assume_others_stopped(&self) -> Stopped {
-        Stopped(self.vm)
+    if is_interrupted(thread.vm) {
+        request_poll(thread, Request::Interrupt);
     }
 }
 
-impl Vm {
-    /// Whether no thread is running at this moment.
-    pub(crate) fn are_all_blocked(&'static self) -> bool {
-        self.slots().all(|slot| slot.state.load(SeqCst) == BLOCKED)
-    }
+/// Blocks the thread on its way to the host. If that returns false, [`finish_transition_to_blocked`] must follow.
+#[inline(always)]
+pub(crate) fn try_transition_to_blocked(thread: &Thread) -> bool {
+    thread.slot.state.store(BLOCKED, SeqCst);
+    thread.header.poll.load(SeqCst) == 0
+}
 
-    /// Stops what can be stopped by `deadline`, from a thread that is not attached, and visits each attached thread: with
-    /// `None` if it did not stop. Returns false if another stop lasted all that time.
-    pub(super) fn visit_stopped(&'static self, deadline: u64, mut visit: impl FnMut(Option<&Thread>)) -> bool {
-        let (registry, stop) = (&self.threads, &self.threads.stop);
-        let time_left = || Some(deadline.saturating_sub(self.platform.monotonic_ns()));
-        let take_turn = |turn: u32| stop.next_ticket.compare_exchange(turn, turn.wrapping_add(1), Acquire, Relaxed);
-        while take_turn(stop.turn.load(Acquire)).is_err() {
-            if time_left() == Some(0) {
-                return false;
-            }
-            registry.yield_now();
-        }
-        registry.stop_others(None, time_left);
-        for slot in self.slots().filter(|slot| slot.is_present.load(Acquire)) {
-            // SAFETY: a thread that is not running cannot start to.
-            visit((slot.state.load(SeqCst) != RUNNING).then(|| unsafe { slot.stopped_thread() }).flatten());
-        }
-        registry.resume_others();
-        true
+#[cold]
+pub(crate) fn finish_transition_to_blocked(thread: &Thread) {
+    thread.vm.threads.stop_running(thread.slot);
+}
+
+#[inline(always)]
+pub(crate) fn transition_to_blocked(thread: &Thread) {
+    if !try_transition_to_blocked(thread) {
+        finish_transition_to_blocked(thread);
     }
+}
+
+/// Lets the thread run on its way back. If that returns false, [`finish_transition_to_running`] must follow.
+/// `slot` is its own, which the caller may have at hand.
+#[inline(always)]
+pub(crate) fn try_transition_to_running(thread: &Thread, slot: &ThreadSlot) -> bool {
+    slot.state.store(RUNNING, SeqCst);
+    thread.header.poll.load(SeqCst) == 0
+}
+
+#[cold]
+pub(crate) fn finish_transition_to_running(thread: &Thread) {
+    thread.vm.threads.start_running(thread.slot);
+}
+
+pub(crate) fn unregister(thread: &Thread) {
+    let registry = &thread.vm.threads;
+    note_core(thread);
+    thread.slot.is_present.store(false, Release);
+    registry.stop_running(thread.slot);
+    thread.slot.vacate(|| registry.yield_now());
+}
+
+/// Runs `work`, which may take any time, without holding up a stop.
+///
+/// It must not allocate, read or write a reference, or run managed code. It may use the other bytes of an object that
+/// a caller keeps alive, since objects never move.
+#[inline(never)]
+pub(crate) fn blocked<T>(thread: &Thread, work: impl FnOnce() -> T) -> T {
+    let (registry, registers) = (&thread.vm.threads, SavedRegisters::capture());
+    stack::with_activation(thread, Activation::Stopped(&registers), || {
+        registry.stop_running(thread.slot);
+        let result = work();
+        registry.start_running(thread.slot);
+        result
+    })
+}
+
+/// Runs `work` while every other thread is at a poll or blocked. Each of them sees the code that `work` wrote.
+///
+/// The caller holds no spin lock, and may itself be stopped first. `work` runs no managed code, never blocks and
+/// starts no collection.
+#[inline(never)]
+pub(crate) fn with_others_stopped<T>(thread: &Thread, work: impl FnOnce(&Stopped) -> T) -> T {
+    let (registry, registers) = (&thread.vm.threads, SavedRegisters::capture());
+    stack::with_activation(thread, Activation::Stopped(&registers), || {
+        let ticket = registry.stop.next_ticket.fetch_add(1, Relaxed);
+        while registry.stop.turn.load(Acquire) != ticket {
+            registry.stop_running(thread.slot);
+            registry.yield_now();
+            registry.start_running(thread.slot);
+        }
+        registry.stop_others(Some(thread.slot), || None);
+        let result = work(&Stopped(thread.vm));
+        registry.resume_others();
+        synchronize_instructions();
+        result
+    })
+}
+
+/// # Safety
+/// The caller is inside [`with_others_stopped`] for as long as it uses the result.
+pub(crate) unsafe fn assume_others_stopped(thread: &Thread) -> Stopped {
+    Stopped(thread.vm)
+}
+
+/// Whether no thread is running at this moment.
+pub(crate) fn are_all_blocked(vm: &'static Vm) -> bool {
+    slots(vm).all(|slot| slot.state.load(SeqCst) == BLOCKED)
+}
+
+/// Stops what can be stopped by `deadline`, from a thread that is not attached, and visits each attached thread: with
+/// `None` if it did not stop. Returns false if another stop lasted all that time.
+pub(super) fn visit_stopped(vm: &'static Vm, deadline: u64, mut visit: impl FnMut(Option<&Thread>)) -> bool {
+    let (registry, stop) = (&vm.threads, &vm.threads.stop);
+    let time_left = || Some(deadline.saturating_sub(vm.platform.monotonic_ns()));
+    let take_turn = |turn: u32| stop.next_ticket.compare_exchange(turn, turn.wrapping_add(1), Acquire, Relaxed);
+    while take_turn(stop.turn.load(Acquire)).is_err() {
+        if time_left() == Some(0) {
+            return false;
+        }
+        registry.yield_now();
+    }
+    registry.stop_others(None, time_left);
+    for slot in slots(vm).filter(|slot| slot.is_present.load(Acquire)) {
+        // SAFETY: a thread that is not running cannot start to.
+        visit((slot.state.load(SeqCst) != RUNNING).then(|| unsafe { slot.stopped_thread() }).flatten());
+    }
+    registry.resume_others();
+    true
 }

@@ -4,9 +4,10 @@
 //! slot, which lasts as long as the runtime and is used again by later threads. The list only grows and has no lock, so
 //! even an interrupt handler may walk it.
 
+use super::polls::Request;
+use super::polls::request_poll;
 use super::spawn::Launch;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
+use crate::state::{Thread, Vm};
 use cilica_base::{Fallible, Lock, OnceRef, ThreadId};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
@@ -41,19 +42,17 @@ impl ThreadSlots {
     }
 }
 
-impl Vm {
-    pub(crate) fn slots(&'static self) -> impl Iterator<Item = &'static ThreadSlot> {
-        self.threads.slots.iter()
-    }
+pub(crate) fn slots(vm: &'static Vm) -> impl Iterator<Item = &'static ThreadSlot> {
+    vm.threads.slots.iter()
+}
 
-    /// The first slot needs no memory.
-    pub(crate) fn take_slot(&'static self) -> Fallible<&'static ThreadSlot> {
-        let mut slot = &self.threads.slots.first;
-        while slot.is_taken.load(Relaxed) || slot.is_taken.swap(true, Acquire) {
-            slot = slot.next.get_or_try(|| self.memory.alloc(ThreadSlot::default()).map(|slot| &*slot))?;
-        }
-        Ok(slot)
+/// The first slot needs no memory.
+pub(crate) fn take_slot(vm: &'static Vm) -> Fallible<&'static ThreadSlot> {
+    let mut slot = &vm.threads.slots.first;
+    while slot.is_taken.load(Relaxed) || slot.is_taken.swap(true, Acquire) {
+        slot = slot.next.get_or_try(|| vm.memory.alloc(ThreadSlot::default()).map(|slot| &*slot))?;
     }
+    Ok(slot)
 }
 
 impl ThreadSlot {
@@ -82,11 +81,11 @@ impl ThreadSlot {
     }
 
     /// Makes a request of the slot's thread, if it has one.
-    pub fn request(&self, request: super::Request) {
+    pub fn request(&self, request: Request) {
         self.visitors.fetch_add(1, SeqCst);
         // SAFETY: the thread does not leave while it has a visitor, and a request touches only atomics.
         if let Some(thread) = unsafe { self.thread.load(SeqCst).as_ref() } {
-            thread.request(request);
+            request_poll(thread, request);
         }
         self.visitors.fetch_sub(1, Release);
     }

@@ -1,10 +1,12 @@
 //! Starting attached threads.
 
-use super::ThreadSlot;
-use crate::exec::exceptions::{Abrupt, Outcome};
+use super::attach::attach_at;
+use super::ending::{exit, note_thread_exit};
+use super::slots::{ThreadSlot, take_slot};
+use crate::seam;
 use crate::stack::StackRequest;
-use crate::state::thread::Thread;
-use crate::state::vm::{ABORT_STATUS, Vm};
+use crate::state::{Thread, Vm};
+use crate::support::{ABORT_STATUS, Abrupt, Outcome};
 use cilica_base::{INITIAL_STACK, Priority, ThreadId};
 use cilica_types::{Fault, LoadError};
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -19,40 +21,37 @@ pub(super) struct Launch {
     argument: usize,
 }
 
-impl Vm {
-    /// Runs `work` on a new attached thread, with `stack` bytes for managed frames. The program's end waits for it, so it
-    /// must poll or [`Thread::park_until`] now and then.
-    pub(crate) fn spawn(
-        &'static self,
-        stack: Option<usize>,
-        priority: Priority,
-        work: Work,
-        argument: usize,
-    ) -> Result<ThreadId, LoadError> {
-        let registry = &self.threads;
-        let host = registry
-            .host()
-            .ok_or(LoadError::Described(Fault::PlatformNotSupported, &"The platform has no threads."))?;
-        let stack = StackRequest::new(self, stack, registry.spawned.load(Relaxed));
-        let slot = self.take_slot()?;
-        *slot.launch.lock() = Some(Launch { vm: self, stack_size: stack.size, work, argument });
-        let others = registry.spawned.fetch_add(1, SeqCst);
-        let is_allowed = self.options.threads_limit.is_none_or(|limit| others < limit as usize);
-        // SAFETY: `enter` gets a slot with a launch, and the runtime outlives every thread that it counts.
-        let start = || unsafe { host.spawn(stack.reservation, priority, enter, core::ptr::from_ref(slot) as usize) };
-        // A program that starts threads until it cannot must still be able to run them.
-        let has_memory = self.platform.free_bytes().is_none_or(|free| free >= INITIAL_STACK + 3 * self.heap.margin());
-        (is_allowed && has_memory).then(start).flatten().ok_or_else(|| {
-            registry.spawned.fetch_sub(1, SeqCst);
-            slot.vacate(|| registry.yield_now());
-            let reason = if is_allowed {
-                &"The platform could not start another thread."
-            } else {
-                &"The runtime has as many threads as `threads.limit` allows."
-            };
-            LoadError::Described(Fault::OutOfMemory, reason)
-        })
-    }
+/// Runs `work` on a new attached thread, with `stack` bytes for managed frames. The program's end waits for it, so it
+/// must poll or `park_until` now and then.
+pub(crate) fn spawn(
+    vm: &'static Vm,
+    stack: Option<usize>,
+    priority: Priority,
+    work: Work,
+    argument: usize,
+) -> Result<ThreadId, LoadError> {
+    let registry = &vm.threads;
+    let host =
+        registry.host().ok_or(LoadError::Described(Fault::PlatformNotSupported, &"The platform has no threads."))?;
+    let stack = StackRequest::new(vm, stack, registry.spawned.load(Relaxed));
+    let slot = take_slot(vm)?;
+    *slot.launch.lock() = Some(Launch { vm, stack_size: stack.size, work, argument });
+    let others = registry.spawned.fetch_add(1, SeqCst);
+    let is_allowed = vm.options.threads_limit.is_none_or(|limit| others < limit as usize);
+    // SAFETY: `enter` gets a slot with a launch, and the runtime outlives every thread that it counts.
+    let start = || unsafe { host.spawn(stack.reservation, priority, enter, core::ptr::from_ref(slot) as usize) };
+    // A program that starts threads until it cannot must still be able to run them.
+    let has_memory = vm.platform.free_bytes().is_none_or(|free| free >= INITIAL_STACK + 3 * vm.heap.margin());
+    (is_allowed && has_memory).then(start).flatten().ok_or_else(|| {
+        registry.spawned.fetch_sub(1, SeqCst);
+        slot.vacate(|| registry.yield_now());
+        let reason = if is_allowed {
+            &"The platform could not start another thread."
+        } else {
+            &"The runtime has as many threads as `threads.limit` allows."
+        };
+        LoadError::Described(Fault::OutOfMemory, reason)
+    })
 }
 
 /// # Safety
@@ -61,12 +60,12 @@ unsafe fn enter(slot: usize) {
     // SAFETY: the caller's promise.
     let slot = unsafe { &*(slot as *const ThreadSlot) };
     let Some(Launch { vm, stack_size, work, argument }) = slot.launch.lock().take() else { return };
-    Thread::attach_at(vm, slot, Some(stack_size), |thread| match work(thread, argument) {
+    attach_at(vm, slot, Some(stack_size), |thread| match work(thread, argument) {
         Ok(()) | Err(Abrupt::Exit) => {}
         Err(abrupt) => {
-            thread.report_unhandled(abrupt);
-            thread.exit(ABORT_STATUS);
+            seam::report_unhandled(thread, abrupt);
+            exit(thread, ABORT_STATUS);
         }
     });
-    vm.note_thread_exit();
+    note_thread_exit(vm);
 }

@@ -2,9 +2,11 @@
 
 use super::declared::Parameters;
 use super::parameters::{Call, HostParameter};
-use crate::api::{Argument, Bank, Context, Declaration, Error};
-use crate::exec::exceptions::{Abrupt, Outcome};
-use crate::state::thread::Thread;
+use crate::api::exceptions::abrupt_for;
+use crate::api::{Argument, Context, Declaration};
+use crate::state::Thread;
+use crate::support::{Abrupt, Bank, Error, Outcome, without_unwinding};
+use crate::threads;
 use cilica_types::{Storage, Ty};
 
 /// How many general registers compiled code may pass to a closure directly.
@@ -170,11 +172,11 @@ const fn direct(parameters: &[Bank], result: Bank) -> Option<Bank> {
 /// The result fits the call's signature.
 unsafe fn run<R: HostResult>(call: &Call<'_>, closure: impl FnOnce() -> R) -> Outcome<u64> {
     let (thread, mut span) = (call.thread, [0; 2]);
-    let result = thread.blocked(|| crate::state::thread::without_unwinding(|| closure().into_result()));
-    if thread.vm.has_ended() {
+    let result = threads::blocked(thread, || without_unwinding(|| closure().into_result()));
+    if threads::has_ended(thread.vm) {
         return Err(Abrupt::Exit);
     }
-    let value = result.as_ref().map_err(|error| thread.abrupt_for(error))?;
+    let value = result.as_ref().map_err(|error| abrupt_for(thread, error))?;
     // SAFETY: the caller's promise, so a struct has its place.
     unsafe {
         let word = R::word(value, thread, call.signature.result.map(|result| result.ty), &mut span)?;

@@ -5,20 +5,18 @@
 mod borrows;
 mod closures;
 mod declared;
+#[cfg_attr(not(compiled_code), path = "no_entry.rs")]
+mod entry;
 mod parameters;
 
-#[cfg(compiled_code)]
-pub(crate) use closures::Registers;
 pub use closures::{HostFunction, HostResult};
 pub use parameters::HostParameter;
 
 use super::lookup::Declared;
-use super::{Error, ErrorKind};
-use crate::exec::exceptions::{Outcome, Unwind};
-use crate::stack::Activation;
-use crate::state::thread::Thread;
-use crate::state::vm::Vm;
-use crate::support::arguments::Arguments;
+use crate::exec;
+use crate::stack::{self, Activation, out_of_line};
+use crate::state::{Thread, Vm};
+use crate::support::{Arguments, Error, ErrorKind, Outcome, Unwind};
 use cilica_base::{Fallible, OnceRef};
 use cilica_types::{Fault, Form, Method, Ty, TypeState};
 use core::alloc::Layout;
@@ -60,39 +58,37 @@ impl Definitions {
     }
 }
 
-impl Vm {
-    /// # Safety
-    /// The closure may be used until the runtime is dropped, and no other thread is defining one.
-    pub(super) unsafe fn define<F: HostFunction<M>, M>(
-        &self,
-        library: &str,
-        name: &str,
-        closure: F,
-    ) -> Result<(), Error> {
-        let definitions = &self.embedding.functions;
-        if definitions.iter().any(|other| (other.library, other.name) == (library, name)) {
-            return Err(Error::of(ErrorKind::Misuse, format_args!("`{name}` is already defined in `{library}`")));
-        }
-        let copy = |text: &str| -> Fallible<_> { self.memory.format(format_args!("{text}")) };
-        let place = self.memory.allocate(Layout::new::<F>())?.cast::<F>();
-        let definition = self.memory.alloc(Definition {
-            library: copy(library)?,
-            name: copy(name)?,
-            closure: place.as_ptr().cast(),
-            // SAFETY: it is given that closure.
-            drop: |closure| unsafe { closure.cast::<F>().drop_in_place() },
-            types: F::types(),
-            fits: F::fits,
-            // SAFETY: it is given that closure, and a call whose signature fits.
-            call: |closure, call| unsafe { (*closure.cast::<F>()).call(call) },
-            entry: crate::compiled::host_entry::<F, M>(),
-            next: OnceRef::new(),
-        })?;
-        // SAFETY: the place is fresh.
-        unsafe { place.write(closure) };
-        definitions.iter().last().map_or(&definitions.0, |last| &last.next).set(definition);
-        Ok(())
+/// # Safety
+/// The closure may be used until the runtime is dropped, and no other thread is defining one.
+pub(super) unsafe fn define<F: HostFunction<M>, M>(
+    vm: &Vm,
+    library: &str,
+    name: &str,
+    closure: F,
+) -> Result<(), Error> {
+    let definitions = &vm.embedding.functions;
+    if definitions.iter().any(|other| (other.library, other.name) == (library, name)) {
+        return Err(Error::of(ErrorKind::Misuse, format_args!("`{name}` is already defined in `{library}`")));
     }
+    let copy = |text: &str| -> Fallible<_> { vm.memory.format(format_args!("{text}")) };
+    let place = vm.memory.allocate(Layout::new::<F>())?.cast::<F>();
+    let definition = vm.memory.alloc(Definition {
+        library: copy(library)?,
+        name: copy(name)?,
+        closure: place.as_ptr().cast(),
+        // SAFETY: it is given that closure.
+        drop: |closure| unsafe { closure.cast::<F>().drop_in_place() },
+        types: F::types(),
+        fits: F::fits,
+        // SAFETY: it is given that closure, and a call whose signature fits.
+        call: |closure, call| unsafe { (*closure.cast::<F>()).call(call) },
+        entry: entry::host_entry::<F, M>(),
+        next: OnceRef::new(),
+    })?;
+    // SAFETY: the place is fresh.
+    unsafe { place.write(closure) };
+    definitions.iter().last().map_or(&definitions.0, |last| &last.next).set(definition);
+    Ok(())
 }
 
 /// What a `[DllImport]` method is bound to.
@@ -103,75 +99,70 @@ pub(crate) struct Import {
     pub closure: core::sync::atomic::AtomicPtr<()>,
 }
 
-impl Thread {
-    /// # Safety
-    /// As for [`Thread::call`].
-    #[inline(never)]
-    pub(crate) unsafe fn call_host(
-        &self,
-        method: Method,
-        import: &Import,
-        arguments: Arguments<'_>,
-        result: *mut u8,
-    ) -> Result<u64, Unwind> {
-        let work = |_: &Thread| {
-            // SAFETY: the caller's promise.
-            let call = unsafe { Call::new(self, method.signature()?, arguments, result) }?;
-            let definition = self.bind(method, import)?;
-            // SAFETY: binding has compared the signature.
-            let outcome = unsafe { (definition.call)(definition.closure, &call) };
-            // The call holds the arguments, and so keeps alive what the closure borrowed.
-            core::hint::black_box(&call);
-            outcome
-        };
-        self.with_activation(Activation::Native, || crate::state::thread::out_of_line(self, work))
-            .map_err(|abrupt| self.raise(abrupt))
-    }
+/// # Safety
+/// As for `exec::call`.
+#[inline(never)]
+pub(crate) unsafe fn call_host(
+    thread: &Thread,
+    method: Method,
+    import: &Import,
+    arguments: Arguments<'_>,
+    result: *mut u8,
+) -> Result<u64, Unwind> {
+    let work = |_: &Thread| {
+        // SAFETY: the caller's promise.
+        let call = unsafe { Call::new(thread, method.signature()?, arguments, result) }?;
+        let definition = bind_import(thread, method, import)?;
+        // SAFETY: binding has compared the signature.
+        let outcome = unsafe { (definition.call)(definition.closure, &call) };
+        // The call holds the arguments, and so keeps alive what the closure borrowed.
+        core::hint::black_box(&call);
+        outcome
+    };
+    stack::with_activation(thread, Activation::Native, || out_of_line(thread, work))
+        .map_err(|abrupt| exec::raise(thread, abrupt))
+}
 
-    fn bind(&self, method: Method, import: &Import) -> Outcome<&'static Definition> {
-        self.initialize(method.owner)?;
-        let definition = import.definition.get_or_try(|| self.find_definition(method))?;
-        // Compiled code goes the long way until no static constructor has to be waited for.
-        if let Some(entry) = definition.entry
-            && method.owner.state.initialization.load(Acquire) == TypeState::INITIALIZED
-            && method.entry.load(Acquire) != entry
-            // That entry takes each register for a value, and so cannot copy from an `in` parameter.
-            && !method.signature()?.parameters.iter().any(|parameter| matches!(parameter.ty.form, Form::ByRef(_)))
-        {
-            import.closure.store(definition.closure, Release);
-            // It reads the method's state with no barrier.
-            #[cfg(compiled_code)]
-            self.synchronize_cores();
-            method.entry.store(entry, Release);
-        }
-        Ok(definition)
+fn bind_import(thread: &Thread, method: Method, import: &Import) -> Outcome<&'static Definition> {
+    exec::initialize(thread, method.owner)?;
+    let definition = import.definition.get_or_try(|| find_definition(thread, method))?;
+    // Compiled code goes the long way until no static constructor has to be waited for.
+    if let Some(entry) = definition.entry
+        && method.owner.state.initialization.load(Acquire) == TypeState::INITIALIZED
+        && method.entry.load(Acquire) != entry
+        // That entry takes each register for a value, and so cannot copy from an `in` parameter.
+        && !method.signature()?.parameters.iter().any(|parameter| matches!(parameter.ty.form, Form::ByRef(_)))
+    {
+        import.closure.store(definition.closure, Release);
+        // It reads the method's state with no barrier.
+        #[cfg(compiled_code)]
+        crate::threads::synchronize_cores(thread);
+        method.entry.store(entry, Release);
     }
+    Ok(definition)
+}
 
-    #[cold]
-    fn find_definition(&self, method: Method) -> Outcome<&'static Definition> {
-        let (assembly, definitions) = (&method.module.assembly, &self.vm.embedding.functions);
-        let row = assembly.import_of(method.row).ok_or(Fault::BadImageFormat)?;
-        let library = assembly.row(row.scope())?.name()?;
-        let name = Some(row.name()?).filter(|name| !name.is_empty()).unwrap_or(method.name);
-        let mut candidates = definitions.iter().filter(|definition| definition.library == library).peekable();
-        if candidates.peek().is_none() {
-            let message =
-                format_args!("Unable to load shared library '{library}': the host defines no function in it.");
-            return Err(self.fault_with(Fault::DllNotFound, message));
-        }
-        let Some(definition) = candidates.find(|definition| definition.name == name) else {
-            let message = format_args!("Unable to find an entry point named '{name}' in shared library '{library}'.");
-            return Err(self.fault_with(Fault::EntryPointNotFound, message));
-        };
-        let parameters = Parameters::of(method)?;
-        if !(definition.fits)(parameters, method.signature()?.result.map(|result| result.ty)) {
-            let (declared, types) = (Declared(method), definition.types);
-            let note =
-                if parameters.has_read_only() { " An `in` parameter fits no `&Cell` and no `&mut`." } else { "" };
-            let message =
-                format_args!("'{declared}' does not fit the host's function '{name}', which is `{types}`.{note}");
-            return Err(self.fault_with(Fault::MarshalDirective, message));
-        }
-        Ok(definition)
+#[cold]
+fn find_definition(thread: &Thread, method: Method) -> Outcome<&'static Definition> {
+    let (assembly, definitions) = (&method.module.assembly, &thread.vm.embedding.functions);
+    let row = assembly.import_of(method.row).ok_or(Fault::BadImageFormat)?;
+    let library = assembly.row(row.scope())?.name()?;
+    let name = Some(row.name()?).filter(|name| !name.is_empty()).unwrap_or(method.name);
+    let mut candidates = definitions.iter().filter(|definition| definition.library == library).peekable();
+    if candidates.peek().is_none() {
+        let message = format_args!("Unable to load shared library '{library}': the host defines no function in it.");
+        return Err(exec::fault_with(thread, Fault::DllNotFound, message));
     }
+    let Some(definition) = candidates.find(|definition| definition.name == name) else {
+        let message = format_args!("Unable to find an entry point named '{name}' in shared library '{library}'.");
+        return Err(exec::fault_with(thread, Fault::EntryPointNotFound, message));
+    };
+    let parameters = Parameters::of(method)?;
+    if !(definition.fits)(parameters, method.signature()?.result.map(|result| result.ty)) {
+        let (declared, types) = (Declared(method), definition.types);
+        let note = if parameters.has_read_only() { " An `in` parameter fits no `&Cell` and no `&mut`." } else { "" };
+        let message = format_args!("'{declared}' does not fit the host's function '{name}', which is `{types}`.{note}");
+        return Err(exec::fault_with(thread, Fault::MarshalDirective, message));
+    }
+    Ok(definition)
 }

@@ -4,11 +4,11 @@ use super::borrows::{Access, Borrow, Borrows};
 use super::declared::Parameters;
 use crate::api::arguments::{is_span, points_at};
 use crate::api::plain::is_plain;
-use crate::api::{Bank, Declaration, Plain, Returned};
-use crate::exec::exceptions::{Abrupt, Outcome};
+use crate::api::{Declaration, Plain, Returned};
+use crate::exec;
 use crate::objects::{ObjectExt, Utf16};
-use crate::state::thread::Thread;
-use crate::support::arguments::{Arguments, FromBits};
+use crate::state::Thread;
+use crate::support::{Abrupt, Arguments, Bank, FromBits, Outcome};
 use cilica_base::Arena;
 use cilica_heap::Object;
 use cilica_types::{Fault, Form, Known, Scalar, Signature, Storage, Ty, Typed};
@@ -36,7 +36,7 @@ pub(crate) struct Call<'c> {
 
 impl<'c> Call<'c> {
     /// # Safety
-    /// As for [`Thread::call`].
+    /// As for `exec::call`.
     pub(super) unsafe fn new(
         thread: &'c Thread,
         signature: &'static Signature,
@@ -68,7 +68,11 @@ impl<'c> Call<'c> {
 
     fn refuse(&self, what: &str) -> Abrupt {
         let position = self.taken.get();
-        self.thread.fault_with(Fault::Argument, format_args!("Argument {position} of a host function is {what}."))
+        exec::fault_with(
+            self.thread,
+            Fault::Argument,
+            format_args!("Argument {position} of a host function is {what}."),
+        )
     }
 
     /// Comes before any reference is made to the `size` bytes that the guest's argument at `position` gives.
@@ -80,7 +84,7 @@ impl<'c> Call<'c> {
             let message = format_args!(
                 "Arguments {earlier} and {position} of a host function overlap, and it may write to one of them."
             );
-            self.thread.fault_with(Fault::Argument, message)
+            exec::fault_with(self.thread, Fault::Argument, message)
         })
     }
 

@@ -1,0 +1,120 @@
+//! Calling a method, in whichever tier runs it.
+
+use super::exceptions::raise;
+use super::methods::{Body, MethodState, method_state_at_safepoint};
+use crate::seam::{self, Native};
+use crate::stack::{self, Activation, SavedRegisters};
+use crate::state::Thread;
+use crate::support::{Abrupt, Arguments, Completion, Outcome, Unwind};
+use cilica_base::Mode;
+use cilica_lower::Code;
+use cilica_types::{Fault, Method};
+use core::sync::atomic::Ordering::Relaxed;
+
+/// Calls a method in whichever tier runs it. An exception's first pass sees the caller's frames.
+///
+/// # Safety
+/// `arguments` fit the method's signature and, if it returns a struct, `result` has room for that.
+#[inline]
+pub(crate) unsafe fn call(
+    thread: &Thread,
+    mut method: Method,
+    mut arguments: Arguments<'_>,
+    result: *mut u8,
+) -> Result<u64, Unwind> {
+    loop {
+        if seam::is_precompiled(thread, method)? {
+            // SAFETY: the caller's promise.
+            return unsafe { seam::call_compiled(thread, method, arguments, result) };
+        }
+        let state = method_state_at_safepoint(thread, method).map_err(|error| raise(thread, error.into()))?;
+        let code = match state.body {
+            Body::Code(code) => code,
+            // SAFETY: the caller's promise.
+            Body::Native(native) => return unsafe { call_native(thread, native, arguments) },
+            // SAFETY: the caller's promise.
+            Body::Host(import) => return unsafe { seam::call_host(thread, method, import, arguments, result) },
+        };
+        if seam::has_machine_code(thread, method, state)? {
+            // SAFETY: the caller's promise.
+            return unsafe { seam::call_compiled(thread, method, arguments, result) };
+        }
+        // SAFETY: the caller's promise, which lowering has checked for a tail call.
+        match unsafe { call_interpreted(thread, state, code, arguments, result) } {
+            Completion::Return(value) => return Ok(value),
+            Completion::Unwind(unwind) => return Err(unwind),
+            Completion::TailCall => (method, arguments) = thread.tail_call.take(),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`call`].
+#[inline]
+pub(crate) unsafe fn call_interpreted(
+    thread: &Thread,
+    state: &MethodState,
+    code: &'static Code,
+    arguments: Arguments<'_>,
+    result: *mut u8,
+) -> Completion {
+    if !cfg!(feature = "interpreter") || thread.vm.options.mode == Mode::AotOnly {
+        return Completion::Unwind(not_precompiled(thread, code.method));
+    }
+    if !state.was_interpreted.load(Relaxed) && !state.was_interpreted.swap(true, Relaxed) {
+        thread.vm.counters.interp_methods.increment();
+    }
+    // SAFETY: the caller's promise.
+    unsafe { seam::interpret(thread, code, arguments, result) }
+}
+
+#[cold]
+fn not_precompiled(thread: &Thread, method: Method) -> Unwind {
+    let message = format_args!("'{method}' was not compiled ahead of time. Name it in `aot.roots`, or use mode `aot`.");
+    raise(thread, thread.vm.universe.error(Fault::PlatformNotSupported, message).into())
+}
+
+/// # Safety
+/// `arguments` fit the native's declaration.
+#[inline(never)]
+pub(crate) unsafe fn call_native(thread: &Thread, native: &Native, arguments: Arguments<'_>) -> Result<u64, Unwind> {
+    // SAFETY: the caller's promise.
+    stack::with_activation(thread, Activation::Native, || unsafe { (native.call)(thread, arguments) })
+        .map_err(|abrupt| raise(thread, abrupt))
+}
+
+/// Calls a method from Rust. No exception looks for a handler beyond this call.
+///
+/// # Safety
+/// `arguments` fit the method's signature and, if it returns a struct, `result` has room for that.
+#[inline(never)]
+pub(crate) unsafe fn invoke(thread: &Thread, method: Method, arguments: &[u64], result: *mut u8) -> Outcome<u64> {
+    let registers = SavedRegisters::capture();
+    // SAFETY: the caller's promise.
+    unsafe { invoke_across(thread, Activation::Boundary(&registers), method, arguments, result) }
+}
+
+/// # Safety
+/// As for [`invoke`], and `boundary` covers the references of the calling Rust code.
+#[inline(always)]
+pub(crate) unsafe fn invoke_across(
+    thread: &Thread,
+    boundary: Activation,
+    method: Method,
+    arguments: &[u64],
+    result: *mut u8,
+) -> Outcome<u64> {
+    // SAFETY: the caller's promise.
+    let outcome = stack::with_activation(thread, boundary, || unsafe {
+        call(thread, method, Arguments::in_order(arguments), result)
+    });
+    outcome.map_err(|unwind| escaping(thread, unwind))
+}
+
+/// Ends a second pass that has reached a call from Rust.
+pub(crate) fn escaping(thread: &Thread, unwind: Unwind) -> Abrupt {
+    match (unwind, thread.take_exception()) {
+        (Unwind::Exception, Some(exception)) => Abrupt::Rethrow(exception),
+        _ => Abrupt::Exit,
+    }
+}

@@ -1,0 +1,82 @@
+//! The objects that never die: literals, type objects and the holders of statics.
+//!
+//! Making one never collects and runs no managed code, so the compiler may ask for them.
+
+use super::access::{ObjectExt, reference_slot};
+use crate::state::Vm;
+use crate::support::publish;
+use cilica_heap::Object;
+use cilica_lower::Symbol;
+use cilica_metadata::UserString;
+use cilica_types::{FieldPlace, Known, Literal, Loaded, Ty};
+use core::sync::atomic::AtomicUsize;
+
+#[inline]
+fn immortal(word: &AtomicUsize, make: impl FnOnce() -> Loaded<Object>) -> Loaded<Object> {
+    let address = publish(word, || make().map(Object::address))?;
+    // SAFETY: the word is not zero, and holds an object that never dies.
+    Ok(unsafe { Object::from_address(address).unwrap_unchecked() })
+}
+
+#[inline]
+pub(crate) fn string_literal(vm: &Vm, literal: Literal) -> Loaded<Object> {
+    immortal(&literal.object, || {
+        let units = literal.text.units();
+        let string =
+            vm.heap.allocate_immortal(&vm.universe.known(Known::String)?.class()?.shape, units.len() as u32)?;
+        // SAFETY: the string is new.
+        unsafe { string.elements() }.iter_mut().zip(units).for_each(|(slot, unit)| *slot = unit);
+        Ok(string)
+    })
+}
+
+#[inline]
+pub(crate) fn type_object(vm: &Vm, ty: Ty) -> Loaded<Object> {
+    immortal(&ty.state.object, || {
+        let object = vm.heap.allocate_immortal(&vm.universe.known(Known::RuntimeType)?.class()?.shape, 0)?;
+        // SAFETY: the object is new, and that field is a native integer.
+        unsafe { object.field::<Ty>(handle_offset(vm)?).write(ty) };
+        Ok(object)
+    })
+}
+
+/// # Safety
+/// The object is a `RuntimeType`.
+pub(crate) unsafe fn type_of_type_object(vm: &Vm, object: Object) -> Loaded<Ty> {
+    // SAFETY: `type_object` made it.
+    Ok(unsafe { object.field::<Ty>(handle_offset(vm)?).read() })
+}
+
+fn handle_offset(vm: &Vm) -> Loaded<usize> {
+    let find = || vm.universe.known(Known::RuntimeType)?.find_field("m_handle")?.offset().map(|offset| offset as usize);
+    publish(&vm.type_handle_offset, find)
+}
+
+#[inline]
+pub(crate) fn statics_of(vm: &Vm, ty: Ty) -> Loaded<Object> {
+    immortal(&ty.state.statics, || {
+        let statics = vm.heap.allocate_immortal(&ty.statics()?.shape, 0)?;
+        // `String.Empty` is the one static field that no constructor sets.
+        if ty.is(Known::String)
+            && let FieldPlace::Static(offset) = ty.find_field("Empty")?.place()?
+        {
+            let empty = string_literal(vm, vm.universe.literal(UserString(&[]))?)?;
+            vm.heap.store(reference_slot(statics, offset), Some(empty));
+        }
+        Ok(statics)
+    })
+}
+
+#[inline]
+pub(crate) fn address_of(vm: &Vm, symbol: Symbol) -> Loaded<usize> {
+    Ok(match symbol {
+        Symbol::String(literal) => string_literal(vm, literal)?.address(),
+        Symbol::TypeObject(ty) => type_object(vm, ty)?.address(),
+        Symbol::Statics(ty) => statics_of(vm, ty)?.address(),
+        Symbol::Type(ty) => core::ptr::from_ref(ty) as usize,
+        Symbol::Class(ty) => core::ptr::from_ref(ty.class()?) as usize,
+        Symbol::Method(method) => core::ptr::from_ref(method) as usize,
+        Symbol::Field(field) => core::ptr::from_ref(field) as usize,
+        Symbol::Data(field) => field.data_address()?,
+    })
+}

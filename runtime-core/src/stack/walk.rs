@@ -1,0 +1,59 @@
+//! Walking a thread's managed frames, in every tier.
+
+use super::activation::{Activation, links};
+use crate::seam;
+use crate::state::Thread;
+use cilica_lower::{Code, Label, Position};
+use core::ops::ControlFlow;
+
+/// One method's activation, whichever tier runs it and whether or not it was inlined.
+#[derive(Clone, Copy)]
+pub(crate) struct ManagedFrame {
+    pub code: &'static Code,
+    /// The operation that it is in.
+    pub at: Label,
+    /// The address of [`Code::environment`], if the method has one.
+    pub environment: usize,
+}
+
+impl ManagedFrame {
+    pub fn position(&self) -> Position {
+        self.code.positions[self.at.0 as usize]
+    }
+}
+
+/// How far a walk goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    ToBoundary,
+    WholeStack,
+}
+
+/// Visits managed frames from the innermost out. `visit` may run managed code.
+pub(crate) fn walk<B>(
+    thread: &Thread,
+    reach: Reach,
+    mut visit: impl FnMut(ManagedFrame) -> ControlFlow<B>,
+) -> ControlFlow<B> {
+    for link in links(thread) {
+        match link.activation {
+            // SAFETY: the frame outlives its record.
+            Activation::Interpreted(frame) => match unsafe { &*frame } {
+                frame if frame.is_taken_over.get() => {}
+                frame => visit(frame.describe())?,
+            },
+            // SAFETY: the context is this thread's.
+            Activation::Compiled(context) => unsafe { seam::walk_segment(thread, context, &mut visit) }?,
+            Activation::Boundary(_) | Activation::Entry(_) if reach == Reach::ToBoundary => break,
+            Activation::Boundary(_) | Activation::Entry(_) | Activation::Stopped(_) | Activation::Native => {}
+        }
+    }
+    ControlFlow::Continue(())
+}
+
+pub(crate) fn each_frame(thread: &Thread, reach: Reach, mut visit: impl FnMut(ManagedFrame)) {
+    let _ = walk(thread, reach, |frame| {
+        visit(frame);
+        ControlFlow::<()>::Continue(())
+    });
+}
