@@ -15,6 +15,7 @@ pub struct Step {
 pub fn steps(is_full: bool) -> Vec<Step> {
     let mut steps = vec![
         Step { name: "lint/rustfmt", check: |workspace, _| lint(workspace, &["fmt", "--all", "--check"]) },
+        Step { name: "lint/imports", check: |workspace, _| super::imports::check(&workspace.root) },
         Step { name: "lint/clippy-host", check: |workspace, _| clippy(workspace, &["--workspace", "--all-targets"]) },
         Step { name: "lint/clippy-virt", check: |workspace, _| clippy_on_board(workspace, "virt") },
         Step { name: "lint/clippy-pi4", check: |workspace, _| clippy_on_board(workspace, "pi4") },

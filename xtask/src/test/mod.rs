@@ -8,6 +8,7 @@ mod declarations;
 mod deploy;
 pub mod embedding;
 mod examples;
+mod imports;
 mod kernel;
 mod process;
 mod raspberry_pi;
