@@ -1,11 +1,11 @@
 //! Exceptions as errors, and errors as exceptions.
 
 use super::lookup;
-use crate::exec::Hook;
+use crate::exec::{self, Hook};
 use crate::objects::{self, ObjectExt, Utf16};
 use crate::state::Thread;
 use crate::support::{Abrupt, DEFAULT_EXCEPTION, Error, ErrorKind, FromBits, Origin, Outcome, Part, ToBits};
-use crate::{exec, threads};
+use crate::threads;
 use cilica_heap::Object;
 use cilica_types::{Fault, Known};
 

@@ -1,8 +1,8 @@
 //! Typed calls into managed code.
 
 use super::arguments::MAX_ARGUMENTS;
-use super::lookup::{Callee, Style, Wanted};
-use super::{Arguments, Context, Declaration, Returned, lookup};
+use super::lookup::{self, Callee, Style, Wanted};
+use super::{Arguments, Context, Declaration, Returned};
 use crate::state::{Thread, Vm};
 use crate::support::{Bank, Error, FromBits, Outcome, ToBits};
 use crate::{compiled, exec, objects};

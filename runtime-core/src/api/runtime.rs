@@ -3,11 +3,11 @@
 use super::host_functions::define;
 use super::{CompileStatistics, Context, Counters, HostFunction, Options};
 use crate::compiled::Jit;
-use crate::exec::Hook;
+use crate::exec::{self, Hook};
+use crate::objects;
 use crate::state::{Thread, Vm};
 use crate::support::{ABORT_STATUS, Error, Outcome, ToBits, without_unwinding};
 use crate::threads::{self, Verdict};
-use crate::{exec, objects};
 use cilica_base::{OutOfMemory, PAGE_SIZE, Permanent, Platform};
 use cilica_metadata::image::Image;
 use cilica_types::{Fault, Known};

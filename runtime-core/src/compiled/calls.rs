@@ -2,8 +2,7 @@
 
 use super::context::{CallRegisters, Context, DESCRIPTOR, LR, RESULT_BUFFER, SmallStruct, ValueRegisters};
 use super::precompiled::is_precompiled;
-use super::stubs;
-use super::stubs::Ending;
+use super::stubs::{self, Ending};
 use super::tiering::{has_machine_code, keep_stress_armed};
 use crate::exec::{self, Body};
 use crate::natives::Native;
@@ -11,8 +10,7 @@ use crate::stack::{self, stack_pointer};
 use crate::state::Thread;
 use crate::support::{Arguments, Completion, FromBits, ToBits, Unwind, copy_plain};
 use crate::{interp, seam};
-use cilica_lower::abi;
-use cilica_lower::abi::{Assigner, Location};
+use cilica_lower::abi::{self, Assigner, Location};
 use cilica_types::{Method, Signature, Storage};
 use core::sync::atomic::Ordering::Acquire;
 

@@ -1,8 +1,7 @@
 //! Running the compiler on one method, inside its memory budget.
 
 use super::buffer::take_compile_buffer;
-use super::hierarchy;
-use super::hierarchy::admit_class;
+use super::hierarchy::{self, admit_class};
 use super::install::{Candidate, install};
 use super::invalidation::sweep_code;
 use super::tiering::start_stress;

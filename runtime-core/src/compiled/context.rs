@@ -2,8 +2,7 @@
 
 use crate::support::copy_plain;
 use cilica_a64::Reg;
-use cilica_lower::abi;
-use cilica_lower::abi::Location;
+use cilica_lower::abi::{self, Location};
 use cilica_types::{Scalar, Storage};
 
 /// x16 to x18, v30 and v31 are not kept.

@@ -1,9 +1,9 @@
 //! The short way from the host into compiled code, for values that are all in registers.
 
+use super::Jit;
 use super::context::{CallRegisters, DESCRIPTOR};
-use super::stubs::Ending;
+use super::stubs::{self, Ending};
 use super::tiering::keep_stress_armed;
-use super::{Jit, stubs};
 use crate::exec;
 use crate::stack::{self, Activation, SavedRegisters};
 use crate::state::Thread;

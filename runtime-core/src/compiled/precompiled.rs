@@ -112,6 +112,12 @@ impl Precompiled {
             }
             link = &call.next;
         }
+        self.look_up_return(vm, address, link)
+    }
+
+    /// Searches the section, and keeps what it finds at `link`, the end of the address's chain.
+    #[inline(never)]
+    fn look_up_return(&self, vm: &Vm, address: usize, link: &OnceRef<Call>) -> Option<Return> {
         // A call may be a function's last instruction.
         let (function, start) = self.function_at(address - 4)?;
         let found =

@@ -1,8 +1,7 @@
 //! The references in the frames of a segment, by the stack maps of their sites.
 
 use super::context::{Context, FP};
-use super::frames;
-use super::frames::{CompiledFrame, Origin};
+use super::frames::{self, CompiledFrame, Origin};
 use super::precompiled::Return;
 use crate::gc::Callee;
 use crate::state::Thread;

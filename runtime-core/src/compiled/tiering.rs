@@ -1,13 +1,13 @@
 //! When a method is compiled, and when a running loop moves into compiled code.
 
+use super::Jit;
 use super::calls::result_storage;
 use super::compiler::compile;
 use super::context::{CallRegisters, Context, RESULT_BUFFER, ValueRegisters};
 use super::function::{Function, Status};
 use super::install::CodeRegistry;
 use super::invalidation::sweep_code;
-use super::stubs::Ending;
-use super::{Jit, stubs};
+use super::stubs::{self, Ending};
 use crate::exec::{self, MethodState};
 use crate::stack::Frame;
 use crate::state::{Thread, Vm};

@@ -8,8 +8,7 @@ use crate::state::Thread;
 use crate::support::{Outcome, ToBits};
 use cilica_base::layout::FIELDS_OFFSET;
 use cilica_heap::Object;
-use cilica_metadata::RowId;
-use cilica_metadata::{Handle, MethodDef, Token};
+use cilica_metadata::{Handle, MethodDef, RowId, Token};
 use cilica_types::{Accessor, Context, Fault, Field, FieldPlace, Known, LoadError, Method, Role, Scalar, Storage, Ty};
 
 natives! {

@@ -8,8 +8,7 @@ use crate::support::Outcome;
 use crate::{exec, threads};
 use cilica_base::{Arena, Fallible};
 use cilica_heap::Object;
-use cilica_metadata::RowId;
-use cilica_metadata::{ManifestResource, MethodDef, Table, Token};
+use cilica_metadata::{ManifestResource, MethodDef, RowId, Table, Token};
 use cilica_types::{Fault, Loaded, Module};
 
 natives! {

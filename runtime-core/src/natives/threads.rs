@@ -1,9 +1,9 @@
 //! The little that the overlay builds threads, locks and waits from.
 
-use crate::exec::Hook;
+use crate::exec::{self, Hook};
 use crate::state::Thread;
 use crate::support::Outcome;
-use crate::{exec, gc, stack, threads};
+use crate::{gc, stack, threads};
 use cilica_base::{Priority, ThreadId};
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicU32, fence};

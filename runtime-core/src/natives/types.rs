@@ -1,7 +1,6 @@
 //! Type descriptors, as reflection sees them.
 
-use super::facts;
-use super::facts::form;
+use super::facts::{self, form};
 use super::metadata::module_numbered;
 use crate::exec;
 use crate::objects::{self, ObjectExt};
@@ -9,8 +8,7 @@ use crate::state::Thread;
 use crate::support::Outcome;
 use cilica_base::layout::ELEMENTS_OFFSET;
 use cilica_heap::Object;
-use cilica_metadata::RowId;
-use cilica_metadata::{GenericParam, Token, TypeDef};
+use cilica_metadata::{GenericParam, RowId, Token, TypeDef};
 use cilica_types::{Context, Fault, Form, LoadError, Loaded, Ty};
 
 natives! {

@@ -1,7 +1,6 @@
 //! A frame as .NET's stack traces name it.
 
-use cilica_metadata::RowId;
-use cilica_metadata::Symbols;
+use cilica_metadata::{RowId, Symbols};
 use cilica_types::{Context, Definition, Form, Loaded, Method, Ty};
 use core::fmt::{Display, Formatter, Result};
 

@@ -6,8 +6,7 @@ use cilica_base::{Counters, Mode, Options, OutOfMemory, Permanent, Platform, Str
 use cilica_heap::{Config, Heap};
 use cilica_metadata::image::Image;
 use cilica_types::Universe;
-use core::fmt;
-use core::fmt::Write;
+use core::fmt::{self, Write};
 use core::sync::atomic::{AtomicU64, AtomicUsize};
 
 pub(crate) struct Vm {

@@ -3,8 +3,7 @@
 use cilica_base::OutOfMemory;
 use cilica_metadata::image::ImageError;
 use cilica_types::{Fault, LoadError};
-use core::fmt;
-use core::fmt::{Display, Write};
+use core::fmt::{self, Display, Write};
 
 const CAPACITY: usize = 1536;
 /// Where each part must end, so that a long one leaves room for the rest.

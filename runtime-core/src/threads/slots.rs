@@ -4,8 +4,7 @@
 //! slot, which lasts as long as the runtime and is used again by later threads. The list only grows and has no lock, so
 //! even an interrupt handler may walk it.
 
-use super::polls::Request;
-use super::polls::request_poll;
+use super::polls::{Request, request_poll};
 use super::spawn::Launch;
 use crate::state::{Thread, Vm};
 use cilica_base::{Fallible, Lock, OnceRef, ThreadId};
