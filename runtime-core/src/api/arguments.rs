@@ -184,7 +184,7 @@ impl<T: Reference> Argument for Option<T> {
 
     #[inline]
     unsafe fn word(&self, thread: &Thread, ty: Ty, span: &mut Span) -> Outcome<u64> {
-        // SAFETY: the caller's promise.
+        // SAFETY: an option fits only the types that its value fits.
         self.as_ref().map_or(Ok(0), |value| unsafe { value.word(thread, ty, span) })
     }
 }
@@ -219,7 +219,7 @@ impl<T: Argument> Arguments for T {
         words: &mut [u64],
         spans: &mut [Span],
     ) -> Outcome<()> {
-        // SAFETY: the caller's promise, so there is one parameter.
+        // SAFETY: the signature fits one argument, so there is one parameter.
         words[0] = unsafe { self.word(thread, parameters.get_unchecked(0).ty, &mut spans[0]) }?;
         Ok(())
     }
@@ -236,7 +236,7 @@ macro_rules! tuples {
 
             #[inline]
             unsafe fn words(&self, _thread: &Thread, _parameters: &[Typed], _words: &mut [u64], _spans: &mut [Span]) -> Outcome<()> {
-                // SAFETY: the caller's promise, so each has a parameter.
+                // SAFETY: the signature fits the tuple, so each member has a parameter of its type.
                 $(_words[$index] = unsafe {
                     self.$index.word(_thread, _parameters.get_unchecked($index).ty, &mut _spans[$index])
                 }?;)*

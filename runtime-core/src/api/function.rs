@@ -74,7 +74,7 @@ impl<P: Arguments, R: Returned> Function<P, R> {
         // The first word is for a new object.
         let (mut words, mut spans) = ([0; 1 + MAX_ARGUMENTS], [[0; 2]; MAX_ARGUMENTS]);
         let mut place = MaybeUninit::<Place<R::Of<'r>>>::uninit();
-        // SAFETY: the caller's promise, and a struct that fits `R` has its size.
+        // SAFETY: the callee has the types `P` and `R`, and a struct that fits `R` has its size.
         unsafe {
             arguments.words(thread, callee.parameters, &mut words[1..], &mut spans)?;
             let method = match callee.style {
@@ -110,7 +110,7 @@ fn target(thread: &Thread, method: Method, receiver: Option<Object>) -> Outcome<
 /// The words after the first are the constructor's arguments.
 unsafe fn construct(thread: &Thread, constructor: Method, mut words: [u64; 1 + MAX_ARGUMENTS]) -> Outcome<u64> {
     words[0] = objects::new_object(thread, constructor.owner.class()?)?.to_bits();
-    // SAFETY: the caller's promise.
+    // SAFETY: the words are the new object and then the constructor's arguments, and it returns nothing.
     unsafe { exec::invoke(thread, constructor, &words, core::ptr::null_mut()) }?;
     Ok(words[0])
 }

@@ -44,7 +44,7 @@ pub unsafe trait Plain: Copy + 'static {
     #[doc(hidden)]
     #[inline]
     unsafe fn from_word(word: u64) -> Self {
-        // SAFETY: the caller's promise.
+        // SAFETY: a struct or an array travels as the address of its bytes.
         unsafe { (word as *const Self).read_unaligned() }
     }
 }

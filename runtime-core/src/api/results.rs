@@ -66,7 +66,7 @@ impl<T: Plain> Returned for T {
 
     #[inline]
     unsafe fn read<'r>(_: &Thread, word: u64) -> Outcome<Self::Of<'r>> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the word is a value of a managed type that fits `T`.
         Ok(unsafe { T::from_word(word) })
     }
 }
@@ -99,7 +99,7 @@ macro_rules! references {
             }
 
             unsafe fn read<'r>(thread: &Thread, word: u64) -> Outcome<Self::Of<'r>> {
-                // SAFETY: the caller's promise.
+                // SAFETY: the word is null or a live reference.
                 let Some(target) = (unsafe { FromBits::from_bits(word) }) else {
                     let message = format_args!("The host cannot take null as `{}`.", core::any::type_name::<Self>());
                     return Err(exec::fault_with(thread, Fault::NullReference, message));
@@ -126,7 +126,7 @@ impl<T: Reference> Returned for Option<T> {
     }
 
     unsafe fn read<'r>(thread: &Thread, word: u64) -> Outcome<Self::Of<'r>> {
-        // SAFETY: the caller's promise.
+        // SAFETY: an option fits only the types that its value fits.
         (word != 0).then(|| unsafe { T::read(thread, word) }).transpose()
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::exec::MethodState;
 use crate::gc::Callee;
-use crate::stack::{Frame, ManagedFrame};
+use crate::stack::{Frame, ManagedFrame, Segment};
 use crate::state::{Thread, Vm};
 use crate::support::{Arguments, Bank, Completion, Error, Outcome, Unwind};
 use cilica_base::{MemStatTable, Mode, Options, Permanent, Platform};
@@ -105,13 +105,13 @@ pub(crate) fn admit_class(_: &Thread, _: &'static Class) -> Outcome<()> {
     Ok(())
 }
 
-pub(crate) unsafe fn scan_segment(_: &Thread, _: *mut Context, _: usize, _: Callee, _: &mut Roots<'_, '_>) -> usize {
+pub(crate) fn scan_segment(_: &Thread, _: Segment<'_>, _: usize, _: Callee, _: &mut Roots<'_, '_>) -> usize {
     unreachable!("there are no compiled frames")
 }
 
-pub(crate) unsafe fn walk_segment<B>(
+pub(crate) fn walk_segment<B>(
     _: &Thread,
-    _: *mut Context,
+    _: Segment<'_>,
     _: impl FnMut(ManagedFrame) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
     unreachable!("there are no compiled frames")

@@ -105,7 +105,7 @@ impl Chunks {
     /// # Safety
     /// The chunks came from `code`, and are not used again.
     pub unsafe fn release(&self, code: &dyn CodeMemory) {
-        // SAFETY: the caller's promise.
+        // SAFETY: each chunk is one reservation from `code`, and nothing runs in it any more.
         self.iter().for_each(|chunk| unsafe { code.release(chunk.start, chunk.size()) });
     }
 }

@@ -39,11 +39,11 @@ unsafe fn marshal(
 ) -> Result<(*mut u8, usize), Unwind> {
     let (mut assigner, mut stack) = (Assigner::default(), core::ptr::null_mut::<u8>());
     for (index, parameter) in signature.parameters.iter().enumerate() {
-        // SAFETY: the caller's promise.
+        // SAFETY: the call has an argument for each parameter.
         let value = unsafe { arguments.get(index) };
         let location = assigner.next(parameter.storage);
         let Location::Stack { offset } = location else {
-            // SAFETY: the caller's promise.
+            // SAFETY: the value has its parameter's storage.
             unsafe { registers.put(location, parameter.storage, value) };
             continue;
         };
@@ -78,7 +78,8 @@ pub(crate) unsafe fn call_compiled(
     let mut registers = CallRegisters::default();
     (registers.x[RESULT_BUFFER], registers.x[DESCRIPTOR]) = (result as u64, method.to_bits());
     keep_stress_armed(thread);
-    // SAFETY: the caller's promise. Nothing polls between reading the entry and going there, so it is not stale.
+    // SAFETY: the arguments fit the signature. Nothing polls between reading the entry and going there, so it is not
+    // stale.
     unsafe {
         let (stack, size) = marshal(thread, signature, arguments, &mut registers)?;
         match stubs::call(thread, method.entry.load(Acquire), &mut registers, stack, size) {
@@ -94,7 +95,8 @@ pub(crate) unsafe fn call_compiled(
 /// # Safety
 /// The context is that of such a call, and the thread's innermost.
 pub(super) unsafe fn enter_method(thread: &Thread, context: *mut Context) -> Next {
-    // SAFETY: the caller's promise. The context is borrowed only briefly, as an invalidation may patch it at any poll.
+    // SAFETY: the context's registers hold the method's descriptor and arguments. It is borrowed only briefly, as an
+    // invalidation may patch it at any poll.
     unsafe {
         let method = Method::from_bits((*context).x[DESCRIPTOR]);
         if is_precompiled(thread, method)? {
@@ -142,7 +144,7 @@ pub(super) unsafe fn complete(
     completion: Completion,
     result: *mut u8,
 ) -> Next {
-    // SAFETY: the caller's promise.
+    // SAFETY: the context is the call's, and the result or the tail call's arguments fit their signature.
     unsafe {
         let next = match completion {
             Completion::Unwind(unwind) => return Err(unwind),

@@ -54,7 +54,7 @@ pub(super) trait ValueRegisters {
         let mut bytes = SmallStruct::default();
         match storage {
             Storage::Scalar(_) => bytes[0] = value,
-            // SAFETY: the caller's promise, and a struct that has registers is small.
+            // SAFETY: `value` is the struct's address, and a struct that has registers fits `bytes`.
             Storage::Struct(layout) => unsafe { copy_plain(bytes.as_mut_ptr() as u64, value, layout.size) },
         }
         match location {
@@ -102,7 +102,7 @@ pub(super) trait ValueRegisters {
         };
         let bytes = self.take(location);
         if let Storage::Struct(layout) = storage {
-            // SAFETY: the caller's promise.
+            // SAFETY: `place` has room for the struct, which fits `bytes`.
             unsafe { copy_plain(place as u64, bytes.as_ptr() as u64, layout.size) };
         }
         bytes[0]

@@ -17,7 +17,7 @@ use super::function::Function;
 use super::stubs::Ending;
 use super::tiering::note_guard_failure;
 use crate::interp::{self, Safepoint};
-use crate::stack::{self, Activation, Block, Frame};
+use crate::stack::{self, Activation, Block, Frame, Segment};
 use crate::state::Thread;
 use crate::support::{ABORT_STATUS, Completion, FromBits, Outcome, ToBits, Unwind, copy_plain};
 use crate::{exec, objects, threads};
@@ -46,7 +46,7 @@ enum Start {
 
 struct Rebuilder<'t> {
     thread: &'t Thread,
-    frame: CompiledFrame,
+    frame: CompiledFrame<'t>,
     function: &'static Function,
     /// As they were at the site.
     registers: Context,
@@ -245,9 +245,9 @@ fn is_frame(entry: &StateEntry) -> bool {
 /// The context is the thread's innermost, and its frame is patched or at a guard.
 #[inline(never)]
 pub(super) unsafe fn deoptimize(thread: &Thread, context: *mut Context, cause: Cause) -> Next {
-    // SAFETY: the caller's promise.
+    // SAFETY: the context is complete and innermost, and the site's state describes its frame.
     unsafe {
-        let frame = CompiledFrame::innermost(thread.vm, context).filter(|_| super::HAS_JIT);
+        let frame = CompiledFrame::innermost(thread.vm, Segment::new(context)).filter(|_| super::HAS_JIT);
         let Some(frame @ CompiledFrame { origin: Origin::Jit(function, site), .. }) = frame else {
             unreachable!("only the JIT's frames deoptimize")
         };

@@ -6,15 +6,16 @@ use super::deopt::{Cause, deoptimize};
 use super::function::Function;
 use super::precompiled::Return;
 use super::stubs::{self, Ending};
-use crate::stack::{self, Activation, ManagedFrame};
+use crate::stack::{self, Activation, ManagedFrame, Segment};
 use crate::state::{Thread, Vm};
 use crate::support::Unwind;
 use cilica_codegen::{Frame, Site, SiteKind};
+use core::marker::PhantomData;
 use core::ops::ControlFlow;
 
-/// A frame that is waiting for a call to return. It is valid while the frame is on the stack.
+/// A frame that is waiting for a call to return. It is found only through a [`Segment`].
 #[derive(Clone, Copy)]
-pub(super) struct CompiledFrame {
+pub(super) struct CompiledFrame<'s> {
     pub origin: Origin,
     /// Its x29.
     pub base: usize,
@@ -22,6 +23,7 @@ pub(super) struct CompiledFrame {
     return_address: *mut usize,
     /// That address leads to deoptimization.
     pub is_patched: bool,
+    segment: PhantomData<Segment<'s>>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,7 +32,7 @@ pub(super) enum Origin {
     Precompiled(Return),
 }
 
-impl CompiledFrame {
+impl<'s> CompiledFrame<'s> {
     pub fn layout(&self) -> &Frame {
         match &self.origin {
             Origin::Jit(function, _) => &function.frame,
@@ -62,14 +64,20 @@ impl CompiledFrame {
     /// The two belong to one frame of a segment.
     #[inline]
     unsafe fn at(vm: &Vm, base: usize, return_address: *mut usize) -> Option<Self> {
-        // SAFETY: the caller's promise, and a patched frame has its original PC in the slot.
+        // SAFETY: the return address is a frame's, and a patched frame has its original PC in the slot.
         unsafe {
             let address = return_address.read();
             if stubs::is_in_call(address) {
                 return None;
             }
             if let Some(found) = vm.jit.precompiled().and_then(|code| code.returning_to(vm, address)) {
-                return Some(Self { origin: Origin::Precompiled(found), base, return_address, is_patched: false });
+                return Some(Self {
+                    origin: Origin::Precompiled(found),
+                    base,
+                    return_address,
+                    is_patched: false,
+                    segment: PhantomData,
+                });
             }
             let original = |slot: usize| ((base + slot) as *const usize).read();
             let returning_to = |pc: usize| Some((pc, vm.jit.chunks.function_at(pc - 4)?));
@@ -80,15 +88,20 @@ impl CompiledFrame {
                 pc = original(function.frame.original_pc.expect("a function with a stub has a slot") as usize);
             }
             let site = Site::find(function.sites, (pc - function.start) as u32).expect("every call is a site");
-            Some(Self { origin: Origin::Jit(function, site), base, return_address, is_patched: pc != address })
+            Some(Self {
+                origin: Origin::Jit(function, site),
+                base,
+                return_address,
+                is_patched: pc != address,
+                segment: PhantomData,
+            })
         }
     }
 
-    /// # Safety
-    /// The context is on a stack that does not change meanwhile.
     #[inline]
-    pub unsafe fn innermost(vm: &Vm, context: *mut Context) -> Option<Self> {
-        // SAFETY: the caller's promise.
+    pub fn innermost(vm: &Vm, segment: Segment<'s>) -> Option<Self> {
+        let context = segment.context();
+        // SAFETY: the context's x29 and x30 are the base and the return address of the segment's first frame.
         unsafe { Self::at(vm, (*context).x[FP] as usize, (&raw mut (*context).x[LR]).cast()) }
     }
 
@@ -104,15 +117,12 @@ impl CompiledFrame {
     /// # Safety
     /// The frame has a word there.
     pub unsafe fn read(&self, offset: u32) -> u64 {
-        // SAFETY: the caller's promise.
+        // SAFETY: the frame is on the stack, and has a word at that offset.
         unsafe { ((self.base + offset as usize) as *const u64).read() }
     }
 
     /// Makes the frame deoptimize when control comes back to it. A site without a state has no way back.
-    ///
-    /// # Safety
-    /// The frame's thread is stopped, or is the calling one.
-    pub unsafe fn patch(&self, vm: &Vm) {
+    pub fn patch(&self, vm: &Vm) {
         let Origin::Jit(function, site) = self.origin else { return };
         let has_state = !matches!(site.kind, SiteKind::Guard(_)) && site.state(function.states).is_some();
         let Some(slot) = function.frame.original_pc.filter(|_| has_state && !self.is_patched) else { return };
@@ -120,7 +130,7 @@ impl CompiledFrame {
             Some(stub) => (function.start + stub as usize, &vm.counters.deopt_frames_own_stub),
             None => (vm.jit.blob.entry_for(slot, vm), &vm.counters.deopt_frames_shared),
         };
-        // SAFETY: the slot is the frame's own, and the caller vouches that nothing is returning meanwhile.
+        // SAFETY: the slot is the frame's own, and no frame of a segment returns while that is held.
         unsafe { ((self.base + slot as usize) as *mut usize).write(self.return_address.replace(entry)) };
         counter.increment();
     }
@@ -138,27 +148,21 @@ impl CompiledFrame {
 }
 
 /// From the innermost out. Each frame is found only when it is asked for, so it may be patched until then.
-///
-/// # Safety
-/// The context is on a stack whose frames from there up stay meanwhile.
-pub(super) unsafe fn of_segment(vm: &Vm, context: *mut Context) -> impl Iterator<Item = CompiledFrame> {
-    let mut last: Option<CompiledFrame> = None;
+pub(super) fn of_segment<'s>(vm: &Vm, segment: Segment<'s>) -> impl Iterator<Item = CompiledFrame<'s>> {
+    let mut last: Option<CompiledFrame<'s>> = None;
     core::iter::from_fn(move || {
-        // SAFETY: the caller's promise.
-        last = Some(last.map_or_else(|| unsafe { CompiledFrame::innermost(vm, context) }, |frame| frame.caller(vm))?);
+        last = Some(last.map_or_else(|| CompiledFrame::innermost(vm, segment), |frame| frame.caller(vm))?);
         last
     })
 }
 
-/// # Safety
-/// The thread is stopped, or is the calling one.
-pub(super) unsafe fn of_thread(thread: &Thread) -> impl Iterator<Item = CompiledFrame> {
+pub(super) fn of_thread(thread: &Thread) -> impl Iterator<Item = CompiledFrame<'_>> {
     let contexts = stack::activations(thread).filter_map(|activation| match activation {
         Activation::Compiled(context) => Some(context),
         _ => None,
     });
-    // SAFETY: the caller's promise.
-    contexts.flat_map(|context| unsafe { of_segment(thread.vm, context) })
+    // SAFETY: a `Thread` is not `Sync`, so this one is the caller or is stopped, and its records stay linked.
+    contexts.flat_map(|context| of_segment(thread.vm, unsafe { Segment::new(context) }))
 }
 
 /// Makes the context end its segment's [`stubs::call`], to which it has been unwound.
@@ -167,15 +171,12 @@ pub(super) fn end_segment(context: &mut Context, ending: Ending) -> usize {
     stubs::end_call as *const () as usize
 }
 
-/// # Safety
-/// The context is one of this thread's.
-pub(crate) unsafe fn walk_segment<B>(
+pub(crate) fn walk_segment<B>(
     thread: &Thread,
-    context: *mut Context,
+    segment: Segment<'_>,
     mut visit: impl FnMut(ManagedFrame) -> ControlFlow<B>,
 ) -> ControlFlow<B> {
-    // SAFETY: the caller's promise.
-    for frame in unsafe { of_segment(thread.vm, context) } {
+    for frame in of_segment(thread.vm, segment) {
         let environment = frame.environment();
         match (frame.origin, thread.vm.jit.precompiled()) {
             (Origin::Jit(function, site), _) => {
@@ -199,9 +200,9 @@ pub(crate) unsafe fn walk_segment<B>(
 /// The context is the thread's innermost.
 #[inline(never)]
 pub(super) unsafe fn unwind_segment(thread: &Thread, context: *mut Context, unwind: Unwind) -> Next {
-    // SAFETY: the caller's promise.
+    // SAFETY: the innermost context is complete, and each frame is done with before it is popped.
     unsafe {
-        while let Some(frame) = CompiledFrame::innermost(thread.vm, context) {
+        while let Some(frame) = CompiledFrame::innermost(thread.vm, Segment::new(context)) {
             match (unwind, frame.landing()) {
                 (Unwind::Exception, Some(_)) if frame.is_patched => {
                     return deoptimize(thread, context, Cause::Exception);

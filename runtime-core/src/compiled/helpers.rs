@@ -8,7 +8,7 @@ use super::precompiled::leave_precompiled;
 use super::stubs;
 use super::tiering::stress_frames;
 use crate::objects::{self, ObjectExt};
-use crate::stack::{self, Activation};
+use crate::stack::{self, Activation, Segment};
 use crate::state::Thread;
 use crate::support::{Abrupt, FromBits, Outcome, ToBits, Unwind};
 use crate::{exec, threads};
@@ -82,7 +82,8 @@ pub(super) unsafe extern "C" fn serve(context: *mut Context, request: Option<&Re
 /// The context is that of a call to this stub, and the thread's innermost.
 #[inline(never)]
 unsafe fn serve_stub(thread: &Thread, context: *mut Context, stub: Stub) -> Next {
-    // SAFETY: the caller's promise. The context is borrowed only briefly, as an invalidation may patch it at any poll.
+    // SAFETY: the context's registers hold what the stub takes. It is borrowed only briefly, as an invalidation may
+    // patch it at any poll.
     unsafe {
         let slow = SLOW_ARGUMENTS.map(|register| *(*context).word(register));
         match stub {
@@ -99,7 +100,7 @@ unsafe fn serve_stub(thread: &Thread, context: *mut Context, stub: Stub) -> Next
             Stub::Poll => {
                 exec::require_stack_down_to(thread, (*context).sp)?;
                 stack::holding_only(thread, 0, || threads::poll(thread))?;
-                stress_frames(thread, context);
+                stress_frames(thread, Segment::new(context));
             }
             Stub::CheckStack if !stack::has_stack_down_to(thread, slow[0] as usize) => {
                 return Err(exec::stack_overflow(thread));
@@ -116,7 +117,7 @@ unsafe fn serve_stub(thread: &Thread, context: *mut Context, stub: Stub) -> Next
 /// The arguments are those that the helper takes.
 #[inline]
 unsafe fn run_helper(thread: &Thread, helper: Helper, arguments: [u64; 3]) -> Result<u64, Unwind> {
-    // SAFETY: the caller's promise.
+    // SAFETY: `Resume` takes an exception and a count, and the others get their arguments unchanged.
     unsafe {
         match helper {
             Helper::Resume => {
@@ -130,7 +131,7 @@ unsafe fn run_helper(thread: &Thread, helper: Helper, arguments: [u64; 3]) -> Re
 /// # Safety
 /// As for `run_helper`.
 unsafe fn try_helper(thread: &Thread, helper: Helper, [first, second, _]: [u64; 3]) -> Outcome<u64> {
-    // SAFETY: the caller's promise.
+    // SAFETY: each arm reads the arguments as the types that its helper declares.
     unsafe {
         let object = || Option::<Object>::from_bits(first).ok_or(Fault::NullReference);
         Ok(match helper {

@@ -43,7 +43,7 @@ pub(crate) unsafe fn try_call_in_registers(
     keep_stress_armed(thread);
     // The stub puts the callee-saved registers in its frame, which the collector scans.
     let ending = stack::with_activation(thread, Activation::Boundary(&SavedRegisters::NONE), || {
-        // SAFETY: the caller's promise, and nothing has polled since the entry was read.
+        // SAFETY: each word is in the register of its bank, and nothing has polled since the entry was read.
         unsafe { stubs::call(thread, entry, &mut registers, core::ptr::null(), 0) }
     });
     Some(match ending {

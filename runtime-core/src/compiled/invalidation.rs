@@ -51,14 +51,12 @@ pub(super) fn sweep_code(thread: &Thread) {
     threads::with_others_stopped(thread, |world| {
         let mut registry = vm.jit.registry.lock();
         world.threads().for_each(|thread| {
-            // SAFETY: the thread is stopped.
-            for frame in unsafe { frames::of_thread(thread) } {
+            for frame in frames::of_thread(thread) {
                 let frames::Origin::Jit(function, _) = frame.origin else { continue };
                 let status = function.status.get();
                 function.is_on_stack.set(status != Status::Live);
                 if status == Status::Invalid {
-                    // SAFETY: as above.
-                    unsafe { frame.patch(vm) };
+                    frame.patch(vm);
                 }
             }
         });

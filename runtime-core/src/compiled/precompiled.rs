@@ -144,7 +144,7 @@ impl Precompiled {
     /// # Safety
     /// The entry is a `T`'s. The packer's hashes vouch for that, as they do for the code.
     unsafe fn descriptor<T: FromBits>(&self, vm: &Vm, index: u32) -> Loaded<T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: a resolved entry of a `T` holds the address of that descriptor.
         Ok(unsafe { T::from_bits(self.address(vm, index)? as u64) })
     }
 

@@ -47,7 +47,7 @@ impl Records {
     /// `block` is the start of what `take` gave for this size, and is not used again.
     pub unsafe fn give_back(&mut self, block: NonNull<u8>, size: usize) {
         let list = &mut self.free[class_for(size).0];
-        // SAFETY: the caller's promise.
+        // SAFETY: the block is no longer used, and is aligned and large enough for a link.
         unsafe { block.cast::<Option<NonNull<u8>>>().write(list.replace(block)) };
     }
 }

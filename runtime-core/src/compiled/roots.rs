@@ -4,6 +4,7 @@ use super::context::{Context, FP};
 use super::frames::{self, CompiledFrame, Origin};
 use super::precompiled::Return;
 use crate::gc::Callee;
+use crate::stack::Segment;
 use crate::state::Thread;
 use cilica_codegen::{LiveRange, StackMap};
 use cilica_heap::Roots;
@@ -12,7 +13,7 @@ use core::ops::Range;
 /// These carry the arguments and results of calls, and those of slow paths.
 const PASSED_REGISTERS: Range<usize> = 0..16;
 
-impl CompiledFrame {
+impl CompiledFrame<'_> {
     fn stack_map(&self) -> StackMap {
         match self.origin {
             Origin::Jit(_, site) => site.map,
@@ -33,19 +34,17 @@ impl CompiledFrame {
     }
 }
 
-/// Scans the frames that start at a context, and returns the address at which they end. `link` is the address of
-/// the context's record.
-///
-/// # Safety
-/// The context is one of this thread's, which is stopped.
-pub(crate) unsafe fn scan_segment(
+/// Scans a segment's frames, and returns the address at which they end. `link` is the address of
+/// the segment's record.
+pub(crate) fn scan_segment(
     thread: &Thread,
-    context: *mut Context,
+    segment: Segment<'_>,
     link: usize,
     callee: Callee,
     roots: &mut Roots<'_, '_>,
 ) -> usize {
-    // SAFETY: the caller's promise. Each frame is complete, as no thread stops in a prologue, and has what its map lists.
+    let context = segment.context();
+    // SAFETY: no thread stops in a prologue, so each frame is complete and has what its map lists.
     unsafe {
         // For each general register, where the value is that the frame in hand has in it.
         let mut places: [*const u64; FP] = core::array::from_fn(|number| &raw const (*context).x[number]);
@@ -58,7 +57,7 @@ pub(crate) unsafe fn scan_segment(
             places[passed].iter().for_each(|place| roots.word(place.read() as usize));
         }
         let mut end = (*context).x[FP] as usize;
-        for frame in frames::of_segment(thread.vm, context) {
+        for frame in frames::of_segment(thread.vm, segment) {
             let layout = frame.layout();
             if core::mem::take(&mut has_arguments) || layout.has_localloc {
                 roots.range(below..frame.base);

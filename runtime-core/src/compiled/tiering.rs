@@ -3,13 +3,13 @@
 use super::Jit;
 use super::calls::result_storage;
 use super::compiler::compile;
-use super::context::{CallRegisters, Context, RESULT_BUFFER, ValueRegisters};
+use super::context::{CallRegisters, RESULT_BUFFER, ValueRegisters};
 use super::function::{Function, Status};
 use super::install::CodeRegistry;
 use super::invalidation::sweep_code;
 use super::stubs::{self, Ending};
 use crate::exec::{self, MethodState};
-use crate::stack::Frame;
+use crate::stack::{Frame, Segment};
 use crate::state::{Thread, Vm};
 use crate::support::{Completion, Scratch, Unwind};
 use crate::threads::{self, Request};
@@ -229,18 +229,14 @@ pub(super) fn keep_stress_armed(thread: &Thread) {
     }
 }
 
-/// # Safety
-/// The context is the thread's innermost.
-pub(super) unsafe fn stress_frames(thread: &Thread, context: *mut Context) {
+pub(super) fn stress_frames(thread: &Thread, segment: Segment<'_>) {
     let Some(left) = thread.tier.stressed_polls.get().checked_sub(1) else { return };
     thread.tier.stressed_polls.set(left);
     keep_stress_armed(thread);
     if thread.tier.random().is_multiple_of(STRESS_PERIOD) {
         let chosen = thread.tier.random();
-        // SAFETY: the frames are this thread's.
-        unsafe {
-            let frames = super::frames::of_segment(thread.vm, context).take(8).enumerate();
-            frames.filter(|(depth, _)| chosen >> depth & 1 != 0).for_each(|(_, frame)| frame.patch(thread.vm));
-        }
+
+        let frames = super::frames::of_segment(thread.vm, segment).take(8).enumerate();
+        frames.filter(|(depth, _)| chosen >> depth & 1 != 0).for_each(|(_, frame)| frame.patch(thread.vm));
     }
 }

@@ -24,22 +24,22 @@ pub(crate) unsafe fn call(
 ) -> Result<u64, Unwind> {
     loop {
         if seam::is_precompiled(thread, method)? {
-            // SAFETY: the caller's promise.
+            // SAFETY: the method has machine code, and the arguments and `result` fit its signature.
             return unsafe { seam::call_compiled(thread, method, arguments, result) };
         }
         let state = method_state_at_safepoint(thread, method).map_err(|error| raise(thread, error.into()))?;
         let code = match state.body {
             Body::Code(code) => code,
-            // SAFETY: the caller's promise.
+            // SAFETY: the native is bound to this method, whose signature the arguments fit.
             Body::Native(native) => return unsafe { call_native(thread, native, arguments) },
-            // SAFETY: the caller's promise.
+            // SAFETY: the import is this method's, and the arguments and `result` fit its signature.
             Body::Host(import) => return unsafe { seam::call_host(thread, method, import, arguments, result) },
         };
         if seam::has_machine_code(thread, method, state)? {
-            // SAFETY: the caller's promise.
+            // SAFETY: the method has machine code now, and the arguments and `result` fit its signature.
             return unsafe { seam::call_compiled(thread, method, arguments, result) };
         }
-        // SAFETY: the caller's promise, which lowering has checked for a tail call.
+        // SAFETY: the code is this method's. After a tail call, lowering has checked that the arguments and result fit.
         match unsafe { call_interpreted(thread, state, code, arguments, result) } {
             Completion::Return(value) => return Ok(value),
             Completion::Unwind(unwind) => return Err(unwind),
@@ -64,7 +64,7 @@ pub(crate) unsafe fn call_interpreted(
     if !state.was_interpreted.load(Relaxed) && !state.was_interpreted.swap(true, Relaxed) {
         thread.vm.counters.interp_methods.increment();
     }
-    // SAFETY: the caller's promise.
+    // SAFETY: the arguments and `result` fit the signature of the code's method.
     unsafe { seam::interpret(thread, code, arguments, result) }
 }
 
@@ -78,7 +78,7 @@ fn not_precompiled(thread: &Thread, method: Method) -> Unwind {
 /// `arguments` fit the native's declaration.
 #[inline(never)]
 pub(crate) unsafe fn call_native(thread: &Thread, native: &Native, arguments: Arguments<'_>) -> Result<u64, Unwind> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the arguments fit the declaration, and the record makes the thread's stack walkable.
     stack::with_activation(thread, Activation::Native, || unsafe { (native.call)(thread, arguments) })
         .map_err(|abrupt| raise(thread, abrupt))
 }
@@ -90,7 +90,7 @@ pub(crate) unsafe fn call_native(thread: &Thread, native: &Native, arguments: Ar
 #[inline(never)]
 pub(crate) unsafe fn invoke(thread: &Thread, method: Method, arguments: &[u64], result: *mut u8) -> Outcome<u64> {
     let registers = SavedRegisters::capture();
-    // SAFETY: the caller's promise.
+    // SAFETY: the arguments fit, and the captured registers cover the references of the calling Rust code.
     unsafe { invoke_across(thread, Activation::Boundary(&registers), method, arguments, result) }
 }
 
@@ -104,7 +104,7 @@ pub(crate) unsafe fn invoke_across(
     arguments: &[u64],
     result: *mut u8,
 ) -> Outcome<u64> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the arguments and `result` fit the signature, and the boundary is linked for the whole call.
     let outcome = stack::with_activation(thread, boundary, || unsafe {
         call(thread, method, Arguments::in_order(arguments), result)
     });

@@ -10,7 +10,7 @@
 //!   `stack::holding_only` and [`Activation::Entry`].
 
 use crate::seam;
-use crate::stack::{self, Activation};
+use crate::stack::{self, Activation, Segment};
 use crate::state::Thread;
 use cilica_heap::Roots;
 
@@ -61,7 +61,8 @@ pub(crate) fn scan_stack(thread: &Thread, roots: &mut Roots<'_, '_>) {
             Activation::Compiled(context) => {
                 end_run(run.take(), address.max(context as usize), roots);
                 // SAFETY: the context is this record's, and the thread is stopped.
-                segment_end = Some(unsafe { seam::scan_segment(thread, context, address, callee, roots) });
+                let segment = unsafe { Segment::new(context) };
+                segment_end = Some(seam::scan_segment(thread, segment, address, callee, roots));
                 Callee::HoldsItsArguments
             }
             Activation::Interpreted(frame) => {

@@ -49,7 +49,7 @@ unsafe impl Pages for HostPlatform {
     }
 
     unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `allocate` took the block from these pages, with this layout.
         unsafe { self.pages.release(block, layout) }
     }
 }

@@ -18,7 +18,8 @@ use cilica_types::{Fault, Kind, Method, Scalar, Storage};
 /// The frame is the thread's innermost, and its registers that are live at `start` hold their values.
 pub(crate) unsafe fn run(thread: &Thread, frame: &Frame, mut start: Label) -> Completion {
     loop {
-        // SAFETY: the caller's promise, and then a handler's entry reads only what was live where the exception arose.
+        // SAFETY: the registers are live at `start`, and a handler's entry reads only what was live where the
+        // exception arose.
         match unsafe { run_to_exception(thread, frame, start) } {
             Completion::Unwind(Unwind::Exception) if let Some(entry) = handler_entry(frame) => start = entry,
             completion => return completion,
@@ -32,7 +33,7 @@ pub(crate) unsafe fn run(thread: &Thread, frame: &Frame, mut start: Label) -> Co
 /// As for [`run`], at that operation's handler.
 #[cfg(compiled_code)]
 pub(crate) unsafe fn run_handler(thread: &Thread, frame: &Frame) -> Completion {
-    // SAFETY: the caller's promise.
+    // SAFETY: the frame is innermost, and has the registers that are live at its handler.
     handler_entry(frame).map_or(Completion::Unwind(Unwind::Exception), |entry| unsafe { run(thread, frame, entry) })
 }
 
@@ -259,7 +260,7 @@ fn extend(index: u64, scalar: Scalar) -> u64 {
 /// As for `exec::call`.
 #[inline(never)]
 unsafe fn call_method(thread: &Thread, method: Method, arguments: Arguments<'_>, result: u64) -> Result<u64, Unwind> {
-    // SAFETY: the caller's promise.
+    // SAFETY: lowering has checked the arguments and the place of the result against the signature.
     unsafe { exec::call(thread, method, arguments, result as *mut u8) }
 }
 
@@ -336,7 +337,7 @@ unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<(
 #[inline(never)]
 unsafe fn vector(frame: &Frame, op: cilica_lower::VectorOp, to: Reg, operands: [Reg; 3]) {
     let mut values = [0; 3];
-    // SAFETY: the caller's promise.
+    // SAFETY: each vector's register holds the address of bytes of the operation's width.
     unsafe {
         for (index, value) in values[..op.arity()].iter_mut().enumerate() {
             *value = match frame.get(operands[index]) {

@@ -84,7 +84,7 @@ pub(super) fn is_asked_to_poll(thread: &Thread) -> bool {
 #[inline]
 pub(super) unsafe fn zero(start: *mut u8, size: usize) {
     for pair in 0..size / 16 {
-        // SAFETY: the caller's promise. Volatile keeps a few stores from becoming a call.
+        // SAFETY: each pair is aligned and inside the range. Volatile keeps a few stores from becoming a call.
         unsafe { start.cast::<u128>().add(pair).write_volatile(0) };
     }
 }

@@ -1,21 +1,21 @@
 //! The console, clocks, entropy and the program's configuration.
 
+use super::parameters::Out;
 use crate::state::Thread;
 use crate::support::{Abrupt, Outcome};
 use crate::{stack, threads};
 use cilica_base::Stream;
 use cilica_metadata::image::SectionKind;
-use core::slice;
 
 natives! {
-    "WriteText" => write_text(stream, text, length, end_line),
-    "WriteBytes" => write_bytes(stream, bytes, length),
-    "ReadBytes" => read_bytes(buffer, length),
+    "WriteText" => write_text(stream, [text, length], end_line),
+    "WriteBytes" => write_bytes(stream, [bytes, length]),
+    "ReadBytes" => read_bytes([buffer, length]),
     "MonotonicNanoseconds" => monotonic_nanoseconds(),
     "UtcNanoseconds" => utc_nanoseconds(),
     "CpuNanoseconds" => cpu_nanoseconds(),
     "JitFigure" => jit_figure(which, is_of_this_thread),
-    "FillRandom" => fill_random(buffer, length),
+    "FillRandom" => fill_random([buffer, length]),
     "Configuration" => configuration(length),
 }
 
@@ -26,18 +26,8 @@ fn stream_numbered(number: i32) -> Stream {
     if number == 0 { Stream::Output } else { Stream::Error }
 }
 
-/// A span's elements. An empty one may have a null reference.
-///
-/// # Safety
-/// `start` points at `length` elements, which nothing else uses meanwhile.
-pub(super) unsafe fn span<'a, T>(start: *mut T, length: u32) -> &'a mut [T] {
-    // SAFETY: the caller's promise.
-    if length == 0 { &mut [] } else { unsafe { slice::from_raw_parts_mut(start, length as usize) } }
-}
-
-unsafe fn write_text(thread: &Thread, stream: i32, text: *mut u16, length: u32, end_line: bool) -> Outcome<()> {
-    // SAFETY: they are a span's.
-    let units = unsafe { span(text, length) }.iter().copied();
+fn write_text(thread: &Thread, stream: i32, text: &[u16], end_line: bool) -> Outcome<()> {
+    let units = text.iter().copied();
     let write = |bytes: &[u8]| threads::blocked(thread, || thread.vm.platform.write(stream_numbered(stream), bytes));
     let (mut buffer, mut used) = ([0; WHOLE_WRITE], 0);
     let characters = char::decode_utf16(units).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER));
@@ -51,16 +41,13 @@ unsafe fn write_text(thread: &Thread, stream: i32, text: *mut u16, length: u32, 
     Ok(())
 }
 
-unsafe fn write_bytes(thread: &Thread, stream: i32, bytes: *mut u8, length: u32) -> Outcome<()> {
-    // SAFETY: they are a span's.
-    let bytes = unsafe { span(bytes, length) };
+fn write_bytes(thread: &Thread, stream: i32, bytes: &[u8]) -> Outcome<()> {
     threads::blocked(thread, || thread.vm.platform.write(stream_numbered(stream), bytes));
     Ok(())
 }
 
-unsafe fn read_bytes(thread: &Thread, buffer: *mut u8, length: u32) -> Outcome<u32> {
-    // SAFETY: they are a span's.
-    let (buffer, vm) = (unsafe { span(buffer, length) }, thread.vm);
+fn read_bytes(thread: &Thread, buffer: &mut [u8]) -> Outcome<u32> {
+    let vm = thread.vm;
     let root = buffer.as_ptr() as usize;
     let read = || {
         while !threads::has_ended(vm) {
@@ -97,16 +84,14 @@ fn jit_figure(thread: &Thread, which: u32, is_of_this_thread: bool) -> Outcome<u
     Ok(if is_of_this_thread { of_this_thread.get() } else { of_all.get() })
 }
 
-unsafe fn fill_random(thread: &Thread, buffer: *mut u8, length: u32) -> Outcome<()> {
-    // SAFETY: they are a span's.
-    thread.vm.platform.fill_random(unsafe { span(buffer, length) });
+fn fill_random(thread: &Thread, buffer: &mut [u8]) -> Outcome<()> {
+    thread.vm.platform.fill_random(buffer);
     Ok(())
 }
 
-unsafe fn configuration(thread: &Thread, length: *mut u32) -> Outcome<*const u8> {
+fn configuration(thread: &Thread, length: Out<u32>) -> Outcome<*const u8> {
     let image = &thread.vm.universe.image;
     let section = image.find_section(SectionKind::CONFIGURATION, image.main()).unwrap_or_default();
-    // SAFETY: it is an `out` argument.
-    unsafe { length.write(section.len() as u32) };
+    length.set(section.len() as u32);
     Ok(section.as_ptr())
 }

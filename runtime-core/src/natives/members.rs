@@ -1,7 +1,8 @@
 //! Method and field descriptors, and calls whose signature is known only at run time.
 
 use super::metadata::module_numbered;
-use super::types::{type_object, type_object_or_null, with_context, with_types};
+use super::parameters::TypeArray;
+use super::types::{type_object, type_object_or_null, with_context};
 use crate::exec;
 use crate::objects::{self, ObjectExt};
 use crate::state::Thread;
@@ -43,21 +44,20 @@ fn member_of(_: &Thread, ty: Ty, token: u32) -> Outcome<u64> {
     }
 }
 
-unsafe fn resolve_member(
+fn resolve_member(
     thread: &Thread,
     module: u32,
     token: u32,
     is_field: bool,
-    type_arguments: Option<Object>,
-    method_arguments: Option<Object>,
+    type_arguments: TypeArray,
+    method_arguments: TypeArray,
 ) -> Outcome<u64> {
     let module = module_numbered(thread, module)?;
     let resolve = |context: Context<'_>| match is_field {
         true => module.resolve_field(Token(token), context).map(ToBits::to_bits),
         false => module.resolve_method(Token(token), context).map(ToBits::to_bits),
     };
-    // SAFETY: both are arrays of type objects.
-    Ok(unsafe { with_context(thread, [type_arguments, method_arguments], resolve) }?)
+    Ok(with_context(thread, [type_arguments, method_arguments], resolve)?)
 }
 
 fn declared_method(_: &Thread, method: Method) -> Outcome<Method> {
@@ -97,9 +97,8 @@ fn array_method_of(_: &Thread, ty: Ty, kind: u8) -> Outcome<Method> {
     })?)
 }
 
-unsafe fn instantiate_method(thread: &Thread, method: Method, arguments: Option<Object>) -> Outcome<Method> {
-    // SAFETY: it is an array of type objects.
-    Ok(unsafe { with_types(thread, arguments, |list| method.instantiate(list)) }?)
+fn instantiate_method(thread: &Thread, method: Method, arguments: TypeArray) -> Outcome<Method> {
+    Ok(arguments.with_types(thread, |list| method.instantiate(list))?)
 }
 
 fn find_implementation(thread: &Thread, object: Object, method: Method) -> Outcome<Method> {
@@ -138,7 +137,7 @@ unsafe fn call(thread: &Thread, method: Method, arguments: *const *const u8, res
 /// `value` points at a value that is held so.
 unsafe fn argument_bits(storage: Storage, value: *const u8) -> u64 {
     let Storage::Scalar(scalar) = storage else { return value as u64 };
-    // SAFETY: the caller's promise.
+    // SAFETY: each read has the size of the scalar that `value` points at.
     unsafe {
         match scalar {
             Scalar::I8 => i32::from(value.cast::<i8>().read()).to_bits(),

@@ -1,6 +1,6 @@
 //! Objects, bulk moves and the collector.
 
-use super::host::span;
+use super::parameters::{StringRef, span};
 use crate::objects::{self, ObjectExt};
 use crate::state::Thread;
 use crate::support::{Outcome, publish};
@@ -14,7 +14,7 @@ natives! {
     "NewObject" => new_object(ty),
     "NewArray" => new_array(ty, lengths, lower_bounds),
     "Clone" => clone(original),
-    "DecodeUtf8" => decode_utf8(text, length),
+    "DecodeUtf8" => decode_utf8([text, length]),
     "Intern" => intern(text, add),
     "MoveBytes" => leaf move_bytes(destination, source, size),
     "ZeroBytes" => leaf zero_bytes(destination, size),
@@ -69,15 +69,13 @@ fn clone(thread: &Thread, original: Object) -> Outcome<Object> {
     Ok(copy)
 }
 
-unsafe fn decode_utf8(thread: &Thread, text: *mut u8, length: u32) -> Outcome<Object> {
-    // SAFETY: they are a span's.
-    objects::new_string(thread, str::from_utf8(unsafe { span(text, length) }).map_err(|_| Fault::BadImageFormat)?)
+fn decode_utf8(thread: &Thread, text: &[u8]) -> Outcome<Object> {
+    objects::new_string(thread, str::from_utf8(text).map_err(|_| Fault::BadImageFormat)?)
 }
 
-unsafe fn intern(thread: &Thread, text: Object, add: bool) -> Outcome<Option<Object>> {
+fn intern(thread: &Thread, string: StringRef, add: bool) -> Outcome<Option<Object>> {
     let vm = thread.vm;
-    // SAFETY: it is a string, which never changes.
-    let units: &[[u8; 2]] = unsafe { text.elements() };
+    let (text, units) = (string.object(), string.unit_bytes());
     let literal = match vm.universe.find_literal(UserString(units)) {
         Some(literal) => literal,
         None if add => vm.universe.literal(UserString(vm.memory.copy(units)?))?,
@@ -144,9 +142,8 @@ fn new_handle(thread: &Thread, kind: u32, target: Option<Object>, dependent: Opt
     gc::with_room(thread, || Ok(create()?.address()))
 }
 
-unsafe fn free_handle(thread: &Thread, handle: usize) -> Outcome<()> {
-    // SAFETY: `new_handle` gave it.
-    if let Some(handle) = unsafe { Handle::from_address(handle) } {
+fn free_handle(thread: &Thread, handle: Option<Handle>) -> Outcome<()> {
+    if let Some(handle) = handle {
         thread.vm.heap.free_handle(handle);
     }
     Ok(())

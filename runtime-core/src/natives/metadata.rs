@@ -1,12 +1,10 @@
 //! The tables and heaps of the image's modules.
 
-use super::host::span;
+use super::parameters::{Out, StringRef};
 use super::types::type_object;
-use crate::objects::{ObjectExt, Utf16};
 use crate::state::Thread;
 use crate::support::Outcome;
 use crate::{exec, threads};
-use cilica_base::{Arena, Fallible};
 use cilica_heap::Object;
 use cilica_metadata::{ManifestResource, MethodDef, RowId, Table, Token};
 use cilica_types::{Fault, Loaded, Module};
@@ -15,7 +13,7 @@ natives! {
     "ModuleCount" => module_count(),
     "MainModule" => main_module(),
     "FindModule" => find_module(name),
-    "LoadModule" => load_module(bytes, length, symbols, symbols_length),
+    "LoadModule" => load_module([bytes, length], [symbols, symbols_length]),
     "FindType" => find_type(module, namespace, name),
     "InitializeModule" => initialize_module(module),
     "EntryPoint" => entry_point(module),
@@ -30,13 +28,6 @@ pub(super) fn module_numbered(thread: &Thread, index: u32) -> Loaded<Module> {
     thread.vm.universe.module(index)
 }
 
-/// # Safety
-/// The object is a string.
-unsafe fn text<'a>(arena: &'a Arena<'_>, string: Object) -> Fallible<&'a str> {
-    // SAFETY: the caller's promise.
-    arena.format(format_args!("{}", Utf16(unsafe { string.elements() })))
-}
-
 fn module_count(thread: &Thread) -> Outcome<u32> {
     Ok(thread.vm.universe.module_count())
 }
@@ -45,32 +36,22 @@ fn main_module(thread: &Thread) -> Outcome<u32> {
     Ok(thread.vm.universe.image.main())
 }
 
-unsafe fn find_module(thread: &Thread, name: Object) -> Outcome<i32> {
+fn find_module(thread: &Thread, name: StringRef) -> Outcome<i32> {
     let scratch = thread.vm.memory.scratch();
-    // SAFETY: it is a string.
-    let name = unsafe { text(&scratch, name) }?;
+    let name = name.to_utf8(&scratch)?;
     Ok(thread.vm.universe.find_assembly(name).map_or(-1, u32::cast_signed))
 }
 
-unsafe fn load_module(
-    thread: &Thread,
-    bytes: *mut u8,
-    length: u32,
-    symbols: *mut u8,
-    symbols_length: u32,
-) -> Outcome<u32> {
-    // SAFETY: they are two spans'.
-    let (bytes, symbols) = unsafe { (&*span(bytes, length), &*span(symbols, symbols_length)) };
-    let universe = thread.vm.universe;
-    Ok(threads::blocked(thread, || universe.load_plug_in(bytes, Some(symbols).filter(|symbols| !symbols.is_empty())))?
-        .index)
+fn load_module(thread: &Thread, bytes: &[u8], symbols: &[u8]) -> Outcome<u32> {
+    let symbols = Some(symbols).filter(|symbols| !symbols.is_empty());
+    let module = threads::blocked(thread, || thread.vm.universe.load_plug_in(bytes, symbols))?;
+    Ok(module.index)
 }
 
 /// A type that is forwarded to an assembly outside the image is not found either.
-unsafe fn find_type(thread: &Thread, module: u32, namespace: Object, name: Object) -> Outcome<Option<Object>> {
+fn find_type(thread: &Thread, module: u32, namespace: StringRef, name: StringRef) -> Outcome<Option<Object>> {
     let (module, scratch) = (module_numbered(thread, module)?, thread.vm.memory.scratch());
-    // SAFETY: both are strings.
-    let (namespace, name) = unsafe { (text(&scratch, namespace)?, text(&scratch, name)?) };
+    let (namespace, name) = (namespace.to_utf8(&scratch)?, name.to_utf8(&scratch)?);
     // A search that fails keeps its message for good, so a name that the program made up must not reach it.
     if module.packed.find_type(namespace, name).is_none() {
         return Ok(None);
@@ -109,7 +90,7 @@ fn list_owner(thread: &Thread, module: u32, table: u8, column: u32, member: u32)
 }
 
 /// `region` is a `Cilica.Region`.
-unsafe fn module_bytes(thread: &Thread, module: u32, region: u32, offset: u32, length: *mut u32) -> Outcome<*const u8> {
+fn module_bytes(thread: &Thread, module: u32, region: u32, offset: u32, length: Out<u32>) -> Outcome<*const u8> {
     let assembly = &module_numbered(thread, module)?.assembly;
     let bytes = match region {
         0 => assembly.string_bytes(offset)?,
@@ -120,7 +101,6 @@ unsafe fn module_bytes(thread: &Thread, module: u32, region: u32, offset: u32, l
         6 => assembly.metadata_bytes(),
         _ => assembly.body(MethodDef(offset))?.ok_or(Fault::BadImageFormat)?.bytes,
     };
-    // SAFETY: it is an `out` argument.
-    unsafe { length.write(bytes.len() as u32) };
+    length.set(bytes.len() as u32);
     Ok(bytes.as_ptr())
 }

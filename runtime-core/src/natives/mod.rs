@@ -23,29 +23,36 @@ unsafe impl Sync for LeafAddress {}
 /// Declares a file's `NATIVES`.
 ///
 /// `"Name" => function(a, b)` binds `fn function(&Thread, A, B) -> Outcome<R>`, with the types of
-/// [`crate::support::FromBits`]. `"Name" => leaf function(a, b)` binds an `extern "C" fn(A, B) -> R` that neither
-/// throws, allocates nor blocks, and whose result has at least 32 bits.
+/// [`crate::support::FromBits`] and [`parameters`]. `[start, length]` is two arguments that make one slice.
+/// `"Name" => leaf function(a, b)` binds an `extern "C" fn(A, B) -> R` that neither throws, allocates nor blocks, and
+/// whose result has at least 32 bits.
 macro_rules! natives {
-    ($($name:literal => $($word:ident)+ ($($parameter:ident),*),)*) => {
+    ($($name:literal => $($word:ident)+ ($($parameter:tt),*),)*) => {
         pub(super) static NATIVES: &[$crate::natives::Native] = &[$($crate::natives::Native {
             name: $name,
-            parameters: <[&str]>::len(&[$(stringify!($parameter)),*]),
+            parameters: 0 $(+ natives!(@count $parameter))*,
             call: |_thread, _arguments| {
-                let mut _next = 0..;
-                // SAFETY: the native is bound only to a declaration with this many parameters, whose types are these.
-                $(let $parameter = unsafe {
-                    $crate::support::FromBits::from_bits(_arguments.get(_next.next().unwrap_or(0)))
-                };)*
+                let mut _indices = 0..;
                 #[allow(unused_unsafe)]
-                // SAFETY: the overlay keeps each native's contract.
-                let result = unsafe { natives!(@call _thread $($word)+ ($($parameter),*)) };
+                // SAFETY: the native is bound only to a declaration with this many parameters, whose types are these,
+                // and the overlay keeps each native's contract.
+                let result = unsafe {
+                    let mut _next = || _arguments.get(_indices.next().unwrap_or(0));
+                    natives!(@call _thread $($word)+ ($(natives!(@take _next $parameter)),*))
+                };
                 result.map($crate::support::ToBits::to_bits)
             },
             leaf: natives!(@leaf $($word)+),
         }),*];
     };
-    (@call $thread:ident leaf $function:ident ($($parameter:ident),*)) => { Ok($function($($parameter),*)) };
-    (@call $thread:ident $function:ident ($($parameter:ident),*)) => { $function($thread $(, $parameter)*) };
+    (@count [$start:ident, $length:ident]) => { 2 };
+    (@count $parameter:ident) => { 1 };
+    (@take $next:ident [$start:ident, $length:ident]) => {
+        $crate::natives::parameters::span($next() as *mut _, $next() as u32)
+    };
+    (@take $next:ident $parameter:ident) => { $crate::support::FromBits::from_bits($next()) };
+    (@call $thread:ident leaf $function:ident ($($argument:expr),*)) => { Ok($function($($argument),*)) };
+    (@call $thread:ident $function:ident ($($argument:expr),*)) => { $function($thread $(, $argument)*) };
     (@leaf leaf $function:ident) => { Some($crate::natives::LeafAddress($function as *const ())) };
     (@leaf $function:ident) => { None };
 }
@@ -56,6 +63,7 @@ mod math;
 mod members;
 mod memory;
 mod metadata;
+mod parameters;
 mod stack;
 mod threads;
 mod types;

@@ -1,5 +1,6 @@
 //! The calling thread's stack, and the end of the program.
 
+use super::parameters::Out;
 use crate::stack::{self, FrameName, stack_pointer};
 use crate::state::Thread;
 use crate::support::{Abrupt, Outcome};
@@ -33,12 +34,11 @@ fn exit(thread: &Thread, status: i32) -> Outcome<()> {
     Err(Abrupt::Exit)
 }
 
-unsafe fn locate_source(thread: &Thread, method: Method, il_offset: u32, line: *mut u32) -> Outcome<Option<Object>> {
+fn locate_source(thread: &Thread, method: Method, il_offset: u32, line: Out<u32>) -> Outcome<Option<Object>> {
     let symbols = thread.vm.universe.image.find_section(SectionKind::SYMBOLS, method.module.index);
     let symbols = symbols.and_then(|section| Symbols::parse(section).ok());
     let place = symbols.as_ref().and_then(|symbols| symbols.locate(method.row, il_offset));
-    // SAFETY: it is an `out` argument.
-    unsafe { line.write(place.as_ref().map_or(0, |place| place.line)) };
+    line.set(place.as_ref().map_or(0, |place| place.line));
     place.map(|place| objects::format_string(thread, format_args!("{}", place.file))).transpose()
 }
 

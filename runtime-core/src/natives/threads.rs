@@ -48,14 +48,10 @@ fn set_priority(thread: &Thread, target: u64, priority: u32) -> Outcome<()> {
     Ok(())
 }
 
-unsafe fn park(thread: &Thread, signal: *mut u32, deadline: i64) -> Outcome<bool> {
-    // SAFETY: it is a field of an object, which its address keeps alive, and the native holds no other.
-    unsafe {
-        let is_signalled = || AtomicU32::from_ptr(signal).load(SeqCst) != 0;
-        stack::holding_only(thread, signal as usize, || {
-            threads::park_until(thread, deadline.try_into().ok(), is_signalled)
-        })
-    }
+fn park(thread: &Thread, signal: &AtomicU32, deadline: i64) -> Outcome<bool> {
+    let wait = || threads::park_until(thread, deadline.try_into().ok(), || signal.load(SeqCst) != 0);
+    // SAFETY: the signal is a field of an object, which its address keeps alive, and the native holds no other.
+    unsafe { stack::holding_only(thread, signal.as_ptr() as usize, wait) }
 }
 
 fn unpark(thread: &Thread, target: u64) -> Outcome<()> {

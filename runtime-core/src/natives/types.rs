@@ -2,11 +2,10 @@
 
 use super::facts::{self, form};
 use super::metadata::module_numbered;
-use crate::exec;
-use crate::objects::{self, ObjectExt};
+use super::parameters::TypeArray;
 use crate::state::Thread;
 use crate::support::Outcome;
-use cilica_base::layout::ELEMENTS_OFFSET;
+use crate::{exec, objects};
 use cilica_heap::Object;
 use cilica_metadata::{GenericParam, RowId, Token, TypeDef};
 use cilica_types::{Context, Fault, Form, LoadError, Loaded, Ty};
@@ -36,30 +35,13 @@ pub(super) fn type_object_or_null(thread: &Thread, ty: Option<Ty>) -> Outcome<Op
     ty.map(|ty| type_object(thread, ty)).transpose()
 }
 
-/// Lends `finish` the types of a `RuntimeType[]`. Null is an empty one.
-pub(super) unsafe fn with_types<T>(
+/// Lends `finish` the arguments of a type and of a method.
+pub(super) fn with_context<T>(
     thread: &Thread,
-    array: Option<Object>,
-    finish: impl FnOnce(&[Ty]) -> Loaded<T>,
-) -> Loaded<T> {
-    let nth = |index: usize| {
-        let element = array.and_then(|array| array.reference(ELEMENTS_OFFSET + 8 * index as u32));
-        // SAFETY: the elements are type objects.
-        unsafe { objects::type_of_type_object(thread.vm, element.ok_or(LoadError::Plain(Fault::NullReference))?) }
-    };
-    thread.vm.universe.with_types_out_of_line(array.map_or(0, Object::length) as usize, nth, finish)
-}
-
-/// As [`with_types`], for the arguments of a type and of a method.
-pub(super) unsafe fn with_context<T>(
-    thread: &Thread,
-    [types, methods]: [Option<Object>; 2],
+    [types, methods]: [TypeArray; 2],
     finish: impl FnOnce(Context<'_>) -> Loaded<T>,
 ) -> Loaded<T> {
-    // SAFETY: both are arrays of type objects.
-    unsafe {
-        with_types(thread, types, |types| with_types(thread, methods, |methods| finish(Context { types, methods })))
-    }
+    types.with_types(thread, |types| methods.with_types(thread, |methods| finish(Context { types, methods })))
 }
 
 fn type_facts(_: &Thread, ty: Ty) -> Outcome<u64> {
@@ -117,7 +99,7 @@ fn is_assignable(_: &Thread, from: Ty, to: Ty) -> Outcome<bool> {
 }
 
 /// `detail` is an array's rank, or whether a function pointer is unmanaged.
-unsafe fn compose_type(thread: &Thread, code: u8, detail: u8, parts: Option<Object>) -> Outcome<Object> {
+fn compose_type(thread: &Thread, code: u8, detail: u8, parts: TypeArray) -> Outcome<Object> {
     let compose = |parts: &[Ty]| match (code, parts) {
         (form::FUNCTION_POINTER, _) => thread.vm.universe.function_pointer(parts, detail != 0),
         (form::VECTOR, [element]) => element.vector(),
@@ -126,47 +108,43 @@ unsafe fn compose_type(thread: &Thread, code: u8, detail: u8, parts: Option<Obje
         (form::BY_REF, [element]) => element.by_ref(),
         _ => Err(LoadError::Plain(Fault::BadImageFormat)),
     };
-    // SAFETY: it is an array of type objects.
-    type_object(thread, unsafe { with_types(thread, parts, compose) }?)
+    type_object(thread, parts.with_types(thread, compose)?)
 }
 
-unsafe fn instantiate_type(thread: &Thread, ty: Ty, arguments: Option<Object>) -> Outcome<Object> {
+fn instantiate_type(thread: &Thread, ty: Ty, arguments: TypeArray) -> Outcome<Object> {
     let definition = ty.definition().ok_or(Fault::BadImageFormat)?;
-    // SAFETY: it is an array of type objects.
-    type_object(thread, unsafe { with_types(thread, arguments, |list| definition.instantiate(list)) }?)
+    type_object(thread, arguments.with_types(thread, |list| definition.instantiate(list))?)
 }
 
-unsafe fn resolve_type(
+fn resolve_type(
     thread: &Thread,
     module: u32,
     token: u32,
-    type_arguments: Option<Object>,
-    method_arguments: Option<Object>,
+    type_arguments: TypeArray,
+    method_arguments: TypeArray,
 ) -> Outcome<Object> {
     let (module, token) = (module_numbered(thread, module)?, Token(token));
     let resolve = |context: Context<'_>| match token.to() {
         Some(GenericParam(row)) => module.parameter(row),
         None => module.resolve_type(token, context),
     };
-    // SAFETY: both are arrays of type objects.
-    type_object(thread, unsafe { with_context(thread, [type_arguments, method_arguments], resolve) }?)
+    type_object(thread, with_context(thread, [type_arguments, method_arguments], resolve)?)
 }
 
 fn validate_type(_: &Thread, ty: Ty) -> Outcome<()> {
     Ok(ty.validate()?)
 }
 
-unsafe fn violated_constraint(
+fn violated_constraint(
     thread: &Thread,
     module: u32,
     token: u32,
-    type_arguments: Option<Object>,
-    method_arguments: Option<Object>,
+    type_arguments: TypeArray,
+    method_arguments: TypeArray,
 ) -> Outcome<i32> {
     let module = module_numbered(thread, module)?;
     let check = |context: Context<'_>| module.violated_constraint(Token(token), context);
-    // SAFETY: both are arrays of type objects.
-    let position = unsafe { with_context(thread, [type_arguments, method_arguments], check) }?;
+    let position = with_context(thread, [type_arguments, method_arguments], check)?;
     Ok(position.map_or(-1, |position| position as i32))
 }
 

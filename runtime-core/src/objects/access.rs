@@ -35,7 +35,7 @@ impl ObjectExt for Object {
 
     #[inline]
     unsafe fn elements<'a, T>(self) -> &'a mut [T] {
-        // SAFETY: the caller's promise.
+        // SAFETY: an array or a string has `length` elements from that offset, and nothing else uses them.
         unsafe {
             core::slice::from_raw_parts_mut(self.field(self.class().elements_offset() as usize), self.length() as usize)
         }
@@ -82,7 +82,7 @@ pub(crate) unsafe fn move_references(thread: &Thread, destination: *mut u8, sour
     use core::sync::atomic::Ordering::{Relaxed, Release};
     let (to, from) = (destination.cast::<usize>(), source.cast::<usize>().cast_mut());
     core::sync::atomic::fence(Release);
-    // SAFETY: the caller's promise. Word by word, so that no thread sees half a reference.
+    // SAFETY: each word is aligned and inside its range. Word by word, so that no thread sees half a reference.
     unsafe {
         let copy = |word| {
             AtomicUsize::from_ptr(to.add(word)).store(AtomicUsize::from_ptr(from.add(word)).load(Relaxed), Relaxed)

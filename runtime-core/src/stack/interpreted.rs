@@ -37,7 +37,7 @@ impl Frame {
     /// The register is one of the code's, and has been assigned.
     #[inline]
     pub unsafe fn get(&self, register: Reg) -> u64 {
-        // SAFETY: the caller's promise.
+        // SAFETY: `registers` has a word for each of the code's, and this one has been assigned.
         unsafe { self.registers.add(register.0.into()).read() }
     }
 
@@ -45,7 +45,7 @@ impl Frame {
     /// The register is one of the code's.
     #[inline]
     pub unsafe fn set(&self, register: Reg, value: u64) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `registers` has a word for each of the code's.
         unsafe { self.registers.add(register.0.into()).write(value) }
     }
 

@@ -9,6 +9,7 @@ mod growth;
 mod interpreted;
 mod names;
 mod registers;
+mod segment;
 mod tail_call;
 mod walk;
 
@@ -19,5 +20,6 @@ pub(crate) use growth::{StackExtent, StackRequest, grow_stack, has_stack_down_to
 pub(crate) use interpreted::{Block, Frame};
 pub(crate) use names::FrameName;
 pub(crate) use registers::{SavedRegisters, stack_pointer};
+pub(crate) use segment::Segment;
 pub(crate) use tail_call::TailCall;
 pub(crate) use walk::{ManagedFrame, Reach, each_frame, walk};

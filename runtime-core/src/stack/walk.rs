@@ -1,6 +1,7 @@
 //! Walking a thread's managed frames, in every tier.
 
 use super::activation::{Activation, links};
+use super::segment::Segment;
 use crate::seam;
 use crate::state::Thread;
 use cilica_lower::{Code, Label, Position};
@@ -42,8 +43,8 @@ pub(crate) fn walk<B>(
                 frame if frame.is_taken_over.get() => {}
                 frame => visit(frame.describe())?,
             },
-            // SAFETY: the context is this thread's.
-            Activation::Compiled(context) => unsafe { seam::walk_segment(thread, context, &mut visit) }?,
+            // SAFETY: the record stays linked during the walk, and the thread is the calling one or is stopped.
+            Activation::Compiled(context) => seam::walk_segment(thread, unsafe { Segment::new(context) }, &mut visit)?,
             Activation::Boundary(_) | Activation::Entry(_) if reach == Reach::ToBoundary => break,
             Activation::Boundary(_) | Activation::Entry(_) | Activation::Stopped(_) | Activation::Native => {}
         }

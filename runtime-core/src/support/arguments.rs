@@ -25,7 +25,7 @@ impl<'a> Arguments<'a> {
     /// The call has this many arguments, and their holder still exists.
     #[inline]
     pub unsafe fn get(self, index: usize) -> u64 {
-        // SAFETY: the caller's promise.
+        // SAFETY: the index is one of the call's, so its value lies in the holder, which still exists.
         unsafe { self.values.add(self.order.get(index).map_or(index, |register| register.0.into())).read() }
     }
 }
@@ -46,7 +46,7 @@ macro_rules! conversions {
             #[inline]
             #[allow(unused_unsafe, clippy::unnecessary_cast)]
             unsafe fn from_bits($bits: u64) -> Self {
-                // SAFETY: the caller's promise.
+                // SAFETY: the bits are a value of this type, so a reference or a descriptor among them is live.
                 unsafe { $from }
             }
         }

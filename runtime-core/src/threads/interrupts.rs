@@ -68,7 +68,7 @@ pub(crate) unsafe fn set_interrupt_handler<F: Fn() -> Verdict + Send + Sync>(vm:
 /// # Safety
 /// No thread is attached.
 pub(crate) unsafe fn drop_interrupt_handler(vm: &Vm) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the handler was initialized when it was set, and no thread is left to call it.
     vm.threads.interruption.handler.lock().take().inspect(|handler| unsafe { handler.drop_in_place() });
 }
 

@@ -120,7 +120,7 @@ impl Registry {
 /// The record is the calling thread's, and stays in place until [`unregister`].
 pub(crate) unsafe fn register(thread: &Thread) {
     let registry = &thread.vm.threads;
-    // SAFETY: the caller's promise.
+    // SAFETY: the record stays in place until `unregister`, which vacates the slot.
     unsafe { thread.slot.occupy(thread, registry.current()) };
     registry.start_running(thread.slot);
     thread.slot.is_present.store(true, Release);

@@ -57,7 +57,7 @@ pub(crate) fn spawn(
 /// # Safety
 /// `slot` is the address of a slot that was taken for this thread.
 unsafe fn enter(slot: usize) {
-    // SAFETY: the caller's promise.
+    // SAFETY: `spawn` passed the address of a slot, which lasts as long as the runtime.
     let slot = unsafe { &*(slot as *const ThreadSlot) };
     let Some(Launch { vm, stack_size, work, argument }) = slot.launch.lock().take() else { return };
     attach_at(vm, slot, Some(stack_size), |thread| match work(thread, argument) {

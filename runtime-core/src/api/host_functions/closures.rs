@@ -77,7 +77,7 @@ impl<T: Argument + 'static> HostResult for T {
     }
 
     unsafe fn word(value: &T, thread: &Thread, ty: Option<Ty>, span: &mut [u64; 2]) -> Outcome<u64> {
-        // SAFETY: the caller's promise.
+        // SAFETY: this result fits only the types that it fits as an argument.
         ty.map_or(Ok(0), |ty| unsafe { value.word(thread, ty, span) })
     }
 
@@ -104,7 +104,7 @@ impl<T: HostResult, E: Into<Error> + 'static> HostResult for Result<T, E> {
     }
 
     unsafe fn word(value: &T::Value, thread: &Thread, ty: Option<Ty>, span: &mut [u64; 2]) -> Outcome<u64> {
-        // SAFETY: the caller's promise.
+        // SAFETY: a `Result` fits only the types that its value fits.
         unsafe { T::word(value, thread, ty, span) }
     }
 
@@ -177,7 +177,7 @@ unsafe fn run<R: HostResult>(call: &Call<'_>, closure: impl FnOnce() -> R) -> Ou
         return Err(Abrupt::Exit);
     }
     let value = result.as_ref().map_err(|error| abrupt_for(thread, error))?;
-    // SAFETY: the caller's promise, so a struct has its place.
+    // SAFETY: the result fits the signature, so a struct has a place of its size.
     unsafe {
         let word = R::word(value, thread, call.signature.result.map(|result| result.ty), &mut span)?;
         if let Some(Storage::Struct(layout)) = call.signature.result.map(|result| result.storage) {
@@ -216,7 +216,7 @@ macro_rules! host_functions {
 
             unsafe fn call(&self, call: &Call<'_>) -> Outcome<u64> {
                 $(let $context = Context::lent(call.thread);)?
-                // SAFETY: the caller's promise.
+                // SAFETY: the signature fits, so each parameter takes arguments of its own type.
                 unsafe {
                     $(let $value = $type::take(call)?;)*
                     run(call, || host_functions!(@apply self $($context)?; $($value $type)*))
@@ -227,7 +227,7 @@ macro_rules! host_functions {
             #[allow(unused_mut, unused_variables)]
             unsafe fn call_directly(&self, thread: &Thread, mut registers: Registers) -> Result<u64, Error> {
                 $(let $context = Context::lent(thread);)?
-                // SAFETY: the caller's promise.
+                // SAFETY: the signature fits, so the next register of this bank holds the parameter's number.
                 $(let $value = unsafe { $type::from_register(thread, registers.next($type::BANK)) };)*
                 let result: R = host_functions!(@apply self $($context)?; $($value $type)*);
                 result.into_result().map(|value| R::number(&value))

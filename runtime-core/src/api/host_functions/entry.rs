@@ -79,7 +79,7 @@ unsafe extern "C" fn call_closure<F: HostFunction<M>, M, const IS_RETRY: bool>(
     d0: f64, d1: f64, d2: f64, d3: f64, d4: f64, d5: f64, d6: f64, d7: f64,
 ) -> Return {
     let slot = thread.slot;
-    // SAFETY: the caller's promise.
+    // SAFETY: the registers are the closure's arguments, and binding stored the closure before it set this entry.
     unsafe {
         if IS_RETRY {
             threads::finish_transition_to_blocked(thread);

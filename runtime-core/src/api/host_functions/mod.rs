@@ -53,7 +53,7 @@ impl Definitions {
     /// # Safety
     /// No thread is attached, or ever will be.
     pub unsafe fn drop_closures(&self) {
-        // SAFETY: the caller's promise.
+        // SAFETY: each `drop` is for its closure's type, and no thread is left to call the closure.
         self.iter().for_each(|definition| unsafe { (definition.drop)(definition.closure) });
     }
 }
@@ -110,7 +110,7 @@ pub(crate) unsafe fn call_host(
     result: *mut u8,
 ) -> Result<u64, Unwind> {
     let work = |_: &Thread| {
-        // SAFETY: the caller's promise.
+        // SAFETY: the arguments and `result` fit this signature, which is the method's own.
         let call = unsafe { Call::new(thread, method.signature()?, arguments, result) }?;
         let definition = bind_import(thread, method, import)?;
         // SAFETY: binding has compared the signature.

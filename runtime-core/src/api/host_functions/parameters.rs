@@ -45,7 +45,8 @@ impl<'c> Call<'c> {
     ) -> Outcome<Self> {
         let (mut words, mut spans, scratch) = ([0; _], [[0; 2]; _], thread.vm.memory.scratch());
         for (index, parameter) in signature.parameters.iter().enumerate().take(MAX_DECLARED) {
-            // SAFETY: the caller's promise. A struct is copied, as a static constructor may reuse a tail call's buffer.
+            // SAFETY: each argument fits its parameter. A struct is copied, as a static constructor may reuse
+            // a tail call's buffer.
             unsafe {
                 words[index] = arguments.get(index);
                 if let Storage::Struct(layout) = parameter.storage {
@@ -198,13 +199,13 @@ impl<T: Returned> HostParameter for T {
     }
 
     unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the next argument has a type that fits `T`.
         unsafe { T::read(call.thread, call.take_value()?) }
     }
 
     #[inline(always)]
     unsafe fn from_register<'c>(thread: &Thread, word: u64) -> Self::Of<'c> {
-        // SAFETY: the caller's promise, and reading a number cannot fail.
+        // SAFETY: the word is a number of this type, and reading a number cannot fail.
         unsafe { T::read(thread, word).unwrap_unchecked() }
     }
 }
@@ -220,7 +221,7 @@ impl HostParameter for Option<&str> {
 
     unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
         let (ty, word) = call.take();
-        // SAFETY: the caller's promise, and the guest vouches for its pointers.
+        // SAFETY: the next arguments are a string in one of these forms, and the guest vouches for its pointers.
         let units = unsafe {
             match ty.form {
                 _ if word == 0 => return Ok(None),
@@ -248,7 +249,7 @@ impl HostParameter for &str {
     }
 
     unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `&str` fits the same parameters as its option.
         unsafe { <Option<&str> as HostParameter>::take(call) }?.ok_or_else(|| call.refuse("null"))
     }
 }
@@ -275,7 +276,7 @@ impl<T: Plain> HostParameter for &[T] {
     }
 
     unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
-        // SAFETY: the caller's promise, and the call keeps the memory alive.
+        // SAFETY: the next arguments are a slice of `T`, which the call keeps alive and nothing borrows uniquely.
         unsafe { Ok(&*call.take_slice(Access::Shared)?) }
     }
 }
@@ -288,7 +289,7 @@ impl<T: Plain> HostParameter for &mut [T] {
     }
 
     unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
-        // SAFETY: the caller's promise, and the call keeps the memory alive.
+        // SAFETY: the next arguments are a slice of `T`, which the call keeps alive and nothing else borrows.
         unsafe { Ok(&mut *call.take_slice(Access::Unique)?) }
     }
 }
@@ -306,7 +307,7 @@ impl<T: Plain> HostParameter for &Cell<T> {
             return Err(call.refuse("null or misaligned"));
         }
         call.borrow(call.taken.get(), place as usize, size_of::<T>(), Access::Cell)?;
-        // SAFETY: the caller's promise, and the call keeps the memory alive.
+        // SAFETY: the argument points at a `T`, which the call keeps alive.
         Ok(unsafe { &*place })
     }
 }
