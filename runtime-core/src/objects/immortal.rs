@@ -20,24 +20,31 @@ fn immortal(word: &AtomicUsize, make: impl FnOnce() -> Loaded<Object>) -> Loaded
 
 #[inline]
 pub(crate) fn string_literal(vm: &Vm, literal: Literal) -> Loaded<Object> {
-    immortal(&literal.object, || {
-        let units = literal.text.units();
-        let string =
-            vm.heap.allocate_immortal(&vm.universe.known(Known::String)?.class()?.shape, units.len() as u32)?;
-        // SAFETY: the string is new.
-        unsafe { string.elements() }.iter_mut().zip(units).for_each(|(slot, unit)| *slot = unit);
-        Ok(string)
-    })
+    immortal(&literal.object, || new_string_literal(vm, literal))
+}
+
+#[cold]
+#[inline(never)]
+fn new_string_literal(vm: &Vm, literal: Literal) -> Loaded<Object> {
+    let units = literal.text.units();
+    let string = vm.heap.allocate_immortal(&vm.universe.known(Known::String)?.class()?.shape, units.len() as u32)?;
+    // SAFETY: the string is new.
+    unsafe { string.elements() }.iter_mut().zip(units).for_each(|(slot, unit)| *slot = unit);
+    Ok(string)
 }
 
 #[inline]
 pub(crate) fn type_object(vm: &Vm, ty: Ty) -> Loaded<Object> {
-    immortal(&ty.state.object, || {
-        let object = vm.heap.allocate_immortal(&vm.universe.known(Known::RuntimeType)?.class()?.shape, 0)?;
-        // SAFETY: the object is new, and that field is a native integer.
-        unsafe { object.field::<Ty>(handle_offset(vm)?).write(ty) };
-        Ok(object)
-    })
+    immortal(&ty.state.object, || new_type_object(vm, ty))
+}
+
+#[cold]
+#[inline(never)]
+fn new_type_object(vm: &Vm, ty: Ty) -> Loaded<Object> {
+    let object = vm.heap.allocate_immortal(&vm.universe.known(Known::RuntimeType)?.class()?.shape, 0)?;
+    // SAFETY: the object is new, and that field is a native integer.
+    unsafe { object.field::<Ty>(handle_offset(vm)?).write(ty) };
+    Ok(object)
 }
 
 /// # Safety
@@ -54,17 +61,21 @@ fn handle_offset(vm: &Vm) -> Loaded<usize> {
 
 #[inline]
 pub(crate) fn statics_of(vm: &Vm, ty: Ty) -> Loaded<Object> {
-    immortal(&ty.state.statics, || {
-        let statics = vm.heap.allocate_immortal(&ty.statics()?.shape, 0)?;
-        // `String.Empty` is the one static field that no constructor sets.
-        if ty.is(Known::String)
-            && let FieldPlace::Static(offset) = ty.find_field("Empty")?.place()?
-        {
-            let empty = string_literal(vm, vm.universe.literal(UserString(&[]))?)?;
-            vm.heap.store(reference_slot(statics, offset), Some(empty));
-        }
-        Ok(statics)
-    })
+    immortal(&ty.state.statics, || new_statics(vm, ty))
+}
+
+#[cold]
+#[inline(never)]
+fn new_statics(vm: &Vm, ty: Ty) -> Loaded<Object> {
+    let statics = vm.heap.allocate_immortal(&ty.statics()?.shape, 0)?;
+    // `String.Empty` is the one static field that no constructor sets.
+    if ty.is(Known::String)
+        && let FieldPlace::Static(offset) = ty.find_field("Empty")?.place()?
+    {
+        let empty = string_literal(vm, vm.universe.literal(UserString(&[]))?)?;
+        vm.heap.store(reference_slot(statics, offset), Some(empty));
+    }
+    Ok(statics)
 }
 
 #[inline]
