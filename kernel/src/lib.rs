@@ -1,18 +1,7 @@
 //! A kernel for one program at a time. It gives the runtime a [`runtime_core::Platform`], and the program's user a
 //! serial console.
 //!
-//! A module imports only those that are listed before it:
-//!
-//! | Module | Holds |
-//! |---|---|
-//! | `arch` | The processor and the board: saved registers, locks, caches, the timer, IPIs, power and entropy |
-//! | `memory` | Physical pages, page tables, stacks and the kernel's heap |
-//! | `sched` | The scheduler, threads, and waits for device interrupts |
-//! | `console` | The serial line: output, input and logs |
-//! | `diagnostics` | The profiler, symbols for GDB, the causes of faults, and fatal errors |
-//! | `program` | The supervisor that starts and ends programs, their settings, and the `Platform` |
-//! | `vectors` | Exception and panic handlers, which dispatch to the modules above |
-//! | `boot` | From the firmware to the first thread, on every core |
+//! Its modules import one way, in the order that `docs/architecture.md` gives.
 //!
 //! `main.rs` and `devices.rs` are the binary, which runs the .NET runtime on this library.
 

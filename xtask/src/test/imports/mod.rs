@@ -26,14 +26,23 @@ struct Layering {
     root_files: &'static [&'static str],
 }
 
-const CRATES: &[Layering] = &[Layering {
-    folder: "runtime-core/src",
-    order: &[
-        "support", "state", "stack", "threads", "gc", "objects", "exec", "natives", "interp", "compiled", "api", "host",
-    ],
-    seam: Some("seam"),
-    root_files: &["lib.rs"],
-}];
+const CRATES: &[Layering] = &[
+    Layering {
+        folder: "runtime-core/src",
+        order: &[
+            "support", "state", "stack", "threads", "gc", "objects", "exec", "natives", "interp", "compiled", "api",
+            "host",
+        ],
+        seam: Some("seam"),
+        root_files: &["lib.rs"],
+    },
+    Layering {
+        folder: "kernel/src",
+        order: &["arch", "memory", "sched", "console", "diagnostics", "program", "vectors", "boot"],
+        seam: None,
+        root_files: &["lib.rs", "main.rs", "devices.rs"],
+    },
+];
 
 pub fn check(root: &Path) -> Result<()> {
     let page = fs::read_to_string(root.join(PAGE)).at(&root.join(PAGE))?;
