@@ -3,7 +3,7 @@ using System.Runtime.InteropServices;
 namespace Cilica;
 
 /// <summary>The conversions of a call between managed code and C, in either direction.</summary>
-/// <remarks>The collector scans whole stacks, so the values in the buffers below keep their objects alive.</remarks>
+/// <remarks>The collector scans <c>stackalloc</c> memory, so the values in the buffers below keep their objects alive.</remarks>
 sealed unsafe class CallSignature(Parameter[] parameters, Parameter? result)
 {
     static readonly ConditionalWeakTable<RuntimeType, CallSignature> ofDelegates = [];

@@ -84,7 +84,7 @@ static class GCSettingsOverrides
     }
 }
 
-/// <summary>The collector scans whole stacks, so memory from <c>stackalloc</c> needs no registering.</summary>
+/// <summary>The collector scans all memory from <c>stackalloc</c>, so it needs no registering.</summary>
 [Overrides(typeof(GCFrameRegistration))]
 static unsafe class GCFrameOverrides
 {

@@ -94,7 +94,7 @@ impl State<'_> {
         ending_at_a_root.iter().for_each(|object| marker.mark(object.address()));
         marker.drain();
 
-        dirty.clean(&self.cards, self.space.large.old());
+        dirty.clean(&self.cards, &self.space.large);
         self.handles.clean_cards(&self.cards);
         self.mark_stack = marker.into_stack();
         // A stack that cannot be exchanged for a smaller one is simply kept.

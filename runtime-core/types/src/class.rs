@@ -121,16 +121,6 @@ impl TypeData {
         Ok(storage)
     }
 
-    /// Whether a class's last field has several words, as an inline array or a fixed buffer may.
-    fn ends_with_struct(&'static self, size: u32) -> Loaded<bool> {
-        for class in self.ancestors()?.iter().rev() {
-            if let Some(last) = class.layout()?.offsets.iter().copied().max().filter(|&offset| offset != 0) {
-                return Ok(size - last > 8);
-            }
-        }
-        Ok(false)
-    }
-
     fn shape(&'static self) -> Loaded<Shape> {
         let padded =
             |size: u32, references: &[u32]| if references.is_empty() { size } else { size + Shape::END_PADDING };
@@ -157,8 +147,8 @@ impl TypeData {
                 Ok(fixed(padded(FIELDS_OFFSET + storage.size(), references), references))
             }
             _ if self.is_reference_type() => {
-                let Layout { size, references, .. } = *self.layout()?;
-                Ok(fixed(if self.ends_with_struct(size)? { padded(size, references) } else { size }, references))
+                let Layout { size, references, has_buffer, .. } = *self.layout()?;
+                Ok(fixed(if has_buffer { padded(size, references) } else { size }, references))
             }
             _ => Err(self.load_error("it can have no instances")),
         }

@@ -116,12 +116,18 @@ impl TypeData {
 
         let is_struct = self.is_value_type();
         let mut packer = Packer::new(self, Vec::new(&scratch), if is_struct { 0 } else { FIELDS_OFFSET });
+        let mut has_buffer =
+            members.iter().any(|it| matches!(it.storage, Storage::Struct(Layout { has_buffer: true, .. })));
         if let Some(parent) = self.parent()?.filter(|_| !is_struct) {
             let inherited = parent.layout_within(depth + 1)?;
             packer.references.extend(inherited.references.iter().copied())?;
             packer.end = inherited.size;
+            has_buffer |= inherited.has_buffer;
         }
+        let declared_members = members.len();
         let is_plain = self.place_members(definition, &mut members, &mut packer)?;
+        // A fixed buffer declares a size, and an inline array repeats its field.
+        has_buffer |= !is_plain || members.len() > declared_members;
 
         let has_interior_pointers = members.iter().any(|member| member.storage.has_interior_pointers());
         if has_interior_pointers
@@ -153,6 +159,7 @@ impl TypeData {
             offsets,
             references,
             has_interior_pointers,
+            has_buffer,
             is_vectors,
             floats,
             scalars,

@@ -74,6 +74,8 @@ pub struct Layout {
     /// The offsets of all object references, ascending.
     pub references: &'static [u32],
     pub has_interior_pointers: bool,
+    /// It holds an inline array or a fixed buffer, so a span may end where it does.
+    pub has_buffer: bool,
     /// The struct is best moved as 16-byte vectors.
     pub is_vectors: bool,
     /// Set if a struct is nothing but one to four floats of one type.

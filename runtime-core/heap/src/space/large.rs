@@ -17,6 +17,8 @@ pub(crate) struct Header {
     pub dirty: Cell<bool>,
     /// The link of the list of those marked and not yet scanned.
     pub next_grey: Cell<Option<Large>>,
+    /// The link of the list of the old ones that may hold references.
+    next_scanned: Cell<Option<Large>>,
 }
 
 /// The pages of one large object, which follows their header.
@@ -47,6 +49,7 @@ pub(crate) struct LargeSpace<'p> {
     /// The old ones come first.
     all: PageVec<'p, Large>,
     old_count: usize,
+    first_scanned: Option<Large>,
     by_page: AddressMap<'p, Large>,
     pub held_bytes: usize,
     /// The size of the objects that survived the last collection.
@@ -55,7 +58,14 @@ pub(crate) struct LargeSpace<'p> {
 
 impl<'p> LargeSpace<'p> {
     pub fn new(source: Source<'p>) -> Self {
-        Self { all: PageVec::new(source), old_count: 0, by_page: AddressMap::new(source), held_bytes: 0, old_bytes: 0 }
+        Self {
+            all: PageVec::new(source),
+            old_count: 0,
+            first_scanned: None,
+            by_page: AddressMap::new(source),
+            held_bytes: 0,
+            old_bytes: 0,
+        }
     }
 
     /// The memory that an object of `size` bytes takes.
@@ -71,6 +81,11 @@ impl<'p> LargeSpace<'p> {
         &self.all[..self.old_count]
     }
 
+    /// Only these cost a minor collection anything.
+    pub fn old_with_references(&self) -> impl Iterator<Item = Large> + use<> {
+        core::iter::successors(self.first_scanned, |large| large.next_scanned.get())
+    }
+
     pub fn at(&self, address: usize) -> Option<Large> {
         self.by_page.get(address & !(PAGE_SIZE - 1))
     }
@@ -82,7 +97,13 @@ impl<'p> LargeSpace<'p> {
         self.by_page.reserve(held_bytes / PAGE_SIZE)?;
         let address = self.all.source().take(held_bytes)?;
         let start = address + size_of::<Header>();
-        let header = Header { held_bytes, marked: false.into(), dirty: false.into(), next_grey: None.into() };
+        let header = Header {
+            held_bytes,
+            marked: false.into(),
+            dirty: false.into(),
+            next_grey: None.into(),
+            next_scanned: None.into(),
+        };
         // SAFETY: the pages are fresh, not null, and fit the header and the object.
         let large = unsafe {
             (address as *mut Header).write(header);
@@ -99,7 +120,7 @@ impl<'p> LargeSpace<'p> {
     /// Frees the unmarked objects that the collection covered.
     pub fn sweep(&mut self, sweep: &Sweep<'_>) {
         if sweep.collection == Collection::Full {
-            (self.old_count, self.old_bytes) = (0, 0);
+            (self.old_count, self.old_bytes, self.first_scanned) = (0, 0, None);
         }
         while let Some(&large) = self.all.get(self.old_count) {
             let range = large.range();
@@ -107,6 +128,9 @@ impl<'p> LargeSpace<'p> {
                 sweep.cards.clean(range);
                 self.old_bytes += large.object().size();
                 self.old_count += 1;
+                if large.object().may_hold_references() {
+                    large.next_scanned.set(self.first_scanned.replace(large));
+                }
                 continue;
             }
             self.all.swap_remove(self.old_count);

@@ -2,7 +2,7 @@
 
 use super::Marker;
 use crate::cards::Cards;
-use crate::space::{BLOCK_SIZE, Block, Large};
+use crate::space::{BLOCK_SIZE, Block, LargeSpace};
 use cilica_base::PAGE_SIZE;
 
 /// What a scan found dirty, to be cleaned once nothing else will read the cards.
@@ -23,7 +23,7 @@ impl DirtyCards {
                 }
             }
         }
-        for &large in space.large.old().iter().filter(|large| large.object().may_hold_references()) {
+        for large in space.large.old_with_references() {
             cards.each_dirty_run(large.range(), |run| {
                 large.dirty.set(true);
                 dirty.any_large = true;
@@ -33,11 +33,11 @@ impl DirtyCards {
         dirty
     }
 
-    pub fn clean(self, cards: &Cards<'_>, old_large: &[Large]) {
+    pub fn clean(self, cards: &Cards<'_>, large: &LargeSpace<'_>) {
         core::iter::successors(self.blocks, |block| block.next_dirty.get())
             .for_each(|block| cards.clean(block.range()));
         if self.any_large {
-            old_large.iter().filter(|large| large.dirty.take()).for_each(|large| cards.clean(large.range()));
+            large.old_with_references().filter(|large| large.dirty.take()).for_each(|large| cards.clean(large.range()));
         }
     }
 }

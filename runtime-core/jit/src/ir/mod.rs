@@ -7,8 +7,8 @@
 //! - An instruction that throws to a handler of this function ends its block: only its [`Op::Result`]s and an
 //!   [`Op::Invoke`] follow it. The landing block may use any value defined before that instruction, and may have other
 //!   predecessors of any kind.
-//! - References are plain `I64`s, since the collector scans frames conservatively. In return, no pass may leave a live
-//!   object with no pointer inside it or just past its end.
+//! - References are plain `I64`s, since the collector tries every live one as a pointer. In return, no pass may leave a
+//!   live object with no live pointer inside it or to the end of its elements.
 
 mod edit;
 mod graph;
