@@ -9,7 +9,7 @@ const WORD: usize = u64::BITS as usize;
 /// One for each power of two.
 const CLASSES: usize = 16;
 /// How many runs a search may cross without leaving a cursor.
-const SHORT_SEARCH: usize = 16;
+const SHORT_SEARCH: usize = 4;
 
 #[derive(Default)]
 pub struct Bitmap<'m> {
@@ -40,11 +40,12 @@ impl<'m> Bitmap<'m> {
     }
 
     fn move_cursors_back(&mut self, run: Range<usize>) {
-        // Looking a word each way is enough to tell a short run. Any other counts as long enough for every class.
-        let is_member =
-            |&number: &usize| self.words.get(number / WORD).is_some_and(|word| word >> (number % WORD) & 1 != 0);
-        let before = (0..run.start).rev().take(WORD).take_while(is_member).count();
-        let after = (run.end..).take(WORD).take_while(is_member).count();
+        // The neighbouring words are enough to tell a short run. Any other counts as long enough for every class.
+        let word = |index: usize| self.words.get(index).copied().unwrap_or(0);
+        let (first, last) = (run.start / WORD, run.end / WORD);
+        let below = (u128::from(word(first)) << WORD | u128::from(word(first.wrapping_sub(1)))) >> (run.start % WORD);
+        let above = (u128::from(word(last + 1)) << WORD | u128::from(word(last))) >> (run.end % WORD);
+        let (before, after) = ((below as u64).leading_ones() as usize, (above as u64).trailing_ones() as usize);
         let longest = if before.max(after) == WORD { CLASSES - 1 } else { class_of(before + run.len() + after) };
         for (class, cursor) in self.cursors.iter_mut().flatten().enumerate().take(longest + 1) {
             *cursor = (*cursor).min(run.start.saturating_sub(2 << class));

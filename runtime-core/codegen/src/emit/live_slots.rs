@@ -6,7 +6,7 @@
 use crate::machine::{BlockId, Function, Kind, Known, Operand, Role, Span};
 use crate::select::kept_state;
 use cilica_a64::Reg;
-use cilica_base::{Arena, Entity, Fallible, Vec};
+use cilica_base::{Arena, ArenaKind, Entity, Fallible, Vec};
 use cilica_jit::ir::{Graph, Location, Op, Value};
 use cilica_lower::Op as Operation;
 
@@ -55,6 +55,10 @@ struct Written {
 impl<'s> LiveSlots<'s> {
     pub fn compute(graph: &'s Graph<'s>, function: &'s Function<'s>, arena: &'s Arena<'s>) -> Fallible<Self> {
         let mut result = Self { ranges: Vec::new(arena), uninitialized: Vec::new(arena) };
+        if graph.stack_bytes == 0 && graph.slots.rows().iter().all(|slot| slot.size == 0 || slot.scanned_in.is_none()) {
+            return Ok(result);
+        }
+        let arena = &arena.sibling(ArenaKind::Scratch);
         let mut areas = Vec::new(arena);
         if graph.stack_bytes != 0 {
             areas.push(Area { start: Known::Incoming(0), size: graph.stack_bytes })?;
@@ -250,7 +254,7 @@ impl<'s> Analysis<'s> {
         &mut self,
         live_in: &[Set],
         arena: &'s Arena<'s>,
-        ranges: &mut Vec<'s, (Span, Area)>,
+        ranges: &mut Vec<'_, (Span, Area)>,
     ) -> Fallible<()> {
         let (graph, function, escaped) = (self.graph, self.function, self.escaped_by_scope(arena)?);
         let (areas, all_escaped) = (&*arena.copy(&self.areas)?, self.escaped);

@@ -62,7 +62,7 @@ impl<'a> Draft<'a> {
     /// Places the labels, and returns the steps that become operations. A jump to the next operation is left out.
     fn lay_out(&mut self, places: &mut [Label]) -> Fallible<Vec<'a, u32>> {
         self.end_chunk();
-        self.chunks.sort_unstable_by_key(|chunk| chunk.order);
+        cilica_base::sort_short_by_key(&mut self.chunks, |chunk| chunk.order);
         let mut order = Vec::with_capacity(self.steps.arena(), self.steps.len())?;
         let mut latest_jump = None;
         let kept = self.chunks.iter().take_while(|chunk| chunk.order != Chunk::DISCARDED);

@@ -83,7 +83,7 @@ impl<'s> Cells<'s> {
             }
         }
         cuts.retain(|&(root, ..)| !this.roots[root.0 as usize].escapes);
-        cuts.sort_unstable();
+        cilica_base::sort_short_by_key(&mut cuts, |&cut| cut);
         for cuts in cuts.chunk_by(|one, other| one.0 == other.0) {
             this.cut(cuts)?;
         }
