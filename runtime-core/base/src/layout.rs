@@ -107,7 +107,7 @@ impl CardTable {
     pub unsafe fn mark_range(self, start: usize, bytes: usize) {
         let mut slot = start;
         while slot < start + bytes {
-            // SAFETY: the caller's promise.
+            // SAFETY: the heap still exists, and its table has a card for any address.
             unsafe { self.mark(slot) };
             slot = (slot | ((1 << CARD_SHIFT) - 1)) + 1;
         }

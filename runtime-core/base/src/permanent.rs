@@ -62,7 +62,7 @@ impl Permanent {
     /// # Safety
     /// The thread's stack reaches down to `stack_start`, and `work` drops each scratch arena that it makes.
     pub unsafe fn with_scratch_in<T>(&self, budget: &Budget<'_>, stack_start: usize, work: impl FnOnce() -> T) -> T {
-        // SAFETY: the caller's promise.
+        // SAFETY: the stack reaches down to `stack_start`, and no scratch arena outlives `work`.
         unsafe { self.redirects.during(budget, stack_start, work) }
     }
 

@@ -57,7 +57,7 @@ pub(crate) enum Completion {
     /// With the result, unless that is a struct.
     Return(u64),
     Unwind(Unwind),
-    /// Its caller makes the call that [`Thread::tail_call`] holds, with the same place for the result.
+    /// Its caller makes the call that `Thread::tail_call` holds, with the same place for the result.
     TailCall,
 }
 

@@ -99,12 +99,12 @@ pub(super) fn handle_interruption(thread: &Thread) {
     });
 }
 
-/// What becomes of an interrupted program. See [`Runtime::on_interrupt`].
+/// What becomes of an interrupted program. See [`Runtime::on_interrupt`](crate::Runtime::on_interrupt).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Verdict {
     /// It goes on from where it was.
     Resume,
-    /// It ends, as by [`Runtime::terminate`].
+    /// It ends, as by [`Runtime::terminate`](crate::Runtime::terminate).
     Terminate,
 }

@@ -77,7 +77,7 @@ unsafe impl Pages for TestPlatform {
     }
 
     unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the block came from the inner pages, with this layout.
         unsafe { self.pages.release(block, layout) }
     }
 }
@@ -124,7 +124,7 @@ unsafe impl Platform for TestPlatform {
 // SAFETY: it passes every request on, or refuses it.
 unsafe impl Threads for TestPlatform {
     unsafe fn spawn(&self, stack: usize, priority: Priority, entry: unsafe fn(usize), word: usize) -> Option<ThreadId> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `entry` and `word` are passed on unchanged, under the same contract.
         (!self.refuses_next.swap(false, SeqCst)).then(|| unsafe { HostThreads.spawn(stack, priority, entry, word) })?
     }
 

@@ -137,7 +137,7 @@ impl<'p> Budget<'p> {
     /// `take` gave this grant for this kind, and its memory is not used again.
     pub(crate) unsafe fn give_back(&self, kind: ArenaKind, Grant { start, size, phase }: Grant) {
         self.ledger.borrow_mut().refund(kind, phase.into(), size);
-        // SAFETY: the caller's promise.
+        // SAFETY: the grant came from this pool, and is not used again.
         unsafe { self.pool.give_back(start, size) };
     }
 }

@@ -142,7 +142,7 @@ impl Block {
     /// # Safety
     /// `address` holds a class pointer or a zero word.
     unsafe fn object_or_gap(address: usize) -> Option<Object> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the word is readable, and starts an object unless it is zero.
         unsafe { ((address as *const usize).read() != 0).then(|| Object::at(address)) }
     }
 

@@ -27,7 +27,7 @@ impl Source<'_> {
     /// # Safety
     /// `take` gave `address` for these `bytes`, and the memory is not used again.
     pub unsafe fn give_back(self, address: usize, bytes: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: `take` got these bytes from the same pages, and they are not used again.
         unsafe { self.give_back_aligned(address, bytes, PAGE_SIZE) }
     }
 

@@ -36,7 +36,8 @@ impl Roots<'_, '_> {
     pub unsafe fn range(&mut self, addresses: Range<usize>) {
         let mut slot = addresses.start.next_multiple_of(size_of::<usize>());
         while slot + size_of::<usize>() <= addresses.end {
-            // SAFETY: the caller's promise. The read is volatile because stacks hold padding and dead slots.
+            // SAFETY: the word is aligned and in the range. The read is volatile because stacks hold padding and
+            // dead slots.
             self.word(unsafe { (slot as *const usize).read_volatile() });
             slot += size_of::<usize>();
         }

@@ -42,7 +42,7 @@ unsafe impl Pages for TestPages {
     }
 
     unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the block came from the inner pages, with this layout.
         unsafe { self.host.release(block, layout) }
     }
 }

@@ -149,7 +149,7 @@ unsafe impl Pages for Meter<'_> {
     unsafe fn release(&self, block: NonNull<u8>, layout: Layout) {
         self.held.fetch_sub(layout.size(), SeqCst);
         self.releases.fetch_add(1, SeqCst);
-        // SAFETY: the caller's promise.
+        // SAFETY: the block came from the inner pages, with this layout.
         unsafe { self.inner.release(block, layout) }
     }
 }
@@ -162,12 +162,12 @@ unsafe impl CodeMemory for Meter<'_> {
 
     unsafe fn release(&self, address: usize, size: usize) {
         self.held.fetch_sub(size, SeqCst);
-        // SAFETY: the caller's promise.
+        // SAFETY: the range is a reservation of the inner code memory, and nothing runs in it.
         unsafe { self.inner.code_memory().unwrap().release(address, size) }
     }
 
     unsafe fn publish(&self, address: usize, words: &[u32]) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the words lie in a reservation of the inner code memory.
         unsafe { self.inner.code_memory().unwrap().publish(address, words) }
     }
 }
