@@ -88,7 +88,7 @@ pub fn size(text: &str) -> Result<usize, &'static str> {
 }
 
 #[derive(Args)]
-pub struct Patience {
+pub struct HangTimeout {
     /// Take a program that runs this long to hang
     #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = seconds)]
     pub timeout: Duration,

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 const ATTEMPTS: u32 = 30;
 /// The largest frame takes 0.4 s on the line.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 /// A noisy line gets ever smaller pieces, down to this.
 const SMALLEST_PIECE: usize = 32;
 /// More than any real image's directory, against a damaged header.
@@ -119,7 +119,7 @@ impl Transfer<'_, '_> {
 
     fn reply(&mut self) -> Result<Option<Reply>> {
         let sender = self.link.sender.clone();
-        let waited = self.link.wait(Some(Instant::now() + PATIENCE), |received| {
+        let waited = self.link.wait(Some(Instant::now() + TIMEOUT), |received| {
             Ok(match received {
                 Received::Message(Message::Done { id, bytes }) if id == self.id => Some(Some(Ok(bytes.to_vec()))),
                 Received::Message(Message::Failed { id, reason }) if id == self.id => {

@@ -9,7 +9,7 @@ mod tree;
 mod trial;
 
 use crate::kernel::{self, Kernel};
-use crate::options::{Board, Patience};
+use crate::options::{Board, HangTimeout};
 use crate::qemu::Run;
 use crate::workspace::{At, Workspace};
 use anyhow::{Result, ensure};
@@ -47,7 +47,7 @@ pub struct Arguments {
     #[arg(short = 'X', value_name = "KEY=VALUE")]
     runtime: Vec<String>,
     #[command(flatten)]
-    patience: Patience,
+    hang_timeout: HangTimeout,
 }
 
 struct Fuzzer<'a> {
@@ -85,7 +85,7 @@ impl Arguments {
     fn run_in(&self, setting: &Setting) -> Result<Run> {
         let mut run = Run::from_words(&format!("--cores 1 {}", setting.options))?;
         run.options.runtime.extend(self.runtime.iter().cloned());
-        run.timeout = Some(self.patience.timeout);
+        run.timeout = Some(self.hang_timeout.timeout);
         Ok(run)
     }
 }

@@ -140,7 +140,7 @@ impl Program {
     fn check(&self, context: &Context, options: &str, counters: &[Assertion]) -> Result<()> {
         let Declarations { arguments, input, status, stderr, .. } = &self.declared;
         let mut run = Run::from_words(options)?;
-        run.timeout.get_or_insert(context.patience);
+        run.timeout.get_or_insert(context.hang_timeout);
         run.options.arguments.extend(arguments.iter().cloned());
         let (kernel, image) = (context.kernel(WITH_RUNTIME, run.machine.board)?, context.image(&self.path)?);
         let mut packing = run.options.clone();

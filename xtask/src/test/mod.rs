@@ -15,7 +15,7 @@ mod raspberry_pi;
 mod runner;
 pub mod soak;
 
-use crate::options::Patience;
+use crate::options::HangTimeout;
 use crate::workspace::Workspace;
 use anyhow::Result;
 use clap::Args;
@@ -38,7 +38,7 @@ pub struct Arguments {
     #[arg(long, short, value_name = "N")]
     jobs: Option<std::num::NonZero<usize>>,
     #[command(flatten)]
-    patience: Patience,
+    hang_timeout: HangTimeout,
     /// Write what stock .NET prints to each chosen program's .expected file, and run no test
     #[arg(long)]
     bless: bool,
@@ -94,6 +94,6 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     let mut tally = Tally::default();
     steps.iter().for_each(|step| step.run(workspace, &mut tally));
     let jobs = arguments.jobs.or(std::thread::available_parallelism().ok()).map_or(1, usize::from);
-    runner::run(&Context::new(workspace, arguments.patience.timeout), &tests, jobs, arguments.full, &mut tally)?;
+    runner::run(&Context::new(workspace, arguments.hang_timeout.timeout), &tests, jobs, arguments.full, &mut tally)?;
     Ok(tally.finish())
 }

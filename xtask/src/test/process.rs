@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
 
 /// Far above any need on a busy machine, a build of the kernel included: it only keeps a hang from lasting.
-const PATIENCE: Duration = Duration::from_secs(600);
+const TIMEOUT: Duration = Duration::from_secs(600);
 
 /// The process is killed when this is dropped.
 pub struct Process {
@@ -46,7 +46,7 @@ pub fn file_holding(text: &str) -> Result<File> {
 /// Polls until `probe` gives something.
 pub fn await_that<T>(what: &str, mut probe: impl FnMut() -> Result<Option<T>>) -> Result<T> {
     let start = Instant::now();
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < TIMEOUT {
         if let Some(found) = probe()? {
             return Ok(found);
         }

@@ -33,14 +33,14 @@ impl Test {
 pub struct Context<'w> {
     pub workspace: &'w Workspace,
     /// How long a program of the corpus may run.
-    pub patience: Duration,
+    pub hang_timeout: Duration,
     kernels: Memo<(&'static str, Board), Kernel, String>,
     images: Memo<PathBuf, PathBuf, cilica_pack::Error>,
 }
 
 impl<'w> Context<'w> {
-    pub fn new(workspace: &'w Workspace, patience: Duration) -> Self {
-        Self { workspace, patience, kernels: Mutex::default(), images: Mutex::default() }
+    pub fn new(workspace: &'w Workspace, hang_timeout: Duration) -> Self {
+        Self { workspace, hang_timeout, kernels: Mutex::default(), images: Mutex::default() }
     }
 
     pub fn kernel(&self, binary: &'static str, board: Board) -> Result<Kernel> {

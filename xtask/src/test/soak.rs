@@ -3,7 +3,7 @@
 use super::corpus::{self, Program};
 use super::declarations::Assertion;
 use super::runner::{self, Context, Tally, Test};
-use crate::options::Patience;
+use crate::options::HangTimeout;
 use crate::workspace::Workspace;
 use anyhow::Result;
 use clap::Args;
@@ -22,7 +22,7 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u32,
     #[command(flatten)]
-    patience: Patience,
+    hang_timeout: HangTimeout,
     /// How many emulators run at once
     #[arg(long, short, value_name = "N", default_value = "1")]
     jobs: std::num::NonZero<usize>,
@@ -43,7 +43,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     let mut tally = Tally::default();
     let tests = tests.collect::<Result<Vec<_>>>()?;
     runner::run(
-        &Context::new(workspace, arguments.patience.timeout),
+        &Context::new(workspace, arguments.hang_timeout.timeout),
         &tests,
         arguments.jobs.into(),
         false,
