@@ -39,7 +39,7 @@ fn without_threads_one_thread_works_and_a_second_throws() {
 
 #[test]
 fn a_thread_that_the_platform_refuses_throws_and_can_start_later() {
-    let platform = TestPlatform::new(Supply::RefuseFirst);
+    let platform = TestPlatform::new(Supply::RefuseAtFirst);
     assert_eq!(run(&platform, "refused", |_| {}), 0, "{}", platform.output());
     assert_eq!(
         platform.output(),

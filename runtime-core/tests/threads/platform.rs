@@ -5,7 +5,7 @@ use runtime_core::{Pages, Platform, Priority, Stream, ThreadId, Threads};
 use std::alloc::Layout;
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,8 @@ const PAUSE: &[u8] = b"collected\n";
 #[derive(PartialEq)]
 pub enum Supply {
     None,
-    RefuseFirst,
+    /// Until the program has written something. One refusal is not enough, as the runtime collects and asks again.
+    RefuseAtFirst,
     Plenty,
 }
 
@@ -24,7 +25,7 @@ pub struct TestPlatform {
     pub pages: HostPages,
     pub release: OnceLock<()>,
     has_threads: bool,
-    refuses_next: AtomicBool,
+    refuses_at_first: bool,
     start: Instant,
     /// The time, from the number of lines written so far.
     still_clock: Option<fn(usize) -> u64>,
@@ -39,7 +40,7 @@ impl TestPlatform {
             pages: HostPages::new(),
             release: OnceLock::new(),
             has_threads: supply != Supply::None,
-            refuses_next: AtomicBool::new(supply == Supply::RefuseFirst),
+            refuses_at_first: supply == Supply::RefuseAtFirst,
             start: Instant::now(),
             still_clock: None,
             clock_reads: AtomicU64::new(0),
@@ -124,8 +125,11 @@ unsafe impl Platform for TestPlatform {
 // SAFETY: it passes every request on, or refuses it.
 unsafe impl Threads for TestPlatform {
     unsafe fn spawn(&self, stack: usize, priority: Priority, entry: unsafe fn(usize), word: usize) -> Option<ThreadId> {
+        if self.refuses_at_first && self.output().is_empty() {
+            return None;
+        }
         // SAFETY: `entry` and `word` are passed on unchanged, under the same contract.
-        (!self.refuses_next.swap(false, SeqCst)).then(|| unsafe { HostThreads.spawn(stack, priority, entry, word) })?
+        unsafe { HostThreads.spawn(stack, priority, entry, word) }
     }
 
     fn current(&self) -> ThreadId {
