@@ -9,7 +9,7 @@ use crate::files;
 
 pub const DEVICES: &str = "Cilica.Devices";
 
-const SOURCES: Sources<'_> = include!(concat!(env!("OUT_DIR"), "/devices_sources.rs"));
+pub const SOURCES: Sources<'_> = include!(concat!(env!("OUT_DIR"), "/devices_sources.rs"));
 
 const TARGETS_FILE: &str = "reference.targets";
 /// Has a project for .NET 10 refer to the assembly beside this file.

@@ -65,6 +65,7 @@ pub fn build_project(sdk: &Sdk, devices: &Devices, project: &Path) -> Result<(Pa
         command.current_dir(absolute.parent().expect("a file is in a folder")).arg("build").arg(&absolute);
         command.args(["-c", "Release", "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
         command.arg(path_property("CustomAfterMicrosoftCommonTargets", &devices.targets()));
+        command.arg(path_property("CilicaDevicesAssembly", &devices.assembly()));
         tools::run(command.arg(path_property("ArtifactsPath", &artifacts)).args(PROPERTIES).args(options))
     };
 

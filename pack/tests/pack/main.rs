@@ -5,6 +5,7 @@ mod check;
 mod configuration;
 mod images;
 mod mutation;
+mod new;
 mod precompiled;
 mod projects;
 mod released;

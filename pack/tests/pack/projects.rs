@@ -1,7 +1,5 @@
 //! Projects in each language. Their only package feed is a local folder.
 
-use std::process::Command;
-
 use cilica_metadata::image::{Image, SectionKind};
 
 use crate::support::*;
@@ -66,10 +64,8 @@ fn packages_come_from_the_users_feeds() {
 
     folder.write("Sensors/Sensors.csproj", project("Library", "<NuGetAudit>false</NuGetAudit>", ""));
     folder.write("Sensors/Probe.cs", "public static class Probe { public static int Read() => 21; }");
-    let stock = TOOLCHAIN.stock_command(folder.write("hello.cs", HELLO)).unwrap();
-    let mut dotnet = Command::new(stock.get_program());
-    dotnet.envs(stock.get_envs().filter_map(|(name, value)| Some((name, value?)))).current_dir(folder.path("Sensors"));
-    succeeded(dotnet.args(["pack", "--disable-build-servers", "-o", "../feed"]).output().unwrap());
+    let mut dotnet = folder.dotnet(&["pack", "--disable-build-servers", "-o", "../feed"]);
+    succeeded(dotnet.current_dir(folder.path("Sensors")).output().unwrap());
     assert!(assembly_names(&folder.pack("App")).ends_with(&["App", "Sensors"]));
 
     folder.write("lone.cs", "#:package Sensors@1.0.0\nConsole.Write(Probe.Read());");

@@ -43,6 +43,15 @@ impl Folder {
         self.command(arguments).output().unwrap()
     }
 
+    /// The SDK's own command, as a user would run it.
+    pub fn dotnet(&self, arguments: &[&str]) -> Command {
+        let stock = TOOLCHAIN.stock_command(Self::new().write("hello.cs", HELLO)).unwrap();
+        let mut dotnet = Command::new(stock.get_program());
+        dotnet.envs(stock.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        dotnet.args(arguments).current_dir(self.0.path());
+        dotnet
+    }
+
     pub fn pack(&self, program: &str) -> Vec<u8> {
         succeeded(self.cilica(&["pack", program, "-o", "out.img"]));
         self.read("out.img")

@@ -26,6 +26,11 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Job {
+    /// Write a C# project that runs at once, and that an editor and `dotnet build` accept
+    New {
+        /// The folder to write, which must be empty or absent. The project is named after it
+        name: PathBuf,
+    },
     /// Build a program's image, or update an image from another release
     Pack {
         program: PathBuf,
@@ -77,6 +82,7 @@ fn main() -> ExitCode {
     let Arguments { job, no_install } = Arguments::parse();
     let toolchain = Toolchain::new(if no_install { Install::Never } else { Install::Allowed });
     let outcome = match job {
+        Job::New { name } => new(&name),
         Job::Pack { program, output, library, precompile } => pack(&toolchain, &program, output, library, &precompile),
         Job::Run(arguments) => run::run(&toolchain, arguments),
         Job::Check { program, library } => check(&toolchain, &program, library),
@@ -87,6 +93,13 @@ fn main() -> ExitCode {
         eprintln!("error: {message}");
         status.into()
     })
+}
+
+fn new(folder: &Path) -> Result<ExitCode, Failure> {
+    cilica_pack::create_project(folder)?;
+    let folder = folder.to_string_lossy();
+    eprintln!("Wrote {folder}. To run it on this machine: cilica run {}", shell_words::quote(&folder));
+    Ok(ExitCode::SUCCESS)
 }
 
 fn pack(
