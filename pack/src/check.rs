@@ -20,10 +20,19 @@ use world::World;
 pub struct Unsupported {
     api: String,
     cause: String,
+    /// The method that `cause` is about, unless that is the API itself.
+    culprit: Option<String>,
     /// From the API's caller back to the entry point.
-    callers: Vec<String>,
-    /// From the API's callee to the method that throws.
+    callers: Vec<CallSite>,
+    /// From the API's callee to the culprit's caller.
     callees: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+struct CallSite {
+    method: String,
+    /// The file and the line, if the assembly has symbols.
+    source: Option<String>,
 }
 
 impl Unsupported {
@@ -32,12 +41,30 @@ impl Unsupported {
     pub fn api(&self) -> &str {
         &self.api
     }
+
+    /// One line with the API, the nearest line of source that reaches it, and the cause.
+    pub fn summary(&self) -> String {
+        let Self { api, cause, .. } = self;
+        // A package has no symbols, so its calls are put down to the line that calls the package.
+        let source = self.callers.iter().find_map(|caller| caller.source.as_ref());
+        let place = source.or(self.callers.first().map(|caller| &caller.method));
+        match place {
+            Some(place) => format!("{api}, reached from {place}, {cause}"),
+            None => format!("{api} {cause}"),
+        }
+    }
 }
 
 impl fmt::Display for Unsupported {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.api, self.cause)?;
-        self.callers.iter().try_for_each(|caller| write!(f, "\n   called by {caller}"))?;
+        match &self.culprit {
+            Some(culprit) => write!(f, "{} can reach {culprit}, which {}", self.api, self.cause)?,
+            None => write!(f, "{} {}", self.api, self.cause)?,
+        }
+        for CallSite { method, source } in &self.callers {
+            write!(f, "\n   called by {method}")?;
+            source.iter().try_for_each(|source| write!(f, " in {source}"))?;
+        }
         self.callees.iter().try_for_each(|callee| write!(f, "\n   through {callee}"))
     }
 }
@@ -102,12 +129,14 @@ fn finding(world: &World<'_>, graph: &Graph, to_root: &[Node], to_cause: &[Node]
         .filter_map(|(caller, callee)| Some((caller.method()?, graph.edges[caller][callee])));
     let mut names: Vec<_> = to_cause.iter().map(|&node| name(world, node)).collect();
     names.dedup();
-    let (api, last) = (names.remove(0), names.pop());
+    let (api, culprit) = (names.remove(0), names.pop());
     let cause = &graph.causes[&to_cause.last().and_then(|node| node.method()).expect("a cause is a method")];
+    let call_site = |(method, offset)| CallSite { method: world.name(method), source: world.source_line(method, offset) };
     Unsupported {
         api,
-        cause: last.map_or(cause.to_string(), |last| format!("can reach {last}, which {cause}")),
-        callers: sites.map(|(method, offset)| world.name_at(method, offset)).collect(),
+        cause: cause.to_string(),
+        culprit,
+        callers: sites.map(call_site).collect(),
         callees: names,
     }
 }

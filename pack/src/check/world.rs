@@ -202,12 +202,10 @@ impl<'a> World<'a> {
         full_name(self.assembly(assembly), ty.into()).unwrap_or("?".to_owned())
     }
 
-    /// The name, with the file and line of an instruction if the image has symbols for it.
-    pub fn name_at(&self, method: Method, il_offset: u32) -> String {
-        let symbols = self.image.find_section(SectionKind::SYMBOLS, method.0).and_then(|pdb| Symbols::parse(pdb).ok());
-        match symbols.and_then(|symbols| symbols.locate(method.1, il_offset)) {
-            Some(SourceLine { file, line }) => format!("{} in {file}:line {line}", self.name(method)),
-            None => self.name(method),
-        }
+    /// The file and the line of an instruction, if its assembly has symbols.
+    pub fn source_line(&self, method: Method, il_offset: u32) -> Option<String> {
+        let symbols = Symbols::parse(self.image.find_section(SectionKind::SYMBOLS, method.0)?).ok()?;
+        let SourceLine { file, line } = symbols.locate(method.1, il_offset)?;
+        Some(format!("{file}:line {line}"))
     }
 }

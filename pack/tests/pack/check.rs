@@ -10,12 +10,17 @@ fn unsupported_apis(source: &str) -> Vec<String> {
 }
 
 #[test]
-fn a_finding_has_its_cause_and_the_chain_from_the_users_code() {
+fn a_finding_is_one_line_and_its_chain_comes_on_request() {
     let folder = Folder::new();
     folder.write("settings.cs", "Console.Write(Settings.Load());\nstatic class Settings {\n  public static string Load() =>\n    File.ReadAllText(\"x\"); }");
+    let summary =
+        "System.IO.File.ReadAllText, reached from ./settings.cs:line 4, needs the native library libSystem.Native\n";
     let output = folder.cilica(&["check", "settings.cs"]);
+    assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stdout)), (Some(1), summary));
+
+    let output = folder.cilica(&["check", "settings.cs", "--chains"]);
     let report = String::from_utf8(output.stdout).unwrap();
-    let lines: Vec<_> = report.lines().collect();
+    let lines: Vec<_> = report.strip_prefix(summary).expect(&report).trim_start().lines().collect();
     assert_eq!(output.status.code(), Some(1));
     assert!(
         lines[0].starts_with("System.IO.File.ReadAllText ") && lines[0].ends_with("library libSystem.Native"),

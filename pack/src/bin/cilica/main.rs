@@ -51,6 +51,9 @@ enum Job {
         /// Need no entry point, and start from every public method
         #[arg(long)]
         library: bool,
+        /// After the list, print the chain of calls that reaches each API, and on from there to the cause
+        #[arg(long)]
+        chains: bool,
     },
     /// Print the path of Cilica.Devices.dll, for an editor or a build of your own to reference
     Devices,
@@ -85,7 +88,7 @@ fn main() -> ExitCode {
         Job::New { name } => new(&name),
         Job::Pack { program, output, library, precompile } => pack(&toolchain, &program, output, library, &precompile),
         Job::Run(arguments) => run::run(&toolchain, arguments),
-        Job::Check { program, library } => check(&toolchain, &program, library),
+        Job::Check { program, library, chains } => check(&toolchain, &program, library, chains),
         Job::Devices => print_devices(&toolchain),
         Job::Overlay => toolchain.check_overlay().map(|()| ExitCode::SUCCESS).map_err(Failure::from),
     };
@@ -133,12 +136,17 @@ fn pack(
     Ok(ExitCode::SUCCESS)
 }
 
-fn check(toolchain: &Toolchain, program: &Path, library: bool) -> Result<ExitCode, Failure> {
+fn check(toolchain: &Toolchain, program: &Path, library: bool, chains: bool) -> Result<ExitCode, Failure> {
     let image = if library { toolchain.pack_library(program) } else { toolchain.pack(program) }?;
     let findings = toolchain.check(image)?;
-    for finding in &findings {
-        // A reader that has gone, such as `head`, is no failure.
-        let _ = writeln!(io::stdout(), "{finding}\n");
+    let mut report: String = findings.iter().map(|finding| finding.summary() + "\n").collect();
+    if chains {
+        report.extend(findings.iter().map(|finding| format!("\n{finding}\n")));
+    }
+    // A reader that has gone, such as `head`, is no failure.
+    let _ = io::stdout().write_all(report.as_bytes());
+    if !chains && !findings.is_empty() {
+        eprintln!("note: --chains shows the calls that lead to each");
     }
     Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
