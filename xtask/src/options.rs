@@ -33,7 +33,7 @@ pub struct RunOptions {
     /// A rule for the compiler, such as 'MemLimit,*.*,2m~stop'; repeatable
     #[arg(long, value_name = "COMMAND")]
     pub compile_command: Vec<String>,
-    /// A runtime option; repeatable
+    /// An option of the runtime or the kernel; repeatable
     #[arg(short = 'X', value_name = "KEY=VALUE", long_help = runtime_options_help())]
     pub runtime: Vec<String>,
     /// Print logs from this level up: debug, info, warn, error or off
@@ -45,8 +45,9 @@ pub struct RunOptions {
 }
 
 fn runtime_options_help() -> String {
-    let lines = Options::DESCRIPTIONS.iter().map(|(key, values, meaning)| format!("\n{key}: {meaning} ({values})"));
-    "A runtime option; repeatable\n".to_owned() + &lines.collect::<String>()
+    let options = Options::DESCRIPTIONS.iter().chain(KernelOptions::DESCRIPTIONS);
+    let lines = options.map(|(key, values, meaning)| format!("\n{key}: {meaning} ({values})"));
+    "An option of the runtime or the kernel; repeatable\n".to_owned() + &lines.collect::<String>()
 }
 
 impl RunOptions {

@@ -83,3 +83,12 @@ fn every_counter_is_reported() {
         assert!(counters.iter().any(|(found, _)| found == name), "the counter `{name}` has gone");
     }
 }
+
+#[test]
+fn every_kernel_option_is_in_the_help() {
+    let help = Cli::try_parse_from(["xtask", "qemu", "--help"]).err().expect("help ends the parse").to_string();
+    for option in OPTIONS.split_whitespace().filter(|option| cilica_wire::KernelOptions::claims(option)) {
+        let (key, _) = option.split_once('=').expect("an option has a value");
+        assert!(help.contains(&format!("{key}: ")), "`{key}` is not in the help");
+    }
+}

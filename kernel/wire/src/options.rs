@@ -77,6 +77,17 @@ pub struct KernelOptions {
 }
 
 impl KernelOptions {
+    /// Each option's key, values and meaning.
+    pub const DESCRIPTIONS: &[(&str, &str, &str)] = &[
+        ("kernel.on_exit", "wait, halt, reset or semihosting", "What the machine does when its program ends"),
+        ("kernel.cores", "a whole number of at least 1", "Run threads on no more cores than this"),
+        ("kernel.date", "seconds since 1970, in UTC", "The date as the program starts, for a board with no clock"),
+        ("kernel.framed", "true or false", "Speak the serial protocol without waiting for a host to ask"),
+        ("kernel.log", "debug, info, warn, error or off", "Send logs from this level up, once framed"),
+        ("kernel.gdb", "true or false", "Name compiled methods to GDB"),
+        ("kernel.profile", "nanoseconds", "Sample stacks at this interval"),
+    ];
+
     pub fn claims(option: &str) -> bool {
         option.starts_with("kernel.")
     }

@@ -10,6 +10,8 @@ use crate::error::Result;
 use crate::files;
 
 const TESTED_VERSION: &str = "10.0.12";
+/// What conda-forge's package of that version asks for.
+const PACKAGE_GLIBC: &str = "2.28";
 const RUNTIME_PACKAGE: &str = "Microsoft.NETCore.App.Runtime.linux-x64";
 
 /// The class library's files.
@@ -21,10 +23,16 @@ pub fn find_class_library(sdk: &Sdk, policy: Install) -> Result<Vec<PathBuf>> {
     }
     let package = format!("dotnet-runtime={TESTED_VERSION}");
     let command = match copy.conda_command(&["--no-deps", "--platform", "linux-64", &package]) {
-        Some(command) => command,
+        Some(command) => assuming_glibc(command),
         None => nuget_command(sdk, &copy.folder)?,
     };
     copy.install("the .NET 10 class library for linux-x64", policy, command, search)
+}
+
+/// Conda refuses a Linux package on a system without glibc. Only the package's IL is used, so any system will do.
+fn assuming_glibc(mut conda: Command) -> Command {
+    conda.env("CONDA_OVERRIDE_GLIBC", PACKAGE_GLIBC);
+    conda
 }
 
 /// The tested release if the machine has it, and otherwise its newest patch: the overlay's build says if that fits.
@@ -66,4 +74,16 @@ fn nuget_command(sdk: &Sdk, folder: &Path) -> Result<Command> {
     let mut command = sdk.dotnet();
     command.args(["restore", "--disable-build-servers"]).arg(project).arg("--packages").arg(folder);
     Ok(command)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_printed_conda_command_works_without_glibc() {
+        let conda = assuming_glibc(Command::new("conda"));
+        let error = PrivateCopy::named("absent").install("it", Install::Never, conda, || None::<()>).unwrap_err();
+        assert!(error.to_string().ends_with("\n  CONDA_OVERRIDE_GLIBC=2.28 conda"), "{error}");
+    }
 }

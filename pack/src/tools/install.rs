@@ -77,9 +77,12 @@ impl PrivateCopy {
     }
 }
 
-/// The command as a shell would read it.
+/// The command as a shell would read it. Of its variables, only conda's decide whether it works.
 fn show(command: &Command) -> String {
+    let variables = command.get_envs().filter_map(|(name, value)| Some((name.to_str()?, value?.to_str()?)));
+    let for_conda = variables.filter(|(name, _)| name.starts_with("CONDA_"));
+    let assignments: String = for_conda.map(|(name, value)| format!("{name}={} ", shell_words::quote(value))).collect();
     let words: Vec<_> =
         [command.get_program()].into_iter().chain(command.get_args()).map(|word| word.to_string_lossy()).collect();
-    shell_words::join(words)
+    assignments + &shell_words::join(words)
 }

@@ -5,13 +5,16 @@ pub mod apt;
 use crate::kernel::TARGET;
 use crate::options::Board;
 use crate::workspace::{Workspace, lock, output_of, show};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const QEMU: &str = "qemu-system-aarch64";
 const QEMU_BY_HAND: &str = "install QEMU 9 or later, so that `qemu-system-aarch64` is on the PATH: it is \
     `qemu-system-arm` for apt, `qemu-system-aarch64` for dnf and pacman, and `qemu` for Homebrew";
+const NEWER_QEMU: &str = "Debian 13, Ubuntu 24.10, Fedora 41, Homebrew and their later releases have one. On an older \
+    system, such as Ubuntu 24.04, unpack the source from https://www.qemu.org/download/, run \
+    `./configure --target-list=aarch64-softmmu && make` in it, and put its `build` folder first on the PATH";
 
 /// Adds the bare-metal target to the Rust toolchain, if it lacks it.
 pub fn rust_target(workspace: &Workspace) -> Result<()> {
@@ -64,30 +67,46 @@ pub struct Qemu {
 impl Qemu {
     /// The user's own QEMU if it has the board, or else a private copy.
     pub fn find(workspace: &Workspace, board: Board) -> Result<Command> {
-        let suffices = |qemu: &Self| qemu.major_version >= if board == Board::Pi4 { 9 } else { 6 };
+        let suffices = |qemu: &Self| qemu.major_version >= Self::first_version_with(board);
         if let Some(qemu) = workspace.qemu.get().filter(|qemu| suffices(qemu)) {
             return Ok(qemu.command());
         }
-        let folder = cilica_pack::cache_dir().join("qemu");
-        let private = || Self::probe(Some(folder.join("root"))).ok().filter(suffices);
-        let qemu = match Self::probe(None).ok().filter(suffices).or_else(private) {
-            Some(qemu) => qemu,
-            None => {
-                let _lock = lock(&folder)?;
-                if private().is_none() {
-                    let apt = apt::Apt::with_backports(&folder)
-                        .with_context(|| format!("no QEMU was found: {QEMU_BY_HAND}"))?;
-                    apt.unpack_with_dependencies(workspace, "QEMU", "qemu-system-arm")?;
-                }
-                Self::probe(Some(folder.join("root"))).context(QEMU_BY_HAND)?
-            }
+        let qemu = match Self::probe(None) {
+            Ok(own) if suffices(&own) => own,
+            Ok(own) => Self::private_copy(workspace, board)
+                .map_err(|error| anyhow!("{}.\nNo private copy took its place: {error:#}", own.too_old_for(board)))?,
+            Err(_) => Self::private_copy(workspace, board)?,
         };
-        if !suffices(&qemu) {
-            bail!("QEMU {} has no {board} board: {QEMU_BY_HAND}", qemu.major_version);
-        }
+        ensure!(suffices(&qemu), qemu.too_old_for(board));
         let command = qemu.command();
         _ = workspace.qemu.set(qemu);
         Ok(command)
+    }
+
+    fn first_version_with(board: Board) -> u32 {
+        if board == Board::Pi4 { 9 } else { 6 }
+    }
+
+    fn too_old_for(&self, board: Board) -> String {
+        let (found, needed) = (self.major_version, Self::first_version_with(board));
+        format!("QEMU {found} is too old for --board {board}, which needs QEMU {needed} or later. {NEWER_QEMU}")
+    }
+
+    /// Unpacks the newest QEMU that apt has, unless the cache holds one with the board. It may still be too old.
+    fn private_copy(workspace: &Workspace, board: Board) -> Result<Self> {
+        let folder = cilica_pack::cache_dir().join("qemu");
+        let probe = || Self::probe(Some(folder.join("root")));
+        let cached = || probe().ok().filter(|qemu| qemu.major_version >= Self::first_version_with(board));
+        if let Some(qemu) = cached() {
+            return Ok(qemu);
+        }
+        let _lock = lock(&folder)?;
+        if cached().is_none() {
+            let apt = apt::Apt::with_backports(&folder)
+                .with_context(|| format!("no suitable QEMU was found: {QEMU_BY_HAND}"))?;
+            apt.unpack_with_dependencies(workspace, "QEMU", "qemu-system-arm")?;
+        }
+        probe().context(QEMU_BY_HAND)
     }
 
     fn probe(private: Option<PathBuf>) -> Result<Self> {
