@@ -1,13 +1,18 @@
 //! From source files and projects to assemblies, with the stock compilers.
 
 mod csharp;
+mod locate;
 mod project;
 mod source_file;
+mod xml;
 
+use std::fmt;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 pub use csharp::{CSharpCompiler, CompilerServer, Sources};
-pub use project::{build_project, project_in};
+pub use locate::Project;
+pub use project::build_project;
 pub use source_file::{Language, SourceFile};
 
 use crate::cache::{self, Key};
@@ -28,6 +33,40 @@ impl Target {
             Self::Program => "exe",
             Self::Library => "library",
         }
+    }
+}
+
+/// How sources are compiled, as `dotnet build --configuration` means it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BuildConfiguration {
+    /// The IL is not optimized and `DEBUG` is defined, so `Debug.Assert` runs.
+    Debug,
+    #[default]
+    Release,
+}
+
+impl BuildConfiguration {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Debug => "Debug",
+            Self::Release => "Release",
+        }
+    }
+}
+
+impl fmt::Display for BuildConfiguration {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for BuildConfiguration {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let found = [Self::Debug, Self::Release].into_iter().find(|it| it.name().eq_ignore_ascii_case(text));
+        found.ok_or("expected Debug or Release")
     }
 }
 

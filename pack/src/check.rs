@@ -131,14 +131,9 @@ fn finding(world: &World<'_>, graph: &Graph, to_root: &[Node], to_cause: &[Node]
     names.dedup();
     let (api, culprit) = (names.remove(0), names.pop());
     let cause = &graph.causes[&to_cause.last().and_then(|node| node.method()).expect("a cause is a method")];
-    let call_site = |(method, offset)| CallSite { method: world.name(method), source: world.source_line(method, offset) };
-    Unsupported {
-        api,
-        cause: cause.to_string(),
-        culprit,
-        callers: sites.map(call_site).collect(),
-        callees: names,
-    }
+    let call_site =
+        |(method, offset)| CallSite { method: world.name(method), source: world.source_line(method, offset) };
+    Unsupported { api, cause: cause.to_string(), culprit, callers: sites.map(call_site).collect(), callees: names }
 }
 
 /// One finding for each API, sorted by its name.

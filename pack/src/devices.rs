@@ -5,19 +5,10 @@ use std::path::PathBuf;
 use crate::build::{CSharpCompiler, Sources};
 use crate::cache::{self, Key};
 use crate::error::Result;
-use crate::files;
 
 pub const DEVICES: &str = "Cilica.Devices";
 
 pub const SOURCES: Sources<'_> = include!(concat!(env!("OUT_DIR"), "/devices_sources.rs"));
-
-const TARGETS_FILE: &str = "reference.targets";
-/// Has a project for .NET 10 refer to the assembly beside this file.
-const TARGETS: &str = r#"<Project>
-  <ItemGroup Condition="'$(TargetFrameworkVersion)' == 'v10.0'">
-    <Reference Include="$(MSBuildThisFileDirectory)Cilica.Devices.dll" />
-  </ItemGroup>
-</Project>"#;
 
 pub struct Devices {
     folder: PathBuf,
@@ -29,7 +20,6 @@ impl Devices {
         let key = Key::default().with(include_str!("devices.rs")).with(CSharpCompiler::RECIPE);
         let key = SOURCES.iter().fold(key.with(compiler.sdk.identity()), |key, (path, text)| key.with(path).with(text));
         let folder = cache::COMPILED.entry(&key, |folder| {
-            files::write(&folder.join(TARGETS_FILE), TARGETS)?;
             compiler.compile_own_library(DEVICES, SOURCES, compiler.ordinary_environment(folder)?, folder)
         })?;
         Ok(Self { folder, key })
@@ -37,10 +27,5 @@ impl Devices {
 
     pub fn assembly(&self) -> PathBuf {
         self.folder.join(format!("{DEVICES}.dll"))
-    }
-
-    /// An MSBuild file that adds the reference.
-    pub fn targets(&self) -> PathBuf {
-        self.folder.join(TARGETS_FILE)
     }
 }

@@ -30,6 +30,7 @@ mod user;
 
 #[cfg(feature = "aot")]
 pub use aot::Precompile;
+pub use build::BuildConfiguration;
 pub use cache::cache_dir;
 pub use check::Unsupported;
 pub use error::Error;

@@ -10,7 +10,7 @@ use std::thread;
 
 use cilica_metadata::image::ImageError;
 
-use crate::build::{self, CSharpCompiler, CompilerServer, Language, SourceFile, Target};
+use crate::build::{self, BuildConfiguration, CSharpCompiler, CompilerServer, Language, Project, SourceFile, Target};
 use crate::check::{self, Unsupported};
 use crate::configuration::Configuration;
 use crate::devices::{DEVICES, Devices};
@@ -26,11 +26,13 @@ const IMAGE_NAME: &str = "program.img";
 
 /// The .NET SDK, the class library and the overlay, each found or built when it is first needed.
 ///
-/// A *program* is a `.cs`, `.fs` or `.il` file, a project file or its folder, a built `.dll` with the assemblies
-/// that it needs beside it, or a program image. Results are cached by content under [`cache_dir`](crate::cache_dir),
-/// which threads and processes may share. A returned path stays valid for at least an hour: copy what you keep.
+/// A *program* is a `.cs`, `.fs` or `.il` file, a project, a solution or the folder of either, a built `.dll` with
+/// the assemblies that it needs beside it, or a program image. Results are cached by content under
+/// [`cache_dir`](crate::cache_dir), which threads and processes may share. A returned path stays valid for at least an
+/// hour: copy what you keep.
 pub struct Toolchain {
     install: Install,
+    configuration: BuildConfiguration,
     sdk: OnceLock<Result<Sdk>>,
     ilasm: OnceLock<Result<Ilasm>>,
     library: OnceLock<Result<ClassLibrary>>,
@@ -52,12 +54,18 @@ impl Toolchain {
     pub fn new(install: Install) -> Self {
         Self {
             install,
+            configuration: BuildConfiguration::default(),
             sdk: OnceLock::new(),
             ilasm: OnceLock::new(),
             library: OnceLock::new(),
             overlay: OnceLock::new(),
             devices: OnceLock::new(),
         }
+    }
+
+    /// Compiles sources and projects in this configuration, instead of `Release`.
+    pub fn with_configuration(self, configuration: BuildConfiguration) -> Self {
+        Self { configuration, ..self }
     }
 
     /// The path of the program's image. An image is verified, and stands for itself.
@@ -175,6 +183,10 @@ impl Toolchain {
 
     fn pack_as(&self, path: &Path, target: Target, server: Option<&CompilerServer>) -> Result<PathBuf> {
         let is_image = image::is_image(path) || files::extension(path) == "img";
+        let is_built = is_image || path.is_file() && matches!(&*files::extension(path), "dll" | "exe");
+        if is_built && self.configuration != BuildConfiguration::default() {
+            eprintln!("warning: {}: it is built already, so the configuration has no effect", path.display());
+        }
         let program = if is_image {
             let bytes = files::read_input(path)?;
             let image = image::verify(&bytes).in_input(path)?;
@@ -194,29 +206,30 @@ impl Toolchain {
 
     fn build(&self, path: &Path, target: Target, server: Option<&CompilerServer>) -> Result<Built> {
         let unlocked = |assembly| Built { assembly, _lock: None };
-        let project = |project: &Path| {
-            build::build_project(self.sdk()?, self.devices()?, project)
+        let project = |project: Project| {
+            build::build_project(self.sdk()?, self.devices()?, &project, self.configuration)
                 .map(|(assembly, lock)| Built { assembly, _lock: Some(lock) })
         };
         if path.metadata().in_input(path)?.is_dir() {
-            return project(&build::project_in(path)?);
+            return project(Project::in_folder(path)?);
         }
         let language = match &*files::extension(path) {
             "dll" | "exe" => return Ok(unlocked(path.to_owned())),
-            "csproj" | "fsproj" | "vbproj" => return project(path),
-            "cs" if SourceFile::read(path)?.has_project_directives() => return project(path),
+            "csproj" | "fsproj" | "vbproj" => return project(Project::at(path)),
+            "sln" | "slnx" => return project(Project::in_solution(path)?),
+            "cs" if SourceFile::read(path)?.has_project_directives() => return project(Project::at(path)),
             "cs" => Language::CSharp(self.compiler(server)?),
             "fs" => Language::FSharp(self.sdk()?),
             "il" => Language::Il(once(&self.ilasm, || Ilasm::find(self.install))?),
             _ if image::is_image(path) => return Err(Error::refused(path, "stock .NET cannot run a program image")),
             _ => {
-                let kinds = "a .cs, .fs or .il file, a project or its folder, a .dll or a program image";
+                let kinds = "a .cs, .fs or .il file, a project, a solution or its folder, a .dll or a program image";
                 return Err(Error::refused(path, format!("not a program: expected {kinds}")));
             }
         };
         let source = SourceFile::read(path)?;
         let devices = source.mentions_devices().then(|| self.devices()).transpose()?;
-        source.compile(language, target, devices).map(unlocked)
+        source.compile(language, target, self.configuration, devices).map(unlocked)
     }
 
     fn image_of(&self, program: &UserProgram) -> Result<PathBuf> {

@@ -75,7 +75,13 @@ pub fn refusal(message: impl Display) -> anyhow::Error {
 }
 
 fn run(cli: Cli) -> Result<i32> {
-    let workspace = Workspace::new(!cli.no_install);
+    let mut workspace = Workspace::new(!cli.no_install);
+    if let Job::Qemu(qemu::Arguments { build, .. })
+    | Job::Flash(flash::Arguments { build, .. })
+    | Job::Deploy(deploy::Arguments { build, .. }) = &cli.job
+    {
+        workspace.dotnet = workspace.dotnet.with_configuration(build.configuration);
+    }
     match cli.job {
         Job::Qemu(arguments) => qemu::run(&workspace, arguments),
         Job::Test(arguments) => test::run(&workspace, arguments),

@@ -3,6 +3,7 @@
 use crate::refusal;
 use anyhow::Result;
 use cilica_base::{Options, parse_size};
+use cilica_pack::BuildConfiguration;
 use cilica_wire::command_line::CommandLine;
 use cilica_wire::{KernelOptions, LogLevel};
 use clap::{Args, ValueEnum};
@@ -42,6 +43,13 @@ pub struct RunOptions {
     /// The program's arguments
     #[arg(last = true, value_name = "ARGS")]
     pub arguments: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct BuildOptions {
+    /// Compile the program as Debug or Release
+    #[arg(short, long, value_name = "NAME", default_value_t)]
+    pub configuration: BuildConfiguration,
 }
 
 fn runtime_options_help() -> String {

@@ -1,13 +1,24 @@
-//! Projects, built by MSBuild, which alone knows their inputs. Nothing is written into the user's folders.
+//! Projects, built by MSBuild unless nothing that the last build read has changed. Nothing is written into the user's
+//! folders.
 
-use std::fs::File;
+mod input;
+mod log;
+mod record;
+mod scan;
+
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::SystemTime;
 
+use record::{Record, State};
+
+use super::{BuildConfiguration, CSharpCompiler, Project};
 use crate::cache::{self, Key};
 use crate::devices::Devices;
 use crate::error::{About, Error, Result};
 use crate::files;
-use crate::tools::{self, Outcome, Sdk};
+use crate::tools::{self, Sdk};
 
 /// Whatever the project says, its output is portable IL with its packages beside it, and needs no download.
 const PROPERTIES: [&str; 7] = [
@@ -23,51 +34,104 @@ const PROPERTIES: [&str; 7] = [
 /// NuGet's codes for a package that no source has, or not in the version that was asked for.
 const MISSING_PACKAGE: [&str; 5] = ["NU1100", "NU1101", "NU1102", "NU1103", "NU1603"];
 
+/// The code that decides what a record holds and means.
+const RECIPE: [&str; 5] = [
+    include_str!("project.rs"),
+    include_str!("project/input.rs"),
+    include_str!("project/log.rs"),
+    include_str!("project/record.rs"),
+    include_str!("project/scan.rs"),
+];
+
+const TARGETS: &str = "cilica.targets";
+const LOGGER: &str = "InputLogger";
+
 /// MSBuild would split the value at a comma or a semicolon.
 fn path_property(name: &str, path: &Path) -> String {
     format!("-p:{name}={}", path.to_string_lossy().replace('%', "%25").replace(',', "%2C").replace(';', "%3B"))
 }
 
-fn projects_in(folder: &Path) -> Vec<PathBuf> {
-    let is_project = |path: &PathBuf| matches!(&*files::extension(path), "csproj" | "fsproj" | "vbproj");
-    files::list(folder).into_iter().filter(is_project).collect()
+/// What MSBuild tells a project that it builds as part of a solution.
+fn solution_properties(solution: &Path) -> [String; 5] {
+    let name = solution.file_name().unwrap_or_default();
+    [
+        path_property("SolutionPath", solution),
+        path_property("SolutionDir", &solution.with_file_name("")),
+        path_property("SolutionFileName", name.as_ref()),
+        path_property("SolutionName", files::stem(solution).as_ref()),
+        format!("-p:SolutionExt=.{}", files::extension(solution)),
+    ]
 }
 
-/// The project in `folder`, or else the one program among the projects of its subfolders.
-pub fn project_in(folder: &Path) -> Result<PathBuf> {
-    let mut projects = projects_in(folder);
-    if projects.is_empty() {
-        projects = files::list(folder).iter().flat_map(|subfolder| projects_in(subfolder)).collect();
-    }
-    let is_program = |project: &&PathBuf| {
-        std::fs::read_to_string(project).is_ok_and(|text| text.to_lowercase().contains("<outputtype>exe<"))
-    };
-    let programs: Vec<_> = projects.iter().filter(is_program).cloned().collect();
-    match (&projects[..], &programs[..]) {
-        ([], _) => Err(Error::refused(folder, "the folder holds no .csproj, .fsproj or .vbproj file")),
-        ([project], _) | (_, [project]) => Ok(project.clone()),
-        _ => {
-            let names: Vec<_> = projects.iter().map(|project| project.display().to_string()).collect();
-            Err(Error::refused(folder, format!("the folder holds several projects; name one: {}", names.join(", "))))
-        }
-    }
+/// The folder of the targets and the logger that we add to each build.
+fn extensions(sdk: &Sdk) -> Result<PathBuf> {
+    let (targets, logger) =
+        (include_str!("../../msbuild/cilica.targets"), include_str!("../../msbuild/InputLogger.cs"));
+    let key = [targets, logger, CSharpCompiler::RECIPE, &sdk.identity()].into_iter().fold(Key::default(), Key::with);
+    cache::COMPILED.entry(&key, |folder| {
+        files::write(&folder.join(TARGETS), targets)?;
+        let references =
+            sdk.reference_assemblies().into_iter().chain([sdk.folder.join("Microsoft.Build.Framework.dll")]);
+        let arguments = references.map(|path| format!("-r:\"{}\"", path.display())).collect();
+        CSharpCompiler { sdk, server: None }.compile_own_library(LOGGER, &[("logger.cs", logger)], arguments, folder)
+    })
 }
 
 /// Returns the project's assembly, and a lock that keeps other builds from changing it.
-pub fn build_project(sdk: &Sdk, devices: &Devices, project: &Path) -> Result<(PathBuf, File)> {
-    let absolute = project.canonicalize().in_input(project)?;
-    let key = Key::default().with(absolute.as_os_str().as_encoded_bytes()).with(sdk.identity());
+pub fn build_project(
+    sdk: &Sdk,
+    devices: &Devices,
+    project: &Project,
+    configuration: BuildConfiguration,
+) -> Result<(PathBuf, File)> {
+    let file = project.file.canonicalize().in_input(&project.file)?;
+    let solution = project.solution.as_ref().map(|path| path.canonicalize().in_input(path)).transpose()?;
+    let key = Key::default().with(format!("{file:?} {solution:?} {configuration}")).with(sdk.identity());
     let (artifacts, lock) = cache::PROJECTS.reserve(&key)?;
+    let (extensions, input_log) = (extensions(sdk)?, artifacts.join("inputs.log"));
+    // A lone file is built from a project that exists only in memory, so there is nothing to record.
+    let is_recorded = files::extension(&file) != "cs";
+
+    let command = || {
+        let mut command = sdk.dotnet();
+        command.current_dir(file.parent().expect("a file is in a folder")).arg("build").arg(&file);
+        command.args(["-c", configuration.name(), "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
+        command.arg(path_property("CustomAfterMicrosoftCommonTargets", &extensions.join(TARGETS)));
+        command.arg(path_property("CilicaDevicesAssembly", &devices.assembly()));
+        command.arg(path_property("ArtifactsPath", &artifacts)).args(PROPERTIES);
+        command.args(solution.iter().flat_map(|solution| solution_properties(solution)));
+        if is_recorded {
+            command.arg(format!("-distributedLogger:{LOGGER},\"{}.dll\"", extensions.join(LOGGER).display()));
+            command.env("MSBUILDLOGIMPORTS", "1").env("CILICA_INPUT_LOG", &input_log);
+        }
+        command
+    };
+    if !is_recorded {
+        return Ok((run_msbuild(command, &project.file, &artifacts)?, lock));
+    }
+
+    // `dotnet` chooses among the installed SDKs for itself.
+    let installed = files::list(&sdk.folder.with_file_name(""));
+    let recipe = RECIPE.into_iter().fold(Key::default(), Key::with).with(format!("{:?} {installed:?}", command()));
+    let record = Record::in_folder(&artifacts, &recipe);
+    match record.state() {
+        State::UpToDate(assembly) => return Ok((assembly, lock)),
+        State::NeedsBuild => {}
+        State::NeedsCleanBuild if artifacts.exists() => fs::remove_dir_all(&artifacts).at(&artifacts)?,
+        State::NeedsCleanBuild => {}
+    }
+    let started = SystemTime::now();
+    let assembly = run_msbuild(command, &project.file, &artifacts)?;
+    let inputs =
+        log::read(&input_log, &log::Folders { sdk: &sdk.folder, extensions: &extensions, artifacts: &artifacts })?;
+    record.write(&inputs, &assembly, started)?;
+    Ok((assembly, lock))
+}
+
+fn run_msbuild(command: impl Fn() -> Command, project: &Path, artifacts: &Path) -> Result<PathBuf> {
     let no_packages = artifacts.join("empty-feed");
     files::create_folder(&no_packages)?;
-    let build = |options: &[&str]| -> Result<Outcome> {
-        let mut command = sdk.dotnet();
-        command.current_dir(absolute.parent().expect("a file is in a folder")).arg("build").arg(&absolute);
-        command.args(["-c", "Release", "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
-        command.arg(path_property("CustomAfterMicrosoftCommonTargets", &devices.targets()));
-        command.arg(path_property("CilicaDevicesAssembly", &devices.assembly()));
-        tools::run(command.arg(path_property("ArtifactsPath", &artifacts)).args(PROPERTIES).args(options))
-    };
+    let build = |options: &[&str]| tools::run(command().args(options));
 
     // The user's feeds may be out of reach, so they are asked only for what the machine does not have.
     let offline = path_property("RestoreSources", &no_packages);
@@ -83,7 +147,7 @@ pub fn build_project(sdk: &Sdk, devices: &Devices, project: &Path) -> Result<(Pa
         outcome = build(&options)?;
     }
     match outcome.output.lines().last().map(PathBuf::from) {
-        Some(assembly) if outcome.succeeded && assembly.is_file() => Ok((assembly, lock)),
+        Some(assembly) if outcome.succeeded && assembly.is_file() => Ok(assembly),
         _ => Err(Error::refused(project, format!("does not build:\n{}", outcome.log))),
     }
 }

@@ -5,16 +5,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CSharpCompiler, Target};
+use super::{BuildConfiguration, CSharpCompiler, Target};
 use crate::cache::{self, Key};
 use crate::devices::Devices;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::tools::{self, Ilasm, Outcome, Sdk};
 
-const SYMBOLS: [&str; 11] = [
+const SYMBOLS: [&str; 10] = [
     "TRACE",
-    "RELEASE",
     "NET",
     "NETCOREAPP",
     "NET10_0",
@@ -64,7 +63,13 @@ impl<'a> SourceFile<'a> {
     }
 
     /// Returns the assembly, which has what it needs beside it.
-    pub fn compile(&self, language: Language<'_>, target: Target, devices: Option<&Devices>) -> Result<PathBuf> {
+    pub fn compile(
+        &self,
+        language: Language<'_>,
+        target: Target,
+        configuration: BuildConfiguration,
+        devices: Option<&Devices>,
+    ) -> Result<PathBuf> {
         let source = format!("{}.{}", self.name, files::extension(self.path));
         let output = format!("{}.dll", self.name);
         let compiler = match language {
@@ -74,7 +79,7 @@ impl<'a> SourceFile<'a> {
         let devices_key = devices.map(|devices| devices.key.name()).unwrap_or_default();
         let recipe =
             [include_str!("source_file.rs"), CSharpCompiler::RECIPE, &compiler, &devices_key, &source, target.option()];
-        let key = recipe.into_iter().fold(Key::default(), Key::with).with(&self.bytes);
+        let key = recipe.into_iter().fold(Key::default(), Key::with).with(configuration.name()).with(&self.bytes);
         let entry = cache::COMPILED.entry(&key, |folder| {
             files::write(&folder.join(&source), &self.bytes)?;
             let mut libraries = Vec::from_iter(devices.map(Devices::assembly));
@@ -83,7 +88,7 @@ impl<'a> SourceFile<'a> {
             }
             let beside =
                 libraries.iter().map(|library| files::copy_into(folder, library)).collect::<Result<Vec<_>>>()?;
-            let job = Job { folder, target, source: &source, output: &output, beside: &beside };
+            let job = Job { folder, target, configuration, source: &source, output: &output, beside: &beside };
             let outcome = match language {
                 Language::CSharp(compiler) => self.run_csc(compiler, job),
                 Language::FSharp(sdk) => run_fsc(sdk, job),
@@ -109,13 +114,11 @@ impl<'a> SourceFile<'a> {
         String::from_utf8_lossy(&self.bytes).replace('\0', "").contains(name)
     }
 
-    fn run_csc(
-        &self,
-        csc: CSharpCompiler<'_>,
-        Job { folder, target, source, output, beside }: Job<'_>,
-    ) -> Result<Outcome> {
+    fn run_csc(&self, csc: CSharpCompiler<'_>, job: Job<'_>) -> Result<Outcome> {
+        let Job { folder, target, source, output, beside, .. } = job;
         let mut arguments = csc.ordinary_environment(folder)?;
-        arguments.push(format!("-target:{} -out:{output} {source} -define:{}", target.option(), SYMBOLS.join(";")));
+        arguments.push(format!("-target:{} -out:{output} {source}", target.option()));
+        arguments.push(format!("-optimize{} -define:{}", job.optimization_sign(), job.symbols().join(";")));
         arguments.push("-debug:portable -nullable:annotations -features:FileBasedProgram".to_owned());
         arguments.extend(beside.iter().map(|name| format!("-r:{name}")));
         for generator in GENERATORS.iter().filter(|(attribute, _)| self.mentions(attribute)).flat_map(|entry| entry.1) {
@@ -131,18 +134,32 @@ impl<'a> SourceFile<'a> {
 struct Job<'a> {
     folder: &'a Path,
     target: Target,
+    configuration: BuildConfiguration,
     source: &'a str,
     output: &'a str,
     /// The assemblies to reference, apart from the class library.
     beside: &'a [String],
 }
 
-fn run_fsc(sdk: &Sdk, Job { folder, target, source, output, beside }: Job<'_>) -> Result<Outcome> {
+impl Job<'_> {
+    fn symbols(&self) -> Vec<String> {
+        SYMBOLS.map(str::to_owned).into_iter().chain([self.configuration.name().to_uppercase()]).collect()
+    }
+
+    /// What turns a compiler's switch on in a release build, and off otherwise.
+    fn optimization_sign(&self) -> char {
+        if self.configuration == BuildConfiguration::Release { '+' } else { '-' }
+    }
+}
+
+fn run_fsc(sdk: &Sdk, job: Job<'_>) -> Result<Outcome> {
+    let Job { folder, target, source, output, beside, .. } = job;
     let mut command = sdk.tool("FSharp/fsc.dll");
     command.args(["--nologo", "--noframework", "--targetprofile:netcore", "--nowin32manifest", "--nocopyfsharpcore"]);
-    command.args(["--optimize+", "--tailcalls+", "--deterministic+", "--debug:portable", "--utf8output"]);
+    command.args(["--optimize", "--tailcalls"].map(|switch| format!("{switch}{}", job.optimization_sign())));
+    command.args(["--deterministic+", "--debug:portable", "--utf8output"]);
     command.arg("--pathmap:.=.");
-    command.args(SYMBOLS.map(|symbol| format!("--define:{symbol}")));
+    command.args(job.symbols().iter().map(|symbol| format!("--define:{symbol}")));
     command.args(sdk.reference_assemblies().iter().map(|path| format!("-r:{}", path.display())));
     command.args(beside.iter().map(|name| format!("-r:{name}")));
     command.args([format!("--target:{}", target.option()), format!("--out:{output}")]);

@@ -4,7 +4,7 @@ use cilica_metadata::image::{Image, SectionKind};
 
 use crate::support::*;
 
-fn project(kind: &str, properties: &str, items: &str) -> String {
+pub fn project(kind: &str, properties: &str, items: &str) -> String {
     let framework =
         if properties.contains("TargetFrameworks") { "" } else { "<TargetFramework>net10.0</TargetFramework>" };
     format!(

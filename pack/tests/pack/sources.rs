@@ -98,3 +98,12 @@ fn symbols_give_the_file_and_line_of_each_statement() {
     assert_eq!(lines, ["./lines.cs:1", "./lines.cs:3", "./lines.cs:4", "./lines.cs:3", "./other/generated.cs:70"]);
     assert!(symbols.locate(MethodDef(99), 0).is_none());
 }
+
+#[test]
+fn the_debug_configuration_defines_debug() {
+    let folder = Folder::new();
+    folder.write("app.cs", "#if DEBUG\nConsole.Write(1);\n#endif\n#if RELEASE\nConsole.Write(2);\n#endif\n");
+    assert_eq!(succeeded(folder.cilica(&["run", "app.cs", "--configuration", "debug"])), "1");
+    assert_eq!(succeeded(folder.cilica(&["run", "app.cs"])), "2");
+    assert_fails(folder.cilica(&["run", "app.cs", "-c", "Fast"]), 2, &["Fast", "Debug or Release"]);
+}

@@ -6,7 +6,7 @@ mod transfer;
 use crate::console::{Console, StatsFile};
 use crate::kernel::{self, Kernel};
 use crate::link::{Link, Waited};
-use crate::options::{self, Board, RunOptions};
+use crate::options::{self, Board, BuildOptions, RunOptions};
 use crate::refusal;
 use crate::workspace::{At, Workspace};
 use anyhow::{Context, Result, bail};
@@ -21,8 +21,10 @@ const CLOSED: &str = "the serial port closed";
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A .cs, .fs or .il file, a project or its folder, a .dll or a program image
+    /// A .cs, .fs or .il file, a project, a solution or its folder, a .dll or a program image
     program: PathBuf,
+    #[command(flatten)]
+    pub build: BuildOptions,
     #[command(flatten)]
     session: Session,
     #[command(flatten)]
@@ -54,7 +56,7 @@ struct Session {
     stats: Option<PathBuf>,
 }
 
-pub fn run(workspace: &Workspace, Arguments { program, session, options }: Arguments) -> Result<i32> {
+pub fn run(workspace: &Workspace, Arguments { program, session, options, .. }: Arguments) -> Result<i32> {
     let mut line = options.command_line()?;
     if options.cores.is_some() || line.options.iter().any(|option| cilica_wire::KernelOptions::claims(option)) {
         return Err(refusal("the kernel takes --cores and its other options only as it boots: give them to `flash`"));

@@ -6,7 +6,7 @@ mod firmware;
 mod folder;
 
 use crate::kernel::{self, Kernel};
-use crate::options::{Board, RunOptions};
+use crate::options::{Board, BuildOptions, RunOptions};
 use crate::refusal;
 use crate::workspace::{At, Workspace, replace};
 use anyhow::Result;
@@ -27,8 +27,10 @@ type BootFile = (&'static str, Vec<u8>);
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A .cs, .fs or .il file, a project or its folder, a .dll or a program image [default: the tour]
+    /// A .cs, .fs or .il file, a project, a solution or its folder, a .dll or a program image [default: the tour]
     program: Option<PathBuf>,
+    #[command(flatten)]
+    pub build: BuildOptions,
     #[command(flatten)]
     destination: Destination,
     /// Erase the device without asking

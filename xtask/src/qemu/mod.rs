@@ -5,7 +5,7 @@ mod machine;
 
 use crate::console::{Console, StatsFile};
 use crate::kernel::{self, Kernel};
-use crate::options::{self, RunOptions};
+use crate::options::{self, BuildOptions, RunOptions};
 use crate::workspace::{At, Workspace};
 use anyhow::Result;
 use clap::{Args, Parser};
@@ -20,8 +20,10 @@ pub use machine::Machine;
 
 #[derive(Args)]
 pub struct Arguments {
-    /// A .cs, .fs or .il file, a project or its folder, a .dll or a program image [default: the tour]
+    /// A .cs, .fs or .il file, a project, a solution or its folder, a .dll or a program image [default: the tour]
     program: Option<PathBuf>,
+    #[command(flatten)]
+    pub build: BuildOptions,
     #[command(flatten)]
     run: Run,
     /// Write the counters to a file, as JSON
@@ -58,7 +60,7 @@ pub struct Outcome {
     pub counters: BTreeMap<String, u64>,
 }
 
-pub fn run(workspace: &Workspace, Arguments { program, mut run, stats, profile }: Arguments) -> Result<i32> {
+pub fn run(workspace: &Workspace, Arguments { program, mut run, stats, profile, .. }: Arguments) -> Result<i32> {
     if profile.is_some() {
         // Primes, so that samples do not fall in step with a loop.
         run.options

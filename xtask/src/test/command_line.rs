@@ -39,6 +39,7 @@ pub fn tests() -> Vec<Test> {
     let mut tests = vec![
         Test::new("qemu/tour", tour),
         Test::new("qemu/source-file", source_file),
+        Test::new("qemu/debug-configuration", debug_configuration),
         Test::new("qemu/il-file", il_file),
         Test::new("qemu/project-and-its-assemblies", project),
         Test::new("qemu/image", image),
@@ -85,6 +86,14 @@ fn source_file(context: &Context) -> Result<()> {
     let command = xtask(context, "qemu {} --el2 -- 'two words' '' --mode", &[&path])?;
     let outcome = Process::start(command, "één\r\ntwo")?.finish()?;
     outcome.expect_stdout("two words||--mode\nÉÉN\nTWO\n")?.expect_stderr("end of input\n")?.expect_status(3).map(drop)
+}
+
+fn debug_configuration(context: &Context) -> Result<()> {
+    let folder = tempdir()?;
+    let path = folder.path().join("asserts.cs");
+    fs::write(&path, "System.Diagnostics.Debug.Assert(args.Length > 0, \"no arguments\");")?;
+    let outcome = run(context, "qemu {} --configuration Debug", &[&path])?;
+    outcome.expect_stderr("Assertion failed.\nno arguments")?.expect_status(134).map(drop)
 }
 
 fn il_file(context: &Context) -> Result<()> {

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{fs, io};
 
-use cilica_pack::{Install, Toolchain};
+use cilica_pack::{BuildConfiguration, Install, Toolchain};
 use clap::{Parser, Subcommand};
 
 /// Packs .NET programs into images for the Cilica runtime.
 ///
-/// A PROGRAM is a .cs, .fs or .il file, a project file or its folder, a built .dll, or a program image.
+/// A PROGRAM is a .cs, .fs or .il file, a project, a solution or its folder, a built .dll, or a program image.
 #[derive(Parser)]
 #[command(name = "cilica", version)]
 struct Arguments {
@@ -22,6 +22,9 @@ struct Arguments {
     /// Print the command that would install a missing tool, and stop
     #[arg(long, global = true)]
     no_install: bool,
+    /// Compile the program as Debug or Release
+    #[arg(short, long, global = true, value_name = "NAME", default_value_t)]
+    configuration: BuildConfiguration,
 }
 
 #[derive(Subcommand)]
@@ -82,8 +85,9 @@ impl From<cilica_pack::Error> for Failure {
 }
 
 fn main() -> ExitCode {
-    let Arguments { job, no_install } = Arguments::parse();
-    let toolchain = Toolchain::new(if no_install { Install::Never } else { Install::Allowed });
+    let Arguments { job, no_install, configuration } = Arguments::parse();
+    let install = if no_install { Install::Never } else { Install::Allowed };
+    let toolchain = Toolchain::new(install).with_configuration(configuration);
     let outcome = match job {
         Job::New { name } => new(&name),
         Job::Pack { program, output, library, precompile } => pack(&toolchain, &program, output, library, &precompile),
