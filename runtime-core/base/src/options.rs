@@ -259,17 +259,14 @@ options! {
     mode "mode": Mode = Mode::Tiered, "Which tiers run the program";
     seed "seed": u32 = 1, "The seed of the stress settings";
 
-    gc_heap_limit "gc.heap_limit": Option<usize> = None, "The most memory that the managed heap may hold",
-        in 32 << 10.. => "a size of at least 32k";
+    gc_heap_limit "gc.heap_limit": Option<usize> = None, "The most memory that the managed heap may hold";
     gc_generational "gc.generational": bool = true, "Collect young objects on their own, with the write barrier's help";
     gc_stress "gc.stress": bool = false, "Collect at seeded allocations, poison freed memory and verify the heap";
 
-    types_limit "types.limit": Option<usize> = None, "The most memory for loaded types, lowered methods and plug-ins",
-        in 4 << 10.. => "a size of at least 4k";
+    types_limit "types.limit": Option<usize> = None, "The most memory for loaded types, lowered methods and plug-ins";
 
     threads_limit "threads.limit": Option<u32> = None, "The most threads that the runtime may start and have running";
-    threads_stack_limit "threads.stack_limit": Option<usize> = None, "The most stack that one thread's managed frames may take",
-        in 1.. => "a size of at least 1, such as 64k or 2m";
+    threads_stack_limit "threads.stack_limit": Option<usize> = None, "The most stack that one thread's managed frames may take";
     threads_stack_size "threads.stack_size": Option<usize> = None, "The stack of a new thread that asks for no size";
 
     supers_cache "supers.cache": CachePolicy = CachePolicy::Throttled, "When a class's secondary-super cache is written";
@@ -330,9 +327,6 @@ mod tests {
             ("deopt.shared_entries", "4096", "4097", "from 0 to 4096"),
             ("deopt.shared_entries", "0", "-1", "from 0 to 4096"),
             ("jit.call_threshold", "4294967295", "4294967296", "from 0 to 4294967295"),
-            ("gc.heap_limit", "32k", "32767", "at least 32k"),
-            ("types.limit", "4k", "4095", "at least 4k"),
-            ("threads.stack_limit", "1", "0", "at least 1"),
         ] {
             assert_eq!(Options::default().set(&std::format!("{key}={inside}")), Ok(()));
             let text = std::format!("{key}={outside}");
