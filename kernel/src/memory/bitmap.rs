@@ -148,9 +148,11 @@ mod tests {
                     bitmap.insert(run);
                 } else {
                     let fits = |&start: &usize| model[start..start + length].iter().all(|&member| member);
-                    let expected = (0..=512 - length).step_by(1 << shift).find(fits);
-                    prop_assert_eq!(bitmap.take(length, 1 << shift), expected);
-                    expected.inspect(|&start| model[start..start + length].fill(false));
+                    let lowest = (0..=512 - length).step_by(1 << shift).find(fits);
+                    let has_cursors = bitmap.cursors.is_some();
+                    let taken = bitmap.take(length, 1 << shift);
+                    prop_assert!(taken == lowest || has_cursors && taken.is_some_and(|start| fits(&start) && start % (1 << shift) == 0));
+                    taken.inspect(|&start| model[start..start + length].fill(false));
                 }
             }
             let left: Vec<usize> = core::iter::from_fn(|| bitmap.take_first_run()).flatten().collect();

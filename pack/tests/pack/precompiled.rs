@@ -60,6 +60,6 @@ fn lowering_changes_only_with_the_fingerprint() {
         }
     }
     let found = (cilica_aot::FINGERPRINT, cilica_base::hash_bytes(&shape));
-    let recorded = (1569870174, 3684696307);
+    let recorded = (3892105048, 3684696307);
     assert_eq!(found, recorded, "if only the second differs, raise `REVISION` in cilica-aot; then record both here");
 }

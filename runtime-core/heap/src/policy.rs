@@ -3,6 +3,7 @@
 use crate::Collection;
 use crate::space::{BLOCK_SIZE, Space};
 use cilica_base::Options;
+use core::ops::RangeInclusive;
 
 const KIB: usize = 1024;
 const MIB: usize = 1024 * KIB;
@@ -11,10 +12,9 @@ const MIB: usize = 1024 * KIB;
 const LEAST_GROWTH: usize = 4 * MIB;
 /// The size of a Cortex-A72's second-level cache on the Raspberry Pi 4.
 const LEAST_NURSERY: usize = MIB;
-/// Kept back from the limit, for creating and handling an `OutOfMemoryException`.
-const RESERVE: usize = 256 * KIB;
-/// Kept back beyond that, for the allocations that are [`Need::Essential`].
-const ESSENTIAL_RESERVE: usize = 256 * KIB;
+/// Kept back from the limit. The first half is for creating and handling an `OutOfMemoryException`, and the second for
+/// the allocations that are [`Need::Essential`].
+const RESERVE: RangeInclusive<usize> = 256 * KIB..=512 * KIB;
 /// The most of the host's memory that the heap leaves for types and code.
 const LARGEST_MARGIN: usize = 4 * MIB;
 
@@ -81,11 +81,11 @@ impl Policy {
     }
 
     fn reserve(&self) -> usize {
-        RESERVE.min(self.config.limit / 8)
+        (self.config.limit / 32).clamp(*RESERVE.start(), *RESERVE.end()).min(self.config.limit / 8)
     }
 
     fn essential_reserve(&self) -> usize {
-        ESSENTIAL_RESERVE.min(self.config.limit / 16 / BLOCK_SIZE * BLOCK_SIZE)
+        self.reserve() / 2 / BLOCK_SIZE * BLOCK_SIZE
     }
 
     /// The most that the heap may hold now.
@@ -93,14 +93,14 @@ impl Policy {
         let (reserve, margin) = match need {
             Need::Essential => (0, 0),
             Need::Ordinary if self.reserve_open => (self.essential_reserve(), self.config.margin() / 2),
-            Need::Ordinary => (self.essential_reserve() + self.reserve(), self.config.margin()),
+            Need::Ordinary => (self.reserve(), self.config.margin()),
         };
         (self.config.limit - reserve).min(space.reach().saturating_sub(margin))
     }
 
-    /// Whether the heap is within the exception's reserve of its ordinary ceiling.
+    /// Whether the heap is within a reserve's size of its ordinary ceiling.
     fn is_nearly_full(&self, space: &Space<'_>) -> bool {
-        let ceiling = self.config.limit - self.essential_reserve() - self.reserve();
+        let ceiling = self.config.limit - self.reserve();
         space.occupied_bytes() + self.reserve() > ceiling.min(space.reach().saturating_sub(self.config.margin()))
     }
 

@@ -165,7 +165,9 @@ impl Model<'_, '_> {
         live.extend(&self.due);
         self.close(&mut live, true);
         self.clear_dead(&live, &[WeakLong, Dependent]);
-        live.extend(stack.iter().filter_map(|&word| self.covering(word - 1)));
+        let is_plain =
+            |object: &Object| object.shape().references.is_empty() && object.shape().element_references.is_empty();
+        live.extend(stack.iter().filter_map(|&word| self.covering(word - 1)).filter(is_plain));
         self.close(&mut live, false);
 
         self.nodes.retain(|object, _| live.contains(object));
