@@ -68,6 +68,21 @@ fn a_truncated_dll_is_refused() {
 }
 
 #[test]
+fn a_thread_of_the_hosts_own_recurses_as_deep_as_its_stack_allows() {
+    let recurse = || {
+        let (platform, options) = (HostPlatform::default(), Options::default());
+        let rig = Rig { platform: &platform, options: &options, guest: &GUEST, plug_in: &[], is_thorough: false };
+        rig.with_context(&[], |context| {
+            let recurse = context.function::<i32, i32>("Guest.Memory::Recurse").unwrap();
+            assert_eq!(recurse.call(context, DEPTH).unwrap(), DEPTH);
+        });
+    };
+    // Without optimization, an interpreted call takes many kilobytes.
+    const DEPTH: i32 = 2000;
+    std::thread::Builder::new().stack_size(64 << 20).spawn(recurse).unwrap().join().unwrap();
+}
+
+#[test]
 fn il_jumps_to_a_host_function() {
     let (platform, image) = (HostPlatform::default(), pack("jump.il"));
     checks::jumps(&Rig {
