@@ -12,6 +12,12 @@ use cilica_base::{Arena, Fallible, Vec};
 pub struct Registers<'a>(pub &'a [u64]);
 
 impl<'a> Registers<'a> {
+    /// The length of a set of `code`'s registers.
+    #[inline]
+    pub fn words(code: &Code) -> usize {
+        code.registers.len().div_ceil(64)
+    }
+
     #[inline]
     pub fn contains(self, register: Reg) -> bool {
         self.0[usize::from(register.0 / 64)] >> (register.0 % 64) & 1 != 0
@@ -28,6 +34,7 @@ impl<'a> Registers<'a> {
     }
 
     /// In ascending order.
+    #[inline]
     pub fn iter(self) -> impl Iterator<Item = Reg> + use<'a> {
         self.0.iter().enumerate().filter(|&(_, &word)| word != 0).flat_map(|(index, &word)| {
             core::iter::successors(Some(word), |&rest| Some(rest & rest.wrapping_sub(1)))
@@ -41,19 +48,14 @@ impl<'a> Registers<'a> {
 pub struct Liveness<'a> {
     /// Where each block starts, ascending. Operations that can throw do not end one.
     pub block_starts: &'a [Label],
-    /// The registers live at each block's start, [`Liveness::words`] words each.
+    /// The registers live at each block's start, [`Registers::words`] words each.
     pub sets: &'a [u64],
 }
 
 impl<'a> Liveness<'a> {
-    /// The length of a set of `code`'s registers.
-    pub fn words(code: &Code) -> usize {
-        code.registers.len().div_ceil(64)
-    }
-
     pub fn compute(code: &Code, arena: &'a Arena<'a>) -> Fallible<Self> {
         let block_starts = block_starts(code, arena)?;
-        let words = Self::words(code);
+        let words = Registers::words(code);
         let (sets, live) = (arena.filled(block_starts.len() * words, 0)?, arena.filled(words, 0)?);
         let has_cycles = !code.handlers.is_empty()
             || code.ops.iter().zip(0..).any(|(op, at)| op.targets().iter().any(|target| target.0 <= at));
@@ -77,11 +79,11 @@ impl<'a> Liveness<'a> {
 
     /// What is live at a jump's target, a handler's entry, or the operation after a branch.
     pub fn at_block(&self, code: &Code, start: Label) -> Registers<'a> {
-        let words = Self::words(code);
+        let words = Registers::words(code);
         Registers(&self.sets[self.block_of(start) * words..][..words])
     }
 
-    /// What is live just before the operation runs. `buffer` has [`Liveness::words`] words.
+    /// What is live just before the operation runs. `buffer` has [`Registers::words`] words.
     pub fn before<'b>(&self, code: &Code, at: Label, buffer: &'b mut [u64]) -> Registers<'b> {
         self.after(code, at, buffer);
         self.step_back(code, at, buffer);

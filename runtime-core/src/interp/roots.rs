@@ -23,7 +23,7 @@ impl FrameMap {
             let (memory, scratch) = (vm.memory, vm.memory.scratch());
             let Liveness { block_starts, sets } = Liveness::compute(code, &scratch)?;
             let liveness = Liveness { block_starts: memory.copy(block_starts)?, sets: memory.copy(sets)? };
-            let escaping = memory.slice_with(Liveness::words(code), |_| 0)?;
+            let escaping = memory.slice_with(Registers::words(code), |_| 0)?;
             if !code.homes.is_empty() {
                 code.for_each_escaping_register(&mut |register| Registers::insert(escaping, register));
             }
@@ -57,9 +57,9 @@ fn scan_live(frame: &Frame, thread: &Thread, callee: Callee, roots: &mut Roots<'
         return Ok(());
     }
     let mut inline = [0; 4];
-    let buffer = match inline.get_mut(..Liveness::words(code)) {
+    let buffer = match inline.get_mut(..Registers::words(code)) {
         Some(buffer) => buffer,
-        None => scratch.filled(Liveness::words(code), 0)?,
+        None => scratch.filled(Registers::words(code), 0)?,
     };
     let mut scan_register = |register: Reg| {
         if matches!(code.registers[usize::from(register.0)], Kind::Ref | Kind::I64) {

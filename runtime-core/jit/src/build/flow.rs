@@ -1,9 +1,9 @@
 //! The blocks and loops of one method's register code.
 
-use super::liveness::{Liveness, Registers};
+use super::liveness::Liveness;
 use crate::analysis::reverse_postorder;
 use cilica_base::{Arena, Fallible, Vec};
-use cilica_lower::{Code, Label, Op};
+use cilica_lower::{Code, Label, Op, Registers};
 use core::ops::Range;
 
 const NONE: u32 = u32::MAX;

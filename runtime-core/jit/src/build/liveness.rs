@@ -5,36 +5,7 @@
 
 use super::flow::Blocks;
 use cilica_base::{Arena, Fallible};
-pub(super) use cilica_lower::Registers as Set;
-use cilica_lower::{Code, Label, Op, Reg};
-
-#[derive(Clone, Copy)]
-pub(super) struct Registers<'s>(pub &'s [u64]);
-
-impl<'s> Registers<'s> {
-    pub fn words(code: &Code) -> usize {
-        code.registers.len().div_ceil(64)
-    }
-
-    #[inline]
-    pub fn insert(words: &mut [u64], register: Reg) {
-        words[usize::from(register.0 / 64)] |= 1 << (register.0 % 64);
-    }
-
-    #[inline]
-    pub fn remove(words: &mut [u64], register: Reg) {
-        words[usize::from(register.0 / 64)] &= !(1 << (register.0 % 64));
-    }
-
-    pub fn contains(self, register: Reg) -> bool {
-        Set(self.0).contains(register)
-    }
-
-    #[inline]
-    pub fn iter(self) -> impl Iterator<Item = Reg> + use<'s> {
-        Set(self.0).iter()
-    }
-}
+use cilica_lower::{Code, Label, Op, Reg, Registers};
 
 pub(super) struct Liveness<'s> {
     code: &'static Code,

@@ -2,10 +2,9 @@
 
 use super::Builder;
 use super::flow::Flow;
-use super::liveness::Registers;
 use crate::ir::{Op, Reentry, RegisterUse, Shape, Type, Value};
 use cilica_base::{Arena, Fallible, Vec};
-use cilica_lower::{Code, Label, Op as Operation, Reg};
+use cilica_lower::{Code, Label, Op as Operation, Reg, Registers};
 
 /// What is live at each operation of one block. It is worked out backwards, once, and its changes are replayed forwards.
 pub(super) struct LiveCursor<'s> {
