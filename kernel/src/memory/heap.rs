@@ -14,7 +14,7 @@ struct KernelHeap(Lock<Heap>);
 /// # Safety
 /// This is called once, with writable memory that nothing else will use.
 pub unsafe fn start(memory: Range<usize>) {
-    // SAFETY: the caller's promise.
+    // SAFETY: the heap is still empty, and the memory is its alone.
     HEAP.0.with(|heap| unsafe { heap.init(memory.start as *mut u8, memory.len()) });
 }
 

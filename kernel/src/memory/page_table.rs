@@ -118,7 +118,7 @@ fn fill(
 /// # Safety
 /// The caller holds the memory's lock, the addresses are not used again, and no permanent mapping covers them.
 pub unsafe fn unmap(addresses: Range<usize>) {
-    // SAFETY: the caller's promise is the same.
+    // SAFETY: the two functions have one contract.
     unsafe { unmap_each(addresses, |_| {}) }
 }
 

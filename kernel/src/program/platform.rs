@@ -122,7 +122,7 @@ unsafe impl CodeMemory for Kernel {
     }
 
     unsafe fn publish(&self, address: usize, words: &[u32]) {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: a reservation is a block of code memory, and the trait's contract covers the words.
         unsafe { memory::publish(address, words) }
     }
 }
@@ -130,7 +130,7 @@ unsafe impl CodeMemory for Kernel {
 // SAFETY: the scheduler preempts, starves no thread, and frees a stack only when its thread is gone.
 unsafe impl Threads for Kernel {
     unsafe fn spawn(&self, stack: usize, priority: Priority, entry: unsafe fn(usize), word: usize) -> Option<ThreadId> {
-        // SAFETY: the caller's promise is the same.
+        // SAFETY: the trait's contract makes the call sound on another thread.
         unsafe { threads::spawn(stack, priority, entry, word) }
     }
 

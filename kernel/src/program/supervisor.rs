@@ -37,7 +37,7 @@ impl Start {
     /// # Safety
     /// `start` is the address of a `Start` whose pointers outlive this thread.
     unsafe fn run(start: usize) {
-        // SAFETY: the caller's promise; a reference has the layout of a pointer.
+        // SAFETY: the supervisor keeps the start until this thread is gone, and a reference has the layout of a pointer.
         let status = unsafe {
             let start = &*(start as *const Self);
             let arguments = &*(ptr::from_ref(start.arguments.as_slice()) as *const [&str]);
