@@ -1,10 +1,14 @@
 //! `cargo xtask conformance`: runs a folder of self-checking programs, and reports their failures by cause.
 
-use crate::kernel::{Kernel, WITH_RUNTIME};
-use crate::qemu::{Outcome, Run, tie_to_this_thread};
-use crate::workspace::{At, Workspace};
-use crate::{options, refusal};
+use crate::capture::{Capture, Outcome};
+use crate::workspace::Workspace;
 use anyhow::Result;
+use cilica_launch::Front;
+use cilica_launch::error::{At, refusal};
+use cilica_launch::kernel::Kernel;
+use cilica_launch::options;
+use cilica_launch::process::tie_to_this_thread;
+use cilica_launch::qemu::Run;
 use cilica_metadata::{Assembly, Table};
 use clap::Args;
 use indicatif::ProgressBar;
@@ -65,7 +69,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         run.machine.check(&run.options).map(|()| run)
     };
     let runs = modes.iter().map(run_in).collect::<Result<Vec<_>>>()?;
-    let suite = Suite { workspace, kernel: Kernel::build(workspace, WITH_RUNTIME, Default::default())?, runs, timeout };
+    let suite = Suite { workspace, kernel: workspace.kernel(Default::default())?, runs, timeout };
 
     let progress = ProgressBar::new(programs.len() as u64);
     let (queue, verdicts) = (Mutex::new(programs.iter()), Mutex::new(BTreeMap::new()));

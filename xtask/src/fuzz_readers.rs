@@ -1,10 +1,12 @@
 //! `cargo xtask fuzz-readers`: coverage-guided fuzzing of the readers of assemblies, images and the serial line.
 
-use crate::kernel;
-use crate::options;
-use crate::qemu::tie_to_this_thread;
-use crate::workspace::{At, Workspace, output_of};
+use crate::workspace::Workspace;
 use anyhow::{Context, Result};
+use cilica_launch::error::At;
+use cilica_launch::kernel;
+use cilica_launch::options;
+use cilica_launch::process::output_of;
+use cilica_launch::process::tie_to_this_thread;
 use cilica_metadata::image::format::{HEADER_SIZE, SECTION_ENTRY_SIZE, header, section};
 use cilica_metadata::image::{Image, SectionKind};
 use clap::Args;
@@ -44,7 +46,8 @@ pub fn run(workspace: &Workspace, Arguments { readers, time }: Arguments) -> Res
     // With a target named, build scripts do not get the flags.
     let host = output_of(Command::new("rustc").args(["--print", "host-tuple"]))?.trim().to_owned();
     let mut cargo = workspace.cargo(&["build", "--release", "--package=cilica-readers", "--features=engine"]);
-    kernel::build(cargo.args(["--target", &host]).env("RUSTFLAGS", COVERAGE)).context("the fuzzer did not build")?;
+    kernel::run_cargo(cargo.args(["--target", &host]).env("RUSTFLAGS", COVERAGE))
+        .context("the fuzzer did not build")?;
 
     let pack = |sample: &str| workspace.dotnet.pack(workspace.root.join("tests/programs").join(sample));
     let paths = SAMPLES.into_iter().map(pack).collect::<Result<Vec<_>, _>>()?;

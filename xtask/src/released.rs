@@ -1,7 +1,7 @@
 //! The flags, options and counters of release 0.1, all of which must keep working. Add to these lists, and change nothing.
 
 use crate::Cli;
-use crate::options::RunOptions;
+use cilica_launch::options::RunOptions;
 use clap::Parser;
 
 /// `RUN` and `MACHINE` stand for the flags that several commands share.

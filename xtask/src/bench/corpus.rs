@@ -1,9 +1,9 @@
 //! Figures over the compilations of many programs: their memory, and what the shared blob saves.
 
 use super::Bench;
-use crate::qemu::Outcome;
-use crate::workspace::At;
+use crate::capture::Outcome;
 use anyhow::Result;
+use cilica_launch::error::At;
 use std::collections::HashSet;
 
 /// The programs of these groups end normally with no options of their own.

@@ -1,15 +1,16 @@
 //! What the runtime costs a host: each call between the two, and each feature's code.
 
 use super::EVERY_RUN;
-use crate::kernel::{self, Kernel, TARGET};
-use crate::workspace::{At, Workspace};
+use crate::workspace::{WITH_EMBEDDING_CHECKS, Workspace};
 use anyhow::Result;
+use cilica_launch::error::At;
+use cilica_launch::kernel::{self, TARGET};
 use object::{Object, ObjectSection, SectionKind};
 
 const INTERPRETER: &str = "runtime-core/interpreter";
 
 pub fn calls(workspace: &Workspace) -> Result<()> {
-    let kernel = Kernel::build(workspace, kernel::WITH_EMBEDDING_CHECKS, Default::default())?;
+    let kernel = workspace.build_kernel(WITH_EMBEDDING_CHECKS, Default::default())?;
     let outcome = crate::test::embedding::check(workspace, &kernel, "costs", EVERY_RUN, false)?;
     println!("\nhost-calls, in instructions");
     String::from_utf8_lossy(&outcome.expect_status(0)?.stdout).lines().for_each(|line| println!("  {line}"));
@@ -17,7 +18,7 @@ pub fn calls(workspace: &Workspace) -> Result<()> {
 }
 
 pub fn feature_sizes(workspace: &Workspace) -> Result<()> {
-    crate::setup::rust_target(workspace)?;
+    workspace.require_target(TARGET)?;
     let base = linked_size(workspace, INTERPRETER)?;
     println!("\nfeature-sizes, in KiB of code and constants\n  interpreter alone: {}", base >> 10);
     println!("  aot alone: {}", linked_size(workspace, "runtime-core/aot")? >> 10);
@@ -30,7 +31,7 @@ pub fn feature_sizes(workspace: &Workspace) -> Result<()> {
 
 fn linked_size(workspace: &Workspace, feature: &str) -> Result<i64> {
     let mut cargo = workspace.cargo(&["build", "--package=cilica-size", "--profile=kernel", "--target", TARGET]);
-    kernel::build(cargo.arg(format!("--features=link,{feature}")))?;
+    kernel::run_cargo(cargo.arg(format!("--features=link,{feature}")))?;
     let path = workspace.target().join(TARGET).join("kernel/cilica-size");
     let bytes = std::fs::read(&path).at(&path)?;
     let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes).at(&path)?;

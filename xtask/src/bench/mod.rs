@@ -8,11 +8,12 @@ mod locals;
 mod probes;
 mod workloads;
 
-use crate::kernel::{self, Kernel};
-use crate::qemu::{Outcome, Run};
-use crate::refusal;
-use crate::workspace::{At, Workspace};
+use crate::capture::{Capture, Outcome};
+use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
+use cilica_launch::Front;
+use cilica_launch::error::{At, refusal};
+use cilica_launch::qemu::Run;
 use clap::Args;
 use std::path::{Path, PathBuf};
 
@@ -63,7 +64,7 @@ impl Bench<'_> {
         run.options.compile_command.extend(user.options.compile_command);
         run.machine.check(&run.options)?;
 
-        let kernel = Kernel::build(self.workspace, kernel::WITH_RUNTIME, run.machine.board)?;
+        let kernel = self.workspace.kernel(run.machine.board)?;
         run.capture(self.workspace, &kernel, Some(&self.workspace.image(Some(program), &run.options)?), b"")
     }
 
@@ -100,7 +101,7 @@ pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) 
 }
 
 fn kernel_size(bench: &Bench<'_>) -> Result<()> {
-    let kernel = Kernel::build(bench.workspace, kernel::WITH_RUNTIME, bench.run.machine.board)?;
+    let kernel = bench.workspace.kernel(bench.run.machine.board)?;
     let (code, whole) = (kernel.code_size()? >> 10, kernel.image.metadata()?.len() >> 10);
     println!("\nkernel-size\n  code {code} KiB, whole image {whole} KiB");
     Ok(())

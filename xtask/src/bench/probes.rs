@@ -3,8 +3,9 @@
 //! A line `// bench OPTIONS: COUNTERS` in one asks for a run with those options, after which those counters are printed.
 
 use super::Bench;
-use crate::workspace::{At, Workspace};
+use crate::workspace::Workspace;
 use anyhow::{Context, Result};
+use cilica_launch::error::At;
 use std::fs;
 use std::path::PathBuf;
 

@@ -1,8 +1,9 @@
 //! The workloads of `bench/workloads`, beside Mono's and gcc's figures for them.
 
 use super::Bench;
-use crate::workspace::{At, Workspace};
+use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
+use cilica_launch::error::At;
 
 /// One line of the harness's output, or of `peers.txt` after the peer's name.
 struct Figures {

@@ -8,11 +8,15 @@ mod shrink;
 mod tree;
 mod trial;
 
-use crate::kernel::{self, Kernel};
-use crate::options::{Board, HangTimeout};
-use crate::qemu::Run;
-use crate::workspace::{At, Workspace};
+use crate::capture::Capture;
+use crate::options::HangTimeout;
+use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
+use cilica_launch::Front;
+use cilica_launch::error::At;
+use cilica_launch::kernel::Kernel;
+use cilica_launch::options::Board;
+use cilica_launch::qemu::Run;
 use clap::Args;
 use clap::builder::PossibleValuesParser;
 use std::fs;
@@ -64,7 +68,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     arguments.run_in(settings[0])?.options.command_line()?;
     let folder = workspace.target().join("fuzz");
     fs::create_dir_all(&folder).at(&folder)?;
-    let kernel = Kernel::build(workspace, kernel::WITH_RUNTIME, Board::Virt)?;
+    let kernel = workspace.kernel(Board::Virt)?;
     let fuzzer = Fuzzer { workspace, arguments: &arguments, kernel, folder };
 
     let start = u64::from(arguments.seed);

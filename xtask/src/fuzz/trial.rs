@@ -1,11 +1,14 @@
 //! Compiles cases into one program, and compares its checksums on stock .NET and on QEMU.
 
 use super::tree::{self, Node};
-use crate::kernel::Kernel;
+use crate::capture::{Capture, Outcome};
 use crate::precompile;
-use crate::qemu::{Outcome, Run};
-use crate::workspace::{At, Workspace, output_of};
+use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
+use cilica_launch::error::At;
+use cilica_launch::kernel::Kernel;
+use cilica_launch::process::output_of;
+use cilica_launch::qemu::Run;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;

@@ -1,10 +1,11 @@
 //! The checks that need no emulator: formatting, lints, the overlay's compilation and the unit tests.
 
 use super::runner::Tally;
-use crate::kernel::TARGET;
 use crate::setup;
-use crate::workspace::{Workspace, output_of};
+use crate::workspace::Workspace;
 use anyhow::{Result, anyhow};
+use cilica_launch::kernel::TARGET;
+use cilica_launch::process::output_of;
 use std::time::Instant;
 
 pub struct Step {
@@ -47,13 +48,13 @@ fn clippy(workspace: &Workspace, selection: &[&str]) -> Result<()> {
 }
 
 fn clippy_on_board(workspace: &Workspace, board: &str) -> Result<()> {
-    setup::rust_target(workspace)?;
+    workspace.require_target(TARGET)?;
     clippy(workspace, &["--package=cilica-kernel", "--profile=kernel", "--target", TARGET, "--features", board])
 }
 
 /// With neither the JIT nor the interpreter.
 fn clippy_without_tiers(workspace: &Workspace) -> Result<()> {
-    setup::rust_target(workspace)?;
+    workspace.require_target(TARGET)?;
     let features = "--features=link,defmt,runtime-core/aot";
     clippy(workspace, &["--package=cilica-size", "--profile=kernel", "--target", TARGET, features])
 }

@@ -2,10 +2,11 @@
 
 use super::process::{Process, await_that, run, xtask};
 use super::runner::{Context, Test};
-use crate::kernel::WITH_RUNTIME;
-use crate::options::Board;
-use crate::qemu::Run;
+use crate::capture::Capture;
 use anyhow::{Context as _, Result, ensure};
+use cilica_launch::kernel::WITH_RUNTIME;
+use cilica_launch::options::Board;
+use cilica_launch::qemu::Run;
 use cilica_wire::{REFUSED, TIMED_OUT};
 use std::fs;
 use std::path::{Path, PathBuf};

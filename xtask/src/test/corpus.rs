@@ -3,11 +3,13 @@
 use super::Arguments;
 use super::declarations::{Assertion, Declarations};
 use super::runner::{Context, Test};
-use crate::kernel::WITH_RUNTIME;
+use crate::capture::Capture;
 use crate::precompile;
-use crate::qemu::Run;
-use crate::workspace::{At, Workspace};
+use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
+use cilica_launch::error::At;
+use cilica_launch::kernel::WITH_RUNTIME;
+use cilica_launch::qemu::Run;
 use clap::builder::PossibleValuesParser;
 use std::fs;
 use std::path::PathBuf;

@@ -1,7 +1,8 @@
 //! What a program's `// test` comments say about how it is run. `docs/testing.md` lists them.
 
-use crate::qemu::{Outcome, Run};
+use crate::capture::{Capture, Outcome};
 use anyhow::{Context, Result, bail, ensure};
+use cilica_launch::qemu::Run;
 
 #[derive(Clone, Default)]
 pub struct Declarations {

@@ -2,10 +2,11 @@
 
 use super::process::{Process, await_that, run, text_of, xtask};
 use super::runner::{Context, Test};
-use crate::kernel::WITH_RUNTIME;
-use crate::options::Board;
-use crate::qemu::{Emulator, Outcome, Run};
+use crate::capture::{Capture, Outcome};
 use anyhow::{Context as _, Result, ensure};
+use cilica_launch::kernel::WITH_RUNTIME;
+use cilica_launch::options::Board;
+use cilica_launch::qemu::{Emulator, Run};
 use cilica_wire::{REFUSED, TIMED_OUT};
 use serialport::{SerialPort, TTYPort};
 use std::fs;
@@ -39,7 +40,7 @@ impl Pi {
     fn boot(context: &Context) -> Result<Self> {
         let program = context.workspace.root.join("tests/inputs/endless.cs");
         let announcements = NamedTempFile::new()?;
-        let mut qemu = Run::from_words("--board pi4")?.machine.bare(context.workspace, None)?;
+        let mut qemu = Run::from_words("--board pi4")?.machine.bare(&context.workspace.tools, None)?;
         qemu.arg("-kernel")
             .arg(context.kernel(WITH_RUNTIME, Board::Pi4)?.image)
             .arg("-initrd")

@@ -1,12 +1,14 @@
 //! The runtime's public API on the board: each test boots one of the checks of `runtime-core/tests/embedding`.
 
 use super::runner::{Context, Test};
-use crate::kernel::{Kernel, WITH_EMBEDDING_CHECKS};
-use crate::options::Board;
+use crate::capture::{Capture, Outcome};
 use crate::precompile;
-use crate::qemu::{Outcome, Run};
-use crate::workspace::{At, Workspace};
+use crate::workspace::{WITH_EMBEDDING_CHECKS, Workspace};
 use anyhow::Result;
+use cilica_launch::error::At;
+use cilica_launch::kernel::Kernel;
+use cilica_launch::options::Board;
+use cilica_launch::qemu::Run;
 use std::fs;
 use std::process::Stdio;
 

@@ -2,11 +2,14 @@
 
 use super::process::Process;
 use super::runner::{Context, Test};
-use crate::kernel::WITH_RUNTIME;
-use crate::options::Board;
-use crate::qemu::Run;
-use crate::workspace::{At, Workspace, output_of};
+use crate::capture::Capture;
+use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
+use cilica_launch::error::At;
+use cilica_launch::kernel::{TARGET, WITH_RUNTIME};
+use cilica_launch::options::Board;
+use cilica_launch::process::output_of;
+use cilica_launch::qemu::Run;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,16 +17,7 @@ use std::process::Command;
 const EXAMPLES: [&str; 2] = ["embed", "bare"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The crates that only the checkout uses.
-const UNPUBLISHED: [&str; 8] = [
-    "cilica-boards",
-    "cilica-flame",
-    "cilica-kernel",
-    "cilica-logs",
-    "cilica-readers",
-    "cilica-size",
-    "cilica-wire",
-    "xtask",
-];
+const UNPUBLISHED: [&str; 3] = ["cilica-readers", "cilica-size", "xtask"];
 
 const EMBED_OUTPUT: &str = "3 sensors. Kitchen: heat at 19.5 °C
 The survey failed: there is no sensor 7
@@ -45,7 +39,7 @@ pub fn tests(is_full: bool) -> Vec<Test> {
 
 fn lint(workspace: &Workspace) -> Result<()> {
     crate::setup::rust_checkers(workspace)?;
-    crate::setup::rust_target(workspace)?;
+    workspace.require_target(TARGET)?;
     for folder in EXAMPLES.map(|name| workspace.root.join("examples").join(name)) {
         output_of(workspace.cargo(&["fmt", "--check"]).current_dir(&folder))?;
         output_of(workspace.cargo(&["clippy", "--quiet", "--", "--deny", "warnings"]).current_dir(&folder))?;
@@ -57,8 +51,8 @@ fn run_examples(context: &Context, folder: &Path, is_release: bool) -> Result<()
     let (workspace, (profile, output)) =
         (context.workspace, if is_release { ("release", "release") } else { ("dev", "debug") });
     let target = workspace.target().join("examples");
-    crate::setup::rust_target(workspace)?;
-    let _lock = crate::workspace::lock(&target)?;
+    workspace.require_target(TARGET)?;
+    let _lock = cilica_launch::files::lock(&target)?;
     for name in EXAMPLES {
         let mut cargo = workspace.cargo(&["build", "--profile", profile]);
         output_of(cargo.current_dir(folder.join(name)).env("CARGO_TARGET_DIR", &target))?;
@@ -67,9 +61,8 @@ fn run_examples(context: &Context, folder: &Path, is_release: bool) -> Result<()
     let embed = Process::start(Command::new(target.join(output).join("embed")), "")?.finish()?;
     embed.expect_status(0)?.expect_stdout(EMBED_OUTPUT)?;
 
-    let mut qemu = Run::from_words("--memory 128m")?.machine.bare(workspace, Some(1))?;
-    qemu.args(["-serial", "stdio", "-semihosting", "-kernel"])
-        .arg(target.join(crate::kernel::TARGET).join(output).join("bare"));
+    let mut qemu = Run::from_words("--memory 128m")?.machine.bare(&workspace.tools, Some(1))?;
+    qemu.args(["-serial", "stdio", "-semihosting", "-kernel"]).arg(target.join(TARGET).join(output).join("bare"));
     let bare = Process::start(qemu, "")?.finish()?;
     let printed = String::from_utf8_lossy(&bare.expect_status(0)?.stdout);
     let has_compiled = printed.contains("\nThere are 2411. The JIT compiled ") && !printed.contains("compiled 0 ");

@@ -1,10 +1,11 @@
 //! The kernel on its own: each test boots it with one of the checks of `kernel/checks` in place of the runtime.
 
 use super::runner::{Context, Test};
-use crate::kernel::WITH_CHECKS;
-use crate::options::Board;
-use crate::qemu::{Outcome, Run};
+use crate::capture::{Capture, Outcome};
+use crate::workspace::WITH_CHECKS;
 use anyhow::{Context as _, Result, ensure};
+use cilica_launch::options::Board;
+use cilica_launch::qemu::Run;
 use cilica_wire::{FATAL, TIMED_OUT};
 use std::path::Path;
 

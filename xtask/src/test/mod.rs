@@ -80,7 +80,10 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     steps.retain(|step| arguments.wants(step.name));
     tests.retain(|test| arguments.wants(&test.name));
     if steps.is_empty() && tests.is_empty() {
-        return Err(crate::refusal(format!("no test is named like {:?}; --list shows them", arguments.filters)));
+        return Err(cilica_launch::error::refusal(format!(
+            "no test is named like {:?}; --list shows them",
+            arguments.filters
+        )));
     }
     if arguments.list {
         steps

@@ -1,7 +1,7 @@
 //! Runs xtask itself as a user does, in a process of its own.
 
 use super::runner::Context;
-use crate::qemu::Outcome;
+use crate::capture::Outcome;
 use anyhow::{Result, bail, ensure};
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -70,7 +70,7 @@ impl Process {
         };
         // SAFETY: that is sound between fork and exec.
         unsafe { command.pre_exec(restore_ctrl_c) };
-        crate::qemu::tie_to_this_thread(&mut command);
+        cilica_launch::process::tie_to_this_thread(&mut command);
         let (stdout, stderr) = (NamedTempFile::new()?, NamedTempFile::new()?);
         let child = command.stdin(file_holding(input)?).stdout(stdout.reopen()?).stderr(stderr.reopen()?).spawn()?;
         Ok(Self { child, stdout, stderr })

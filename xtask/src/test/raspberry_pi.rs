@@ -2,12 +2,14 @@
 
 use super::process::{Process, run, xtask};
 use super::runner::{Context, Test};
-use crate::kernel::{Kernel, WITH_CHECKS, WITH_RUNTIME};
-use crate::options::Board;
-use crate::qemu::{Outcome, Run};
+use crate::capture::{Capture, Outcome};
 use crate::setup;
-use crate::workspace::output_of;
+use crate::workspace::WITH_CHECKS;
 use anyhow::{Result, ensure};
+use cilica_launch::kernel::{Kernel, WITH_RUNTIME};
+use cilica_launch::options::Board;
+use cilica_launch::process::output_of;
+use cilica_launch::qemu::Run;
 use cilica_wire::REFUSED;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -32,7 +34,7 @@ pub fn tests() -> Vec<Test> {
 
 /// Boots as a real Pi would: plain text, no semihosting, and the board's own way to halt.
 fn boot_to_terminal(context: &Context, line: &str, files: &[(&str, &Path)], keys: &str) -> Result<Outcome> {
-    let mut qemu = Run::from_words("--board pi4")?.machine.bare(context.workspace, None)?;
+    let mut qemu = Run::from_words("--board pi4")?.machine.bare(&context.workspace.tools, None)?;
     qemu.args(["-serial", "stdio", "-append", &format!("coherent_pool=1M kernel.on_exit=halt {line}")]);
     files.iter().for_each(|(option, path)| _ = qemu.arg(option).arg(path));
     Process::start(qemu, keys)?.finish()

@@ -1,10 +1,11 @@
 //! Runs tests side by side, and keeps the score.
 
-use crate::kernel::Kernel;
-use crate::options::Board;
-use crate::qemu::Outcome;
-use crate::workspace::{At, Workspace};
+use crate::capture::Outcome;
+use crate::workspace::Workspace;
 use anyhow::{Result, anyhow, ensure};
+use cilica_launch::error::At;
+use cilica_launch::kernel::Kernel;
+use cilica_launch::options::Board;
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::Write;
@@ -44,7 +45,7 @@ impl<'w> Context<'w> {
     }
 
     pub fn kernel(&self, binary: &'static str, board: Board) -> Result<Kernel> {
-        let build = || Kernel::build(self.workspace, binary, board).map_err(|error| format!("{error:#}"));
+        let build = || self.workspace.build_kernel(binary, board).map_err(|error| format!("{error:#}"));
         self.kernels
             .lock()
             .unwrap()
@@ -69,7 +70,7 @@ impl<'w> Context<'w> {
 
     /// A number that changes with anything that could change the result of a program's run.
     fn fingerprint(&self, program: &Path) -> Result<u32> {
-        let kernel = self.kernel(crate::kernel::WITH_RUNTIME, Board::Virt)?;
+        let kernel = self.kernel(cilica_launch::kernel::WITH_RUNTIME, Board::Virt)?;
         let stamp = fs::read(kernel.image.with_extension("stamp"))?;
         let sources = [program, &program.with_extension("expected")].map(|path| fs::read(path).unwrap_or_default());
         let image = self.image(program)?.into_os_string().into_encoded_bytes();

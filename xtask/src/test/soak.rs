@@ -35,7 +35,10 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     };
     let programs: Vec<_> = corpus::programs(workspace)?.into_iter().filter(is_chosen).collect();
     if programs.is_empty() {
-        return Err(crate::refusal(format!("no threaded program is named like {:?}", arguments.filters)));
+        return Err(cilica_launch::error::refusal(format!(
+            "no threaded program is named like {:?}",
+            arguments.filters
+        )));
     }
     let seeds = (0..arguments.rounds).map(|round| arguments.seed.wrapping_add(round));
     let tests = seeds.flat_map(|seed| programs.iter().map(move |program| stressed(program, seed)));

@@ -5,10 +5,11 @@ mod rules;
 mod source;
 
 use super::runner::{Context, Test};
-use crate::kernel::WITH_RUNTIME;
-use crate::options::Board;
-use crate::qemu::{Outcome, Run};
+use crate::capture::{Capture, Outcome};
 use anyhow::{Result, bail, ensure};
+use cilica_launch::kernel::WITH_RUNTIME;
+use cilica_launch::options::Board;
+use cilica_launch::qemu::Run;
 use generate::Sample;
 use std::fs;
 use std::path::Path;

@@ -7,8 +7,8 @@ mod source;
 #[cfg(test)]
 mod tests;
 
-use crate::workspace::At;
 use anyhow::{Result, ensure};
+use cilica_launch::error::At;
 use source::Source;
 use std::collections::BTreeSet;
 use std::fs;

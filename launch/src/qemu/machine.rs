@@ -1,0 +1,127 @@
+//! QEMU's command line.
+
+use crate::error::{At, refusal};
+use crate::kernel::Kernel;
+use crate::options::{self, Board, RunOptions};
+use crate::tools::{Qemu, Tools};
+use anyhow::Result;
+use clap::Args;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+const MIB: usize = 1 << 20;
+const MEMORY: std::ops::RangeInclusive<usize> = 16 * MIB..=32 << 30;
+const PI_MEMORY: usize = 2 << 30;
+const PI_CORES: u8 = 4;
+/// Without a device tree, QEMU writes a longer command line over the code in which the Pi's other cores wait.
+const LONGEST_LINE_IN_TAGS: usize = 400;
+const GDB_PORT: u16 = 1234;
+
+#[derive(Args, Clone, Default)]
+pub struct Machine {
+    #[arg(long, value_enum, default_value_t)]
+    pub board: Board,
+    /// The machine's RAM [default: 1g on virt; a pi4 has 2g]
+    #[arg(long, value_name = "SIZE", value_parser = options::size)]
+    pub memory: Option<usize>,
+    /// Make each instruction take one nanosecond, and runs repeat
+    #[arg(long)]
+    pub icount: bool,
+    /// Wait for a debugger before the first instruction
+    #[arg(long)]
+    pub gdb: bool,
+    /// Enter the kernel at EL2 on virt, as a Pi does
+    #[arg(long)]
+    pub el2: bool,
+    /// Attach one of QEMU's devices, such as 'tmp105,address=0x48,bus=i2c-bus.1'; repeatable
+    #[arg(long, value_name = "DEVICE")]
+    pub attach: Vec<String>,
+}
+
+impl Machine {
+    /// Refuses what no build or download could make work.
+    pub fn check(&self, options: &RunOptions) -> Result<()> {
+        options.boot_line(&[])?;
+        let complaint = match (self.board, self.memory) {
+            (Board::Pi4, Some(size)) if size != PI_MEMORY => "QEMU's Pi 4 always has 2g of memory",
+            (Board::Pi4, _) if options.cores > Some(PI_CORES) => "a Pi 4 has 4 cores",
+            (_, Some(size)) if !MEMORY.contains(&size) || size % MIB != 0 => {
+                "--memory takes whole megabytes, from 16m to 32g"
+            }
+            _ => return Ok(()),
+        };
+        Err(refusal(complaint))
+    }
+
+    /// The bare machine, with no kernel and no serial line.
+    pub fn bare(&self, tools: &Tools, cores: Option<u8>) -> Result<Command> {
+        let mut qemu = Qemu::find(tools, self.board)?;
+        qemu.args(["-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"]);
+        match self.board {
+            Board::Virt => {
+                let el2 = if self.el2 { "on" } else { "off" };
+                qemu.args(["-M", &format!("virt,gic-version=2,virtualization={el2}"), "-cpu", "cortex-a72"]);
+                qemu.args(["-smp", &cores.unwrap_or(4).to_string(), "-m", &format!("{}M", self.memory() / MIB)]);
+            }
+            Board::Pi4 => _ = qemu.args(["-M", "raspi4b"]),
+        }
+        // A Pi's timer runs at 54 MHz. Counting instructions needs a tick for each.
+        let frequency = if self.icount { 1_000_000_000 } else { 54_000_000 };
+        if self.icount || self.board == Board::Pi4 {
+            qemu.args(["-global", &format!("cortex-a72-arm-cpu.cntfrq={frequency}")]);
+        }
+        if self.icount {
+            qemu.args(["-icount", "shift=0,sleep=off", "-seed", "1"]);
+        }
+        qemu.args(self.attach.iter().flat_map(|device| ["-device", device]));
+        Ok(qemu)
+    }
+
+    /// The machine with a kernel that frames its output, and ends QEMU when its program ends.
+    pub fn command(
+        &self,
+        tools: &Tools,
+        kernel: &Kernel,
+        image: Option<&Path>,
+        options: &RunOptions,
+    ) -> Result<Command> {
+        let line =
+            options.boot_line(&["kernel.framed=true", "kernel.on_exit=semihosting", &options::date()])?.to_string();
+        let mut qemu = self.bare(tools, options.cores)?;
+        qemu.args(["-semihosting", "-append", &line, "-kernel"]).arg(&kernel.image);
+        if let Some(image) = image {
+            // QEMU loads it half-way up a small RAM, and the device tree after it.
+            let needed = 2 * (fs::metadata(image).at(image)?.len() as usize).next_multiple_of(2 * MIB) + 4 * MIB;
+            if needed > self.memory() {
+                return Err(refusal(format!("this program's image needs --memory {}m or more", needed / MIB)));
+            }
+            qemu.arg("-initrd").arg(image);
+        }
+        if self.board == Board::Pi4 && line.len() > LONGEST_LINE_IN_TAGS {
+            let tree = kernel.image.with_file_name("empty.dtb");
+            if !tree.exists() {
+                fs::write(&tree, empty_device_tree()).at(&tree)?;
+            }
+            qemu.arg("-dtb").arg(tree);
+        }
+        if self.gdb {
+            qemu.args(["-S", "-gdb", &format!("tcp:127.0.0.1:{GDB_PORT}")]);
+            let elf = shell_words::quote(&kernel.elf.to_string_lossy()).into_owned();
+            eprintln!("Waiting for: gdb-multiarch {elf} -ex 'target remote 127.0.0.1:{GDB_PORT}'");
+        }
+        Ok(qemu)
+    }
+
+    fn memory(&self) -> usize {
+        self.memory.unwrap_or(if self.board == Board::Pi4 { PI_MEMORY } else { 1 << 30 })
+    }
+}
+
+/// A root node that only counts its cells. QEMU adds the memory and the command line.
+fn empty_device_tree() -> Vec<u8> {
+    let names = b"#address-cells\0#size-cells\0";
+    let header = [0xD00D_FEED, 104 + names.len() as u32, 56, 104, 40, 17, 16, 0, names.len() as u32, 48];
+    let root = [1, 0, 3, 4, 0, 2, 3, 4, 15, 1, 2, 9];
+    header.into_iter().chain([0; 4]).chain(root).flat_map(u32::to_be_bytes).chain(*names).collect()
+}

@@ -1,0 +1,83 @@
+//! `qemu`: runs a program on an emulated board.
+
+mod emulator;
+mod machine;
+
+use crate::Front;
+use crate::console::{Console, StatsFile};
+use crate::error::At;
+use crate::kernel::Kernel;
+use crate::options::{self, RunOptions};
+use crate::tools::Tools;
+use anyhow::Result;
+use clap::{Args, Parser};
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+pub use emulator::Emulator;
+pub use machine::Machine;
+
+#[derive(Args)]
+pub struct Arguments {
+    /// A .cs, .fs or .il file, a project, a solution or its folder, a .dll or a program image
+    program: Option<PathBuf>,
+    #[command(flatten)]
+    run: Run,
+    /// Write the counters to a file, as JSON
+    #[arg(long, value_name = "FILE", long_help = counters_help())]
+    stats: Option<PathBuf>,
+    /// Print the hottest methods, and draw a flame graph in this SVG file; use it with --icount
+    #[arg(long, value_name = "FILE")]
+    profile: Option<PathBuf>,
+}
+
+fn counters_help() -> String {
+    let lines = cilica_base::Counters::DESCRIPTIONS.iter().map(|(name, meaning)| format!("\n{name}: {meaning}"));
+    "Write the counters to a file, as JSON\n".to_owned() + &lines.collect::<String>()
+}
+
+/// One run, as the command line, the tests and the benchmarks describe it.
+#[derive(Parser, Clone)]
+#[command(no_binary_name = true, args_override_self = true)]
+pub struct Run {
+    #[command(flatten)]
+    pub machine: Machine,
+    /// Stop the program after this long, with status 124
+    #[arg(long, value_name = "SECONDS", value_parser = options::seconds)]
+    pub timeout: Option<Duration>,
+    #[command(flatten)]
+    pub options: RunOptions,
+}
+
+pub fn run(front: &dyn Front, Arguments { program, mut run, stats, profile }: Arguments) -> Result<i32> {
+    if profile.is_some() {
+        // Primes, so that samples do not fall in step with a loop.
+        run.options
+            .runtime
+            .insert(0, format!("kernel.profile={}", if run.machine.icount { 20_011 } else { 1_000_003 }));
+    }
+    if run.machine.gdb {
+        // An interpreted method has no address to be named by.
+        run.options.mode.get_or_insert("jit".into());
+        run.options.runtime.insert(0, "kernel.gdb=true".into());
+    }
+    run.machine.check(&run.options)?;
+    let image = front.image(program.as_deref(), &run.options)?;
+    let kernel = front.kernel(run.machine.board)?;
+    let stats = stats.as_deref().map(StatsFile::create).transpose()?;
+    let graph = profile.as_deref().map(|path| File::create(path).refused_at(path)).transpose()?;
+    let mut console = Console::inherited(front, &kernel.elf, run.options.log)?;
+    let status = run.attend(front.tools(), &kernel, Some(&image), &mut console)?;
+    stats.map(|file| file.write(&console.counters)).transpose()?;
+    graph.map(|file| console.profile.report(front, file)).transpose()?;
+    Ok(status)
+}
+
+impl Run {
+    /// Boots the machine, and serves its program until that ends.
+    pub fn attend(&self, tools: &Tools, kernel: &Kernel, image: Option<&Path>, console: &mut Console) -> Result<i32> {
+        let (emulator, mut link) = Emulator::with_pipes(self.machine.command(tools, kernel, image, &self.options)?)?;
+        console.attend(&mut link, self.timeout)?.ok_or_else(|| emulator.failure())
+    }
+}
