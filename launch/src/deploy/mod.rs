@@ -111,8 +111,10 @@ impl Session {
 }
 
 fn open(path: &Path) -> Result<Link> {
+    let builder = serialport::new(path.to_string_lossy(), BAUD_RATE);
     // A pseudo-terminal would stay exclusive after Ctrl-C.
-    let builder = serialport::new(path.to_string_lossy(), BAUD_RATE).exclusive(false);
+    #[cfg(unix)]
+    let builder = builder.exclusive(false);
     let writer = builder.timeout(Duration::from_secs(60)).open()?;
     writer.clear(serialport::ClearBuffer::Input)?;
     Ok(Link::new(writer.try_clone()?, writer))

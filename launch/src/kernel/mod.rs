@@ -28,25 +28,38 @@ pub struct Kernel {
 }
 
 impl Kernel {
+    fn place(sources: &Sources, binary: &str, board: Board) -> Self {
+        let path = |extension| sources.target.join(format!("kernels/{binary}-{board}.{extension}"));
+        Self { elf: path("elf"), image: path("img") }
+    }
+
+    /// The file that is written last, and changes with each build.
+    pub fn stamp(&self) -> PathBuf {
+        self.image.with_extension("stamp")
+    }
+
+    /// The result of an earlier [`build`](Self::build), whatever has happened to the sources since.
+    pub fn last_built(sources: &Sources, binary: &str, board: Board) -> Option<Self> {
+        Some(Self::place(sources, binary, board)).filter(|kernel| kernel.stamp().exists())
+    }
+
     pub fn build(sources: &Sources, tools: &Tools, binary: &str, board: Board) -> Result<Self> {
         sources.require_target(tools, TARGET)?;
-        let folder = sources.target.join("kernels");
-        let path = |extension| folder.join(format!("{binary}-{board}.{extension}"));
-        let kernel = Self { elf: path("elf"), image: path("img") };
+        let kernel = Self::place(sources, binary, board);
 
         // Cargo gives both boards' kernels one path.
-        let _lock = lock(&folder)?;
+        let _lock = lock(kernel.image.parent().expect("it is in the target folder"))?;
         let mut cargo = sources.cargo(&["build", "--package=cilica-kernel", "--profile=kernel", "--target", TARGET]);
         run_cargo(cargo.args(["--bin", binary, "--features", &board.to_string()]))
             .context("the kernel did not build")?;
 
-        let built = sources.target.join(TARGET).join("kernel").join(binary);
+        let built = sources.kernel_output().join(binary);
         let stamp = format!("{:?}", fs::metadata(&built).and_then(|file| file.modified()).at(&built)?);
-        if fs::read_to_string(path("stamp")).ok().as_ref() != Some(&stamp) {
+        if fs::read_to_string(kernel.stamp()).ok().as_ref() != Some(&stamp) {
             let elf = fs::read(&built).at(&built)?;
             replace(&kernel.image, &flatten(&elf).at(&built)?)?;
             replace(&kernel.elf, &elf)?;
-            fs::write(path("stamp"), stamp).at(&folder)?;
+            replace(&kernel.stamp(), stamp.as_bytes())?;
         }
         Ok(kernel)
     }

@@ -34,6 +34,11 @@ impl Sources {
         command
     }
 
+    /// Where Cargo leaves what it builds for the kernel.
+    pub fn kernel_output(&self) -> PathBuf {
+        self.target.join(super::TARGET).join("kernel")
+    }
+
     /// Adds a target to the Rust toolchain, if it lacks it.
     pub fn require_target(&self, tools: &Tools, target: &str) -> Result<()> {
         let mut ask = self.command("rustc", "RUSTC");

@@ -23,10 +23,19 @@ pub fn steps(is_full: bool) -> Vec<Step> {
         Step { name: "lint/overlay", check: |workspace, _| Ok(workspace.dotnet.check_overlay()?) },
         Step { name: "unit-tests", check: if is_full { all_unit_tests } else { quick_unit_tests } },
     ];
-    steps.extend(
-        is_full
-            .then_some(Step { name: "lint/clippy-aot-alone", check: |workspace, _| clippy_without_tiers(workspace) }),
-    );
+    if is_full {
+        steps.extend([
+            Step { name: "lint/clippy-aot-alone", check: |workspace, _| clippy_without_tiers(workspace) },
+            Step {
+                name: "lint/clippy-windows",
+                check: |workspace, _| clippy_of_tools(workspace, "x86_64-pc-windows-msvc"),
+            },
+            Step {
+                name: "lint/clippy-macos",
+                check: |workspace, _| clippy_of_tools(workspace, "aarch64-apple-darwin"),
+            },
+        ]);
+    }
     steps
 }
 
@@ -57,6 +66,12 @@ fn clippy_without_tiers(workspace: &Workspace) -> Result<()> {
     workspace.require_target(TARGET)?;
     let features = "--features=link,defmt,runtime-core/aot";
     clippy(workspace, &["--package=cilica-size", "--profile=kernel", "--target", TARGET, features])
+}
+
+/// The commands, for a host that they cannot be run on here.
+fn clippy_of_tools(workspace: &Workspace, host: &str) -> Result<()> {
+    workspace.require_target(host)?;
+    clippy(workspace, &["--package=cilica-pack", "--package=xtask", "--target", host])
 }
 
 fn quick_unit_tests(workspace: &Workspace, tally: &mut Tally) -> Result<()> {

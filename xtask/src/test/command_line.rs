@@ -37,7 +37,7 @@ const MISTAKES: &[(&str, &str)] = &[
 ];
 
 pub fn tests() -> Vec<Test> {
-    let mut tests = vec![
+    vec![
         Test::new("qemu/tour", tour),
         Test::new("qemu/source-file", source_file),
         Test::new("qemu/debug-configuration", debug_configuration),
@@ -54,11 +54,11 @@ pub fn tests() -> Vec<Test> {
         Test::new("qemu/time-out", time_out),
         Test::new("conformance/report", conformance),
         Test::new("fuzz/a-few-seeds", fuzz),
-    ];
-    for (name, signal) in [("ctrl-c", libc::SIGINT), ("kill", libc::SIGKILL)] {
-        tests.push(Test::new(format!("qemu/no-emulator-outlives-{name}"), move |context| interrupted(context, signal)));
-    }
-    tests
+        #[cfg(unix)]
+        Test::new("qemu/no-emulator-outlives-ctrl-c", |context| interrupted(context, libc::SIGINT)),
+        #[cfg(unix)]
+        Test::new("qemu/no-emulator-outlives-kill", |context| interrupted(context, libc::SIGKILL)),
+    ]
 }
 
 fn tour(context: &Context) -> Result<()> {
@@ -250,6 +250,7 @@ fn time_out(context: &Context) -> Result<()> {
 }
 
 /// Only xtask gets the signal, which is harder than a terminal's Ctrl-C to the whole group.
+#[cfg(unix)]
 fn interrupted(context: &Context, signal: i32) -> Result<()> {
     let (process, emulator) = endless(context, "")?;
     process.stop(signal)?.expect_status(128 + signal)?;

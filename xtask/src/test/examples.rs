@@ -1,23 +1,20 @@
-//! The two embeddings and the `cilica` command, as users outside the checkout get them.
+//! The two embeddings, as users outside the checkout get them.
 
+use super::packages::{self, VERSION};
 use super::process::Process;
 use super::runner::{Context, Test};
 use crate::capture::Capture;
 use crate::workspace::Workspace;
 use anyhow::{Result, ensure};
 use cilica_launch::error::At;
-use cilica_launch::kernel::{TARGET, WITH_RUNTIME};
-use cilica_launch::options::Board;
+use cilica_launch::kernel::TARGET;
 use cilica_launch::process::output_of;
 use cilica_launch::qemu::Run;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 const EXAMPLES: [&str; 2] = ["embed", "bare"];
-const VERSION: &str = env!("CARGO_PKG_VERSION");
-/// The crates that only the checkout uses.
-const UNPUBLISHED: [&str; 3] = ["cilica-readers", "cilica-size", "xtask"];
 
 const EMBED_OUTPUT: &str = "3 sensors. Kitchen: heat at 19.5 °C
 The survey failed: there is no sensor 7
@@ -90,51 +87,12 @@ fn copy_examples(workspace: &Workspace, folder: &Path, source: &str) -> Result<(
 fn from_git(context: &Context) -> Result<()> {
     let (folder, url) = (tempfile::tempdir()?, format!("file://{}", context.workspace.root.display()));
     copy_examples(context.workspace, folder.path(), &format!("git = {url:?}"))?;
-    run_examples(context, folder.path(), false)?;
-    install_and_pack(context, folder.path(), &["--git", &url, "cilica-pack"])
+    run_examples(context, folder.path(), false)
 }
 
 fn from_packages(context: &Context) -> Result<()> {
     let (workspace, folder) = (context.workspace, tempfile::tempdir()?);
-    let mut package = workspace.cargo(&["package", "--workspace", "--no-verify", "--allow-dirty"]);
-    output_of(
-        package.args(UNPUBLISHED.map(|name| format!("--exclude={name}"))).env("CARGO_TARGET_DIR", folder.path()),
-    )?;
-
-    // Cargo reads this for everything beneath the folder.
-    let mut configuration = String::from("[patch.crates-io]\n");
-    for entry in fs::read_dir(folder.path().join("package"))? {
-        let archive = entry?.path();
-        let Some(name) = archive.file_name().and_then(|name| name.to_str()?.strip_suffix(&format!("-{VERSION}.crate")))
-        else {
-            continue;
-        };
-        output_of(Command::new("tar").current_dir(&folder).arg("-xzf").arg(&archive))?;
-        let unpacked = folder.path().join(format!("{name}-{VERSION}"));
-        for file in ["LICENSE-MIT", "LICENSE-APACHE", "README.md"] {
-            ensure!(unpacked.join(file).is_file(), "{name} is packaged without {file}");
-        }
-        configuration += &format!("{name} = {{ path = \"{name}-{VERSION}\" }}\n");
-    }
-    fs::create_dir(folder.path().join(".cargo"))?;
-    fs::write(folder.path().join(".cargo/config.toml"), configuration)?;
-
+    packages::unpack_in(workspace, folder.path())?;
     copy_examples(workspace, folder.path(), &format!("version = {VERSION:?}"))?;
-    run_examples(context, folder.path(), false)?;
-    install_and_pack(context, folder.path(), &["--path", &format!("cilica-pack-{VERSION}")])
-}
-
-/// The installed command finds the SDK with no variable of its own set, and the kernel runs what it packs.
-fn install_and_pack(context: &Context, folder: &Path, source: &[&str]) -> Result<()> {
-    let workspace = context.workspace;
-    let mut install = workspace.cargo(&["install", "--debug", "--root=."]);
-    output_of(install.args(source).current_dir(folder).env("CARGO_TARGET_DIR", workspace.target().join("examples")))?;
-
-    fs::write(folder.join("hello.cs"), "Console.WriteLine(6 * 7);")?;
-    let kept = ["HOME", "PATH", "XDG_CACHE_HOME"].into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
-    let (mut cilica, image): (_, PathBuf) = (Command::new(folder.join("bin/cilica")), folder.join("hello.img"));
-    output_of(cilica.current_dir(folder).env_clear().envs(kept).args(["pack", "hello.cs", "-o"]).arg(&image))?;
-    let kernel = context.kernel(WITH_RUNTIME, Board::Virt)?;
-    let outcome = Run::from_words("--timeout 120")?.capture(workspace, &kernel, Some(&image), b"")?;
-    outcome.expect_status(0)?.expect_stdout("42\n").map(drop)
+    run_examples(context, folder.path(), false)
 }

@@ -98,7 +98,7 @@ fn image(context: &Context, board: Board) -> Result<()> {
     let file = tempfile::NamedTempFile::new()?;
     std::fs::write(&file, &bytes)?;
     let outcome = boot(context, &format!("--board {board} -- describe"), Some(file.path()), b"")?;
-    ensure!(fact(&outcome, "image")? == cilica_wire::checksum(&bytes).into(), "the image changed on its way");
+    ensure!(fact(&outcome, "image")? == u64::from(cilica_wire::checksum(&bytes)), "the image changed on its way");
     ensure!(fact(&outcome, "stack")? == 256 << 20, "the stack cannot grow to 256 MiB");
     ensure!(fact(&outcome, "memory")? > 900 << 20, "much of RAM is not in use");
     Ok(())

@@ -5,11 +5,14 @@ mod casts;
 mod command_line;
 mod corpus;
 mod declarations;
+#[cfg(unix)]
 mod deploy;
 pub mod embedding;
 mod examples;
 mod imports;
+mod installed;
 mod kernel;
+mod packages;
 mod process;
 mod raspberry_pi;
 mod runner;
@@ -66,9 +69,11 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         casts::tests(arguments.full),
         command_line::tests(),
         raspberry_pi::tests(),
+        #[cfg(unix)]
         deploy::tests(),
         embedding::tests(arguments.full),
         examples::tests(arguments.full),
+        installed::tests(arguments.full),
     ]
     .into_iter()
     .flatten()

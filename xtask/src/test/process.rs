@@ -5,6 +5,7 @@ use crate::capture::Outcome;
 use anyhow::{Result, bail, ensure};
 use std::fs::File;
 use std::io::{Read, Seek, Write};
+#[cfg(unix)]
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command};
@@ -61,15 +62,21 @@ pub fn text_of(file: &NamedTempFile) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into())
 }
 
+#[cfg(unix)]
+fn restore_ctrl_c(command: &mut Command) {
+    let restore = || {
+        // SAFETY: this only sets a signal's disposition. A shell has background jobs ignore it.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: that is sound between fork and exec.
+    unsafe { command.pre_exec(restore) };
+}
+
 impl Process {
     pub fn start(mut command: Command, input: &str) -> Result<Self> {
-        let restore_ctrl_c = || {
-            // SAFETY: this only sets a signal's disposition. A shell has background jobs ignore it.
-            unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
-            Ok(())
-        };
-        // SAFETY: that is sound between fork and exec.
-        unsafe { command.pre_exec(restore_ctrl_c) };
+        #[cfg(unix)]
+        restore_ctrl_c(&mut command);
         cilica_launch::process::tie_to_this_thread(&mut command);
         let (stdout, stderr) = (NamedTempFile::new()?, NamedTempFile::new()?);
         let child = command.stdin(file_holding(input)?).stdout(stdout.reopen()?).stderr(stderr.reopen()?).spawn()?;
@@ -91,6 +98,7 @@ impl Process {
     }
 
     /// Sends a signal, and waits for the end.
+    #[cfg(unix)]
     pub fn stop(self, signal: i32) -> Result<Outcome> {
         // SAFETY: the child has not been waited for, so the id is still its own.
         unsafe { libc::kill(self.id() as i32, signal) };
@@ -99,7 +107,10 @@ impl Process {
 
     pub fn finish(mut self) -> Result<Outcome> {
         let status = await_that("it ended", || Ok(self.child.try_wait()?))?;
+        #[cfg(unix)]
         let status = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(-1);
+        #[cfg(not(unix))]
+        let status = status.code().unwrap_or(-1);
         let (stdout, stderr) = (text_of(&self.stdout)?.into(), text_of(&self.stderr)?);
         Ok(Outcome { status, stdout, stderr, counters: Default::default() })
     }

@@ -12,7 +12,6 @@ use cilica_launch::process::output_of;
 use cilica_launch::qemu::Run;
 use cilica_wire::REFUSED;
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 use tempfile::tempdir;
@@ -40,21 +39,32 @@ fn boot_to_terminal(context: &Context, line: &str, files: &[(&str, &Path)], keys
     Process::start(qemu, keys)?.finish()
 }
 
-fn card_image(context: &Context) -> Result<()> {
-    let folder = tempdir()?;
-    let [card, kernel, tree, program] =
-        ["card.img", "kernel8.img", "bcm2711-rpi-4-b.dtb", "program.img"].map(|name| folder.path().join(name));
-    run(context, &format!("flash {ECHO} --image {{}} --mode interp -- 'from the' card"), &[&card])?.expect_status(0)?;
-
+/// Copies the files of `card.img` into the folder that holds it.
+pub fn unpack_card(context: &Context, folder: &Path) -> Result<()> {
     // mtools reads the partition table, and then the files.
-    fs::write(folder.path().join("mtoolsrc"), "drive p: file=\"card.img\" partition=1\n")?;
+    fs::write(folder.join("mtoolsrc"), "drive p: file=\"card.img\" partition=1\n")?;
     let mtools = |arguments: &[&str]| {
         let mut command = Command::new(setup::mtools(context.workspace)?);
-        output_of(command.env("MTOOLSRC", "mtoolsrc").current_dir(&folder).arg("-c").args(arguments))
+        output_of(command.env("MTOOLSRC", "mtoolsrc").current_dir(folder).arg("-c").args(arguments))
     };
     let table = mtools(&["mpartition", "-p", "p:"])?;
     let sector: u64 = table.split(' ').skip_while(|&word| word != "-b").nth(1).unwrap_or(&table).parse()?;
-    mtools(&["mcopy", "-i", &format!("card.img@@{}", sector * 512), "::*", "."])?;
+    mtools(&["mcopy", "-i", &format!("card.img@@{}", sector * 512), "::*", "."]).map(drop)
+}
+
+/// Does what the firmware would with an unpacked card.
+pub fn boot_card(context: &Context, folder: &Path, keys: &str) -> Result<Outcome> {
+    let [kernel, tree, program] = ["kernel8.img", "bcm2711-rpi-4-b.dtb", "program.img"].map(|name| folder.join(name));
+    let line = fs::read_to_string(folder.join("cmdline.txt"))?;
+    boot_to_terminal(context, &line, &[("-kernel", &kernel), ("-dtb", &tree), ("-initrd", &program)], keys)
+}
+
+fn card_image(context: &Context) -> Result<()> {
+    let folder = tempdir()?;
+    let card = folder.path().join("card.img");
+    run(context, &format!("flash {ECHO} --image {{}} --mode interp -- 'from the' card"), &[&card])?.expect_status(0)?;
+
+    unpack_card(context, folder.path())?;
     let config = fs::read_to_string(folder.path().join("config.txt"))?;
     ensure!(config.contains("\nkernel=kernel8.img\n") && config.contains("\ninitramfs program.img "), "{config}");
     for name in ["start4.elf", "fixup4.dat"] {
@@ -62,10 +72,8 @@ fn card_image(context: &Context) -> Result<()> {
         ensure!(fs::read(folder.path().join(name))? == fs::read(original)?, "{name} changed on the card");
     }
 
-    let line = fs::read_to_string(folder.path().join("cmdline.txt"))?;
-    let files = [("-kernel", &*kernel), ("-dtb", &tree), ("-initrd", &program)];
     // The first key arrives before the UART is set up, and is lost.
-    let outcome = boot_to_terminal(context, &line, &files, "\x7Fhx\x7Fi\r\x04")?;
+    let outcome = boot_card(context, folder.path(), "\x7Fhx\x7Fi\r\x04")?;
     // The echo of the keys may come anywhere among the program's own lines.
     let terminal = String::from_utf8_lossy(&outcome.expect_status(0)?.stdout);
     let parts = ["from the|card", "HI\r\n", "end of input\r\n"];
@@ -83,7 +91,7 @@ fn card_device(context: &Context) -> Result<()> {
     let script = r#"echo "PATH=card TYPE=disk SIZE=8000000000 MODEL='Card Reader' MOUNTPOINT='$MOUNTED_AT' RM=1 RO=0""#;
     // A file that this process had open for writing could be busy in another test's fork.
     output_of(Command::new("sh").args(["-c", r#"printf '#!/bin/sh\n%s\n' "$1" > "$2""#, "-", script]).arg(&lsblk))?;
-    fs::set_permissions(&lsblk, fs::Permissions::from_mode(0o755))?;
+    output_of(Command::new("chmod").arg("+x").arg(&lsblk))?;
 
     let flash = |mount_point: &str, answer: &str| {
         let mut command =

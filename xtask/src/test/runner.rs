@@ -71,7 +71,7 @@ impl<'w> Context<'w> {
     /// A number that changes with anything that could change the result of a program's run.
     fn fingerprint(&self, program: &Path) -> Result<u32> {
         let kernel = self.kernel(cilica_launch::kernel::WITH_RUNTIME, Board::Virt)?;
-        let stamp = fs::read(kernel.image.with_extension("stamp"))?;
+        let stamp = fs::read(kernel.stamp())?;
         let sources = [program, &program.with_extension("expected")].map(|path| fs::read(path).unwrap_or_default());
         let image = self.image(program)?.into_os_string().into_encoded_bytes();
         Ok(cilica_wire::checksum(&[stamp, image, sources.concat()].concat()))

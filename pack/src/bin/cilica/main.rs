@@ -1,17 +1,23 @@
 //! The `cilica` command.
 
+mod installed;
 mod precompile;
 mod run;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::{fs, io};
 
+use anyhow::Result;
+use cilica_launch::error::{At, refusal, report};
+use cilica_launch::tools::Tools;
+use cilica_launch::{deploy, flash, helper, qemu};
 use cilica_pack::{BuildConfiguration, Install, Toolchain};
 use clap::{Parser, Subcommand};
 
-/// Packs .NET programs into images for the Cilica runtime.
+use installed::Installed;
+
+/// Builds .NET programs for the Cilica runtime, and runs them on a board.
 ///
 /// A PROGRAM is a .cs, .fs or .il file, a project, a solution or its folder, a built .dll, or a program image.
 #[derive(Parser)]
@@ -34,6 +40,14 @@ enum Job {
         /// The folder to write, which must be empty or absent. The project is named after it
         name: PathBuf,
     },
+    /// Run a program, by default this folder's, on an emulated board
+    Qemu(qemu::Arguments),
+    /// Put the kernel and a program, by default this folder's, on a Raspberry Pi 4's SD card
+    Flash(flash::Arguments),
+    /// Replace the program on a running board, over its serial port
+    Deploy(deploy::Arguments),
+    /// Be the console of a running board
+    Monitor(deploy::MonitorArguments),
     /// Build a program's image, or update an image from another release
     Pack {
         program: PathBuf,
@@ -62,51 +76,43 @@ enum Job {
     Devices,
     /// Compile the overlay and bind it to the class library
     Overlay,
+    #[command(subcommand, hide = true)]
+    Helper(helper::Job),
 }
 
-/// The exit status for input that was refused.
-const REFUSED: u8 = 2;
-
-struct Failure {
-    message: String,
-    status: u8,
+fn main() {
+    std::process::exit(
+        run(Arguments::parse()).unwrap_or_else(|error| {
+            report(&error, error.downcast_ref().is_some_and(cilica_pack::Error::is_refused_input))
+        }),
+    )
 }
 
-impl Failure {
-    fn about(file: &Path, cause: impl std::fmt::Display) -> Self {
-        Self { message: format!("{}: {cause}", file.display()), status: REFUSED }
-    }
-}
-
-impl From<cilica_pack::Error> for Failure {
-    fn from(error: cilica_pack::Error) -> Self {
-        Self { message: error.to_string(), status: if error.is_refused_input() { REFUSED } else { 1 } }
-    }
-}
-
-fn main() -> ExitCode {
-    let Arguments { job, no_install, configuration } = Arguments::parse();
+/// Gives the exit status.
+fn run(Arguments { job, no_install, configuration }: Arguments) -> Result<i32> {
     let install = if no_install { Install::Never } else { Install::Allowed };
-    let toolchain = Toolchain::new(install).with_configuration(configuration);
-    let outcome = match job {
+    let toolchain = &Toolchain::new(install).with_configuration(configuration);
+    let installed = Installed { toolchain, tools: Tools::new(cilica_pack::cache_dir(), !no_install) };
+    match job {
         Job::New { name } => new(&name),
-        Job::Pack { program, output, library, precompile } => pack(&toolchain, &program, output, library, &precompile),
-        Job::Run(arguments) => run::run(&toolchain, arguments),
-        Job::Check { program, library, chains } => check(&toolchain, &program, library, chains),
-        Job::Devices => print_devices(&toolchain),
-        Job::Overlay => toolchain.check_overlay().map(|()| ExitCode::SUCCESS).map_err(Failure::from),
-    };
-    outcome.unwrap_or_else(|Failure { message, status }| {
-        eprintln!("error: {message}");
-        status.into()
-    })
+        Job::Qemu(arguments) => qemu::run(&installed, arguments),
+        Job::Flash(arguments) => flash::run(&installed, arguments),
+        Job::Deploy(arguments) => deploy::run(&installed, arguments),
+        Job::Monitor(arguments) => deploy::monitor(&installed, arguments),
+        Job::Pack { program, output, library, precompile } => pack(toolchain, &program, output, library, &precompile),
+        Job::Run(arguments) => run::run(toolchain, arguments),
+        Job::Check { program, library, chains } => check(toolchain, &program, library, chains),
+        Job::Devices => print_devices(toolchain),
+        Job::Overlay => Ok(toolchain.check_overlay().map(|()| 0)?),
+        Job::Helper(job) => job.run().map(|()| 0),
+    }
 }
 
-fn new(folder: &Path) -> Result<ExitCode, Failure> {
+fn new(folder: &Path) -> Result<i32> {
     cilica_pack::create_project(folder)?;
     let folder = folder.to_string_lossy();
-    eprintln!("Wrote {folder}. To run it on this machine: cilica run {}", shell_words::quote(&folder));
-    Ok(ExitCode::SUCCESS)
+    eprintln!("Wrote {folder}. To run it on an emulated board: cilica qemu {}", shell_words::quote(&folder));
+    Ok(0)
 }
 
 fn pack(
@@ -115,7 +121,7 @@ fn pack(
     output: Option<PathBuf>,
     library: bool,
     precompile: &precompile::Arguments,
-) -> Result<ExitCode, Failure> {
+) -> Result<i32> {
     let is_image = cilica_pack::is_image(program);
     let image = match (is_image, library) {
         (true, _) => toolchain.repack(program),
@@ -125,22 +131,22 @@ fn pack(
     let image = precompile.apply(toolchain, program, image)?;
     if precompile.print_cached {
         println!("{}", image.display());
-        return Ok(ExitCode::SUCCESS);
+        return Ok(0);
     }
-    let source = program.canonicalize().map_err(|cause| Failure::about(program, cause))?;
+    let source = program.canonicalize().refused_at(program)?;
     let output = output.unwrap_or_else(|| match source.file_name().map(Path::new) {
         _ if is_image => program.to_owned(),
         Some(name) if source.is_file() => name.with_extension("img"),
         folder => folder.unwrap_or(Path::new("program")).with_added_extension("img"),
     });
     if !is_image && output.canonicalize().is_ok_and(|output| output == source) {
-        return Err(Failure::about(&output, "the image would overwrite the program"));
+        return Err(refusal(format!("{}: the image would overwrite the program", output.display())));
     }
-    replace(&output, &image).map_err(|cause| Failure::about(&output, cause))?;
-    Ok(ExitCode::SUCCESS)
+    replace(&output, &image).refused_at(&output)?;
+    Ok(0)
 }
 
-fn check(toolchain: &Toolchain, program: &Path, library: bool, chains: bool) -> Result<ExitCode, Failure> {
+fn check(toolchain: &Toolchain, program: &Path, library: bool, chains: bool) -> Result<i32> {
     let image = if library { toolchain.pack_library(program) } else { toolchain.pack(program) }?;
     let findings = toolchain.check(image)?;
     let mut report: String = findings.iter().map(|finding| finding.summary() + "\n").collect();
@@ -152,12 +158,12 @@ fn check(toolchain: &Toolchain, program: &Path, library: bool, chains: bool) -> 
     if !chains && !findings.is_empty() {
         eprintln!("note: --chains shows the calls that lead to each");
     }
-    Ok(if findings.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(i32::from(!findings.is_empty()))
 }
 
-fn print_devices(toolchain: &Toolchain) -> Result<ExitCode, Failure> {
+fn print_devices(toolchain: &Toolchain) -> Result<i32> {
     println!("{}", toolchain.devices_assembly()?.display());
-    Ok(ExitCode::SUCCESS)
+    Ok(0)
 }
 
 /// Leaves a regular file either as it was or wholly replaced.
@@ -188,6 +194,11 @@ mod tests {
         "devices",
         "overlay",
     ];
+
+    #[test]
+    fn no_two_options_clash() {
+        <Arguments as clap::CommandFactory>::command().debug_assert();
+    }
 
     #[test]
     fn released_command_lines_are_accepted() {

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use cilica_base::{JmpLowering, Mode, Options};
+use cilica_launch::error::refusal;
 use cilica_pack::{Precompile, Toolchain};
-
-use crate::{Failure, REFUSED};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -20,15 +20,21 @@ pub struct Arguments {
     pub print_cached: bool,
 }
 
+impl From<Vec<String>> for Arguments {
+    /// From the values of `-X`.
+    fn from(options: Vec<String>) -> Self {
+        Self { mode: None, options, print_cached: false }
+    }
+}
+
 impl Arguments {
     /// `image` is that of `program`, with no precompiled code.
-    pub fn apply(&self, toolchain: &Toolchain, program: &Path, image: PathBuf) -> Result<PathBuf, Failure> {
-        let refusal = |message: String| Failure { message, status: REFUSED };
+    pub fn apply(&self, toolchain: &Toolchain, program: &Path, image: PathBuf) -> Result<PathBuf> {
         let earlier = if cilica_pack::is_image(program) { toolchain.precompiled_with(program)? } else { None };
         let (mut is_wanted, mut wanted) = (earlier.is_some(), earlier.unwrap_or_else(Precompile::default));
         for text in self.mode.iter().map(|mode| format!("mode={mode}")).chain(self.options.iter().cloned()) {
             let mut options = Options::default();
-            options.set(&text).map_err(|error| refusal(error.to_string()))?;
+            options.set(&text).map_err(refusal)?;
             match (options.aot_jmp, options.aot_roots) {
                 (Some(lowering), _) => wanted.jmp_calls = lowering == JmpLowering::Call,
                 (_, Some(roots)) => wanted.roots.extend(roots.as_str().split_terminator(';').map(str::to_owned)),
@@ -41,7 +47,7 @@ impl Arguments {
             }
         }
         if !is_wanted && (wanted.verify || self.options.iter().any(|text| text.starts_with("aot."))) {
-            return Err(refusal("the `aot.*` options and `jit.verify` need `--mode aot` or `--mode aot-only`".into()));
+            return Err(refusal("the `aot.*` options and `jit.verify` need `--mode aot` or `--mode aot-only`"));
         }
         Ok(if is_wanted { toolchain.precompile(image, &wanted)? } else { image })
     }

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
+use anyhow::{Context, Result};
+use cilica_launch::error::{At, refusal};
 use cilica_pack::Toolchain;
 use runtime_core::{HostPlatform, Options, Runtime};
-
-use crate::{Failure, REFUSED};
 
 /// An interpreted frame is several times the size of a compiled one, more so in a debug build.
 const STACK_SIZE: usize = 256 << 20;
@@ -27,19 +26,15 @@ pub struct Arguments {
     args: Vec<String>,
 }
 
-pub fn run(
-    toolchain: &Toolchain,
-    Arguments { program, options: texts, stats, args }: Arguments,
-) -> Result<ExitCode, Failure> {
+pub fn run(toolchain: &Toolchain, Arguments { program, options: texts, stats, args }: Arguments) -> Result<i32> {
     let mut options = Options::default();
     for text in &texts {
-        options.set(text).map_err(|cause| Failure { message: cause.to_string(), status: REFUSED })?;
+        options.set(text).map_err(refusal)?;
     }
     let image = toolchain.pack(&program)?;
-    let image = fs::read(&image).map_err(|cause| Failure::about(&image, cause))?;
+    let image = fs::read(&image).refused_at(&image)?;
     // Opened first, so that a bad path does not cost a whole run.
-    let stats =
-        stats.map(|path| File::create(&path).map_err(|cause| Failure::about(&path, cause)).map(|file| (file, path)));
+    let stats = stats.map(|path| File::create(&path).refused_at(&path).map(|file| (file, path)));
     let stats = stats.transpose()?;
 
     let args: Vec<_> = args.iter().map(String::as_str).collect();
@@ -47,12 +42,11 @@ pub fn run(
         let outcome = Runtime::scope(&HostPlatform::default(), options, &image, |runtime| {
             Ok((runtime.run_main(&args), runtime.counters().iter().collect::<BTreeMap<_, _>>()))
         });
-        let (status, counters) = outcome.map_err(|cause| Failure::about(&program, cause))?;
+        let (status, counters) = outcome.refused_at(&program)?;
         if let Some((file, path)) = stats {
-            serde_json::to_writer_pretty(file, &counters).map_err(|cause| Failure::about(&path, cause))?;
+            serde_json::to_writer_pretty(file, &counters).refused_at(&path)?;
         }
-        // The system keeps only the low byte, as it does for .NET.
-        Ok(ExitCode::from(status as u8))
+        Ok(status)
     });
-    finished.map_err(|cause| Failure { message: format!("cannot start the program's thread: {cause}"), status: 1 })?
+    finished.context("cannot start the program's thread")?
 }

@@ -1,4 +1,7 @@
-//! Embeds the C# sources, and fingerprints the packer so that its caches never outlive it.
+//! Embeds the C# sources and the kernel's, and fingerprints the packer so that its caches never outlive it.
+
+#[cfg(feature = "cli")]
+mod kernel;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -33,6 +36,8 @@ fn embed(folder: &str) -> io::Result<()> {
 fn main() -> io::Result<()> {
     embed("overlay")?;
     embed("devices")?;
+    #[cfg(feature = "cli")]
+    kernel::embed().expect("the kernel's sources could not be gathered");
 
     println!("cargo::rerun-if-changed=src");
     let mut hasher = DefaultHasher::new();
