@@ -4,44 +4,31 @@
 //! [`stubs::enter_runtime`], leaves aside. The frames between two such points are a segment: x29 chains them, and every
 //! return address in them is a site of some function, a deoptimization entry, or that of `stubs::call`, which ends it.
 
-mod background;
-mod blob;
-mod buffer;
-mod cache;
 mod calls;
-mod compiler;
-mod context;
-mod deopt;
+mod code;
 mod frames;
-mod function;
-mod helpers;
-mod hierarchy;
-mod host_calls;
-mod install;
-mod invalidation;
-mod precompiled;
-mod records;
-mod roots;
-mod stubs;
 mod tiering;
 
-pub(crate) use calls::call_compiled;
-pub(crate) use context::Context;
-pub(crate) use frames::walk_segment;
-pub(crate) use helpers::Request;
-pub(crate) use hierarchy::admit_class;
-pub(crate) use host_calls::try_call_in_registers;
-pub(crate) use precompiled::is_precompiled;
-pub(crate) use roots::scan_segment;
-pub(crate) use stubs::enter_runtime;
-pub(crate) use tiering::{MethodTier, OsrOutcome, ThreadTier, at_hot_loop, has_machine_code};
+pub(crate) use calls::from_host::try_call_in_registers;
+pub(crate) use calls::helpers::Request;
+pub(crate) use calls::marshal::call_compiled;
+pub(crate) use calls::stubs::enter_runtime;
+pub(crate) use code::hierarchy::admit_class;
+pub(crate) use code::precompiled::is_precompiled;
+pub(crate) use frames::context::Context;
+pub(crate) use frames::roots::scan_segment;
+pub(crate) use frames::walk::walk_segment;
+pub(crate) use tiering::policy::{MethodTier, OsrOutcome, ThreadTier, at_hot_loop, has_machine_code};
 
 use crate::state::Vm;
 use crate::support::Error;
+use calls::stubs;
 use cilica_base::{CodeMemory, MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_metadata::image::Image;
 use cilica_types::Method;
+use code::{blob, cache, install, precompiled};
 use spin::Mutex;
+use tiering::{background, buffer};
 
 /// All of this is always checked, and the linker drops what a missing feature leaves unreachable.
 const HAS_JIT: bool = cfg!(feature = "jit");

@@ -18,7 +18,7 @@ enum State {
 }
 
 #[derive(Default)]
-pub(super) struct Buffer(Mutex<State>);
+pub(crate) struct Buffer(Mutex<State>);
 
 impl Buffer {
     pub fn set(&self, bytes: Bytes) {
@@ -27,7 +27,7 @@ impl Buffer {
 }
 
 /// One compilation's turn with the buffer, if there is one.
-pub(super) struct Lease(&'static Buffer, Option<Bytes>);
+pub(crate) struct Lease(&'static Buffer, Option<Bytes>);
 
 impl Lease {
     /// A budget in the buffer or, without one, on the pages.
@@ -51,7 +51,7 @@ impl Drop for Lease {
 }
 
 /// Waits for any other compilation to give it back.
-pub(super) fn take_compile_buffer(thread: &Thread) -> Result<Lease, Unwind> {
+pub(crate) fn take_compile_buffer(thread: &Thread) -> Result<Lease, Unwind> {
     let buffer = &thread.vm.jit.buffer;
     loop {
         let mut state = buffer.0.lock();

@@ -3,9 +3,9 @@
 //! An entry is one `bl` to the runtime, which so learns which one it was. It is added with the first function that needs
 //! it, and takes half the bytes of the stub that the function would have had. So the blob is never larger than the stubs.
 
-use super::compiler::Bailout;
-use super::helpers::Request;
 use super::install::CodeRegistry;
+use crate::compiled::calls::helpers::Request;
+use crate::compiled::tiering::compiler::Bailout;
 use crate::state::Vm;
 use cilica_a64::inst::BL;
 use cilica_base::OnceRef;
@@ -28,9 +28,9 @@ struct Line {
     next: OnceRef<Line>,
 }
 
-/// Entries are added under [`super::Jit::registry`], before any frame can need them, and are read with no lock.
+/// Entries are added under [`crate::compiled::Jit::registry`], before any frame can need them, and are read with no lock.
 #[derive(Default)]
-pub(super) struct Blob(OnceRef<Line>);
+pub(crate) struct Blob(OnceRef<Line>);
 
 impl Blob {
     fn lines(&self) -> impl Iterator<Item = &'static Line> + use<> {

@@ -2,14 +2,15 @@
 
 use super::function::{Function, Status};
 use super::install::CodeRegistry;
-use super::{Jit, frames};
+use crate::compiled::Jit;
+use crate::compiled::frames::walk;
 use crate::state::{Thread, Vm};
 use crate::threads;
 use core::ptr::NonNull;
 
 impl CodeRegistry {
     /// From now on nothing enters the function. If it is invalid, [`sweep_code`] must follow.
-    pub(super) fn retire(&mut self, vm: &Vm, function: &'static Function, status: Status) {
+    pub(in crate::compiled) fn retire(&mut self, vm: &Vm, function: &'static Function, status: Status) {
         let old = function.status.get();
         function.status.set(old.max(status));
         self.has_unpatched_frames |= status == Status::Invalid && old != Status::Invalid;
@@ -46,13 +47,13 @@ impl CodeRegistry {
 }
 
 /// Stops every thread, patches the frames of invalid functions, and frees the retired ones that have no frame.
-pub(super) fn sweep_code(thread: &Thread) {
+pub(crate) fn sweep_code(thread: &Thread) {
     let vm = thread.vm;
     threads::with_others_stopped(thread, |world| {
         let mut registry = vm.jit.registry.lock();
         world.threads().for_each(|thread| {
-            for frame in frames::of_thread(thread) {
-                let frames::Origin::Jit(function, _) = frame.origin else { continue };
+            for frame in walk::of_thread(thread) {
+                let walk::Origin::Jit(function, _) = frame.origin else { continue };
                 let status = function.status.get();
                 function.is_on_stack.set(status != Status::Live);
                 if status == Status::Invalid {

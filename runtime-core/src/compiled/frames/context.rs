@@ -10,18 +10,18 @@ use cilica_types::{Scalar, Storage};
 #[derive(Clone, Copy)]
 pub(crate) struct Context {
     /// x29 and x30 are adjacent, so they also serve as the stub's frame record.
-    pub(super) x: [u64; 31],
-    pub(super) sp: usize,
-    pub(super) v: [[u64; 2]; 30],
+    pub(in crate::compiled) x: [u64; 31],
+    pub(in crate::compiled) sp: usize,
+    pub(in crate::compiled) v: [[u64; 2]; 30],
 }
 
-pub(super) const RESULT_BUFFER: usize = 8;
-pub(super) const DESCRIPTOR: usize = 9;
-pub(super) const FP: usize = 29;
-pub(super) const LR: usize = 30;
+pub(crate) const RESULT_BUFFER: usize = 8;
+pub(crate) const DESCRIPTOR: usize = 9;
+pub(crate) const FP: usize = 29;
+pub(crate) const LR: usize = 30;
 
 /// Room for a struct that travels in registers.
-pub(super) type SmallStruct = [u64; 4];
+pub(crate) type SmallStruct = [u64; 4];
 
 impl Context {
     /// Where the vector registers start. A direct call to the host stores nothing from there on.
@@ -29,19 +29,19 @@ impl Context {
 
     /// A direct call to the host stores only x19 to x30, just above its record, so that the context starts below the
     /// record. Gives the end of that call's frame, if this is one.
-    pub(super) fn partial_frame_end(context: *const Self, link: usize) -> Option<usize> {
+    pub(in crate::compiled) fn partial_frame_end(context: *const Self, link: usize) -> Option<usize> {
         (context.addr() < link).then(|| context.addr() + Self::PARTIAL_SIZE)
     }
 
     /// An X register, or the low half of a V register.
-    pub(super) fn word(&mut self, register: Reg) -> &mut u64 {
+    pub(in crate::compiled) fn word(&mut self, register: Reg) -> &mut u64 {
         let number = usize::from(register.number());
         if register.is_vector() { &mut self.v[number][0] } else { &mut self.x[number] }
     }
 }
 
 /// The registers that carry arguments and results.
-pub(super) trait ValueRegisters {
+pub(crate) trait ValueRegisters {
     fn general(&mut self, number: usize) -> &mut u64;
     fn float(&mut self, number: usize) -> &mut u64;
 
@@ -119,10 +119,10 @@ impl ValueRegisters for Context {
     }
 }
 
-/// What [`super::stubs::call`] loads before its call, and stores after it.
+/// What [`crate::compiled::calls::stubs::call`] loads before its call, and stores after it.
 #[repr(C)]
 #[derive(Default)]
-pub(super) struct CallRegisters {
+pub(crate) struct CallRegisters {
     pub x: [u64; 10],
     pub d: [u64; 8],
 }

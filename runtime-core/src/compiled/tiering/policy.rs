@@ -1,13 +1,13 @@
 //! When a method is compiled, and when a running loop moves into compiled code.
 
-use super::Jit;
-use super::calls::result_storage;
 use super::compiler::compile;
-use super::context::{CallRegisters, RESULT_BUFFER, ValueRegisters};
-use super::function::{Function, Status};
-use super::install::CodeRegistry;
-use super::invalidation::sweep_code;
-use super::stubs::{self, Ending};
+use crate::compiled::Jit;
+use crate::compiled::calls::marshal::result_storage;
+use crate::compiled::calls::stubs::{self, Ending};
+use crate::compiled::code::function::{Function, Status};
+use crate::compiled::code::install::CodeRegistry;
+use crate::compiled::code::invalidation::sweep_code;
+use crate::compiled::frames::context::{CallRegisters, RESULT_BUFFER, ValueRegisters};
 use crate::exec::{self, MethodState};
 use crate::stack::{Frame, Segment};
 use crate::state::{Thread, Vm};
@@ -36,10 +36,10 @@ pub(crate) struct MethodTier {
     /// Its live functions. Only the holder of [`Jit::registry`] uses this.
     functions: Cell<Option<&'static Function>>,
     /// One thread at a time compiles it, and the others go on interpreting.
-    pub(super) is_compiling: AtomicBool,
+    pub(in crate::compiled) is_compiling: AtomicBool,
     /// The compiler has given up on it for good.
-    pub(super) is_refused: AtomicBool,
-    pub(super) compilations: AtomicU32,
+    pub(in crate::compiled) is_refused: AtomicBool,
+    pub(in crate::compiled) compilations: AtomicU32,
     guard_failures: AtomicU32,
     /// For each operation, a bit for each kind of guard that has failed there.
     failed_guards: OnceRef<&'static [AtomicU8]>,
@@ -53,12 +53,12 @@ impl MethodTier {
         core::iter::successors(self.functions.get(), |function| function.next.get())
     }
 
-    pub(super) fn add(&self, _: &CodeRegistry, function: &'static Function) {
+    pub(in crate::compiled) fn add(&self, _: &CodeRegistry, function: &'static Function) {
         function.next.set(self.functions.replace(Some(function)));
     }
 
     /// The interpreter then runs the method for a while, so that its profile learns what went wrong.
-    pub(super) fn remove(&self, vm: &Vm, registry: &CodeRegistry, function: &'static Function) {
+    pub(in crate::compiled) fn remove(&self, vm: &Vm, registry: &CodeRegistry, function: &'static Function) {
         let is_it = |other: Option<&Function>| other.is_some_and(|other| core::ptr::eq(other, function));
         let link = self.functions(registry).map(|other| &other.next).find(|next| is_it(next.get()));
         link.unwrap_or(&self.functions).set(function.next.get());
@@ -70,11 +70,11 @@ impl MethodTier {
         }
     }
 
-    pub(super) fn has_guard_failed_at(&self, at: Label, kind: GuardKind) -> bool {
+    pub(in crate::compiled) fn has_guard_failed_at(&self, at: Label, kind: GuardKind) -> bool {
         self.failed_guards.get().is_some_and(|sites| sites[at.0 as usize].load(Relaxed) >> kind as u8 & 1 != 0)
     }
 
-    pub(super) fn has_too_many_guard_failures(&self) -> bool {
+    pub(in crate::compiled) fn has_too_many_guard_failures(&self) -> bool {
         self.guard_failures.load(Relaxed) >= MAX_GUARD_FAILURES
     }
 }
@@ -82,7 +82,7 @@ impl MethodTier {
 /// What tiering keeps for one thread.
 pub(crate) struct ThreadTier {
     /// Stack arguments on their way to compiled code.
-    pub(super) stack_arguments: Scratch,
+    pub(in crate::compiled) stack_arguments: Scratch,
     stressed_polls: Cell<u32>,
     stress_state: Cell<u64>,
 }
@@ -192,7 +192,7 @@ pub(crate) unsafe fn at_hot_loop(thread: &Thread, frame: &Frame, count: &Count) 
 }
 
 /// Retires the function, and keeps the compiler from emitting the same guard again.
-pub(super) fn note_guard_failure(thread: &Thread, function: &'static Function, site: &Site, kind: GuardKind) {
+pub(crate) fn note_guard_failure(thread: &Thread, function: &'static Function, site: &Site, kind: GuardKind) {
     let (vm, code) = (thread.vm, function.scope(site.scope).code);
     vm.counters.deopt_guards.increment();
     if let Ok(state) = exec::method_state(vm, code.method) {
@@ -215,7 +215,7 @@ pub(super) fn note_guard_failure(thread: &Thread, function: &'static Function, s
 }
 
 /// `deopt.stress` makes the polls after each compilation stop, and patches frames at some of them.
-pub(super) fn start_stress(thread: &Thread) {
+pub(crate) fn start_stress(thread: &Thread) {
     if thread.vm.options.deopt_stress {
         thread.tier.stressed_polls.set(STRESSED_POLLS);
         keep_stress_armed(thread);
@@ -223,20 +223,20 @@ pub(super) fn start_stress(thread: &Thread) {
 }
 
 #[inline]
-pub(super) fn keep_stress_armed(thread: &Thread) {
+pub(crate) fn keep_stress_armed(thread: &Thread) {
     if thread.tier.stressed_polls.get() != 0 {
         threads::request_poll(thread, Request::Stress);
     }
 }
 
-pub(super) fn stress_frames(thread: &Thread, segment: Segment<'_>) {
+pub(crate) fn stress_frames(thread: &Thread, segment: Segment<'_>) {
     let Some(left) = thread.tier.stressed_polls.get().checked_sub(1) else { return };
     thread.tier.stressed_polls.set(left);
     keep_stress_armed(thread);
     if thread.tier.random().is_multiple_of(STRESS_PERIOD) {
         let chosen = thread.tier.random();
 
-        let frames = super::frames::of_segment(thread.vm, segment).take(8).enumerate();
+        let frames = crate::compiled::frames::walk::of_segment(thread.vm, segment).take(8).enumerate();
         frames.filter(|(depth, _)| chosen >> depth & 1 != 0).for_each(|(_, frame)| frame.patch(thread.vm));
     }
 }

@@ -32,7 +32,7 @@ struct Queue {
     worker: Worker,
 }
 
-pub(super) struct Background(Mutex<Queue>);
+pub(crate) struct Background(Mutex<Queue>);
 
 impl Default for Background {
     fn default() -> Self {

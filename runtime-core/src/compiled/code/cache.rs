@@ -5,7 +5,7 @@ use cilica_base::{CodeMemory, OnceRef, PAGE_SIZE, Permanent};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicUsize};
 
-pub(super) const GRANULE: usize = 64;
+pub(crate) const GRANULE: usize = 64;
 const FIRST_CHUNK: usize = 128 << 10;
 const LARGEST_CHUNK: usize = 8 << 20;
 /// Stands for the owner of a granule that is in use and is no function's, or none's yet.
@@ -41,9 +41,9 @@ impl Chunk {
     }
 }
 
-/// Whoever changes them holds [`super::Jit::registry`].
+/// Whoever changes them holds [`crate::compiled::Jit::registry`].
 #[derive(Default)]
-pub(super) struct Chunks(OnceRef<Chunk>);
+pub(crate) struct Chunks(OnceRef<Chunk>);
 
 impl Chunks {
     fn iter(&self) -> impl Iterator<Item = &'static Chunk> + use<> {

@@ -2,7 +2,7 @@
 //!
 //! A class is admitted before its first instance exists: by the allocator, or when code that allocates it inline is
 //! installed. If that gives a method a second target, the code that assumed one is invalid, and no thread runs on in it,
-//! by the time the admission returns. All of this is read and changed under [`super::Jit::registry`].
+//! by the time the admission returns. All of this is read and changed under [`crate::compiled::Jit::registry`].
 
 use super::function::{LinkKind, Status};
 use super::install::CodeRegistry;
@@ -45,7 +45,7 @@ struct Subtypes {
 }
 
 /// An object that casts dynamically may implement any interface, so its class ends what is known of all their methods.
-pub(super) struct InterfaceFacts {
+pub(crate) struct InterfaceFacts {
     /// The interface methods that have a [`Fact`].
     methods: List<Dispatch>,
     has_dynamic_class: bool,
@@ -100,7 +100,7 @@ fn known_fact(registry: &CodeRegistry, dispatch: Dispatch) -> Option<&'static Fa
     known_subtypes(registry, dispatch.method.owner)?.facts.iter().find(|fact| fact.dispatch == dispatch)
 }
 
-pub(super) fn holds(registry: &CodeRegistry, assumption: &Assumption) -> bool {
+pub(crate) fn holds(registry: &CodeRegistry, assumption: &Assumption) -> bool {
     known_fact(registry, assumption.dispatch).is_some_and(|fact| fact.targets.get() == Targets::One(assumption.target))
 }
 
@@ -134,7 +134,7 @@ fn invalidate(vm: &Vm, registry: &mut CodeRegistry, fact: &Fact, class: &'static
 }
 
 /// The target of a call, if all the classes that have instances agree on it.
-pub(super) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>> {
+pub(crate) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>> {
     let owner = dispatch.method.owner;
     // By variance, a class may pass for a type that is not among its supertypes.
     if matches!(owner.type_test()?, TypeTest::Structural | TypeTest::SecondaryOrArray) {

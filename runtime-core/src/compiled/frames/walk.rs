@@ -1,11 +1,11 @@
 //! Walking and unwinding the frames of a segment.
 
-use super::calls::Next;
 use super::context::{Context, FP, LR};
 use super::deopt::{Cause, deoptimize};
-use super::function::Function;
-use super::precompiled::Return;
-use super::stubs::{self, Ending};
+use crate::compiled::calls::marshal::Next;
+use crate::compiled::calls::stubs::{self, Ending};
+use crate::compiled::code::function::Function;
+use crate::compiled::code::precompiled::Return;
 use crate::stack::{self, Activation, ManagedFrame, Segment};
 use crate::state::{Thread, Vm};
 use crate::support::Unwind;
@@ -15,7 +15,7 @@ use core::ops::ControlFlow;
 
 /// A frame that is waiting for a call to return. It is found only through a [`Segment`].
 #[derive(Clone, Copy)]
-pub(super) struct CompiledFrame<'s> {
+pub(crate) struct CompiledFrame<'s> {
     pub origin: Origin,
     /// Its x29.
     pub base: usize,
@@ -27,7 +27,7 @@ pub(super) struct CompiledFrame<'s> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     Jit(&'static Function, &'static Site),
     Precompiled(Return),
 }
@@ -148,7 +148,7 @@ impl<'s> CompiledFrame<'s> {
 }
 
 /// From the innermost out. Each frame is found only when it is asked for, so it may be patched until then.
-pub(super) fn of_segment<'s>(vm: &Vm, segment: Segment<'s>) -> impl Iterator<Item = CompiledFrame<'s>> {
+pub(crate) fn of_segment<'s>(vm: &Vm, segment: Segment<'s>) -> impl Iterator<Item = CompiledFrame<'s>> {
     let mut last: Option<CompiledFrame<'s>> = None;
     core::iter::from_fn(move || {
         last = Some(last.map_or_else(|| CompiledFrame::innermost(vm, segment), |frame| frame.caller(vm))?);
@@ -156,7 +156,7 @@ pub(super) fn of_segment<'s>(vm: &Vm, segment: Segment<'s>) -> impl Iterator<Ite
     })
 }
 
-pub(super) fn of_thread(thread: &Thread) -> impl Iterator<Item = CompiledFrame<'_>> {
+pub(crate) fn of_thread(thread: &Thread) -> impl Iterator<Item = CompiledFrame<'_>> {
     let contexts = stack::activations(thread).filter_map(|activation| match activation {
         Activation::Compiled(context) => Some(context),
         _ => None,
@@ -166,7 +166,7 @@ pub(super) fn of_thread(thread: &Thread) -> impl Iterator<Item = CompiledFrame<'
 }
 
 /// Makes the context end its segment's [`stubs::call`], to which it has been unwound.
-pub(super) fn end_segment(context: &mut Context, ending: Ending) -> usize {
+pub(crate) fn end_segment(context: &mut Context, ending: Ending) -> usize {
     context.x[0] = ending as u64;
     stubs::end_call as *const () as usize
 }
@@ -199,7 +199,7 @@ pub(crate) fn walk_segment<B>(
 /// # Safety
 /// The context is the thread's innermost.
 #[inline(never)]
-pub(super) unsafe fn unwind_segment(thread: &Thread, context: *mut Context, unwind: Unwind) -> Next {
+pub(crate) unsafe fn unwind_segment(thread: &Thread, context: *mut Context, unwind: Unwind) -> Next {
     // SAFETY: the innermost context is complete, and each frame is done with before it is popped.
     unsafe {
         while let Some(frame) = CompiledFrame::innermost(thread.vm, Segment::new(context)) {

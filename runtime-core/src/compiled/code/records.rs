@@ -9,7 +9,7 @@ const CLASSES: usize = 4 * 24;
 const SMALLEST: usize = 128;
 
 /// Free lists over permanent memory: a record that is freed serves the next one of its size.
-pub(super) struct Records {
+pub(crate) struct Records {
     free: [Option<NonNull<u8>>; CLASSES],
 }
 
@@ -53,7 +53,7 @@ impl Records {
 }
 
 /// Cuts one record into slices.
-pub(super) struct RecordWriter {
+pub(crate) struct RecordWriter {
     next: NonNull<u8>,
     left: usize,
 }

@@ -1,12 +1,12 @@
 //! What compiled code asks of the runtime.
 
-use super::calls::{Next, enter_method};
-use super::context::{Context, LR};
-use super::deopt::{Cause, deoptimize};
-use super::frames::unwind_segment;
-use super::precompiled::leave_precompiled;
+use super::marshal::{Next, enter_method};
 use super::stubs;
-use super::tiering::stress_frames;
+use crate::compiled::code::precompiled::leave_precompiled;
+use crate::compiled::frames::context::{Context, LR};
+use crate::compiled::frames::deopt::{Cause, deoptimize};
+use crate::compiled::frames::walk::unwind_segment;
+use crate::compiled::tiering::policy::stress_frames;
 use crate::objects::{self, ObjectExt};
 use crate::stack::{self, Activation, Segment};
 use crate::state::Thread;
@@ -28,7 +28,7 @@ pub(crate) enum Request {
 }
 
 /// Where a request's veneer branches to.
-pub(super) fn address_for(request: Request) -> usize {
+pub(crate) fn address_for(request: Request) -> usize {
     unsafe extern "C" fn move_bytes(destination: *mut u8, source: *const u8, size: usize) {
         // SAFETY: the guest vouches for its addresses.
         unsafe { destination.copy_from(source, size) }
@@ -57,7 +57,7 @@ pub(super) fn address_for(request: Request) -> usize {
 ///
 /// # Safety
 /// Only [`stubs::enter_runtime`] calls this.
-pub(super) unsafe extern "C" fn serve(context: *mut Context, request: Option<&Request>, thread: &Thread) -> usize {
+pub(crate) unsafe extern "C" fn serve(context: *mut Context, request: Option<&Request>, thread: &Thread) -> usize {
     // SAFETY: the stub has just stored the context, above this frame.
     stack::with_activation(thread, Activation::Compiled(context), || unsafe {
         let mut next = match request {

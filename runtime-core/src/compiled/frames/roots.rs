@@ -1,8 +1,8 @@
 //! The references in the frames of a segment, by the stack maps of their sites.
 
 use super::context::{Context, FP};
-use super::frames::{self, CompiledFrame, Origin};
-use super::precompiled::Return;
+use super::walk::{self, CompiledFrame, Origin};
+use crate::compiled::code::precompiled::Return;
 use crate::gc::Callee;
 use crate::stack::Segment;
 use crate::state::Thread;
@@ -57,7 +57,7 @@ pub(crate) fn scan_segment(
             places[passed].iter().for_each(|place| roots.word(place.read() as usize));
         }
         let mut end = (*context).x[FP] as usize;
-        for frame in frames::of_segment(thread.vm, segment) {
+        for frame in walk::of_segment(thread.vm, segment) {
             let layout = frame.layout();
             if core::mem::take(&mut has_arguments) || layout.has_localloc {
                 roots.range(below..frame.base);

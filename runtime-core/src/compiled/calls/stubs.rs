@@ -1,6 +1,6 @@
 //! The hand-written machine code between Rust and compiled code. None of it is generated, so it needs no code memory.
 
-use super::context::{CallRegisters, Context};
+use crate::compiled::frames::context::{CallRegisters, Context};
 use crate::objects;
 use crate::state::Thread;
 use core::arch::naked_asm;
@@ -8,7 +8,7 @@ use core::arch::naked_asm;
 /// How a [`call`] ended.
 #[repr(u64)]
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     #[expect(dead_code, reason = "`call` itself gives it")]
     Returned = 0,
     Exception,
@@ -57,7 +57,7 @@ const CALL_LENGTH: usize = 160;
 /// # Safety
 /// The registers and the `stack_bytes` at `stack` are arguments for the code at `entry`, and the stack has room for them.
 #[unsafe(naked)]
-pub(super) unsafe extern "C" fn call(
+pub(crate) unsafe extern "C" fn call(
     thread: &Thread,
     entry: usize,
     registers: &mut CallRegisters,
@@ -101,25 +101,25 @@ pub(super) unsafe extern "C" fn call(
 }
 
 /// Whether a return address ends its segment.
-pub(super) fn is_in_call(address: usize) -> bool {
+pub(crate) fn is_in_call(address: usize) -> bool {
     address.wrapping_sub(call as *const () as usize) < CALL_LENGTH
 }
 
 /// Ends the [`call`] whose frame x29 points at, with the [`Ending`] in x0.
 #[unsafe(naked)]
-pub(super) unsafe extern "C" fn end_call() {
+pub(crate) unsafe extern "C" fn end_call() {
     naked_asm!(leave_call!())
 }
 
 /// Makes a tail call to the method in x9, whose stack arguments are the x14 bytes at x13.
 #[unsafe(naked)]
-pub(super) unsafe extern "C" fn tail_call() {
+pub(crate) unsafe extern "C" fn tail_call() {
     naked_asm!(push_stack_arguments!(), "ldr x16, [x9]", "br x16")
 }
 
 /// Where a call to a method without machine code arrives.
 #[unsafe(naked)]
-pub(super) unsafe extern "C" fn enter_method() {
+pub(crate) unsafe extern "C" fn enter_method() {
     naked_asm!("mov x17, 0", "b {}", sym enter_runtime)
 }
 
@@ -170,7 +170,7 @@ pub(crate) unsafe extern "C" fn enter_runtime() {
 
 /// `Helper::MoveReferences`, which needs the thread for the write barrier.
 #[unsafe(naked)]
-pub(super) unsafe extern "C" fn move_references() {
+pub(crate) unsafe extern "C" fn move_references() {
     unsafe extern "C" fn with_thread(destination: *mut u8, source: *const u8, size: usize, thread: &Thread) {
         // SAFETY: compiled code passes what the helper asks for.
         unsafe { objects::move_references(thread, destination, source, size) }

@@ -8,8 +8,8 @@ use cilica_types::Method;
 use core::cell::Cell;
 
 /// The references here and to it last until the function is freed, which happens only while all threads are stopped and
-/// none has a frame of it. The cells change only under [`super::Jit::registry`].
-pub(super) struct Function {
+/// none has a frame of it. The cells change only under [`crate::compiled::Jit::registry`].
+pub(crate) struct Function {
     pub start: usize,
     pub size: usize,
     pub frame: Frame,
@@ -34,7 +34,7 @@ pub(super) struct Function {
 unsafe impl Sync for Function {}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Status {
+pub(crate) enum Status {
     Live,
     /// No longer entered, though its frames may run on.
     Retired,
@@ -43,7 +43,7 @@ pub(super) enum Status {
 }
 
 /// How a function depends on a method. Links with the same method are chained, to be found when it changes.
-pub(super) struct Link {
+pub(crate) struct Link {
     pub method: Method,
     pub kind: LinkKind,
     pub function: &'static Function,
@@ -54,7 +54,7 @@ pub(super) struct Link {
 unsafe impl Sync for Link {}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum LinkKind {
+pub(crate) enum LinkKind {
     /// The branch at `offset` goes straight to the method's code, or else to `veneer`.
     Calls { offset: u32, veneer: u32 },
     /// It assumes that this virtual method has one target.

@@ -1,10 +1,10 @@
 //! Running the compiler on one method, inside its memory budget.
 
 use super::buffer::take_compile_buffer;
-use super::hierarchy::{self, admit_class};
-use super::install::{Candidate, install};
-use super::invalidation::sweep_code;
-use super::tiering::start_stress;
+use super::policy::start_stress;
+use crate::compiled::code::hierarchy::{self, admit_class};
+use crate::compiled::code::install::{Candidate, install};
+use crate::compiled::code::invalidation::sweep_code;
 use crate::exec::{self, Body, MethodState};
 use crate::objects::{self, ObjectExt};
 use crate::state::{Thread, Vm};
@@ -24,7 +24,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Why a compilation gave no code.
 #[derive(Clone, Copy)]
-pub(super) enum Bailout {
+pub(crate) enum Bailout {
     /// Its budget stopped it.
     Budget,
     /// `jit.fail_each_allocation` stopped it.
@@ -93,7 +93,7 @@ struct MethodOptions {
 
 /// Compiles the method, or one of its loops, unless that is under way or has been given up.
 #[inline(never)]
-pub(super) fn compile(thread: &Thread, state: &'static MethodState, osr_entry: Option<Label>) -> Result<(), Unwind> {
+pub(crate) fn compile(thread: &Thread, state: &'static MethodState, osr_entry: Option<Label>) -> Result<(), Unwind> {
     let (vm, tier) = (thread.vm, &state.tier);
     if !vm.jit.is_available() || tier.is_refused.load(Relaxed) {
         state.calls.set(0);
@@ -108,15 +108,15 @@ pub(super) fn compile(thread: &Thread, state: &'static MethodState, osr_entry: O
     if vm.jit.background.offer(vm, (state, osr_entry)) { Ok(()) } else { compile_claimed(thread, state, osr_entry) }
 }
 
-/// The caller has set [`super::MethodTier::is_compiling`], and this clears it.
-pub(super) fn compile_claimed(
+/// The caller has set [`crate::compiled::MethodTier::is_compiling`], and this clears it.
+pub(crate) fn compile_claimed(
     thread: &Thread,
     state: &'static MethodState,
     osr_entry: Option<Label>,
 ) -> Result<(), Unwind> {
     let tier = &state.tier;
     let Body::Code(code) = state.body else { unreachable!("only register code is compiled") };
-    let is_done = osr_entry.is_none() && code.method.entry.load(Acquire) != super::Jit::first_entry();
+    let is_done = osr_entry.is_none() && code.method.entry.load(Acquire) != crate::compiled::Jit::first_entry();
     let outcome =
         if is_done || tier.is_refused.load(Relaxed) { Ok(()) } else { compile_now(thread, state, code, osr_entry) };
     tier.is_compiling.store(false, Release);

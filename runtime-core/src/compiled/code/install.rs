@@ -3,11 +3,12 @@
 //! Code is written whole, and every core has synchronized, before any entry or branch leads to it. After that only
 //! single `b` and `bl` instructions change, which the architecture allows while other cores run them.
 
-use super::compiler::Bailout;
 use super::function::{Function, Link, LinkKind, Status};
-use super::helpers::{Request, address_for};
+use super::hierarchy;
 use super::records::{RecordWriter, Records};
-use super::{Jit, hierarchy};
+use crate::compiled::Jit;
+use crate::compiled::calls::helpers::{Request, address_for};
+use crate::compiled::tiering::compiler::Bailout;
 use crate::exec::MethodState;
 use crate::state::{Thread, Vm};
 use crate::threads;
@@ -34,7 +35,7 @@ struct Veneer {
 }
 
 /// What is installed, what depends on what, and what waits to be freed.
-pub(super) struct CodeRegistry {
+pub(crate) struct CodeRegistry {
     /// The most code memory to reserve.
     limit: usize,
     pub records: Records,
@@ -139,13 +140,13 @@ fn retarget_call(word: u32, address: usize, method: Method, veneer: usize) -> u3
 }
 
 impl Jit {
-    pub(super) fn code_memory(&self) -> &'static dyn CodeMemory {
+    pub(in crate::compiled) fn code_memory(&self) -> &'static dyn CodeMemory {
         self.memory.expect("only a runtime with code memory compiles")
     }
 }
 
 /// A compilation's result, on its way into the cache.
-pub(super) struct Candidate<'c, 'a> {
+pub(crate) struct Candidate<'c, 'a> {
     pub graph: &'c Graph<'a>,
     pub compiled: &'c mut Compiled<'a>,
     pub method_state: &'static MethodState,
@@ -153,7 +154,7 @@ pub(super) struct Candidate<'c, 'a> {
 }
 
 /// Either the function becomes its method's, or nothing of it remains.
-pub(super) fn install(thread: &Thread, mut candidate: Candidate<'_, '_>) -> Result<(), Bailout> {
+pub(crate) fn install(thread: &Thread, mut candidate: Candidate<'_, '_>) -> Result<(), Bailout> {
     let (vm, size) = (thread.vm, size_of_val(candidate.compiled.words));
     let mut registry = vm.jit.registry.lock();
     if registry.links.is_empty() {

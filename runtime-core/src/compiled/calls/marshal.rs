@@ -1,9 +1,11 @@
 //! Calls between compiled code and the rest.
 
-use super::context::{CallRegisters, Context, DESCRIPTOR, LR, RESULT_BUFFER, SmallStruct, ValueRegisters};
-use super::precompiled::is_precompiled;
 use super::stubs::{self, Ending};
-use super::tiering::{has_machine_code, keep_stress_armed};
+use crate::compiled::code::precompiled::is_precompiled;
+use crate::compiled::frames::context::{
+    CallRegisters, Context, DESCRIPTOR, LR, RESULT_BUFFER, SmallStruct, ValueRegisters,
+};
+use crate::compiled::tiering::policy::{has_machine_code, keep_stress_armed};
 use crate::exec::{self, Body};
 use crate::natives::Native;
 use crate::stack::{self, stack_pointer};
@@ -15,14 +17,14 @@ use cilica_types::{Method, Signature, Storage};
 use core::sync::atomic::Ordering::Acquire;
 
 /// Where compiled code goes on, or that the second pass does, from the frame that the context describes.
-pub(super) type Next = Result<usize, Unwind>;
+pub(crate) type Next = Result<usize, Unwind>;
 
-pub(super) fn result_storage(signature: &Signature) -> Option<Storage> {
+pub(crate) fn result_storage(signature: &Signature) -> Option<Storage> {
     signature.result.map(|result| result.storage)
 }
 
 /// Whether the callee writes the result to the address in x8.
-pub(super) fn returns_in_buffer(signature: &Signature) -> bool {
+pub(crate) fn returns_in_buffer(signature: &Signature) -> bool {
     result_storage(signature).is_some_and(|storage| abi::result_location(storage).is_none())
 }
 
@@ -94,7 +96,7 @@ pub(crate) unsafe fn call_compiled(
 ///
 /// # Safety
 /// The context is that of such a call, and the thread's innermost.
-pub(super) unsafe fn enter_method(thread: &Thread, context: *mut Context) -> Next {
+pub(crate) unsafe fn enter_method(thread: &Thread, context: *mut Context) -> Next {
     // SAFETY: the context's registers hold the method's descriptor and arguments. It is borrowed only briefly, as an
     // invalidation may patch it at any poll.
     unsafe {
@@ -136,7 +138,7 @@ pub(super) unsafe fn enter_method(thread: &Thread, context: *mut Context) -> Nex
 ///
 /// # Safety
 /// The context is that of the call, and `result` is where the activation put a struct result.
-pub(super) unsafe fn complete(
+pub(crate) unsafe fn complete(
     thread: &Thread,
     context: *mut Context,
     signature: &Signature,

@@ -10,12 +10,12 @@
 //! took over a loop hands its outermost frame back to the interpreter that entered it instead, so an activation that
 //! changes tier many times uses no more stack.
 
-use super::calls::{Next, complete, result_storage, returns_in_buffer};
 use super::context::{Context, SmallStruct, ValueRegisters};
-use super::frames::{CompiledFrame, Origin, end_segment};
-use super::function::Function;
-use super::stubs::Ending;
-use super::tiering::note_guard_failure;
+use super::walk::{CompiledFrame, Origin, end_segment};
+use crate::compiled::calls::marshal::{Next, complete, result_storage, returns_in_buffer};
+use crate::compiled::calls::stubs::Ending;
+use crate::compiled::code::function::Function;
+use crate::compiled::tiering::policy::note_guard_failure;
 use crate::interp::{self, Safepoint};
 use crate::stack::{self, Activation, Block, Frame, Segment};
 use crate::state::Thread;
@@ -30,7 +30,7 @@ use cilica_types::{Class, Kind, Known, Storage};
 use core::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Cause {
+pub(crate) enum Cause {
     Guard,
     /// The patched frame's call has returned.
     Return,
@@ -244,10 +244,10 @@ fn is_frame(entry: &StateEntry) -> bool {
 /// # Safety
 /// The context is the thread's innermost, and its frame is patched or at a guard.
 #[inline(never)]
-pub(super) unsafe fn deoptimize(thread: &Thread, context: *mut Context, cause: Cause) -> Next {
+pub(crate) unsafe fn deoptimize(thread: &Thread, context: *mut Context, cause: Cause) -> Next {
     // SAFETY: the context is complete and innermost, and the site's state describes its frame.
     unsafe {
-        let frame = CompiledFrame::innermost(thread.vm, Segment::new(context)).filter(|_| super::HAS_JIT);
+        let frame = CompiledFrame::innermost(thread.vm, Segment::new(context)).filter(|_| crate::compiled::HAS_JIT);
         let Some(frame @ CompiledFrame { origin: Origin::Jit(function, site), .. }) = frame else {
             unreachable!("only the JIT's frames deoptimize")
         };

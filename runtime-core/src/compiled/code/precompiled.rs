@@ -4,9 +4,9 @@
 //! passes a barrier after a function's words are filled and before its entry is set: one that has read the new entry did
 //! so after its barrier, and sees the words and all that they point at.
 
-use super::helpers::{Request, address_for};
 use super::hierarchy::admit_class;
-use super::{HAS_AOT, Jit};
+use crate::compiled::calls::helpers::{Request, address_for};
+use crate::compiled::{HAS_AOT, Jit};
 use crate::exec::{self, Body, MethodState};
 use crate::stack::ManagedFrame;
 use crate::state::{Thread, Vm};
@@ -29,7 +29,7 @@ const COLD: i32 = i32::MAX;
 const INTERPRETED_CALL_WEIGHT: i32 = 250;
 const CALL_CHAINS: usize = 256;
 
-pub(super) struct Precompiled {
+pub(crate) struct Precompiled {
     platform: &'static dyn Platform,
     section: Section<'static>,
     /// Where the code is executable.
@@ -44,7 +44,7 @@ pub(super) struct Precompiled {
 
 /// What a return address stands for.
 #[derive(Clone, Copy)]
-pub(super) struct Return {
+pub(crate) struct Return {
     pub function: Function<'static>,
     pub site: Site,
     /// Where the function starts.
@@ -311,7 +311,7 @@ fn bind_precompiled(thread: &Thread, precompiled: &Precompiled, method: Method) 
 }
 
 /// Sends later calls of a hot method to the interpreter, which gathers the profile that the JIT will speculate on.
-pub(super) fn leave_precompiled(thread: &Thread, method: Method) {
+pub(crate) fn leave_precompiled(thread: &Thread, method: Method) {
     let vm = thread.vm;
     method.heat.store(COLD, Relaxed);
     let Some(state) = vm.jit.is_available().then(|| exec::method_state(vm, method).ok()).flatten() else { return };

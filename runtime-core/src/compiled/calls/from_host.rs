@@ -1,9 +1,9 @@
 //! The short way from the host into compiled code, for values that are all in registers.
 
-use super::Jit;
-use super::context::{CallRegisters, DESCRIPTOR};
 use super::stubs::{self, Ending};
-use super::tiering::keep_stress_armed;
+use crate::compiled::Jit;
+use crate::compiled::frames::context::{CallRegisters, DESCRIPTOR};
+use crate::compiled::tiering::policy::keep_stress_armed;
 use crate::exec;
 use crate::stack::{self, Activation, SavedRegisters};
 use crate::state::Thread;

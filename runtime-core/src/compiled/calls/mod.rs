@@ -1,0 +1,6 @@
+//! The ways into compiled code and out of it.
+
+pub(super) mod from_host;
+pub(super) mod helpers;
+pub(super) mod marshal;
+pub(super) mod stubs;
