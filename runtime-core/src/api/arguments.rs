@@ -42,13 +42,10 @@ pub trait Argument {
         unreachable!("it needs the thread")
     }
 
-    /// The value as [`ToBits`] has it. A span is built in `span`.
-    ///
-    /// # Safety
-    /// The type fits, the thread is running, and the value is not used again.
+    /// The value as [`ToBits`] has it, for a parameter of a type that fits. A span is built in `span`.
     #[doc(hidden)]
     #[inline]
-    unsafe fn word(&self, _thread: &Thread, _ty: Ty, _span: &mut Span) -> Outcome<u64> {
+    fn word(&mut self, _thread: &Thread, _ty: Option<Ty>, _span: &mut Span) -> Outcome<u64> {
         Ok(self.number())
     }
 }
@@ -110,7 +107,7 @@ impl<T: Plain> Argument for &[T] {
     }
 
     #[inline]
-    unsafe fn word(&self, _: &Thread, _: Ty, span: &mut Span) -> Outcome<u64> {
+    fn word(&mut self, _: &Thread, _: Option<Ty>, span: &mut Span) -> Outcome<u64> {
         fill_span(*self, span)
     }
 }
@@ -123,9 +120,8 @@ impl<T: Plain> Argument for &mut [T] {
     }
 
     #[inline]
-    unsafe fn word(&self, _: &Thread, _: Ty, span: &mut Span) -> Outcome<u64> {
-        // SAFETY: both are a slice's pointer. Reborrowing through `&self` would lose the right to write.
-        fill_span(unsafe { core::ptr::from_ref(self).cast::<*mut [T]>().read() }, span)
+    fn word(&mut self, _: &Thread, _: Option<Ty>, span: &mut Span) -> Outcome<u64> {
+        fill_span(core::ptr::from_mut(*self), span)
     }
 }
 
@@ -140,7 +136,7 @@ impl<T: Plain> Argument for &Cell<T> {
     }
 
     #[inline]
-    unsafe fn word(&self, _: &Thread, _: Ty, _: &mut Span) -> Outcome<u64> {
+    fn word(&mut self, _: &Thread, _: Option<Ty>, _: &mut Span) -> Outcome<u64> {
         Ok(self.as_ptr() as u64)
     }
 }
@@ -157,10 +153,10 @@ macro_rules! references {
             }
 
             #[inline]
-            unsafe fn word(&self, $thread: &Thread, ty: Ty, _: &mut Span) -> Outcome<u64> {
+            fn word(&mut self, $thread: &Thread, ty: Option<Ty>, _: &mut Span) -> Outcome<u64> {
                 let $value = self;
                 let object = $object?;
-                exec::check_cast($thread, object, ty)?;
+                exec::check_cast($thread, object, ty.expect("a reference has a parameter"))?;
                 Ok(object.to_bits())
             }
         }
@@ -174,7 +170,7 @@ references! {
     &Object<'_>: |ty: Ty| ty.is_reference_type(), |object, thread| object.target_for(thread);
     &Text<'_>: |ty: Ty| ty.is(Known::String), |text, thread| text.target_for(thread);
     &Kept: |ty: Ty| ty.is_reference_type(), |kept, thread| kept.target_for(thread);
-    Kept: |ty: Ty| ty.is_reference_type(), |kept, thread| kept.target_for(thread).inspect(|_| kept.free(thread));
+    Kept: |ty: Ty| ty.is_reference_type(), |kept, thread| kept.take(thread);
 }
 
 impl<T: Reference> Argument for Option<T> {
@@ -183,9 +179,8 @@ impl<T: Reference> Argument for Option<T> {
     }
 
     #[inline]
-    unsafe fn word(&self, thread: &Thread, ty: Ty, span: &mut Span) -> Outcome<u64> {
-        // SAFETY: an option fits only the types that its value fits.
-        self.as_ref().map_or(Ok(0), |value| unsafe { value.word(thread, ty, span) })
+    fn word(&mut self, thread: &Thread, ty: Option<Ty>, span: &mut Span) -> Outcome<u64> {
+        self.as_mut().map_or(Ok(0), |value| value.word(thread, ty, span))
     }
 }
 
@@ -197,11 +192,14 @@ pub trait Arguments {
     #[doc(hidden)]
     fn fit(parameters: &[Typed]) -> bool;
 
-    /// # Safety
-    /// As for [`Argument::word`].
     #[doc(hidden)]
-    unsafe fn words(&self, thread: &Thread, parameters: &[Typed], words: &mut [u64], spans: &mut [Span])
-    -> Outcome<()>;
+    fn words(&mut self, thread: &Thread, parameters: &[Typed], words: &mut [u64], spans: &mut [Span]) -> Outcome<()>;
+}
+
+/// It cannot panic, so it costs nothing for the arguments that do not look at their type.
+#[inline(always)]
+fn type_at(parameters: &[Typed], index: usize) -> Option<Ty> {
+    parameters.get(index).map(|parameter| parameter.ty)
 }
 
 impl<T: Argument> Arguments for T {
@@ -212,15 +210,8 @@ impl<T: Argument> Arguments for T {
     }
 
     #[inline]
-    unsafe fn words(
-        &self,
-        thread: &Thread,
-        parameters: &[Typed],
-        words: &mut [u64],
-        spans: &mut [Span],
-    ) -> Outcome<()> {
-        // SAFETY: the signature fits one argument, so there is one parameter.
-        words[0] = unsafe { self.word(thread, parameters.get_unchecked(0).ty, &mut spans[0]) }?;
+    fn words(&mut self, thread: &Thread, parameters: &[Typed], words: &mut [u64], spans: &mut [Span]) -> Outcome<()> {
+        words[0] = self.word(thread, type_at(parameters, 0), &mut spans[0])?;
         Ok(())
     }
 }
@@ -235,11 +226,8 @@ macro_rules! tuples {
             }
 
             #[inline]
-            unsafe fn words(&self, _thread: &Thread, _parameters: &[Typed], _words: &mut [u64], _spans: &mut [Span]) -> Outcome<()> {
-                // SAFETY: the signature fits the tuple, so each member has a parameter of its type.
-                $(_words[$index] = unsafe {
-                    self.$index.word(_thread, _parameters.get_unchecked($index).ty, &mut _spans[$index])
-                }?;)*
+            fn words(&mut self, _thread: &Thread, _parameters: &[Typed], _words: &mut [u64], _spans: &mut [Span]) -> Outcome<()> {
+                $(_words[$index] = self.$index.word(_thread, type_at(_parameters, $index), &mut _spans[$index])?;)*
                 Ok(())
             }
         }

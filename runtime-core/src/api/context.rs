@@ -123,8 +123,8 @@ impl<'r> Context<'r> {
     }
 
     /// Lets the object be collected.
-    pub fn release(&self, kept: Kept) -> Result<(), Error> {
-        self.enter(|thread| kept.target_for(thread).map(|_| kept.free(thread)))
+    pub fn release(&self, mut kept: Kept) -> Result<(), Error> {
+        self.enter(|thread| kept.take(thread).map(drop))
     }
 
     /// Adds a plug-in to the running program, as `Assembly.Load(byte[])` does, and runs its module initializer.

@@ -2,6 +2,7 @@
 
 use super::arguments::MAX_ARGUMENTS;
 use super::lookup::{self, Callee, Style, Wanted};
+use super::results::Word;
 use super::{Arguments, Context, Declaration, Returned};
 use crate::state::{Thread, Vm};
 use crate::support::{Bank, Error, FromBits, Outcome, ToBits};
@@ -61,16 +62,16 @@ impl<P: Arguments, R: Returned> Function<P, R> {
     /// # Errors
     /// The exception that came out of it, or [`ErrorKind::Ended`](crate::ErrorKind::Ended).
     #[inline]
-    pub fn call<'r>(&self, context: &Context<'r>, arguments: P) -> Result<R::Of<'r>, Error> {
+    pub fn call<'r>(&self, context: &Context<'r>, mut arguments: P) -> Result<R::Of<'r>, Error> {
         context.require_stamp(self.stamp)?;
         // SAFETY: the callee's runtime is the context's, so it still exists, and `find` compared the types.
-        context.enter(|thread| unsafe { Self::run(self.callee.assume_init_ref(), thread, &arguments) })
+        context.enter(|thread| unsafe { Self::run(self.callee.assume_init_ref(), thread, &mut arguments) })
     }
 
     /// # Safety
     /// The callee has these types, and the thread is running.
     #[inline(always)]
-    unsafe fn run<'r>(callee: &Callee, thread: &Thread, arguments: &P) -> Outcome<R::Of<'r>> {
+    unsafe fn run<'r>(callee: &Callee, thread: &Thread, arguments: &mut P) -> Outcome<R::Of<'r>> {
         // The first word is for a new object.
         let (mut words, mut spans) = ([0; 1 + MAX_ARGUMENTS], [[0; 2]; MAX_ARGUMENTS]);
         let mut place = MaybeUninit::<Place<R::Of<'r>>>::uninit();
@@ -80,13 +81,13 @@ impl<P: Arguments, R: Returned> Function<P, R> {
             let method = match callee.style {
                 Style::Direct => callee.method,
                 Style::OnObject => target(thread, callee.method, FromBits::from_bits(words[1]))?,
-                Style::Constructor => return R::read(thread, construct(thread, callee.method, words)?),
+                Style::Constructor => return R::read(thread, Word::new(construct(thread, callee.method, words)?)),
             };
             let word = match compiled::try_call_in_registers(thread, method, P::BANKS, &words[1..], R::BANK) {
                 Some(outcome) => outcome?,
                 None => exec::invoke(thread, method, &{ words }[1..], place.as_mut_ptr().cast())?,
             };
-            R::read(thread, if R::BANK == Bank::Unknown { place.as_ptr() as u64 } else { word })
+            R::read(thread, Word::new(if R::BANK == Bank::Unknown { place.as_ptr() as u64 } else { word }))
         }
     }
 }

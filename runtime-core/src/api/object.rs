@@ -64,7 +64,7 @@ impl<'r> Object<'r> {
     /// A second handle, which does not borrow the runtime.
     pub fn keep(&self) -> Result<Kept, Error> {
         let handle = self.vm.heap.new_handle(HandleKind::Strong, Some(self.target()))?;
-        Ok(Kept { handle, stamp: self.vm.embedding.stamp })
+        Ok(Kept { handle: Some(handle), stamp: self.vm.embedding.stamp })
     }
 }
 
@@ -139,18 +139,21 @@ impl fmt::Debug for Text<'_> {
 /// the guest by value, or the runtime is dropped. Dropping the handle alone does not free it.
 #[must_use = "the object lives until this is released"]
 pub struct Kept {
-    handle: Handle,
+    /// Absent once it has been freed.
+    handle: Option<Handle>,
     stamp: u64,
 }
 
 impl Kept {
     pub(super) fn target_for(&self, thread: &Thread) -> Outcome<cilica_heap::Object> {
-        require_own(thread, self.stamp).map(|()| target_of(self.handle))
+        require_own(thread, self.stamp).map(|()| target_of(self.handle.expect("a freed handle has been consumed")))
     }
 
-    /// The handle is of the thread's runtime, and is not used again.
-    pub(super) fn free(&self, thread: &Thread) {
-        thread.vm.heap.free_handle(self.handle);
+    /// Gives the object, and frees the handle.
+    pub(super) fn take(&mut self, thread: &Thread) -> Outcome<cilica_heap::Object> {
+        let target = self.target_for(thread)?;
+        self.handle.take().inspect(|&handle| thread.vm.heap.free_handle(handle));
+        Ok(target)
     }
 }
 

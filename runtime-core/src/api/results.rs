@@ -7,6 +7,7 @@ use crate::exec;
 use crate::state::Thread;
 use crate::support::{Bank, FromBits, Outcome};
 use cilica_types::{Fault, Known, Ty};
+use core::marker::PhantomData;
 
 /// A value that a [`Function`](crate::Function) returns.
 ///
@@ -33,10 +34,21 @@ pub trait Returned {
     #[doc(hidden)]
     fn fits(ty: Option<Ty>, declaration: Declaration) -> bool;
 
-    /// # Safety
-    /// The word is a value of a type that fits, and the runtime outlives `'r`. Unless it is a number, the thread is running.
     #[doc(hidden)]
-    unsafe fn read<'r>(thread: &Thread, word: u64) -> Outcome<Self::Of<'r>>;
+    fn read<'r>(thread: &Thread, word: Word<'r, Self>) -> Outcome<Self::Of<'r>>;
+}
+
+/// A managed value as [`FromBits`] takes it. Holding one proves that it may be read as a `T` which borrows for `'r`.
+pub(crate) struct Word<'r, T: ?Sized>(u64, PhantomData<(&'r (), *const T)>);
+
+impl<T: ?Sized> Word<'_, T> {
+    /// # Safety
+    /// The bits are a value of a type that fits `T`, and the runtime outlives the borrow. Unless the value is a number,
+    /// the thread is running until it is read.
+    #[inline(always)]
+    pub(super) unsafe fn new(bits: u64) -> Self {
+        Self(bits, PhantomData)
+    }
 }
 
 /// The results that are references, which may therefore be null.
@@ -50,7 +62,7 @@ impl Returned for () {
     }
 
     #[inline]
-    unsafe fn read<'r>(_: &Thread, _: u64) -> Outcome<Self::Of<'r>> {
+    fn read<'r>(_: &Thread, _: Word<'r, Self>) -> Outcome<Self::Of<'r>> {
         Ok(())
     }
 }
@@ -65,9 +77,9 @@ impl<T: Plain> Returned for T {
     }
 
     #[inline]
-    unsafe fn read<'r>(_: &Thread, word: u64) -> Outcome<Self::Of<'r>> {
+    fn read<'r>(_: &Thread, word: Word<'r, Self>) -> Outcome<Self::Of<'r>> {
         // SAFETY: the word is a value of a managed type that fits `T`.
-        Ok(unsafe { T::from_word(word) })
+        Ok(unsafe { T::from_word(word.0) })
     }
 }
 
@@ -80,8 +92,8 @@ impl Returned for bool {
     }
 
     #[inline]
-    unsafe fn read<'r>(_: &Thread, word: u64) -> Outcome<Self::Of<'r>> {
-        Ok(word as u32 != 0)
+    fn read<'r>(_: &Thread, word: Word<'r, Self>) -> Outcome<Self::Of<'r>> {
+        Ok(word.0 as u32 != 0)
     }
 }
 
@@ -98,9 +110,9 @@ macro_rules! references {
                 ty.is_some_and($fits)
             }
 
-            unsafe fn read<'r>(thread: &Thread, word: u64) -> Outcome<Self::Of<'r>> {
+            fn read<'r>(thread: &Thread, word: Word<'r, Self>) -> Outcome<Self::Of<'r>> {
                 // SAFETY: the word is null or a live reference.
-                let Some(target) = (unsafe { FromBits::from_bits(word) }) else {
+                let Some(target) = (unsafe { FromBits::from_bits(word.0) }) else {
                     let message = format_args!("The host cannot take null as `{}`.", core::any::type_name::<Self>());
                     return Err(exec::fault_with(thread, Fault::NullReference, message));
                 };
@@ -125,8 +137,8 @@ impl<T: Reference> Returned for Option<T> {
         T::fits(ty, declaration)
     }
 
-    unsafe fn read<'r>(thread: &Thread, word: u64) -> Outcome<Self::Of<'r>> {
-        // SAFETY: an option fits only the types that its value fits.
-        (word != 0).then(|| unsafe { T::read(thread, word) }).transpose()
+    fn read<'r>(thread: &Thread, word: Word<'r, Self>) -> Outcome<Self::Of<'r>> {
+        // An option fits only the types that its value fits.
+        (word.0 != 0).then(|| T::read(thread, Word(word.0, PhantomData))).transpose()
     }
 }

@@ -51,7 +51,7 @@ impl OwnedMemory {
     ) -> Result<(Self, &'static Permanent), OutOfMemory> {
         const { assert!(size_of::<Permanent>() <= PAGE_SIZE) };
         let memory = platform.allocate(Self::PAGE).ok_or(OutOfMemory)?.cast::<Permanent>();
-        // SAFETY: the page is fresh and large enough, and the caller vouches for the lifetimes.
+        // SAFETY: the page is fresh and large enough, and it stays until the result is dropped.
         unsafe {
             memory.write(Permanent::new(platform).shared_by(platform.threads()).limited_to(limit));
             Ok((Self { platform, memory }, memory.as_ref()))
@@ -61,7 +61,7 @@ impl OwnedMemory {
 
 impl Drop for OwnedMemory {
     fn drop(&mut self) {
-        // SAFETY: `new` took the page and filled it, and its caller has no further use for it.
+        // SAFETY: `new` took the page and filled it, and no reference to it is used from now on.
         unsafe {
             self.memory.drop_in_place();
             self.platform.release(self.memory.cast(), Self::PAGE);

@@ -2,9 +2,9 @@
 
 use crate::exec::MethodState;
 use crate::gc::Callee;
-use crate::stack::{Frame, ManagedFrame, Segment};
+use crate::stack::{InnermostFrame, ManagedFrame, Segment};
 use crate::state::{Thread, Vm};
-use crate::support::{Arguments, Bank, Completion, Error, Outcome, Unwind};
+use crate::support::{Bank, Completion, Error, Invocation, Outcome, Unwind};
 use cilica_base::{MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_heap::Roots;
 use cilica_lower::{Count, Label};
@@ -80,8 +80,8 @@ pub(crate) fn has_machine_code(_: &Thread, _: Method, _: &'static MethodState) -
     Ok(false)
 }
 
-pub(crate) unsafe fn call_compiled(_: &Thread, method: Method, _: Arguments<'_>, _: *mut u8) -> Result<u64, Unwind> {
-    unreachable!("{method} has no machine code")
+pub(crate) fn call_compiled(_: &Thread, invocation: &Invocation<'_>) -> Result<u64, Unwind> {
+    unreachable!("{} has no machine code", invocation.method())
 }
 
 #[inline]
@@ -95,7 +95,7 @@ pub(crate) unsafe fn try_call_in_registers(
     None
 }
 
-pub(crate) unsafe fn at_hot_loop(_: &Thread, frame: &Frame, count: &Count) -> OsrOutcome {
+pub(crate) fn at_hot_loop(_: &Thread, frame: InnermostFrame<'_>, count: &Count) -> OsrOutcome {
     count.set(0);
     OsrOutcome::Continue(Label(frame.at().0 + 1))
 }

@@ -82,10 +82,10 @@ impl Jit {
         self.precompiled().map_or(0, precompiled::Precompiled::table_address)
     }
 
-    /// The entry of a method that has no machine code.
+    /// What a method's descriptor holds while it has no machine code.
     #[inline]
     pub fn first_entry() -> usize {
-        stubs::enter_method as *const () as usize
+        stubs::first_entry().get()
     }
 
     /// The method whose code holds this address.

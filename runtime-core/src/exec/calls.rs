@@ -5,58 +5,46 @@ use super::methods::{Body, MethodState, method_state_at_safepoint};
 use crate::seam::{self, Native};
 use crate::stack::{self, Activation, SavedRegisters};
 use crate::state::Thread;
-use crate::support::{Abrupt, Arguments, Completion, Outcome, Unwind};
+use crate::support::{Abrupt, Arguments, Completion, Invocation, Outcome, Unwind};
 use cilica_base::Mode;
 use cilica_lower::Code;
 use cilica_types::{Fault, Method};
 use core::sync::atomic::Ordering::Relaxed;
 
 /// Calls a method in whichever tier runs it. An exception's first pass sees the caller's frames.
-///
-/// # Safety
-/// `arguments` fit the method's signature and, if it returns a struct, `result` has room for that.
 #[inline]
-pub(crate) unsafe fn call(
-    thread: &Thread,
-    mut method: Method,
-    mut arguments: Arguments<'_>,
-    result: *mut u8,
-) -> Result<u64, Unwind> {
+pub(crate) fn call<'a>(thread: &'a Thread, mut invocation: Invocation<'a>) -> Result<u64, Unwind> {
     loop {
+        let method = invocation.method();
         if seam::is_precompiled(thread, method)? {
-            // SAFETY: the method has machine code, and the arguments and `result` fit its signature.
-            return unsafe { seam::call_compiled(thread, method, arguments, result) };
+            return seam::call_compiled(thread, &invocation);
         }
         let state = method_state_at_safepoint(thread, method).map_err(|error| raise(thread, error.into()))?;
         let code = match state.body {
             Body::Code(code) => code,
             // SAFETY: the native is bound to this method, whose signature the arguments fit.
-            Body::Native(native) => return unsafe { call_native(thread, native, arguments) },
-            // SAFETY: the import is this method's, and the arguments and `result` fit its signature.
-            Body::Host(import) => return unsafe { seam::call_host(thread, method, import, arguments, result) },
+            Body::Native(native) => return unsafe { call_native(thread, native, invocation.arguments()) },
+            // SAFETY: the import is this method's.
+            Body::Host(import) => return unsafe { seam::call_host(thread, import, &invocation) },
         };
         if seam::has_machine_code(thread, method, state)? {
-            // SAFETY: the method has machine code now, and the arguments and `result` fit its signature.
-            return unsafe { seam::call_compiled(thread, method, arguments, result) };
+            return seam::call_compiled(thread, &invocation);
         }
-        // SAFETY: the code is this method's. After a tail call, lowering has checked that the arguments and result fit.
-        match unsafe { call_interpreted(thread, state, code, arguments, result) } {
+        match call_interpreted(thread, state, code, &invocation) {
             Completion::Return(value) => return Ok(value),
             Completion::Unwind(unwind) => return Err(unwind),
-            Completion::TailCall => (method, arguments) = thread.tail_call.take(),
+            Completion::TailCall => invocation = thread.tail_call.take(),
         }
     }
 }
 
-/// # Safety
-/// As for [`call`].
+/// `state` and `code` are those of the invocation's method.
 #[inline]
-pub(crate) unsafe fn call_interpreted(
+pub(crate) fn call_interpreted(
     thread: &Thread,
     state: &MethodState,
     code: &'static Code,
-    arguments: Arguments<'_>,
-    result: *mut u8,
+    invocation: &Invocation<'_>,
 ) -> Completion {
     if !cfg!(feature = "interpreter") || thread.vm.options.mode == Mode::AotOnly {
         return Completion::Unwind(not_precompiled(thread, code.method));
@@ -64,8 +52,7 @@ pub(crate) unsafe fn call_interpreted(
     if !state.was_interpreted.load(Relaxed) && !state.was_interpreted.swap(true, Relaxed) {
         thread.vm.counters.interp_methods.increment();
     }
-    // SAFETY: the arguments and `result` fit the signature of the code's method.
-    unsafe { seam::interpret(thread, code, arguments, result) }
+    seam::interpret(thread, code, invocation)
 }
 
 #[cold]
@@ -104,11 +91,9 @@ pub(crate) unsafe fn invoke_across(
     arguments: &[u64],
     result: *mut u8,
 ) -> Outcome<u64> {
-    // SAFETY: the arguments and `result` fit the signature, and the boundary is linked for the whole call.
-    let outcome = stack::with_activation(thread, boundary, || unsafe {
-        call(thread, method, Arguments::in_order(arguments), result)
-    });
-    outcome.map_err(|unwind| escaping(thread, unwind))
+    // SAFETY: the arguments and `result` fit the signature, and outlast the call.
+    let invocation = unsafe { Invocation::new(method, Arguments::in_order(arguments), result) };
+    stack::with_activation(thread, boundary, || call(thread, invocation)).map_err(|unwind| escaping(thread, unwind))
 }
 
 /// Ends a second pass that has reached a call from Rust.

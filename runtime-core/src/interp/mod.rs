@@ -11,36 +11,31 @@ mod space;
 
 pub(crate) use roots::{FrameMap, scan_frame};
 #[cfg(compiled_code)]
-pub(crate) use run::{run, run_handler};
+pub(crate) use run::run;
 pub(crate) use space::Safepoint;
 #[cfg(compiled_code)]
 pub(crate) use space::with_stack_space;
 
-use crate::stack::{self, Activation, Frame};
+use crate::stack::{self, Activation, Frame, InnermostFrame};
 use crate::state::Thread;
-use crate::support::{Arguments, Completion, copy_plain};
+use crate::support::{Completion, Invocation, copy_plain};
 use cilica_lower::{Code, Label, Reg};
 use cilica_types::Storage;
 
-/// # Safety
-/// `arguments` fit the code's signature and, if it returns a struct, `result` has room for that.
+/// `code` is that of the invocation's method.
 #[inline]
-pub(crate) unsafe fn interpret(
-    thread: &Thread,
-    code: &'static Code,
-    arguments: Arguments<'_>,
-    result: *mut u8,
-) -> Completion {
-    // SAFETY: the caller vouches for the arguments. They and the homes are all that is live at the first operation.
-    with_frame(thread, code, result, Safepoint::Yes, |frame| unsafe {
+pub(crate) fn interpret(thread: &Thread, code: &'static Code, invocation: &Invocation<'_>) -> Completion {
+    assert!(code.method == invocation.method());
+    // SAFETY: the arguments fit the code's signature. They and the homes are all that is live at the first operation.
+    with_frame(thread, code, invocation.result(), Safepoint::Yes, |frame| unsafe {
         for (index, parameter) in code.signature.parameters.iter().enumerate() {
-            let (register, value) = (Reg(index as u16), arguments.get(index));
+            let (register, value) = (Reg(index as u16), invocation.arguments().get(index));
             match parameter.storage {
                 Storage::Scalar(_) => frame.set(register, value),
                 Storage::Struct(layout) => copy_plain(frame.get(register), value, layout.size),
             }
         }
-        run::run(thread, frame, Label(0))
+        run::run(thread, InnermostFrame::new(frame, Label(0)))
     })
 }
 

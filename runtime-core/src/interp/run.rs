@@ -3,49 +3,30 @@
 use super::{memory, space};
 use crate::objects::{self, ObjectExt};
 use crate::seam::{self, OsrOutcome};
-use crate::stack::{self, Block, Frame};
+use crate::stack::{self, Block, InnermostFrame};
 use crate::state::Thread;
-use crate::support::{Abrupt, Arguments, Completion, FromBits, Outcome, ToBits, Unwind, copy_plain};
+use crate::support::{Abrupt, Arguments, Completion, FromBits, Invocation, Outcome, ToBits, Unwind, copy_plain};
 use crate::{exec, threads};
 use cilica_base::layout::{FIELDS_OFFSET, LENGTH_OFFSET};
 use cilica_heap::Object;
-use cilica_lower::{Call, CountId, Label, Op, Reg, Target, evaluate};
+use cilica_lower::{CountId, Label, Op, Reg, Target, evaluate};
 use cilica_types::{Fault, Kind, Method, Scalar, Storage};
 
-/// Runs the frame from `start` until it ends.
-///
-/// # Safety
-/// The frame is the thread's innermost, and its registers that are live at `start` hold their values.
-pub(crate) unsafe fn run(thread: &Thread, frame: &Frame, mut start: Label) -> Completion {
+/// Runs the frame until it ends.
+pub(crate) fn run(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
     loop {
-        // SAFETY: the registers are live at `start`, and a handler's entry reads only what was live where the
-        // exception arose.
-        match unsafe { run_to_exception(thread, frame, start) } {
-            Completion::Unwind(Unwind::Exception) if let Some(entry) = handler_entry(frame) => start = entry,
+        match run_to_exception(thread, frame) {
+            Completion::Unwind(Unwind::Exception) if let Some(entry) = frame.handler_entry() => {
+                // A handler's entry reads only what was live where the exception arose.
+                frame.op.set(&frame.code.ops[entry.0 as usize])
+            }
             completion => return completion,
         }
     }
 }
 
-/// Goes on with the second pass of an exception from the frame's operation.
-///
-/// # Safety
-/// As for [`run`], at that operation's handler.
-#[cfg(compiled_code)]
-pub(crate) unsafe fn run_handler(thread: &Thread, frame: &Frame) -> Completion {
-    // SAFETY: the frame is innermost, and has the registers that are live at its handler.
-    handler_entry(frame).map_or(Completion::Unwind(Unwind::Exception), |entry| unsafe { run(thread, frame, entry) })
-}
-
-fn handler_entry(frame: &Frame) -> Option<Label> {
-    let handler = frame.code.positions[frame.at().0 as usize].handler.filter(|_| !frame.is_taken_over.get())?;
-    Some(frame.code.handlers[handler.0 as usize].entry)
-}
-
-/// # Safety
-/// As for [`run`].
 #[inline(always)]
-unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Completion {
+fn run_to_exception(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
     let (code, registers, vm) = (frame.code, frame.registers, thread.vm);
     macro_rules! attempt {
         ($outcome:expr) => {
@@ -74,9 +55,8 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
         let op_at = |label: Label| code.ops.as_ptr().add(label.0 as usize);
         let count = |id: CountId, nth: bool| code.counts.get_unchecked(id.0 as usize + usize::from(nth)).bump();
 
-        let mut next = op_at(start);
-        frame.op.set(next);
-        if start == Label(0) && space::is_asked_to_poll(thread) {
+        let mut next = frame.op.get();
+        if next == code.ops.as_ptr() && space::is_asked_to_poll(thread) {
             propagate!(poll(thread));
         }
         loop {
@@ -94,7 +74,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                 Op::FusedMultiplyAdd { kind, to, left, right, addend } => {
                     set(to, evaluate::fused_multiply_add(kind, get(left), get(right), get(addend)));
                 }
-                Op::Vector { op, to, operands } => vector(frame, op, to, operands),
+                Op::Vector { .. } => vector(frame),
                 Op::Compare { condition, kind, to, left, right } => {
                     set(to, evaluate::compare(condition, kind, get(left), get(right)).into());
                 }
@@ -128,7 +108,7 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                     set(to, memory::atomic(thread, op, scalar, get(address), get(value), expected));
                 }
                 Op::Fence(kind) => memory::order(kind),
-                Op::Localloc { to, size, zeroed } => return localloc(thread, frame, to, get(size) as usize, zeroed),
+                Op::Localloc { .. } => return localloc(thread, frame),
                 Op::KeepAlive { .. } => {}
 
                 Op::NullCheck { value } => _ = attempt!(object(value)),
@@ -157,25 +137,26 @@ unsafe fn run_to_exception(thread: &Thread, frame: &Frame, start: Label) -> Comp
                 | Op::CheckCast { .. }
                 | Op::Unbox { .. }
                 | Op::FindMethod { .. }
-                | Op::ThreadStatics { .. } => attempt!(object_operation(thread, frame, op)),
+                | Op::ThreadStatics { .. } => attempt!(object_operation(thread, frame)),
                 Op::InitClass { ty } => attempt!(exec::initialize(thread, ty)),
 
                 Op::Call(call) => {
                     let method = match call.target {
                         Target::Direct(method) => method,
-                        _ => attempt!(choose_target(thread, frame, call)),
+                        _ => attempt!(choose_target(thread, frame)),
                     };
                     if call.frame != cilica_lower::Frame::Keep {
-                        attempt!(thread.tail_call.prepare(frame, call, method));
+                        attempt!(thread.tail_call.prepare(&frame, call, method));
                         return Completion::TailCall;
                     }
                     let arguments = Arguments::from_registers(registers, call.arguments);
+                    let invocation = |result: u64| Invocation::new(method, arguments, result as *mut u8);
                     match (call.result, call.signature.result.map(|result| result.storage)) {
                         (Some(place), Some(Storage::Struct(_))) => {
-                            _ = propagate!(call_method(thread, method, arguments, get(place)))
+                            _ = propagate!(call_method(thread, invocation(get(place))))
                         }
                         (result, _) => {
-                            let value = propagate!(call_method(thread, method, arguments, 0));
+                            let value = propagate!(call_method(thread, invocation(0)));
                             result.inspect(|&to| set(to, value));
                         }
                     }
@@ -256,20 +237,15 @@ fn extend(index: u64, scalar: Scalar) -> u64 {
     }
 }
 
-/// # Safety
-/// As for `exec::call`.
 #[inline(never)]
-unsafe fn call_method(thread: &Thread, method: Method, arguments: Arguments<'_>, result: u64) -> Result<u64, Unwind> {
-    // SAFETY: lowering has checked the arguments and the place of the result against the signature.
-    unsafe { exec::call(thread, method, arguments, result as *mut u8) }
+fn call_method(thread: &Thread, invocation: Invocation<'_>) -> Result<u64, Unwind> {
+    exec::call(thread, invocation)
 }
 
 /// Finds what a virtual or indirect call reaches, and notes that in its profile.
-///
-/// # Safety
-/// The frame is at this call.
 #[inline(never)]
-unsafe fn choose_target(thread: &Thread, frame: &Frame, call: &Call) -> Outcome<Method> {
+fn choose_target(thread: &Thread, frame: InnermostFrame<'_>) -> Outcome<Method> {
+    let Op::Call(call) = *frame.operation() else { unreachable!() };
     match call.target {
         Target::Direct(method) => Ok(method),
         Target::Virtual(dispatch) => {
@@ -289,16 +265,13 @@ unsafe fn choose_target(thread: &Thread, frame: &Frame, call: &Call) -> Outcome<
 }
 
 /// The operations that ask the runtime. Out of the loop, they keep its frame small.
-///
-/// # Safety
-/// The frame is at this operation.
 #[inline(never)]
-unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<()> {
+fn object_operation(thread: &Thread, frame: InnermostFrame<'_>) -> Outcome<()> {
     // SAFETY: lowering has checked the registers and their kinds.
     unsafe {
         let nullable = |register: Reg| Option::<Object>::from_bits(frame.get(register));
         let object_in = |register: Reg| nullable(register).ok_or(Fault::NullReference);
-        let (to, value) = match *op {
+        let (to, value) = match *frame.operation() {
             Op::New { to, ty } => {
                 (to, stack::holding_only(thread, 0, || objects::new_object(thread, ty.class()?))?.to_bits())
             }
@@ -325,17 +298,16 @@ unsafe fn object_operation(thread: &Thread, frame: &Frame, op: &Op) -> Outcome<(
                 (to, exec::find_target(thread, object_in(object)?, *dispatch)?.to_bits())
             }
             Op::ThreadStatics { to, ty } => (to, objects::thread_statics(thread, ty)?.to_bits()),
-            _ => unreachable!("the loop handles {op:?}"),
+            ref op => unreachable!("the loop handles {op:?}"),
         };
         frame.set(to, value);
     }
     Ok(())
 }
 
-/// # Safety
-/// The registers that stand for vectors hold their addresses.
 #[inline(never)]
-unsafe fn vector(frame: &Frame, op: cilica_lower::VectorOp, to: Reg, operands: [Reg; 3]) {
+fn vector(frame: InnermostFrame<'_>) {
+    let Op::Vector { op, to, operands } = *frame.operation() else { unreachable!() };
     let mut values = [0; 3];
     // SAFETY: each vector's register holds the address of bytes of the operation's width.
     unsafe {
@@ -356,11 +328,11 @@ unsafe fn vector(frame: &Frame, op: cilica_lower::VectorOp, to: Reg, operands: [
 
 /// Runs the rest of the activation on top of the new block. An exception that leaves the method from there has met all its
 /// handlers, and so finds none on the way back.
-///
-/// # Safety
-/// The frame is at the operation that assigns `to`.
 #[inline(never)]
-unsafe fn localloc(thread: &Thread, frame: &Frame, to: Reg, size: usize, zeroed: bool) -> Completion {
+fn localloc(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
+    let Op::Localloc { to, size, zeroed } = *frame.operation() else { unreachable!() };
+    // SAFETY: the operation reads this register.
+    let size = unsafe { frame.get(size) } as usize;
     space::with_stack_space(thread, size, space::Safepoint::Yes, &mut |block| {
         let addresses = block as usize..block as usize + size.next_multiple_of(8);
         let record = Block { addresses, earlier: frame.blocks.get() };
@@ -371,7 +343,7 @@ unsafe fn localloc(thread: &Thread, frame: &Frame, to: Reg, size: usize, zeroed:
                 space::zero(block, size.next_multiple_of(16));
             }
             frame.set(to, if size == 0 { 0 } else { block as u64 });
-            run(thread, frame, Label(frame.at().0 + 1))
+            run(thread, InnermostFrame::new(&frame, Label(frame.at().0 + 1)))
         };
         frame.blocks.set(record.earlier);
         completion

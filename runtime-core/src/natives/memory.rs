@@ -89,17 +89,17 @@ fn intern(thread: &Thread, string: StringRef, add: bool) -> Outcome<Option<Objec
 }
 
 unsafe extern "C" fn move_bytes(destination: *mut u8, source: *const u8, size: usize) {
-    // SAFETY: both ranges are the caller's to use.
+    // SAFETY: the class library has checked both ranges.
     unsafe { destination.copy_from(source, size) }
 }
 
 unsafe extern "C" fn zero_bytes(destination: *mut u8, size: usize) {
-    // SAFETY: the range is the caller's to use.
+    // SAFETY: the class library has checked the range.
     unsafe { destination.write_bytes(0, size) }
 }
 
 unsafe fn move_references(thread: &Thread, destination: *mut u8, source: *const u8, size: usize) -> Outcome<()> {
-    // SAFETY: both ranges are the caller's to use, and values with references are whole words.
+    // SAFETY: the class library has checked both ranges, and values with references are whole words.
     unsafe { objects::move_references(thread, destination, source, size) };
     Ok(())
 }

@@ -42,8 +42,7 @@ impl TypeArray {
         let nth = |index: usize| {
             let element = self.0.and_then(|array| array.reference(ELEMENTS_OFFSET + 8 * index as u32));
             let element = element.ok_or(LoadError::Plain(Fault::NullReference))?;
-            // SAFETY: the array's elements are type objects.
-            unsafe { objects::type_of_type_object(thread.vm, element) }
+            objects::type_of_type_object(thread.vm, element)
         };
         thread.vm.universe.with_types_out_of_line(self.0.map_or(0, Object::length) as usize, nth, finish)
     }

@@ -8,7 +8,7 @@ use crate::support::publish;
 use cilica_heap::Object;
 use cilica_lower::Symbol;
 use cilica_metadata::UserString;
-use cilica_types::{FieldPlace, Known, Literal, Loaded, Ty};
+use cilica_types::{Fault, FieldPlace, Known, Literal, LoadError, Loaded, Ty};
 use core::sync::atomic::AtomicUsize;
 
 #[inline]
@@ -47,10 +47,11 @@ fn new_type_object(vm: &Vm, ty: Ty) -> Loaded<Object> {
     Ok(object)
 }
 
-/// # Safety
-/// The object is a `RuntimeType`.
-pub(crate) unsafe fn type_of_type_object(vm: &Vm, object: Object) -> Loaded<Ty> {
-    // SAFETY: `type_object` made it.
+pub(crate) fn type_of_type_object(vm: &Vm, object: Object) -> Loaded<Ty> {
+    if !object.class().ty.is(Known::RuntimeType) {
+        return Err(LoadError::Plain(Fault::InvalidCast));
+    }
+    // SAFETY: only `type_object` makes objects of that class.
     Ok(unsafe { object.field::<Ty>(handle_offset(vm)?).read() })
 }
 

@@ -17,7 +17,7 @@ mod walk;
 pub(crate) use activation::activations;
 pub(crate) use activation::{Activation, Link, holding_only, links, out_of_line, with_activation};
 pub(crate) use growth::{StackExtent, StackRequest, grow_stack, has_stack_down_to, may_reach, trim_stack};
-pub(crate) use interpreted::{Block, Frame};
+pub(crate) use interpreted::{Block, Frame, InnermostFrame};
 pub(crate) use names::FrameName;
 pub(crate) use registers::{SavedRegisters, stack_pointer};
 pub(crate) use segment::Segment;

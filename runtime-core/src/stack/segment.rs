@@ -17,7 +17,7 @@ pub(crate) struct Segment<'s> {
 impl Segment<'_> {
     /// # Safety
     /// The context is that of an `Activation::Compiled` which stays linked while the result is used. Its thread is the
-    /// calling one or is stopped, and no frame is popped from the context meanwhile.
+    /// calling one or is stopped.
     #[inline]
     pub unsafe fn new(context: *mut Context) -> Self {
         Self { context, lifetime: PhantomData }

@@ -1,7 +1,7 @@
 //! Where a tail call's arguments wait while the caller's frame is released.
 
 use super::interpreted::Frame;
-use crate::support::{Arguments, Scratch, copy_plain};
+use crate::support::{Arguments, Invocation, Scratch, copy_plain};
 use cilica_base::{Fallible, Platform};
 use cilica_heap::Roots;
 use cilica_lower::Call;
@@ -12,7 +12,8 @@ use core::cell::Cell;
 /// a tail call of its own.
 pub(crate) struct TailCall {
     block: Scratch,
-    target: Cell<Option<Method>>,
+    /// The callee, and the place of the result that it takes over.
+    target: Cell<Option<(Method, *mut u8)>>,
 }
 
 impl TailCall {
@@ -21,7 +22,7 @@ impl TailCall {
     }
 
     /// # Safety
-    /// The frame is at this call.
+    /// The frame is at this call, which reaches `target`.
     pub unsafe fn prepare(&self, frame: &Frame, call: &Call, target: Method) -> Fallible<()> {
         let parameters = call.signature.parameters;
         let extra =
@@ -40,13 +41,15 @@ impl TailCall {
                 block.cast::<u64>().add(index).write(value);
             }
         }
-        self.target.set(Some(target));
+        self.target.set(Some((target, frame.result)));
         Ok(())
     }
 
-    pub fn take(&self) -> (Method, Arguments<'static>) {
-        let target = self.target.take().expect("a tail call was prepared");
-        (target, Arguments::from_registers(self.block.contents().start as *const u64, &[]))
+    pub fn take(&self) -> Invocation<'_> {
+        let (target, result) = self.target.take().expect("a tail call was prepared");
+        let arguments = Arguments::from_registers(self.block.contents().start as *const u64, &[]);
+        // SAFETY: `prepare` copied the call's arguments, and lowering has checked that its result is the caller's.
+        unsafe { Invocation::new(target, arguments, result) }
     }
 
     pub fn scan(&self, roots: &mut Roots<'_, '_>) {

@@ -57,7 +57,7 @@ pub(crate) unsafe fn set_interrupt_handler<F: Fn() -> Verdict + Send + Sync>(vm:
         return Err(Error::of(ErrorKind::Misuse, format_args!("the runtime already has an interrupt handler")));
     }
     let place = vm.memory.allocate(Layout::new::<F>())?.cast::<F>();
-    // SAFETY: the place is fresh, and the caller vouches for the lifetime.
+    // SAFETY: the place is fresh, and the runtime drops the handler before what that borrows.
     unsafe {
         place.write(handler);
         *installed = Some(core::mem::transmute::<Handler<'_>, Handler<'static>>(place));

@@ -1,8 +1,9 @@
 //! Calling a closure of any type.
 
 use super::declared::Parameters;
-use super::parameters::{Call, HostParameter};
+use super::parameters::{Fitting, HostParameter};
 use crate::api::exceptions::abrupt_for;
+use crate::api::results::Word;
 use crate::api::{Argument, Context, Declaration};
 use crate::state::Thread;
 use crate::support::{Abrupt, Bank, Error, Outcome, without_unwinding};
@@ -30,10 +31,9 @@ pub trait HostResult: 'static {
     #[doc(hidden)]
     fn into_result(self) -> Result<Self::Value, Error>;
 
-    /// # Safety
-    /// As for [`Argument::word`].
+    /// As [`Argument::word`].
     #[doc(hidden)]
-    unsafe fn word(value: &Self::Value, thread: &Thread, ty: Option<Ty>, span: &mut [u64; 2]) -> Outcome<u64>;
+    fn word(value: &mut Self::Value, thread: &Thread, ty: Option<Ty>, span: &mut [u64; 2]) -> Outcome<u64>;
 
     /// The word of a value that has a bank.
     #[doc(hidden)]
@@ -53,7 +53,7 @@ impl HostResult for () {
         Ok(())
     }
 
-    unsafe fn word((): &(), _: &Thread, _: Option<Ty>, _: &mut [u64; 2]) -> Outcome<u64> {
+    fn word((): &mut (), _: &Thread, _: Option<Ty>, _: &mut [u64; 2]) -> Outcome<u64> {
         Ok(0)
     }
 
@@ -76,9 +76,8 @@ impl<T: Argument + 'static> HostResult for T {
         Ok(self)
     }
 
-    unsafe fn word(value: &T, thread: &Thread, ty: Option<Ty>, span: &mut [u64; 2]) -> Outcome<u64> {
-        // SAFETY: this result fits only the types that it fits as an argument.
-        ty.map_or(Ok(0), |ty| unsafe { value.word(thread, ty, span) })
+    fn word(value: &mut T, thread: &Thread, ty: Option<Ty>, span: &mut [u64; 2]) -> Outcome<u64> {
+        value.word(thread, ty, span)
     }
 
     #[inline(always)]
@@ -103,9 +102,8 @@ impl<T: HostResult, E: Into<Error> + 'static> HostResult for Result<T, E> {
         }
     }
 
-    unsafe fn word(value: &T::Value, thread: &Thread, ty: Option<Ty>, span: &mut [u64; 2]) -> Outcome<u64> {
-        // SAFETY: a `Result` fits only the types that its value fits.
-        unsafe { T::word(value, thread, ty, span) }
+    fn word(value: &mut T::Value, thread: &Thread, ty: Option<Ty>, span: &mut [u64; 2]) -> Outcome<u64> {
+        T::word(value, thread, ty, span)
     }
 
     #[inline(always)]
@@ -142,10 +140,8 @@ pub trait HostFunction<Marker>: Send + Sync {
     #[doc(hidden)]
     fn fits(parameters: Parameters, result: Option<Ty>) -> bool;
 
-    /// # Safety
-    /// The call's signature fits, and the thread is running.
     #[doc(hidden)]
-    unsafe fn call(&self, call: &Call<'_>) -> Outcome<u64>;
+    fn call(&self, fitting: Fitting<'_, Self>) -> Outcome<u64>;
 
     /// # Safety
     /// It is direct, the registers are those of a signature that fits, and the thread is blocked.
@@ -167,24 +163,20 @@ const fn direct(parameters: &[Bank], result: Bank) -> Option<Bank> {
 }
 
 /// Runs the host's code, blocked, and hands its result to the guest.
-///
-/// # Safety
-/// The result fits the call's signature.
-unsafe fn run<R: HostResult>(call: &Call<'_>, closure: impl FnOnce() -> R) -> Outcome<u64> {
-    let (thread, mut span) = (call.thread, [0; 2]);
-    let result = threads::blocked(thread, || without_unwinding(|| closure().into_result()));
+fn run<R: HostResult>(fitting: Fitting<'_, R>, closure: impl FnOnce() -> R) -> Outcome<u64> {
+    let (call, mut span) = (fitting.call(), [0; 2]);
+    let thread = call.thread;
+    let mut result = threads::blocked(thread, || without_unwinding(|| closure().into_result()));
     if threads::has_ended(thread.vm) {
         return Err(Abrupt::Exit);
     }
-    let value = result.as_ref().map_err(|error| abrupt_for(thread, error))?;
-    // SAFETY: the result fits the signature, so a struct has a place of its size.
-    unsafe {
-        let word = R::word(value, thread, call.signature.result.map(|result| result.ty), &mut span)?;
-        if let Some(Storage::Struct(layout)) = call.signature.result.map(|result| result.storage) {
-            call.result.copy_from(word as *const u8, layout.size as usize);
-        }
-        Ok(word)
+    let value = result.as_mut().map_err(|error| abrupt_for(thread, error))?;
+    let word = R::word(value, thread, call.signature.result.map(|result| result.ty), &mut span)?;
+    if let Some(Storage::Struct(layout)) = call.signature.result.map(|result| result.storage) {
+        // SAFETY: the result fits the signature, so the word is the struct's address, and it has a place of its size.
+        unsafe { call.result.copy_from(word as *const u8, layout.size as usize) };
     }
+    Ok(word)
 }
 
 /// Marks the closures that take a context.
@@ -214,13 +206,13 @@ macro_rules! host_functions {
                 rest.is_some_and(|rest| rest.types.is_empty()) && R::fits(result)
             }
 
-            unsafe fn call(&self, call: &Call<'_>) -> Outcome<u64> {
+            fn call(&self, fitting: Fitting<'_, Self>) -> Outcome<u64> {
+                let call = fitting.call();
                 $(let $context = Context::lent(call.thread);)?
-                // SAFETY: the signature fits, so each parameter takes arguments of its own type.
-                unsafe {
-                    $(let $value = $type::take(call)?;)*
-                    run(call, || host_functions!(@apply self $($context)?; $($value $type)*))
-                }
+                // SAFETY: the closure fits the signature, so each parameter in turn fits the next arguments.
+                $(let $value = $type::take(unsafe { Fitting::new(call) })?;)*
+                // SAFETY: and its result fits the signature's.
+                run(unsafe { Fitting::<R>::new(call) }, || host_functions!(@apply self $($context)?; $($value $type)*))
             }
 
             #[inline(always)]
@@ -228,7 +220,7 @@ macro_rules! host_functions {
             unsafe fn call_directly(&self, thread: &Thread, mut registers: Registers) -> Result<u64, Error> {
                 $(let $context = Context::lent(thread);)?
                 // SAFETY: the signature fits, so the next register of this bank holds the parameter's number.
-                $(let $value = unsafe { $type::from_register(thread, registers.next($type::BANK)) };)*
+                $(let $value = $type::from_register(thread, unsafe { Word::new(registers.next($type::BANK)) });)*
                 let result: R = host_functions!(@apply self $($context)?; $($value $type)*);
                 result.into_result().map(|value| R::number(&value))
             }

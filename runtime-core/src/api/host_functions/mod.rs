@@ -16,13 +16,13 @@ use super::lookup::Declared;
 use crate::exec;
 use crate::stack::{self, Activation, out_of_line};
 use crate::state::{Thread, Vm};
-use crate::support::{Arguments, Error, ErrorKind, Outcome, Unwind};
+use crate::support::{Error, ErrorKind, Invocation, Outcome, Unwind};
 use cilica_base::{Fallible, OnceRef};
 use cilica_types::{Fault, Form, Method, Ty, TypeState};
 use core::alloc::Layout;
 use core::sync::atomic::Ordering::{Acquire, Release};
 use declared::Parameters;
-use parameters::Call;
+use parameters::{Call, Fitting};
 
 /// A closure, without its type.
 struct Definition {
@@ -33,7 +33,7 @@ struct Definition {
     /// Its Rust signature, for an error.
     types: &'static str,
     fits: fn(Parameters, Option<Ty>) -> bool,
-    call: unsafe fn(*mut (), &Call<'_>) -> Outcome<u64>,
+    call: for<'c> unsafe fn(*mut (), &'c Call<'c>) -> Outcome<u64>,
     /// Where compiled code may call it directly.
     entry: Option<usize>,
     next: OnceRef<Definition>,
@@ -81,7 +81,7 @@ pub(super) unsafe fn define<F: HostFunction<M>, M>(
         types: F::types(),
         fits: F::fits,
         // SAFETY: it is given that closure, and a call whose signature fits.
-        call: |closure, call| unsafe { (*closure.cast::<F>()).call(call) },
+        call: |closure, call| unsafe { (*closure.cast::<F>()).call(Fitting::new(call)) },
         entry: entry::host_entry::<F, M>(),
         next: OnceRef::new(),
     })?;
@@ -100,19 +100,12 @@ pub(crate) struct Import {
 }
 
 /// # Safety
-/// As for `exec::call`.
+/// The import is that of the invocation's method.
 #[inline(never)]
-pub(crate) unsafe fn call_host(
-    thread: &Thread,
-    method: Method,
-    import: &Import,
-    arguments: Arguments<'_>,
-    result: *mut u8,
-) -> Result<u64, Unwind> {
+pub(crate) unsafe fn call_host(thread: &Thread, import: &Import, invocation: &Invocation<'_>) -> Result<u64, Unwind> {
     let work = |_: &Thread| {
-        // SAFETY: the arguments and `result` fit this signature, which is the method's own.
-        let call = unsafe { Call::new(thread, method.signature()?, arguments, result) }?;
-        let definition = bind_import(thread, method, import)?;
+        let call = Call::new(thread, invocation)?;
+        let definition = bind_import(thread, invocation.method(), import)?;
         // SAFETY: binding has compared the signature.
         let outcome = unsafe { (definition.call)(definition.closure, &call) };
         // The call holds the arguments, and so keeps alive what the closure borrowed.

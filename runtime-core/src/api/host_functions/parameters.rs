@@ -4,17 +4,20 @@ use super::borrows::{Access, Borrow, Borrows};
 use super::declared::Parameters;
 use crate::api::arguments::{is_span, points_at};
 use crate::api::plain::is_plain;
+use crate::api::results::Word;
 use crate::api::{Declaration, Plain, Returned};
 use crate::exec;
 use crate::objects::{ObjectExt, Utf16};
 use crate::state::Thread;
-use crate::support::{Abrupt, Arguments, Bank, FromBits, Outcome};
+use crate::support::{Abrupt, Bank, FromBits, Invocation, Outcome};
 use cilica_base::Arena;
 use cilica_heap::Object;
 use cilica_types::{Fault, Form, Known, Scalar, Signature, Storage, Ty, Typed};
 use core::cell::Cell;
 use core::ffi::CStr;
+use core::marker::PhantomData;
 use core::mem::MaybeUninit;
+use core::ops::Deref;
 
 /// Each of a closure's eight parameters stands for at most two of the guest's.
 const MAX_DECLARED: usize = 16;
@@ -35,14 +38,9 @@ pub(crate) struct Call<'c> {
 }
 
 impl<'c> Call<'c> {
-    /// # Safety
-    /// As for `exec::call`.
-    pub(super) unsafe fn new(
-        thread: &'c Thread,
-        signature: &'static Signature,
-        arguments: Arguments<'_>,
-        result: *mut u8,
-    ) -> Outcome<Self> {
+    pub(super) fn new(thread: &'c Thread, invocation: &Invocation<'_>) -> Outcome<Self> {
+        let (signature, arguments, result) =
+            (invocation.method().signature()?, invocation.arguments(), invocation.result());
         let (mut words, mut spans, scratch) = ([0; _], [[0; 2]; _], thread.vm.memory.scratch());
         for (index, parameter) in signature.parameters.iter().enumerate().take(MAX_DECLARED) {
             // SAFETY: each argument fits its parameter. A struct is copied, as a static constructor may reuse
@@ -100,10 +98,7 @@ impl<'c> Call<'c> {
     }
 
     /// The next argument as [`Returned::read`] takes it, also if it is passed as `in`.
-    ///
-    /// # Safety
-    /// If it is passed so, it is a value that holds no references.
-    unsafe fn take_value(&self) -> Outcome<u64> {
+    fn take_value(&self) -> Outcome<u64> {
         let (ty, word) = self.take();
         if ty.is_reference_type() {
             // SAFETY: it is an object, or null.
@@ -121,20 +116,46 @@ impl<'c> Call<'c> {
             }
         }
     }
+}
 
+/// A call, with the proof that `T` fits it: a closure its whole signature, a parameter its next arguments, and a result
+/// its own.
+pub(crate) struct Fitting<'c, T: ?Sized>(&'c Call<'c>, PhantomData<*const T>);
+
+impl<'c, T: ?Sized> Fitting<'c, T> {
     /// # Safety
-    /// [`slice_width`] has accepted the next parameters.
-    unsafe fn take_slice<T>(&self, access: Access) -> Outcome<*mut [T]> {
-        let [span_start, span_length] = self.spans[self.taken.get()];
-        let (ty, word) = self.take();
-        let position = self.taken.get();
+    /// `T` fits so, as its `fits` or `width` has found, and the thread is running.
+    #[inline(always)]
+    pub(super) unsafe fn new(call: &'c Call<'c>) -> Self {
+        Self(call, PhantomData)
+    }
+
+    #[inline(always)]
+    pub(super) fn call(&self) -> &'c Call<'c> {
+        self.0
+    }
+}
+
+impl<'c, T: Returned> Fitting<'c, T> {
+    fn take_value(self) -> Outcome<Word<'c, T>> {
+        // SAFETY: the next argument has a type that fits `T`, or is an `in` of one that holds no references.
+        self.0.take_value().map(|bits| unsafe { Word::new(bits) })
+    }
+}
+
+impl<T, S: Deref<Target = [T]>> Fitting<'_, S> {
+    fn take_slice(self, access: Access) -> Outcome<*mut [T]> {
+        let call = self.0;
+        let [span_start, span_length] = call.spans[call.taken.get()];
+        let (ty, word) = call.take();
+        let position = call.taken.get();
         let (start, length) = match ty.form {
             // SAFETY: it is an array of `T`, or null.
             Form::Vector(_) => match unsafe { Option::<Object>::from_bits(word) } {
                 Some(array) => (array.field(array.class().elements_offset() as usize), array.length().into()),
                 None => (core::ptr::null_mut(), 0),
             },
-            Form::Pointer(_) | Form::ByRef(_) => match (self.take(), word as *mut T) {
+            Form::Pointer(_) | Form::ByRef(_) => match (call.take(), word as *mut T) {
                 ((ty, length), start) if ty.storage()?.size() == 4 => (start, (length as i32).into()),
                 ((_, length), start) => (start, length as i64),
             },
@@ -143,10 +164,10 @@ impl<'c> Call<'c> {
         match usize::try_from(length) {
             Ok(0) => Ok(core::ptr::slice_from_raw_parts_mut(core::ptr::dangling_mut(), 0)),
             Ok(length) if !start.is_null() && start.is_aligned() => {
-                self.borrow(position, start as usize, length.saturating_mul(size_of::<T>()), access)?;
+                call.borrow(position, start as usize, length.saturating_mul(size_of::<T>()), access)?;
                 Ok(core::ptr::slice_from_raw_parts_mut(start, length))
             }
-            _ => Err(self.refuse("a buffer that is null, misaligned or of negative length")),
+            _ => Err(call.refuse("a buffer that is null, misaligned or of negative length")),
         }
     }
 }
@@ -176,15 +197,11 @@ pub trait HostParameter {
     #[doc(hidden)]
     fn width(parameters: Parameters) -> Option<usize>;
 
-    /// # Safety
-    /// It fits the call's next parameters, and the thread is running.
     #[doc(hidden)]
-    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>>;
+    fn take<'c>(next: Fitting<'c, Self>) -> Outcome<Self::Of<'c>>;
 
-    /// # Safety
-    /// It has a bank, and the word is from there.
     #[doc(hidden)]
-    unsafe fn from_register<'c>(_: &Thread, _: u64) -> Self::Of<'c> {
+    fn from_register<'c>(_: &Thread, _: Word<'c, Self>) -> Self::Of<'c> {
         unreachable!("only numbers are taken from registers")
     }
 }
@@ -198,15 +215,13 @@ impl<T: Returned> HostParameter for T {
         T::fits(Some(copied.or(parameters.first())?), Declaration::Import).then_some(1)
     }
 
-    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
-        // SAFETY: the next argument has a type that fits `T`.
-        unsafe { T::read(call.thread, call.take_value()?) }
+    fn take<'c>(next: Fitting<'c, Self>) -> Outcome<Self::Of<'c>> {
+        T::read(next.0.thread, next.take_value()?)
     }
 
     #[inline(always)]
-    unsafe fn from_register<'c>(thread: &Thread, word: u64) -> Self::Of<'c> {
-        // SAFETY: the word is a number of this type, and reading a number cannot fail.
-        unsafe { T::read(thread, word).unwrap_unchecked() }
+    fn from_register<'c>(thread: &Thread, word: Word<'c, Self>) -> Self::Of<'c> {
+        T::read(thread, word).ok().expect("reading a number cannot fail")
     }
 }
 
@@ -219,7 +234,8 @@ impl HostParameter for Option<&str> {
         (ty.is(Known::String) || is_pointer).then_some(1)
     }
 
-    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+    fn take<'c>(next: Fitting<'c, Self>) -> Outcome<Self::Of<'c>> {
+        let call = next.0;
         let (ty, word) = call.take();
         // SAFETY: the next arguments are a string in one of these forms, and the guest vouches for its pointers.
         let units = unsafe {
@@ -248,9 +264,9 @@ impl HostParameter for &str {
         <Option<&str>>::width(parameters)
     }
 
-    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
-        // SAFETY: `&str` fits the same parameters as its option.
-        unsafe { <Option<&str> as HostParameter>::take(call) }?.ok_or_else(|| call.refuse("null"))
+    fn take<'c>(next: Fitting<'c, Self>) -> Outcome<Self::Of<'c>> {
+        // `&str` fits the same parameters as its option.
+        <Option<&str> as HostParameter>::take(Fitting(next.0, PhantomData))?.ok_or_else(|| next.0.refuse("null"))
     }
 }
 
@@ -275,9 +291,9 @@ impl<T: Plain> HostParameter for &[T] {
         slice_width::<T>(parameters, true)
     }
 
-    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+    fn take<'c>(next: Fitting<'c, Self>) -> Outcome<Self::Of<'c>> {
         // SAFETY: the next arguments are a slice of `T`, which the call keeps alive and nothing borrows uniquely.
-        unsafe { Ok(&*call.take_slice(Access::Shared)?) }
+        unsafe { Ok(&*next.take_slice(Access::Shared)?) }
     }
 }
 
@@ -288,9 +304,9 @@ impl<T: Plain> HostParameter for &mut [T] {
         slice_width::<T>(parameters, false)
     }
 
-    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+    fn take<'c>(next: Fitting<'c, Self>) -> Outcome<Self::Of<'c>> {
         // SAFETY: the next arguments are a slice of `T`, which the call keeps alive and nothing else borrows.
-        unsafe { Ok(&mut *call.take_slice(Access::Unique)?) }
+        unsafe { Ok(&mut *next.take_slice(Access::Unique)?) }
     }
 }
 
@@ -301,7 +317,8 @@ impl<T: Plain> HostParameter for &Cell<T> {
         (points_at::<T>(parameters.first()?) && parameters.read_only_target().is_none()).then_some(1)
     }
 
-    unsafe fn take<'c>(call: &'c Call<'c>) -> Outcome<Self::Of<'c>> {
+    fn take<'c>(next: Fitting<'c, Self>) -> Outcome<Self::Of<'c>> {
+        let call = next.0;
         let place = call.take().1 as *const Cell<T>;
         if place.is_null() || !place.is_aligned() {
             return Err(call.refuse("null or misaligned"));

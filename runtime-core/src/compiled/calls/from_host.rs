@@ -1,7 +1,7 @@
 //! The short way from the host into compiled code, for values that are all in registers.
 
 use super::stubs::{self, Ending};
-use crate::compiled::Jit;
+use crate::compiled::code::address::CodeAddress;
 use crate::compiled::frames::context::{CallRegisters, DESCRIPTOR};
 use crate::compiled::tiering::policy::keep_stress_armed;
 use crate::exec;
@@ -9,7 +9,6 @@ use crate::stack::{self, Activation, SavedRegisters};
 use crate::state::Thread;
 use crate::support::{Bank, Outcome, ToBits, Unwind};
 use cilica_types::Method;
-use core::sync::atomic::Ordering::Acquire;
 
 /// Calls a method from Rust, as `exec::invoke` does, if it has machine code and its values have known registers.
 /// The banks are constants, so little of this is left at run time.
@@ -24,8 +23,8 @@ pub(crate) unsafe fn try_call_in_registers(
     words: &[u64],
     result: Bank,
 ) -> Option<Outcome<u64>> {
-    let entry = method.entry.load(Acquire);
-    if entry == Jit::first_entry() || result == Bank::Unknown {
+    let entry = CodeAddress::entry_of(method);
+    if entry == stubs::first_entry() || result == Bank::Unknown {
         return None;
     }
     let mut registers = CallRegisters::default();

@@ -2,13 +2,15 @@
 
 use super::marshal::{Next, enter_method};
 use super::stubs;
+use crate::compiled::code::address::CodeAddress;
 use crate::compiled::code::precompiled::leave_precompiled;
 use crate::compiled::frames::context::{Context, LR};
 use crate::compiled::frames::deopt::{Cause, deoptimize};
-use crate::compiled::frames::walk::unwind_segment;
+use crate::compiled::frames::innermost::InnermostContext;
+use crate::compiled::frames::unwind::unwind_segment;
 use crate::compiled::tiering::policy::stress_frames;
 use crate::objects::{self, ObjectExt};
-use crate::stack::{self, Activation, Segment};
+use crate::stack::{self, Activation};
 use crate::state::Thread;
 use crate::support::{Abrupt, FromBits, Outcome, ToBits, Unwind};
 use crate::{exec, threads};
@@ -57,17 +59,25 @@ pub(crate) fn address_for(request: Request) -> usize {
 ///
 /// # Safety
 /// Only [`stubs::enter_runtime`] calls this.
-pub(crate) unsafe extern "C" fn serve(context: *mut Context, request: Option<&Request>, thread: &Thread) -> usize {
-    // SAFETY: the stub has just stored the context, above this frame.
-    stack::with_activation(thread, Activation::Compiled(context), || unsafe {
-        let mut next = match request {
-            None => enter_method(thread, context),
-            Some(&Request::Stub(stub)) => serve_stub(thread, context, stub),
-            Some(&Request::Unwind(unwind)) => Err(unwind),
-            Some(Request::BlobEntry) => {
-                (*context).x[LR] -= 4;
-                deoptimize(thread, context, Cause::Return)
-            }
+pub(crate) unsafe extern "C" fn serve(
+    context: *mut Context,
+    request: Option<&Request>,
+    thread: &Thread,
+) -> CodeAddress {
+    stack::with_activation(thread, Activation::Compiled(context), || {
+        // SAFETY: the stub has just stored the context, above this frame, for this request.
+        let (context, mut next) = unsafe {
+            let context = InnermostContext::new(context);
+            let next = match request {
+                None => enter_method(thread, context),
+                Some(&Request::Stub(stub)) => serve_stub(thread, context, stub),
+                Some(&Request::Unwind(unwind)) => Err(unwind),
+                Some(Request::BlobEntry) => {
+                    context.with(|context| context.x[LR] -= 4);
+                    deoptimize(thread, context, Cause::Return)
+                }
+            };
+            (context, next)
         };
         loop {
             match next {
@@ -79,58 +89,48 @@ pub(crate) unsafe extern "C" fn serve(context: *mut Context, request: Option<&Re
 }
 
 /// # Safety
-/// The context is that of a call to this stub, and the thread's innermost.
+/// The context is that of a call to this stub.
 #[inline(never)]
-unsafe fn serve_stub(thread: &Thread, context: *mut Context, stub: Stub) -> Next {
-    // SAFETY: the context's registers hold what the stub takes. It is borrowed only briefly, as an invalidation may
-    // patch it at any poll.
-    unsafe {
-        let slow = SLOW_ARGUMENTS.map(|register| *(*context).word(register));
-        match stub {
-            Stub::Call(helper) => {
-                let arguments = [(*context).x[0], (*context).x[1], (*context).x[2]];
-                let result = run_helper(thread, helper, arguments)?;
-                (*context).x[0] = result;
+unsafe fn serve_stub(thread: &Thread, context: InnermostContext<'_>, stub: Stub) -> Next {
+    let run = |helper, [first, second]: [u64; 2]| {
+        // SAFETY: the registers that these came from hold what the helper takes: for `Resume`, an exception and a count.
+        unsafe {
+            match helper {
+                Helper::Resume => Err(exec::resume_unwinding(thread, Object::from_bits(first), second as usize)),
+                _ => run_helper(thread, helper, first, second).map_err(|abrupt| exec::raise(thread, abrupt)),
             }
-            Stub::Slow(helper) => {
-                let result = run_helper(thread, helper, slow)?;
-                *(*context).word(SLOW_RESULT) = result;
-            }
-            Stub::Throw(fault) => return Err(exec::raise(thread, fault.into())),
-            Stub::Poll => {
-                exec::require_stack_down_to(thread, (*context).sp)?;
-                stack::holding_only(thread, 0, || threads::poll(thread))?;
-                stress_frames(thread, Segment::new(context));
-            }
-            Stub::CheckStack if !stack::has_stack_down_to(thread, slow[0] as usize) => {
-                return Err(exec::stack_overflow(thread));
-            }
-            Stub::CheckStack => {}
-            Stub::Deoptimize => return deoptimize(thread, context, Cause::Guard),
-            Stub::DeoptimizeOnReturn => return deoptimize(thread, context, Cause::Return),
         }
-        Ok((*context).x[LR] as usize)
+    };
+    let slow = context.with(|context| SLOW_ARGUMENTS.map(|register| *context.word(register)));
+    match stub {
+        Stub::Call(helper) => {
+            let result = run(helper, context.with(|context| [context.x[0], context.x[1]]))?;
+            context.with(|context| context.x[0] = result);
+        }
+        Stub::Slow(helper) => {
+            let result = run(helper, [slow[0], slow[1]])?;
+            context.with(|context| *context.word(SLOW_RESULT) = result);
+        }
+        Stub::Throw(fault) => return Err(exec::raise(thread, fault.into())),
+        Stub::Poll => {
+            exec::require_stack_down_to(thread, context.with(|context| context.sp))?;
+            // SAFETY: at a poll, the frame's stack map lists every reference.
+            unsafe { stack::holding_only(thread, 0, || threads::poll(thread)) }?;
+            stress_frames(thread, context.segment());
+        }
+        Stub::CheckStack if !stack::has_stack_down_to(thread, slow[0] as usize) => {
+            return Err(exec::stack_overflow(thread));
+        }
+        Stub::CheckStack => {}
+        Stub::Deoptimize => return deoptimize(thread, context, Cause::Guard),
+        Stub::DeoptimizeOnReturn => return deoptimize(thread, context, Cause::Return),
     }
+    Ok(context.return_address())
 }
 
 /// # Safety
 /// The arguments are those that the helper takes.
-#[inline]
-unsafe fn run_helper(thread: &Thread, helper: Helper, arguments: [u64; 3]) -> Result<u64, Unwind> {
-    // SAFETY: `Resume` takes an exception and a count, and the others get their arguments unchanged.
-    unsafe {
-        match helper {
-            Helper::Resume => {
-                Err(exec::resume_unwinding(thread, Object::from_bits(arguments[0]), arguments[1] as usize))
-            }
-            _ => try_helper(thread, helper, arguments).map_err(|abrupt| exec::raise(thread, abrupt)),
-        }
-    }
-}
-
-/// # Safety
-/// As for `run_helper`.
-unsafe fn try_helper(thread: &Thread, helper: Helper, [first, second, _]: [u64; 3]) -> Outcome<u64> {
+unsafe fn run_helper(thread: &Thread, helper: Helper, first: u64, second: u64) -> Outcome<u64> {
     // SAFETY: each arm reads the arguments as the types that its helper declares.
     unsafe {
         let object = || Option::<Object>::from_bits(first).ok_or(Fault::NullReference);

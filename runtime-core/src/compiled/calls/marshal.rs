@@ -1,23 +1,22 @@
 //! Calls between compiled code and the rest.
 
 use super::stubs::{self, Ending};
+use crate::compiled::code::address::CodeAddress;
 use crate::compiled::code::precompiled::is_precompiled;
-use crate::compiled::frames::context::{
-    CallRegisters, Context, DESCRIPTOR, LR, RESULT_BUFFER, SmallStruct, ValueRegisters,
-};
+use crate::compiled::frames::context::{CallRegisters, DESCRIPTOR, RESULT_BUFFER, SmallStruct, ValueRegisters};
+use crate::compiled::frames::innermost::InnermostContext;
 use crate::compiled::tiering::policy::{has_machine_code, keep_stress_armed};
 use crate::exec::{self, Body};
 use crate::natives::Native;
 use crate::stack::{self, stack_pointer};
 use crate::state::Thread;
-use crate::support::{Arguments, Completion, FromBits, ToBits, Unwind, copy_plain};
+use crate::support::{Arguments, Completion, FromBits, Invocation, ToBits, Unwind, copy_plain};
 use crate::{interp, seam};
 use cilica_lower::abi::{self, Assigner, Location};
 use cilica_types::{Method, Signature, Storage};
-use core::sync::atomic::Ordering::Acquire;
 
 /// Where compiled code goes on, or that the second pass does, from the frame that the context describes.
-pub(crate) type Next = Result<usize, Unwind>;
+pub(crate) type Next = Result<CodeAddress, Unwind>;
 
 pub(crate) fn result_storage(signature: &Signature) -> Option<Storage> {
     signature.result.map(|result| result.storage)
@@ -28,21 +27,25 @@ pub(crate) fn returns_in_buffer(signature: &Signature) -> bool {
     result_storage(signature).is_some_and(|storage| abi::result_location(storage).is_none())
 }
 
-/// Puts a call's arguments in registers, and returns the address and size of those that go on the stack.
-///
-/// # Safety
-/// `arguments` fit the signature.
+/// The arguments of a call that go on the stack.
+struct StackArguments {
+    start: *mut u8,
+    size: usize,
+}
+
+/// Puts a call's arguments, its method and the place of its result in registers, as far as they go there.
 #[inline]
-unsafe fn marshal(
+fn marshal(
     thread: &Thread,
-    signature: &Signature,
-    arguments: Arguments<'_>,
-    registers: &mut impl ValueRegisters,
-) -> Result<(*mut u8, usize), Unwind> {
+    invocation: &Invocation<'_>,
+    registers: &mut CallRegisters,
+) -> Result<(&'static Signature, StackArguments), Unwind> {
+    let signature = invocation.method().signature().map_err(|error| exec::raise(thread, error.into()))?;
+    (registers.x[RESULT_BUFFER], registers.x[DESCRIPTOR]) = (invocation.result() as u64, invocation.method().to_bits());
     let (mut assigner, mut stack) = (Assigner::default(), core::ptr::null_mut::<u8>());
     for (index, parameter) in signature.parameters.iter().enumerate() {
         // SAFETY: the call has an argument for each parameter.
-        let value = unsafe { arguments.get(index) };
+        let value = unsafe { invocation.arguments().get(index) };
         let location = assigner.next(parameter.storage);
         let Location::Stack { offset } = location else {
             // SAFETY: the value has its parameter's storage.
@@ -64,28 +67,20 @@ unsafe fn marshal(
             }
         }
     }
-    Ok((stack, assigner.stack_bytes() as usize))
+    Ok((signature, StackArguments { start: stack, size: assigner.stack_bytes() as usize }))
 }
 
-/// # Safety
-/// As for `exec::call`.
+/// Calls a method through its entry.
 #[inline(never)]
-pub(crate) unsafe fn call_compiled(
-    thread: &Thread,
-    method: Method,
-    arguments: Arguments<'_>,
-    result: *mut u8,
-) -> Result<u64, Unwind> {
-    let signature = method.signature().map_err(|error| exec::raise(thread, error.into()))?;
+pub(crate) fn call_compiled(thread: &Thread, invocation: &Invocation<'_>) -> Result<u64, Unwind> {
     let mut registers = CallRegisters::default();
-    (registers.x[RESULT_BUFFER], registers.x[DESCRIPTOR]) = (result as u64, method.to_bits());
+    let (signature, stack) = marshal(thread, invocation, &mut registers)?;
     keep_stress_armed(thread);
-    // SAFETY: the arguments fit the signature. Nothing polls between reading the entry and going there, so it is not
-    // stale.
+    // SAFETY: the arguments and the place of the result fit the signature. Nothing polls between reading the entry and
+    // going there, so it is not stale.
     unsafe {
-        let (stack, size) = marshal(thread, signature, arguments, &mut registers)?;
-        match stubs::call(thread, method.entry.load(Acquire), &mut registers, stack, size) {
-            Ending::Returned => Ok(registers.take_result(result_storage(signature), result)),
+        match stubs::call(thread, CodeAddress::entry_of(invocation.method()), &mut registers, stack.start, stack.size) {
+            Ending::Returned => Ok(registers.take_result(result_storage(signature), invocation.result())),
             Ending::Exit => Err(Unwind::Exit),
             _ => Err(Unwind::Exception),
         }
@@ -95,40 +90,41 @@ pub(crate) unsafe fn call_compiled(
 /// Runs the method that compiled code has called and found without machine code.
 ///
 /// # Safety
-/// The context is that of such a call, and the thread's innermost.
-pub(crate) unsafe fn enter_method(thread: &Thread, context: *mut Context) -> Next {
-    // SAFETY: the context's registers hold the method's descriptor and arguments. It is borrowed only briefly, as an
-    // invalidation may patch it at any poll.
+/// The context is that of such a call.
+pub(crate) unsafe fn enter_method(thread: &Thread, context: InnermostContext<'_>) -> Next {
+    // SAFETY: a call has the method's descriptor in this register.
+    let method = unsafe { Method::from_bits(context.with(|context| context.x[DESCRIPTOR])) };
+    if is_precompiled(thread, method)? {
+        return Ok(CodeAddress::entry_of(method));
+    }
+    let state = exec::method_state_at_safepoint(thread, method).map_err(|error| exec::raise(thread, error.into()))?;
+    if let Body::Native(native @ Native { leaf: None, .. }) = state.body {
+        let arguments = Arguments::from_registers(context.segment().context().cast(), &[]);
+        // SAFETY: its arguments and result are all in general registers, with which a context starts.
+        let result = unsafe { exec::call_native(thread, native, arguments) }?;
+        context.with(|context| context.x[0] = result);
+        return Ok(context.return_address());
+    }
+    if matches!(state.body, Body::Code(_)) && has_machine_code(thread, method, state)? {
+        return Ok(CodeAddress::entry_of(method));
+    }
+    let signature = method.signature().map_err(|error| exec::raise(thread, error.into()))?;
+    let mut small_result = SmallStruct::default();
+    let result = if returns_in_buffer(signature) {
+        context.with(|context| context.x[RESULT_BUFFER]) as *mut u8
+    } else {
+        small_result.as_mut_ptr().cast()
+    };
+    // SAFETY: the context is that of a call to this method, whose body this is, and `result` has room for its result.
     unsafe {
-        let method = Method::from_bits((*context).x[DESCRIPTOR]);
-        if is_precompiled(thread, method)? {
-            return Ok(method.entry.load(Acquire));
-        }
-        let state =
-            exec::method_state_at_safepoint(thread, method).map_err(|error| exec::raise(thread, error.into()))?;
-        if let Body::Native(native @ Native { leaf: None, .. }) = state.body {
-            // Its arguments and result are all in general registers.
-            let arguments = Arguments::from_registers((&raw const (*context).x).cast(), &[]);
-            (*context).x[0] = exec::call_native(thread, native, arguments)?;
-            return Ok((*context).x[LR] as usize);
-        }
-        if matches!(state.body, Body::Code(_)) && has_machine_code(thread, method, state)? {
-            return Ok(method.entry.load(Acquire));
-        }
-        let signature = method.signature().map_err(|error| exec::raise(thread, error.into()))?;
-        let mut small_result = SmallStruct::default();
-        let result = if returns_in_buffer(signature) {
-            (*context).x[RESULT_BUFFER] as *mut u8
-        } else {
-            small_result.as_mut_ptr().cast()
-        };
-        let completion = with_arguments(thread, context, signature, |arguments| match state.body {
-            Body::Code(code) => exec::call_interpreted(thread, state, code, arguments, result),
-            Body::Native(native) => {
-                exec::call_native(thread, native, arguments).map_or_else(Completion::Unwind, Completion::Return)
-            }
-            Body::Host(import) => seam::call_host(thread, method, import, arguments, result)
-                .map_or_else(Completion::Unwind, Completion::Return),
+        let completion = with_arguments(thread, context, signature, |arguments| {
+            let invocation = &Invocation::new(method, arguments, result);
+            let outcome = match state.body {
+                Body::Code(code) => return exec::call_interpreted(thread, state, code, invocation),
+                Body::Native(native) => exec::call_native(thread, native, arguments),
+                Body::Host(import) => seam::call_host(thread, import, invocation),
+            };
+            outcome.map_or_else(Completion::Unwind, Completion::Return)
         });
         complete(thread, context, signature, abi::stack_bytes(signature) as usize, completion, result)
     }
@@ -140,41 +136,37 @@ pub(crate) unsafe fn enter_method(thread: &Thread, context: *mut Context) -> Nex
 /// The context is that of the call, and `result` is where the activation put a struct result.
 pub(crate) unsafe fn complete(
     thread: &Thread,
-    context: *mut Context,
+    context: InnermostContext<'_>,
     signature: &Signature,
     stack_bytes: usize,
     completion: Completion,
     result: *mut u8,
 ) -> Next {
-    // SAFETY: the context is the call's, and the result or the tail call's arguments fit their signature.
-    unsafe {
-        let next = match completion {
-            Completion::Unwind(unwind) => return Err(unwind),
-            Completion::Return(value) => {
-                if let Some(storage) = result_storage(signature)
-                    && let Some(location) = abi::result_location(storage)
-                {
-                    let value = if let Storage::Struct(_) = storage { result as u64 } else { value };
-                    (*context).put(location, storage, value);
-                }
-                (*context).x[LR] as usize
+    let next = match completion {
+        Completion::Unwind(unwind) => return Err(unwind),
+        Completion::Return(value) => {
+            if let Some(storage) = result_storage(signature)
+                && let Some(location) = abi::result_location(storage)
+            {
+                let value = if let Storage::Struct(_) = storage { result as u64 } else { value };
+                // SAFETY: the value is a result of this signature.
+                context.with(|context| unsafe { context.put(location, storage, value) });
             }
-            Completion::TailCall => {
-                let (target, arguments) = thread.tail_call.take();
-                let signature = target.signature().map_err(|error| exec::raise(thread, error.into()))?;
-                let mut registers = CallRegisters::default();
-                let (stack, size) = marshal(thread, signature, arguments, &mut registers)?;
-                let context = &mut *context;
-                context.x[..8].copy_from_slice(&registers.x[..8]);
+            context.return_address()
+        }
+        Completion::TailCall => {
+            let mut registers = CallRegisters::default();
+            let (_, stack) = marshal(thread, &thread.tail_call.take(), &mut registers)?;
+            context.with(|context| {
+                context.x[..registers.x.len()].copy_from_slice(&registers.x);
                 registers.d.iter().enumerate().for_each(|(number, &bits)| context.v[number][0] = bits);
-                (context.x[RESULT_BUFFER], context.x[DESCRIPTOR]) = (result as u64, target.to_bits());
-                (context.x[13], context.x[14]) = (stack as u64, size as u64);
-                stubs::tail_call as *const () as usize
-            }
-        };
-        (*context).sp += stack_bytes;
-        Ok(next)
-    }
+                (context.x[13], context.x[14]) = (stack.start as u64, stack.size as u64);
+            });
+            CodeAddress::of_stub(stubs::tail_call)
+        }
+    };
+    context.with(|context| context.sp += stack_bytes);
+    Ok(next)
 }
 
 /// # Safety
@@ -182,7 +174,7 @@ pub(crate) unsafe fn complete(
 #[inline]
 unsafe fn with_arguments(
     thread: &Thread,
-    context: *mut Context,
+    context: InnermostContext<'_>,
     signature: &Signature,
     mut work: impl FnMut(Arguments<'_>) -> Completion,
 ) -> Completion {
@@ -190,19 +182,20 @@ unsafe fn with_arguments(
     // At most 16 registers carry arguments, and each struct takes no more words here than it had registers.
     interp::with_stack_space(thread, 8 * (count + 16), interp::Safepoint::Yes, &mut |space| {
         let (values, mut assigner) = (space.cast::<u64>(), Assigner::default());
-        // SAFETY: the space has a word for each argument and then room for the structs; the caller vouches for the context.
-        unsafe {
+        // SAFETY: the space has a word for each argument and then room for the structs. The call's stack arguments are at
+        // the context's SP.
+        context.with(|context| unsafe {
             let mut spare = values.add(count);
             for (index, parameter) in signature.parameters.iter().enumerate() {
                 let value = match (assigner.next(parameter.storage), parameter.storage) {
                     (Location::Stack { offset }, Storage::Scalar(_)) => {
-                        (((*context).sp + offset as usize) as *const u64).read()
+                        ((context.sp + offset as usize) as *const u64).read()
                     }
-                    (Location::Stack { offset }, Storage::Struct(_)) => ((*context).sp + offset as usize) as u64,
-                    (location, Storage::Scalar(_)) => (*context).take(location)[0],
+                    (Location::Stack { offset }, Storage::Struct(_)) => (context.sp + offset as usize) as u64,
+                    (location, Storage::Scalar(_)) => context.take(location)[0],
                     (location, Storage::Struct(layout)) => {
                         let (place, words) = (spare, layout.size.div_ceil(8) as usize);
-                        (*context)
+                        context
                             .take(location)
                             .iter()
                             .take(words)
@@ -214,7 +207,7 @@ unsafe fn with_arguments(
                 };
                 values.add(index).write(value);
             }
-        }
+        });
         work(Arguments::from_registers(values, &[]))
     })
 }

@@ -1,5 +1,6 @@
 //! The hand-written machine code between Rust and compiled code. None of it is generated, so it needs no code memory.
 
+use crate::compiled::code::address::CodeAddress;
 use crate::compiled::frames::context::{CallRegisters, Context};
 use crate::objects;
 use crate::state::Thread;
@@ -59,7 +60,7 @@ const CALL_LENGTH: usize = 160;
 #[unsafe(naked)]
 pub(crate) unsafe extern "C" fn call(
     thread: &Thread,
-    entry: usize,
+    entry: CodeAddress,
     registers: &mut CallRegisters,
     stack: *const u8,
     stack_bytes: usize,
@@ -117,9 +118,15 @@ pub(crate) unsafe extern "C" fn tail_call() {
     naked_asm!(push_stack_arguments!(), "ldr x16, [x9]", "br x16")
 }
 
+/// The entry of a method that has no machine code.
+#[inline]
+pub(crate) fn first_entry() -> CodeAddress {
+    CodeAddress::of_stub(enter_method)
+}
+
 /// Where a call to a method without machine code arrives.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn enter_method() {
+unsafe extern "C" fn enter_method() {
     naked_asm!("mov x17, 0", "b {}", sym enter_runtime)
 }
 

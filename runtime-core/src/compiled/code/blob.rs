@@ -3,6 +3,7 @@
 //! An entry is one `bl` to the runtime, which so learns which one it was. It is added with the first function that needs
 //! it, and takes half the bytes of the stub that the function would have had. So the blob is never larger than the stubs.
 
+use super::address::CodeAddress;
 use super::install::CodeRegistry;
 use crate::compiled::calls::helpers::Request;
 use crate::compiled::tiering::compiler::Bailout;
@@ -66,17 +67,17 @@ impl Blob {
     }
 
     /// The offset of the original-PC slot, if the address is an entry.
-    pub fn slot_of(&self, address: usize) -> Option<usize> {
+    pub fn slot_of(&self, address: usize) -> Option<u32> {
         let slot = self.lines().find_map(|line| line.slots.get(address.wrapping_sub(line.start) / 4))?;
         Some(slot.load(Relaxed).into())
     }
 
     /// What a frame with this slot is patched to.
-    pub fn entry_for(&self, slot: u32, vm: &Vm) -> usize {
+    pub fn entry_for(&self, slot: u32, vm: &Vm) -> CodeAddress {
         let (line, word) = self.find(slot as u16).expect("the entry was added with the function");
         if line.used.fetch_or(1 << word, Relaxed) >> word & 1 == 0 {
             vm.counters.deopt_entries_used.increment();
         }
-        line.start + 4 * word
+        CodeAddress::new(line.start + 4 * word)
     }
 }

@@ -1,5 +1,6 @@
 //! One piece of compiled code, and what the runtime keeps about it.
 
+use super::address::CodeAddress;
 use crate::exec::MethodState;
 use cilica_codegen::{Frame, LiveRange, Site};
 use cilica_jit::ir::{Scope, ScopeData};
@@ -10,7 +11,7 @@ use core::cell::Cell;
 /// The references here and to it last until the function is freed, which happens only while all threads are stopped and
 /// none has a frame of it. The cells change only under [`crate::compiled::Jit::registry`].
 pub(crate) struct Function {
-    pub start: usize,
+    pub start: CodeAddress,
     pub size: usize,
     pub frame: Frame,
     pub sites: &'static [Site],

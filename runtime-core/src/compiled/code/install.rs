@@ -3,6 +3,7 @@
 //! Code is written whole, and every core has synchronized, before any entry or branch leads to it. After that only
 //! single `b` and `bl` instructions change, which the architecture allows while other cores run them.
 
+use super::address::CodeAddress;
 use super::function::{Function, Link, LinkKind, Status};
 use super::hierarchy;
 use super::records::{RecordWriter, Records};
@@ -109,18 +110,18 @@ impl CodeRegistry {
     }
 
     /// Makes calls to the method go to `entry`.
-    pub fn set_entry(&self, vm: &Vm, method: Method, entry: usize) {
-        method.entry.store(entry, Release);
+    pub fn set_entry(&self, vm: &Vm, method: Method, entry: CodeAddress) {
+        method.entry.store(entry.get(), Release);
         for link in self.links_to(method) {
             if let LinkKind::Calls { offset, veneer } = link.kind {
-                let address = link.function.start + offset as usize;
+                let address = link.function.start.offset(offset).get();
                 // SAFETY: the function is not freed while it is linked, and its branch may go to either place.
                 unsafe {
                     let word = retarget_call(
                         (address as *const u32).read(),
                         address,
                         method,
-                        link.function.start + veneer as usize,
+                        link.function.start.offset(veneer).get(),
                     );
                     vm.jit.code_memory().publish(address, &[word]);
                 }
@@ -181,7 +182,7 @@ pub(crate) fn install(thread: &Thread, mut candidate: Candidate<'_, '_>) -> Resu
     }
     candidate.method_state.tier.add(&registry, function);
     if candidate.osr_entry.is_none() {
-        registry.set_entry(vm, function.code().method, start);
+        registry.set_entry(vm, function.code().method, function.start);
     }
     vm.counters.jit_methods.increment();
     vm.counters.jit_code_bytes.add(size as u64);
@@ -223,7 +224,7 @@ impl Candidate<'_, '_> {
         let mut writer = registry.records.take(vm.memory, record_size)?;
         let place = &mut writer.uninit(1)[0];
         let function = &*place.write(Function {
-            start,
+            start: CodeAddress::new(start),
             size: size_of_val(compiled.words),
             frame: compiled.frame,
             sites: writer.copy(compiled.sites),

@@ -2,10 +2,10 @@
 
 use super::function::{Function, Status};
 use super::install::CodeRegistry;
-use crate::compiled::Jit;
+use crate::compiled::calls::stubs;
 use crate::compiled::frames::walk;
 use crate::state::{Thread, Vm};
-use crate::threads;
+use crate::threads::{self, Stopped};
 use core::ptr::NonNull;
 
 impl CodeRegistry {
@@ -19,38 +19,14 @@ impl CodeRegistry {
         }
         function.method_state.tier.remove(vm, self, function);
         if function.osr_entry.is_none() {
-            self.set_entry(vm, function.code().method, Jit::first_entry());
+            self.set_entry(vm, function.code().method, stubs::first_entry());
         }
         function.next.set(self.retired.replace(function));
         self.retired_count += 1;
         vm.counters.jit_retired.increment();
     }
 
-    /// # Safety
-    /// All threads are stopped, and each retired function that has a frame is marked as on a stack.
-    unsafe fn free_unused(&mut self, vm: &Vm) {
-        let mut next = self.retired.take();
-        self.retired_count = 0;
-        while let Some(function) = next {
-            next = function.next.get();
-            if function.is_on_stack.take() {
-                function.next.set(self.retired.replace(function));
-                continue;
-            }
-            function.links.get().iter().for_each(|link| self.unlink(link));
-            vm.jit.chunks.assign(function.start, function.size, None);
-            vm.counters.jit_freed_bytes.add(function.size as u64);
-            // SAFETY: the record starts with the function, to which nothing refers any more.
-            unsafe { self.records.give_back(NonNull::from(function).cast(), function.record_size) };
-        }
-    }
-}
-
-/// Stops every thread, patches the frames of invalid functions, and frees the retired ones that have no frame.
-pub(crate) fn sweep_code(thread: &Thread) {
-    let vm = thread.vm;
-    threads::with_others_stopped(thread, |world| {
-        let mut registry = vm.jit.registry.lock();
+    fn sweep(&mut self, vm: &Vm, world: &Stopped) {
         world.threads().for_each(|thread| {
             for frame in walk::of_thread(thread) {
                 let walk::Origin::Jit(function, _) = frame.origin else { continue };
@@ -61,8 +37,26 @@ pub(crate) fn sweep_code(thread: &Thread) {
                 }
             }
         });
-        registry.has_unpatched_frames = false;
-        // SAFETY: the walk has just marked them.
-        unsafe { registry.free_unused(vm) };
-    });
+        self.has_unpatched_frames = false;
+
+        let mut next = self.retired.take();
+        self.retired_count = 0;
+        while let Some(function) = next {
+            next = function.next.get();
+            if function.is_on_stack.take() {
+                function.next.set(self.retired.replace(function));
+                continue;
+            }
+            function.links.get().iter().for_each(|link| self.unlink(link));
+            vm.jit.chunks.assign(function.start.get(), function.size, None);
+            vm.counters.jit_freed_bytes.add(function.size as u64);
+            // SAFETY: the record starts with the function, of which no thread has a frame.
+            unsafe { self.records.give_back(NonNull::from(function).cast(), function.record_size) };
+        }
+    }
+}
+
+/// Stops every thread, patches the frames of invalid functions, and frees the retired ones that have no frame.
+pub(crate) fn sweep_code(thread: &Thread) {
+    threads::with_others_stopped(thread, |world| thread.vm.jit.registry.lock().sweep(thread.vm, world));
 }

@@ -1,5 +1,6 @@
 //! Machine code once it exists: where it lies, what leads to it, what it depends on, and how it is taken back.
 
+pub(super) mod address;
 pub(super) mod blob;
 pub(super) mod cache;
 pub(super) mod function;

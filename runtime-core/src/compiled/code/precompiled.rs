@@ -4,8 +4,10 @@
 //! passes a barrier after a function's words are filled and before its entry is set: one that has read the new entry did
 //! so after its barrier, and sees the words and all that they point at.
 
+use super::address::CodeAddress;
 use super::hierarchy::admit_class;
 use crate::compiled::calls::helpers::{Request, address_for};
+use crate::compiled::calls::stubs;
 use crate::compiled::{HAS_AOT, Jit};
 use crate::exec::{self, Body, MethodState};
 use crate::stack::ManagedFrame;
@@ -48,7 +50,7 @@ pub(crate) struct Return {
     pub function: Function<'static>,
     pub site: Site,
     /// Where the function starts.
-    pub start: usize,
+    pub start: CodeAddress,
 }
 
 struct Call {
@@ -120,8 +122,11 @@ impl Precompiled {
     fn look_up_return(&self, vm: &Vm, address: usize, link: &OnceRef<Call>) -> Option<Return> {
         // A call may be a function's last instruction.
         let (function, start) = self.function_at(address - 4)?;
-        let found =
-            Return { function, site: function.site((address - start) as u32).expect("every call is a site"), start };
+        let found = Return {
+            function,
+            site: function.site((address - start) as u32).expect("every call is a site"),
+            start: CodeAddress::new(start),
+        };
         // Without the memory, or after a lost race, it is looked up again.
         _ = vm.memory.alloc(Call { address, found, next: OnceRef::new() }).map(|call| link.set(call));
         Some(found)
@@ -298,7 +303,7 @@ fn bind_precompiled(thread: &Thread, precompiled: &Precompiled, method: Method) 
         if method.entry.load(Relaxed) == Jit::first_entry() {
             let start = precompiled.start + function.offset as usize;
             vm.platform.name_code(start..precompiled.start + precompiled.section.end_of(&function), method);
-            registry.set_entry(vm, method, start);
+            registry.set_entry(vm, method, CodeAddress::new(start));
             let threshold = vm.options.jit_loop_threshold.clamp(1, COLD as u32) as i32;
             method.heat.store(if vm.jit.is_available() { threshold } else { COLD }, Relaxed);
             vm.counters.aot_methods.increment();
@@ -319,6 +324,6 @@ pub(crate) fn leave_precompiled(thread: &Thread, method: Method) {
     if vm.jit.precompiled().and_then(|precompiled| precompiled.function_at(method.entry.load(Relaxed))).is_some() {
         log!(debug, "{} is hot, and leaves its precompiled code", method);
         state.calls.set(vm.options.jit_call_threshold / 2);
-        registry.set_entry(vm, method, Jit::first_entry());
+        registry.set_entry(vm, method, stubs::first_entry());
     }
 }

@@ -11,18 +11,21 @@
 //! changes tier many times uses no more stack.
 
 use super::context::{Context, SmallStruct, ValueRegisters};
-use super::walk::{CompiledFrame, Origin, end_segment};
+use super::innermost::InnermostContext;
+use super::unwind::end_segment;
+use super::walk::{CompiledFrame, Origin};
+use crate::compiled::HAS_JIT;
 use crate::compiled::calls::marshal::{Next, complete, result_storage, returns_in_buffer};
 use crate::compiled::calls::stubs::Ending;
 use crate::compiled::code::function::Function;
 use crate::compiled::tiering::policy::note_guard_failure;
 use crate::interp::{self, Safepoint};
-use crate::stack::{self, Activation, Block, Frame, Segment};
+use crate::stack::{self, Activation, Block, Frame, InnermostFrame};
 use crate::state::Thread;
 use crate::support::{ABORT_STATUS, Completion, FromBits, Outcome, ToBits, Unwind, copy_plain};
 use crate::{exec, objects, threads};
 use cilica_base::Fallible;
-use cilica_codegen::{SiteKind, Source, State, StateEntry};
+use cilica_codegen::{Site, SiteKind, Source, State, StateEntry};
 use cilica_heap::Object;
 use cilica_jit::ir::{Reentry, Width};
 use cilica_lower::{Code, Label, Op, Reg};
@@ -64,9 +67,9 @@ impl Rebuilder<'_> {
         match source {
             Source::Register(register) => *self.registers.word(register),
             // SAFETY: the state describes this frame.
-            Source::Spill(offset) => unsafe { self.frame.read(offset) },
+            Source::Spill(offset) => unsafe { self.frame.base.slot(offset) }.get(),
             Source::Constant(bits) => bits,
-            Source::FrameAddress(offset) => (self.frame.base + offset as usize) as u64,
+            Source::FrameAddress(offset) => self.frame.base.address(offset) as u64,
             Source::Object(index) => self
                 .objects
                 .and_then(|objects| objects.reference(cilica_base::layout::ELEMENTS_OFFSET + 8 * index))
@@ -100,7 +103,7 @@ impl Rebuilder<'_> {
                     self.registers.v[usize::from(register.number())][1]
                 }
                 // SAFETY: a vector's spill has two words.
-                Source::Spill(offset) if width == Width::V128 => unsafe { self.frame.read(offset + 8) },
+                Source::Spill(offset) if width == Width::V128 => unsafe { self.frame.base.slot(offset + 8) }.get(),
                 _ => low,
             };
             // SAFETY: the state says that the place has this width. Any address has a card.
@@ -153,10 +156,7 @@ impl Rebuilder<'_> {
                 None => Ok(self.registers.take_result(storage, place)),
                 Some(Completion::Return(value)) => Ok(value),
                 Some(Completion::Unwind(unwind)) => Err(unwind),
-                Some(Completion::TailCall) => {
-                    let (method, arguments) = self.thread.tail_call.take();
-                    exec::call(self.thread, method, arguments, place)
-                }
+                Some(Completion::TailCall) => exec::call(self.thread, self.thread.tail_call.take()),
             };
             match value {
                 Ok(value) => {
@@ -179,8 +179,10 @@ impl Rebuilder<'_> {
         interp::with_frame(thread, self.nth_frame(depth).0, result, Safepoint::No, |frame| unsafe {
             frame.blocks.set(&blocks);
             match self.start(depth, frame) {
-                Start::At(label) => interp::run(thread, frame, label),
-                Start::Ended(Completion::Unwind(Unwind::Exception)) => interp::run_handler(thread, frame),
+                Start::At(label) => interp::run(thread, InnermostFrame::new(frame, label)),
+                Start::Ended(Completion::Unwind(Unwind::Exception)) if let Some(entry) = frame.handler_entry() => {
+                    interp::run(thread, InnermostFrame::new(frame, entry))
+                }
                 Start::Ended(completion) => completion,
             }
         })
@@ -239,67 +241,67 @@ fn is_frame(entry: &StateEntry) -> bool {
     matches!(entry, StateEntry::Frame { .. })
 }
 
-/// Runs the context's innermost frame to its end in the interpreter.
-///
-/// # Safety
-/// The context is the thread's innermost, and its frame is patched or at a guard.
+/// Runs the context's innermost frame, which is patched or at a guard, to its end in the interpreter.
 #[inline(never)]
-pub(crate) unsafe fn deoptimize(thread: &Thread, context: *mut Context, cause: Cause) -> Next {
-    // SAFETY: the context is complete and innermost, and the site's state describes its frame.
+pub(crate) fn deoptimize(thread: &Thread, context: InnermostContext<'_>, cause: Cause) -> Next {
+    let frame = CompiledFrame::innermost(thread.vm, context.segment()).filter(|_| HAS_JIT);
+    let Some(frame @ CompiledFrame { origin: Origin::Jit(function, site), .. }) = frame else {
+        unreachable!("only the JIT's frames deoptimize")
+    };
+    let (root, is_osr, stack_bytes) = (function.code(), function.osr_entry.is_some(), function.frame.stack_bytes);
+    let state = site.state(function.states).expect("a site that deoptimizes has a state");
+    note_cause(thread, function, site);
+
+    let registers = context.with(|context| *context);
+    let blocks = if function.frame.has_localloc { registers.sp..frame.base.address(0) } else { 0..0 };
+    let mut rebuilder = Rebuilder { thread, frame, function, registers, state, cause, objects: None, blocks };
+    let exception = thread.header.exception.get();
+    if rebuilder.restore_memory().is_err() {
+        thread.vm.report(format_args!("Out of memory while deoptimizing {}.\n", root.method));
+        return Err(threads::exit(thread, ABORT_STATUS));
+    }
+    thread.header.exception.set(exception);
+    let depth = state.filter(is_frame).count() - 1;
+    thread.vm.counters.deopt_inlined_frames.add(depth as u64);
+    context.with(|context| frame.pop(context));
+
+    // The state is read until the innermost frame has started, and after that the function may be freed.
+    let taken_over = match stack::activations(thread).nth(1) {
+        // SAFETY: the frame outlives its record.
+        Some(Activation::Interpreted(interpreted)) if is_osr => Some(unsafe { &*interpreted }),
+        _ => None,
+    };
+    if let Some(interpreted) = taken_over.filter(|_| !allocates_on_stack(root))
+        // SAFETY: a function that starts at a loop was entered from the frame that it took over.
+        && let Ok(ending) = unsafe { rebuilder.hand_back(depth, interpreted) }
+    {
+        thread.vm.counters.deopt_osr_frames.increment();
+        return Ok(context.with(|context| end_segment(context, ending)));
+    }
+
+    let mut small_result = SmallStruct::default();
+    let result = match taken_over {
+        _ if !returns_in_buffer(root.signature) => small_result.as_mut_ptr().cast(),
+        Some(interpreted) => interpreted.result,
+        None => rebuilder.result_buffer(depth),
+    };
+    // SAFETY: `result` has room for the method's result, and the popped context is that of the call to the method.
     unsafe {
-        let frame = CompiledFrame::innermost(thread.vm, Segment::new(context)).filter(|_| crate::compiled::HAS_JIT);
-        let Some(frame @ CompiledFrame { origin: Origin::Jit(function, site), .. }) = frame else {
-            unreachable!("only the JIT's frames deoptimize")
-        };
-        let (root, is_osr, stack_bytes) = (function.code(), function.osr_entry.is_some(), function.frame.stack_bytes);
-        let state = site.state(function.states).expect("a site that deoptimizes has a state");
-        let method = function.scope(site.scope).code.method;
-        match site.kind {
-            SiteKind::Guard(kind) => {
-                log!(
-                    debug,
-                    "deoptimizing {} at {} {}: its {} guard failed",
-                    root.method,
-                    method,
-                    site.label,
-                    format_args!("{kind:?}")
-                );
-                note_guard_failure(thread, function, site, kind);
-            }
-            _ => log!(debug, "deoptimizing {} at {} {}: its frame was patched", root.method, method, site.label),
-        }
-
-        let blocks = if function.frame.has_localloc { (*context).sp..frame.base } else { 0..0 };
-        let mut rebuilder =
-            Rebuilder { thread, frame, function, registers: *context, state, cause, objects: None, blocks };
-        let exception = thread.header.exception.get();
-        if rebuilder.restore_memory().is_err() {
-            thread.vm.report(format_args!("Out of memory while deoptimizing {}.\n", root.method));
-            return Err(threads::exit(thread, ABORT_STATUS));
-        }
-        thread.header.exception.set(exception);
-        let depth = state.filter(is_frame).count() - 1;
-        thread.vm.counters.deopt_inlined_frames.add(depth as u64);
-        frame.pop(&mut *context);
-
-        // The state is read until the innermost frame has started, and after that the function may be freed.
-        if let Some(Activation::Interpreted(interpreted)) = stack::activations(thread).nth(1)
-            && is_osr
-            && !allocates_on_stack(root)
-            && let Ok(ending) = rebuilder.hand_back(depth, &*interpreted)
-        {
-            thread.vm.counters.deopt_osr_frames.increment();
-            return Ok(end_segment(&mut *context, ending));
-        }
-
-        let mut small_result = SmallStruct::default();
-        let result = match stack::activations(thread).nth(1) {
-            _ if !returns_in_buffer(root.signature) => small_result.as_mut_ptr().cast(),
-            Some(Activation::Interpreted(interpreted)) if is_osr => (*interpreted).result,
-            _ => rebuilder.result_buffer(depth),
-        };
         let completion = rebuilder.run(depth, result);
         complete(thread, context, root.signature, stack_bytes as usize, completion, result)
+    }
+}
+
+/// Logs why a frame deoptimizes, and tells tiering of a guard that has failed.
+fn note_cause(thread: &Thread, function: &'static Function, site: &Site) {
+    let (root, method) = (function.code().method, function.scope(site.scope).code.method);
+    match site.kind {
+        SiteKind::Guard(kind) => {
+            let name = format_args!("{kind:?}");
+            log!(debug, "deoptimizing {} at {} {}: its {} guard failed", root, method, site.label, name);
+            note_guard_failure(thread, function, site, kind);
+        }
+        _ => log!(debug, "deoptimizing {} at {} {}: its frame was patched", root, method, site.label),
     }
 }
 

@@ -2,5 +2,8 @@
 
 pub(super) mod context;
 pub(super) mod deopt;
+pub(super) mod innermost;
+pub(super) mod pointer;
 pub(super) mod roots;
+pub(super) mod unwind;
 pub(super) mod walk;

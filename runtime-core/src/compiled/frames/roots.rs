@@ -60,20 +60,20 @@ pub(crate) fn scan_segment(
         for frame in walk::of_segment(thread.vm, segment) {
             let layout = frame.layout();
             if core::mem::take(&mut has_arguments) || layout.has_localloc {
-                roots.range(below..frame.base);
+                roots.range(below..frame.base.address(0));
             }
             for register in frame.stack_map().registers() {
                 roots.word(places[usize::from(register.number())].read() as usize);
             }
             frame.each_live_range(|LiveRange { offset, size, .. }| {
-                let start = frame.base + offset as usize;
+                let start = frame.base.address(offset);
                 roots.range(start..start + size as usize);
             });
             for (register, offset) in layout.saved_registers().filter(|(register, _)| !register.is_vector()) {
-                places[usize::from(register.number())] = (frame.base + offset as usize) as *const u64;
+                places[usize::from(register.number())] = frame.base.address(offset) as *const u64;
             }
-            below = frame.base + (layout.size + layout.stack_bytes) as usize;
-            end = frame.read(0) as usize;
+            below = frame.base.address(layout.size + layout.stack_bytes);
+            end = frame.base.caller().0.address(0);
         }
         if has_arguments {
             // A tail call has left the segment with no frame.

@@ -1,29 +1,25 @@
-//! Walking and unwinding the frames of a segment.
+//! Walking and patching the frames of a segment.
 
 use super::context::{Context, FP, LR};
-use super::deopt::{Cause, deoptimize};
-use crate::compiled::calls::marshal::Next;
-use crate::compiled::calls::stubs::{self, Ending};
+use super::pointer::{FramePointer, StackSlot};
+use crate::compiled::calls::stubs;
+use crate::compiled::code::address::CodeAddress;
 use crate::compiled::code::function::Function;
 use crate::compiled::code::precompiled::Return;
 use crate::stack::{self, Activation, ManagedFrame, Segment};
 use crate::state::{Thread, Vm};
-use crate::support::Unwind;
 use cilica_codegen::{Frame, Site, SiteKind};
-use core::marker::PhantomData;
 use core::ops::ControlFlow;
 
 /// A frame that is waiting for a call to return. It is found only through a [`Segment`].
 #[derive(Clone, Copy)]
 pub(crate) struct CompiledFrame<'s> {
     pub origin: Origin,
-    /// Its x29.
-    pub base: usize,
+    pub base: FramePointer<'s>,
     /// Where its callee keeps the address to return to.
-    return_address: *mut usize,
+    return_address: StackSlot<'s>,
     /// That address leads to deoptimization.
     pub is_patched: bool,
-    segment: PhantomData<Segment<'s>>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,10 +37,10 @@ impl<'s> CompiledFrame<'s> {
     }
 
     /// Where an exception goes on in the function.
-    fn landing(&self) -> Option<usize> {
+    pub fn landing(&self) -> Option<CodeAddress> {
         match self.origin {
-            Origin::Jit(function, site) => Some(function.start + site.landing()? as usize),
-            Origin::Precompiled(Return { site, start, .. }) => Some(start + site.landing? as usize),
+            Origin::Jit(function, site) => Some(function.start.offset(site.landing()?)),
+            Origin::Precompiled(Return { site, start, .. }) => Some(start.offset(site.landing?)),
         }
     }
 
@@ -54,71 +50,39 @@ impl<'s> CompiledFrame<'s> {
             Origin::Precompiled(Return { site, .. }) => !site.is_prologue,
         };
         // SAFETY: a complete frame has its slots.
-        self.layout().environment.filter(|_| is_complete).map_or(0, |slot| unsafe { self.read(slot) } as usize)
+        self.layout()
+            .environment
+            .filter(|_| is_complete)
+            .map_or(0, |slot| unsafe { self.base.slot(slot) }.get() as usize)
     }
 
     /// From the return address to the function, by way of the original-PC slot if the address was patched. `None` at
     /// the end of the segment.
-    ///
-    /// # Safety
-    /// The two belong to one frame of a segment.
     #[inline]
-    unsafe fn at(vm: &Vm, base: usize, return_address: *mut usize) -> Option<Self> {
-        // SAFETY: the return address is a frame's, and a patched frame has its original PC in the slot.
-        unsafe {
-            let address = return_address.read();
-            if stubs::is_in_call(address) {
-                return None;
-            }
-            if let Some(found) = vm.jit.precompiled().and_then(|code| code.returning_to(vm, address)) {
-                return Some(Self {
-                    origin: Origin::Precompiled(found),
-                    base,
-                    return_address,
-                    is_patched: false,
-                    segment: PhantomData,
-                });
-            }
-            let original = |slot: usize| ((base + slot) as *const usize).read();
-            let returning_to = |pc: usize| Some((pc, vm.jit.chunks.function_at(pc - 4)?));
-            let (mut pc, function) = returning_to(address)
-                .or_else(|| returning_to(original(vm.jit.blob.slot_of(address)?)))
-                .expect("a segment holds only compiled frames");
-            if function.deopt_stub.is_some_and(|stub| pc == function.start + stub as usize) {
-                pc = original(function.frame.original_pc.expect("a function with a stub has a slot") as usize);
-            }
-            let site = Site::find(function.sites, (pc - function.start) as u32).expect("every call is a site");
-            Some(Self {
-                origin: Origin::Jit(function, site),
-                base,
-                return_address,
-                is_patched: pc != address,
-                segment: PhantomData,
-            })
+    fn at(vm: &Vm, (base, return_address): (FramePointer<'s>, StackSlot<'s>)) -> Option<Self> {
+        let address = return_address.get() as usize;
+        if stubs::is_in_call(address) {
+            return None;
         }
+        if let Some(found) = vm.jit.precompiled().and_then(|code| code.returning_to(vm, address)) {
+            return Some(Self { origin: Origin::Precompiled(found), base, return_address, is_patched: false });
+        }
+        // SAFETY: a patched frame has the original-PC slot that its entry or its function names.
+        let original = |slot: u32| unsafe { base.slot(slot) }.get() as usize;
+        let returning_to = |pc: usize| Some((pc, vm.jit.chunks.function_at(pc - 4)?));
+        let (mut pc, function) = returning_to(address)
+            .or_else(|| returning_to(original(vm.jit.blob.slot_of(address)?)))
+            .expect("a segment holds only compiled frames");
+        if function.deopt_stub.is_some_and(|stub| pc == function.start.offset(stub).get()) {
+            pc = original(function.frame.original_pc.expect("a function with a stub has a slot"));
+        }
+        let site = Site::find(function.sites, (pc - function.start.get()) as u32).expect("every call is a site");
+        Some(Self { origin: Origin::Jit(function, site), base, return_address, is_patched: pc != address })
     }
 
     #[inline]
     pub fn innermost(vm: &Vm, segment: Segment<'s>) -> Option<Self> {
-        let context = segment.context();
-        // SAFETY: the context's x29 and x30 are the base and the return address of the segment's first frame.
-        unsafe { Self::at(vm, (*context).x[FP] as usize, (&raw mut (*context).x[LR]).cast()) }
-    }
-
-    #[inline]
-    fn caller(&self, vm: &Vm) -> Option<Self> {
-        let record = self.base as *mut usize;
-        // SAFETY: a frame starts with its caller's x29 and its own return address.
-        unsafe { Self::at(vm, record.read(), record.add(1)) }
-    }
-
-    /// The word at an offset from x29.
-    ///
-    /// # Safety
-    /// The frame has a word there.
-    pub unsafe fn read(&self, offset: u32) -> u64 {
-        // SAFETY: the frame is on the stack, and has a word at that offset.
-        unsafe { ((self.base + offset as usize) as *const u64).read() }
+        Self::at(vm, FramePointer::innermost(segment))
     }
 
     /// Makes the frame deoptimize when control comes back to it. A site without a state has no way back.
@@ -127,23 +91,30 @@ impl<'s> CompiledFrame<'s> {
         let has_state = !matches!(site.kind, SiteKind::Guard(_)) && site.state(function.states).is_some();
         let Some(slot) = function.frame.original_pc.filter(|_| has_state && !self.is_patched) else { return };
         let (entry, counter) = match function.deopt_stub {
-            Some(stub) => (function.start + stub as usize, &vm.counters.deopt_frames_own_stub),
+            Some(stub) => (function.start.offset(stub), &vm.counters.deopt_frames_own_stub),
             None => (vm.jit.blob.entry_for(slot, vm), &vm.counters.deopt_frames_shared),
         };
-        // SAFETY: the slot is the frame's own, and no frame of a segment returns while that is held.
-        unsafe { ((self.base + slot as usize) as *mut usize).write(self.return_address.replace(entry)) };
+        let original = self.return_address.replace(entry.get() as u64);
+        // SAFETY: the function's layout has this slot.
+        unsafe { self.base.slot(slot) }.replace(original);
         counter.increment();
     }
 
     /// Turns the context, whose innermost frame this is, into that of the call to it.
     pub fn pop(&self, context: &mut Context) {
         let layout = self.layout();
-        // SAFETY: the frame is complete, and so has its record and its saved registers.
-        unsafe {
-            layout.saved_registers().for_each(|(register, offset)| *context.word(register) = self.read(offset));
-            (context.x[FP], context.x[LR]) = (self.read(0), self.read(8));
+        for (register, offset) in layout.saved_registers() {
+            // SAFETY: the frame is complete, and so has its saved registers.
+            *context.word(register) = unsafe { self.base.slot(offset) }.get();
         }
-        context.sp = self.base + layout.size as usize;
+        self.pop_record(context);
+        context.sp = self.base.address(layout.size);
+    }
+
+    /// The same for x29 and x30 alone.
+    pub fn pop_record(&self, context: &mut Context) {
+        let (base, return_address) = self.base.caller();
+        (context.x[FP], context.x[LR]) = (base.address(0) as u64, return_address.get());
     }
 }
 
@@ -151,7 +122,10 @@ impl<'s> CompiledFrame<'s> {
 pub(crate) fn of_segment<'s>(vm: &Vm, segment: Segment<'s>) -> impl Iterator<Item = CompiledFrame<'s>> {
     let mut last: Option<CompiledFrame<'s>> = None;
     core::iter::from_fn(move || {
-        last = Some(last.map_or_else(|| CompiledFrame::innermost(vm, segment), |frame| frame.caller(vm))?);
+        last = Some(last.map_or_else(
+            || CompiledFrame::innermost(vm, segment),
+            |frame| CompiledFrame::at(vm, frame.base.caller()),
+        )?);
         last
     })
 }
@@ -163,12 +137,6 @@ pub(crate) fn of_thread(thread: &Thread) -> impl Iterator<Item = CompiledFrame<'
     });
     // SAFETY: a `Thread` is not `Sync`, so this one is the caller or is stopped, and its records stay linked.
     contexts.flat_map(|context| of_segment(thread.vm, unsafe { Segment::new(context) }))
-}
-
-/// Makes the context end its segment's [`stubs::call`], to which it has been unwound.
-pub(crate) fn end_segment(context: &mut Context, ending: Ending) -> usize {
-    context.x[0] = ending as u64;
-    stubs::end_call as *const () as usize
 }
 
 pub(crate) fn walk_segment<B>(
@@ -192,27 +160,4 @@ pub(crate) fn walk_segment<B>(
         }
     }
     ControlFlow::Continue(())
-}
-
-/// The second pass, up to the next handler or the end of the segment.
-///
-/// # Safety
-/// The context is the thread's innermost.
-#[inline(never)]
-pub(crate) unsafe fn unwind_segment(thread: &Thread, context: *mut Context, unwind: Unwind) -> Next {
-    // SAFETY: the innermost context is complete, and each frame is done with before it is popped.
-    unsafe {
-        while let Some(frame) = CompiledFrame::innermost(thread.vm, Segment::new(context)) {
-            match (unwind, frame.landing()) {
-                (Unwind::Exception, Some(_)) if frame.is_patched => {
-                    return deoptimize(thread, context, Cause::Exception);
-                }
-                (Unwind::Exception, Some(landing)) => return Ok(landing),
-                (Unwind::Exception, None) => frame.pop(&mut *context),
-                // The frame may be incomplete, and no register matters any more.
-                (Unwind::Exit, _) => ((*context).x[FP], (*context).x[LR]) = (frame.read(0), frame.read(8)),
-            }
-        }
-        Ok(end_segment(&mut *context, if unwind == Unwind::Exit { Ending::Exit } else { Ending::Exception }))
-    }
 }

@@ -9,7 +9,7 @@ use crate::compiled::code::install::CodeRegistry;
 use crate::compiled::code::invalidation::sweep_code;
 use crate::compiled::frames::context::{CallRegisters, RESULT_BUFFER, ValueRegisters};
 use crate::exec::{self, MethodState};
-use crate::stack::{Frame, Segment};
+use crate::stack::{InnermostFrame, Segment};
 use crate::state::{Thread, Vm};
 use crate::support::{Completion, Scratch, Unwind};
 use crate::threads::{self, Request};
@@ -142,11 +142,10 @@ pub(crate) fn has_machine_code(thread: &Thread, method: Method, state: &'static 
     Ok(method.entry.load(Acquire) != Jit::first_entry())
 }
 
-/// # Safety
-/// The frame is the thread's innermost, at the loop head that `count` belongs to.
+/// The frame is at the loop head that `count` belongs to.
 #[cold]
 #[inline(never)]
-pub(crate) unsafe fn at_hot_loop(thread: &Thread, frame: &Frame, count: &Count) -> OsrOutcome {
+pub(crate) fn at_hot_loop(thread: &Thread, frame: InnermostFrame<'_>, count: &Count) -> OsrOutcome {
     let (vm, at) = (thread.vm, frame.at());
     let Ok(state) = exec::method_state(vm, frame.code.method) else { return OsrOutcome::Continue(Label(at.0 + 1)) };
     let find = || {

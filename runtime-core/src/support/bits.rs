@@ -1,34 +1,7 @@
 //! Managed values as Rust code passes them: the bits of a register or, for a struct, the address of its bytes.
 
 use cilica_heap::Object;
-use cilica_lower::Reg;
 use cilica_types::{Class, FieldData, MethodData, TypeData};
-
-/// A call's arguments, read where the caller has them.
-#[derive(Clone, Copy)]
-pub(crate) struct Arguments<'a> {
-    values: *const u64,
-    /// Which of the values each argument is. Empty if they are in order.
-    order: &'a [Reg],
-}
-
-impl<'a> Arguments<'a> {
-    pub fn in_order(values: &'a [u64]) -> Self {
-        Self { values: values.as_ptr(), order: &[] }
-    }
-
-    pub fn from_registers(registers: *const u64, order: &'a [Reg]) -> Self {
-        Self { values: registers, order }
-    }
-
-    /// # Safety
-    /// The call has this many arguments, and their holder still exists.
-    #[inline]
-    pub unsafe fn get(self, index: usize) -> u64 {
-        // SAFETY: the index is one of the call's, so its value lies in the holder, which still exists.
-        unsafe { self.values.add(self.order.get(index).map_or(index, |register| register.0.into())).read() }
-    }
-}
 
 pub(crate) trait FromBits {
     /// # Safety
