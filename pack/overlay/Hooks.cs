@@ -1,22 +1,11 @@
 namespace Cilica;
 
-/// <summary>The exceptions that the runtime raises itself, in the runtime's order.</summary>
-enum Fault
-{
-    NullReference, IndexOutOfRange, DivideByZero, Overflow, Arithmetic, InvalidCast, ArrayTypeMismatch, OutOfMemory,
-    InvalidProgram, TypeLoad, MissingMethod, MissingField, BadImageFormat, FileNotFound, PlatformNotSupported,
-    EntryPointNotFound, AmbiguousImplementation, Argument, DllNotFound, MarshalDirective, InvalidOperation,
-    NotSupported, AmbiguousMatch,
-}
-
 /// <summary>
-/// What the runtime and lowered code call, by name. Descriptors of types, methods and fields cross as <c>nint</c>.
+/// What the runtime and lowered code call. The crate <c>cilica-interface</c> declares and describes these methods.
 /// </summary>
 static unsafe partial class Hooks
 {
-    const int TakesArguments = 1, ReturnsStatus = 2;
-
-    public static int RunMain(nint method, int shape, string[] args)
+    public static partial int RunMain(nint method, EntryShape shape, string[] args)
     {
         Process.Arguments = args;
         try
@@ -24,8 +13,8 @@ static unsafe partial class Hooks
             switch (shape)
             {
                 case 0: ((delegate*<void>)method)(); break;
-                case TakesArguments: ((delegate*<string[], void>)method)(args); break;
-                case ReturnsStatus: Process.ExitCode = ((delegate*<int>)method)(); break;
+                case EntryShape.TakesArguments: ((delegate*<string[], void>)method)(args); break;
+                case EntryShape.ReturnsStatus: Process.ExitCode = ((delegate*<int>)method)(); break;
                 default: Process.ExitCode = ((delegate*<string[], int>)method)(args); break;
             }
             if (Process.HasThreadObjects) ThreadOverrides.EndMain();
@@ -38,12 +27,11 @@ static unsafe partial class Hooks
         }
     }
 
-    public static void RunThread(nint handle) => ThreadOverrides.Run(handle);
+    public static partial void RunThread(nint handle) => ThreadOverrides.Run(handle);
 
-    public static void RunFinalizers() => Finalizers.RunRound();
+    public static partial void RunFinalizers() => Finalizers.RunRound();
 
-    /// <summary>A null <paramref name="detail"/> gives the exception's default message.</summary>
-    public static Exception CreateFault(int kind, string? detail) => (Fault)kind switch
+    public static partial Exception CreateFault(Fault kind, string? detail) => kind switch
     {
         Fault.NullReference => new NullReferenceException(detail),
         Fault.IndexOutOfRange => new IndexOutOfRangeException(detail),
@@ -78,25 +66,22 @@ static unsafe partial class Hooks
         _ => new System.Diagnostics.UnreachableException($"The runtime raised the unknown fault {(int)kind}."),
     };
 
-    public static Exception WrapTypeInitializer(string typeName, Exception inner) =>
+    public static partial Exception WrapTypeInitializer(string typeName, Exception inner) =>
         new TypeInitializationException(typeName, inner);
 
-    /// <summary>What catch clauses see when IL throws an object that is no exception.</summary>
-    public static object WrapThrown(object thrown) => thrown as Exception ?? new RuntimeWrappedException(thrown);
+    public static partial object WrapThrown(object thrown) => thrown as Exception ?? new RuntimeWrappedException(thrown);
 
-    /// <summary>What they see in an assembly that does not ask for that wrapper.</summary>
-    public static object UnwrapThrown(object caught) =>
+    /// <summary>What catch clauses see in an assembly that does not ask for thrown objects to be wrapped.</summary>
+    public static partial object UnwrapThrown(object caught) =>
         caught is RuntimeWrappedException wrapper ? wrapper.WrappedException : caught;
 
-    /// <summary>Called before the search for a handler, once the program has asked for that.</summary>
-    public static void FirstChance(Exception error) =>
+    public static partial void FirstChance(Exception error) =>
         FirstChanceOverrides.Handlers?.Invoke(AppDomain.CurrentDomain, new(error));
 
-    /// <summary>The parts of the host's error.</summary>
-    public static string? DescribeException(Exception error, int part) => part switch
+    public static partial string? DescribeException(Exception error, ExceptionPart part) => part switch
     {
-        1 => error.Message,
-        2 => DescribeInner(error.InnerException),
+        ExceptionPart.Message => error.Message,
+        ExceptionPart.InnerExceptions => DescribeInner(error.InnerException),
         _ => error.StackTrace,
     };
 
@@ -104,9 +89,9 @@ static unsafe partial class Hooks
         : " ---> " + inner.GetType().ToString() + ": " + inner.Message
             + (inner.InnerException is { } next ? "\n" + DescribeInner(next) : null);
 
-    public static object? BoxNullable<T>(T? value) where T : struct => value.hasValue ? (object)value.value : null;
+    public static partial object? BoxNullable<T>(T? value) where T : struct => value.hasValue ? (object)value.value : null;
 
-    public static T? UnboxNullable<T>(object? boxed) where T : struct => boxed switch
+    public static partial T? UnboxNullable<T>(object? boxed) where T : struct => boxed switch
     {
         null => default(T?),
         // Unlike plain unboxing, this does not take an enum for its underlying type.
@@ -116,7 +101,7 @@ static unsafe partial class Hooks
     };
 
     /// <summary><c>new T()</c>, for a type with a public constructor without parameters.</summary>
-    public static T Construct<T>()
+    public static partial T Construct<T>()
     {
         try { return Intrinsics.New<T>(); }
         catch (Exception error) { throw new TargetInvocationException(error); }
@@ -125,15 +110,15 @@ static unsafe partial class Hooks
     /// <summary>
     /// The constructor of an array class. Its arguments are lengths, or pairs of lower bound and length.
     /// </summary>
-    public static Array NewArray(RuntimeType arrayType, int count, int* arguments) =>
+    public static partial Array NewArray(RuntimeType arrayType, int count, int* arguments) =>
         Arrays.Construct(arrayType, new(arguments, count));
 
     /// <summary>The constructor of a delegate class.</summary>
-    public static void BindDelegate(Delegate self, object? target, nint method) => Delegates.Bind(self, target, method);
+    public static partial void BindDelegate(Delegate self, object? target, nint method) => Delegates.Bind(self, target, method);
 
-    public static RuntimeMethodHandle MethodHandle(nint method) =>
+    public static partial RuntimeMethodHandle MethodHandle(nint method) =>
         new(new RuntimeMethodInfoStub(new RuntimeMethodHandleInternal(method), null!));
 
-    public static RuntimeFieldHandle FieldHandle(nint field) =>
+    public static partial RuntimeFieldHandle FieldHandle(nint field) =>
         new(new RuntimeFieldInfoStub(new RuntimeFieldHandleInternal(field), null!));
 }

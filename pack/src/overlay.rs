@@ -1,6 +1,7 @@
 //! The overlay: the C# that replaces the parts of the class library which are tied to CoreCLR or to an OS.
 
 mod bind;
+mod interface;
 #[cfg(test)]
 mod tests;
 
@@ -29,7 +30,7 @@ pub struct Overlay {
 
 impl Overlay {
     pub fn build(compiler: CSharpCompiler<'_>, library: &ClassLibrary) -> Result<Self> {
-        Self::from_sources(compiler, library, SOURCES)
+        Self::from_sources(compiler, library, &[SOURCES, &[(interface::FILE_NAME, &interface::source())]].concat())
     }
 
     fn from_sources(compiler: CSharpCompiler<'_>, library: &ClassLibrary, sources: Sources<'_>) -> Result<Self> {

@@ -14,30 +14,28 @@ namespace Cilica;
 [Overrides(typeof(Console))]
 static class ConsoleOverrides
 {
-    internal const int Output = 0, Error = 1;
+    public static TextWriter get_Out() => Console.s_out ?? Open(ref Console.s_out!, OutputStream.Output);
 
-    public static TextWriter get_Out() => Console.s_out ?? Open(ref Console.s_out!, Output);
-
-    public static TextWriter get_Error() => Console.s_error ?? Open(ref Console.s_error!, Error);
+    public static TextWriter get_Error() => Console.s_error ?? Open(ref Console.s_error!, OutputStream.Error);
 
     // A program that only prints strings never loads a writer class.
     public static void WriteLine(string? value)
     {
         if (Console.s_out is null && Console.s_outputEncoding is null && value is not null)
-            Native.WriteText(Output, ref value._firstChar, value._stringLength, true);
+            Native.WriteText(OutputStream.Output, ref value._firstChar, value._stringLength, true);
         else
             WriteLineThroughWriter(value);
     }
 
     static void WriteLineThroughWriter(string? value) => Console.Out.WriteLine(value);
 
-    static TextWriter Open(ref TextWriter? slot, int stream)
+    static TextWriter Open(ref TextWriter? slot, OutputStream stream)
     {
         TextWriter writer = Console.s_outputEncoding is null ? new SerialWriter(stream) : OpenEncoded(stream);
         return Interlocked.CompareExchange(ref slot, writer, null) ?? writer;
     }
 
-    static TextWriter OpenEncoded(int stream) =>
+    static TextWriter OpenEncoded(OutputStream stream) =>
         Console.s_outputEncoding is UTF8Encoding
             ? new SerialWriter(stream)
             : Console.CreateOutputWriter(new SerialStream(stream));
@@ -47,8 +45,8 @@ static class ConsoleOverrides
 static class ConsolePalOverrides
 {
     public static Stream OpenStandardInput() => new SerialStream(null);
-    public static Stream OpenStandardOutput() => new SerialStream(ConsoleOverrides.Output);
-    public static Stream OpenStandardError() => new SerialStream(ConsoleOverrides.Error);
+    public static Stream OpenStandardOutput() => new SerialStream(OutputStream.Output);
+    public static Stream OpenStandardError() => new SerialStream(OutputStream.Error);
     public static Encoding GetConsoleEncoding() => Encoding.Default;
     public static bool IsInputRedirectedCore() => true;
     public static bool IsOutputRedirectedCore() => true;
@@ -82,7 +80,7 @@ static class DebugProviderOverrides
 }
 
 /// <summary>One of the two outputs or, with null, the input.</summary>
-sealed class SerialStream(int? output) : Stream
+sealed class SerialStream(OutputStream? output) : Stream
 {
     public override bool CanRead => output is null;
     public override bool CanWrite => output is not null;
@@ -113,7 +111,7 @@ sealed class SerialStream(int? output) : Stream
 
     public override void Write(ReadOnlySpan<byte> buffer)
     {
-        int stream = output ?? throw new NotSupportedException(SR.NotSupported_UnwritableStream);
+        OutputStream stream = output ?? throw new NotSupportedException(SR.NotSupported_UnwritableStream);
         Native.WriteBytes(stream, ref MemoryMarshal.GetReference(buffer), buffer.Length);
     }
 

@@ -29,7 +29,7 @@ static class Process
 
     public static void Abort(string report)
     {
-        Native.WriteText(1, ref report.GetRawStringData(), report.Length, true);
+        Native.WriteText(OutputStream.Error, ref report.GetRawStringData(), report.Length, true);
         Native.Exit(AbortStatus);
     }
 

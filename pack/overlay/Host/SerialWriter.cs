@@ -9,7 +9,7 @@ namespace Cilica;
 /// An output of the console, in UTF-8. It has no buffer, so the two outputs stay in order and nothing is lost in a
 /// crash. Each call makes one write, so threads do not mix their lines.
 /// </summary>
-sealed class SerialWriter(int stream) : TextWriter
+sealed class SerialWriter(OutputStream stream) : TextWriter
 {
     /// <summary>The first half of a surrogate pair that ended the last write.</summary>
     int pending;

@@ -7,8 +7,6 @@ using Metrics = System_Diagnostics_DiagnosticSource::System.Diagnostics.Metrics;
 
 namespace Cilica;
 
-enum JitFigure { Methods, IlBytes, Nanoseconds }
-
 [Overrides(typeof(JitInfo))]
 static class JitInfoOverrides
 {

@@ -75,7 +75,7 @@ static unsafe class FunctionPointers
 static unsafe partial class Hooks
 {
     /// <summary>A call to a delegate's pointer, with arguments that are native already.</summary>
-    public static T CallUnconverted<T>(nint pointer, void** arguments)
+    public static partial T CallUnconverted<T>(nint pointer, void** arguments)
     {
         byte* result = stackalloc byte[CallSignature.RoomFor(Unsafe.SizeOf<T>())];
         FunctionPointers.Call(pointer, arguments, result);
@@ -83,10 +83,10 @@ static unsafe partial class Hooks
     }
 
     /// <summary>The descriptors of the parameters' types are followed by the result's, or by 0.</summary>
-    public static T CallMarshalled<T>(nint pointer, void** arguments, nint* types, int count) =>
+    public static partial T CallMarshalled<T>(nint pointer, void** arguments, nint* types, int count) =>
         CallSignature.Of(new ReadOnlySpan<nint>(types, count), types[count]).CallNative<T>(pointer, arguments);
 
     /// <summary>The call of a delegate that was made from a pointer.</summary>
-    public static T CallForDelegate<T>(Delegate self, void** arguments) =>
+    public static partial T CallForDelegate<T>(Delegate self, void** arguments) =>
         CallSignature.Of(Intrinsics.TypeOf(self)).CallNative<T>(self._methodPtrAux, arguments);
 }

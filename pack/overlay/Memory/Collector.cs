@@ -6,9 +6,6 @@ using System.Runtime.InteropServices;
 
 namespace Cilica;
 
-enum HeapFigure { Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit,
-    PauseNanoseconds, Survived }
-
 [Overrides(typeof(GC))]
 static class GCOverrides
 {

@@ -6,8 +6,6 @@ using System.Threading;
 
 namespace Cilica;
 
-enum HandleKind { Weak, WeakTrackResurrection, Strong, Pinned, Dependent }
-
 [Overrides(typeof(GCHandle))]
 static unsafe class GCHandleOverrides
 {
@@ -48,7 +46,7 @@ static class DependentHandleOverrides
     public static void Dispose(ref DependentHandle self) =>
         Native.FreeHandle(Interlocked.Exchange(ref self._handle, 0));
 
-    static ref object? Dependent(nint handle) => ref GCHandleOverrides.Target(handle + nint.Size);
+    static ref object? Dependent(nint handle) => ref GCHandleOverrides.Target(handle + Layout.HandleDependent);
 }
 
 [Overrides(typeof(WeakReference<>))]

@@ -15,9 +15,6 @@ enum Table
     MethodSpec = 0x2B, GenericParamConstraint = 0x2C, UserString = 0x70,
 }
 
-/// <summary>What <see cref="Native.ModuleBytes"/> reads from. The offset is a row for a resource or a body.</summary>
-enum Region { Strings, Blobs, UserStrings, Guids, Resource, MethodBody, Metadata }
-
 static class Column
 {
     public const int ModuleName = 1, ModuleId = 2;

@@ -1,40 +1,28 @@
 namespace Cilica;
 
-/// <summary>The bits of <see cref="Facts"/> that answer yes or no, in the runtime's order.</summary>
-[Flags]
-enum Trait
-{
-    ValueType = 1, Enum = 2, Interface = 4, Delegate = 8, Nullable = 16, ByRefLike = 32, Generic = 64,
-    GenericDefinition = 128,
-    /// <summary>It mentions a generic parameter.</summary>
-    Open = 256,
-    /// <summary>An instance, a box or an array of this type holds references.</summary>
-    References = 512,
-    Finalizer = 1024,
-    UnmanagedCall = 2048,
-}
-
 /// <summary>
 /// What the library asks most about a type, in one word, so that a question costs a load and no call.
 /// </summary>
 readonly struct Facts(nint bits)
 {
+    const int FormMask = (1 << Layout.FactsPrimitive) - 1, RankMask = (1 << Layout.FactsTraits - Layout.FactsRank) - 1;
+
     /// <summary>
     /// How a signature would start the type, except that strings and instances of generics are plain classes or
     /// structs.
     /// </summary>
-    public CorElementType Form => (CorElementType)(bits & 0x1F);
+    public CorElementType Form => (CorElementType)(bits & FormMask);
 
     /// <summary>The same as <see cref="Form"/>, but for an enum that of its integer.</summary>
-    public CorElementType Primitive => (CorElementType)(bits >> 5 & 0x1F);
+    public CorElementType Primitive => (CorElementType)(bits >> Layout.FactsPrimitive & FormMask);
 
     /// <summary>0 unless it is an array.</summary>
-    public int Rank => (int)bits >> 10 & 0x3F;
+    public int Rank => (int)bits >> Layout.FactsRank & RankMask;
 
-    public Trait Traits => (Trait)((uint)bits >> 16);
+    public Trait Traits => (Trait)((uint)bits >> Layout.FactsTraits);
 
     /// <summary>The size of a variable.</summary>
-    public int Size => (int)(bits >> 32);
+    public int Size => (int)(bits >> Layout.FactsSize);
 }
 
 static class TypeFacts

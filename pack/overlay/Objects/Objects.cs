@@ -1,11 +1,15 @@
 // What every object can do, and the runtime's helpers for compilers.
 
+using System.Runtime.InteropServices;
+
 namespace Cilica;
 
 /// <summary>The start of a class descriptor.</summary>
+[StructLayout(LayoutKind.Explicit)]
 readonly struct Shape
 {
-    public readonly uint BaseSize, ElementSize;
+    [FieldOffset(Layout.ShapeBaseSize)] public readonly uint BaseSize;
+    [FieldOffset(Layout.ShapeElementSize)] public readonly uint ElementSize;
 
     public static unsafe ref readonly Shape Of(object value) => ref *(Shape*)Intrinsics.ClassOf(value);
 }

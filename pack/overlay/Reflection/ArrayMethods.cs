@@ -2,9 +2,6 @@
 
 namespace Cilica;
 
-/// <summary>In the runtime's order. A constructor is <see cref="Constructor"/> plus its number of parameters.</summary>
-enum ArrayMethod { None, Get, Set, Address, Constructor }
-
 static unsafe class ArrayMethods
 {
     public static bool IsArrayMethod(nint method) => Native.ArrayMethodKind(method) != ArrayMethod.None;

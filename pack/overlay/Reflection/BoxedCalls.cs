@@ -12,30 +12,30 @@ sealed class BoxedCall(int count)
 
 static partial class Hooks
 {
-    public static BoxedCall NewArguments(int count) => new(count);
+    public static partial BoxedCall NewArguments(int count) => new(count);
 
-    public static BoxedCall PackValue<T>(BoxedCall call, T value, int index)
+    public static partial BoxedCall PackValue<T>(BoxedCall call, T value, int index)
     {
         call.Arguments[index] = value;
         return call;
     }
 
-    public static BoxedCall PackVariable<T>(BoxedCall call, ref T variable, int index) =>
+    public static partial BoxedCall PackVariable<T>(BoxedCall call, ref T variable, int index) =>
         PackValue(call, variable, index);
 
-    public static BoxedCall CallWithArguments(BoxedCall call, Func<object?[], object?> handler)
+    public static partial BoxedCall CallWithArguments(BoxedCall call, Func<object?[], object?> handler)
     {
         call.Result = handler(call.Arguments);
         return call;
     }
 
-    public static BoxedCall UnpackVariable<T>(BoxedCall call, ref T variable, int index)
+    public static partial BoxedCall UnpackVariable<T>(BoxedCall call, ref T variable, int index)
     {
         variable = (T)call.Arguments[index]!;
         return call;
     }
 
-    public static T UnpackResult<T>(BoxedCall call) => (T)call.Result!;
+    public static partial T UnpackResult<T>(BoxedCall call) => (T)call.Result!;
 }
 
 [Overrides("System.Dynamic.Utils.DelegateHelpers")]

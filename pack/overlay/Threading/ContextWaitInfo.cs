@@ -40,7 +40,7 @@ sealed class ContextWaitInfo : ThreadWaitInfo
                 int result = context.Wait([handle.DangerousGetHandle()], waitAll: false, MillisecondsUntil(deadline));
                 if (result == WaitHandle.WaitTimeout) return Wake.TimedOut;
             }
-            return Wake.Chosen;
+            return Wake.Signaled;
         }
         catch (Exception error)
         {

@@ -25,7 +25,7 @@ sealed class FatMonitor(object gate)
     public static bool Enter(ref Bucket bucket, object gate, int timeout)
     {
         ThreadWaitInfo self = ThreadWaitInfo.ForWait;
-        Wake wake = Wake.Chosen;
+        Wake wake = Wake.Signaled;
         using (bucket.SpinLock.Hold())
         {
             FatMonitor monitor = Find(ref bucket, gate) ?? Inflate(ref bucket, gate);
@@ -172,7 +172,7 @@ sealed class FatMonitor(object gate)
             if (!self.IsChosen && owner != 0) return wake;
         }
         owner = self.Id;
-        return Wake.Chosen;
+        return Wake.Signaled;
     }
 
     void StopEntering(ThreadWaitInfo self)

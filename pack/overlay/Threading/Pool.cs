@@ -174,7 +174,7 @@ static class Pool
             waitInfo.PrepareToWait();
             idle.AddFirst(waitInfo.Waiter);
         }
-        if (waitInfo.Await(ThreadWaitInfo.DeadlineIn(IdleMilliseconds), isInterruptible: false) == Wake.Chosen) return true;
+        if (waitInfo.Await(ThreadWaitInfo.DeadlineIn(IdleMilliseconds), isInterruptible: false) == Wake.Signaled) return true;
         using var held = SpinLock.Hold();
         if (waitInfo.IsChosen) return true;
         idle.Remove(waitInfo.Waiter);

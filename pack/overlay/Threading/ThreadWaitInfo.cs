@@ -12,11 +12,11 @@ namespace Cilica;
 enum Wake
 {
     /// <summary>Another thread satisfied it.</summary>
-    Chosen,
+    Signaled,
     TimedOut,
     Interrupted,
     /// <summary>It has no time-out, and the platform has no other thread that could end it.</summary>
-    Hopeless,
+    Deadlocked,
     /// <summary>The synchronization context threw.</summary>
     Failed,
 }
@@ -83,9 +83,9 @@ class ThreadWaitInfo
         while (true)
         {
             Interlocked.Exchange(ref signal, 0);
-            if (IsChosen) return Wake.Chosen;
+            if (IsChosen) return Wake.Signaled;
             if (isInterruptible && Volatile.Read(ref isInterrupted)) return Wake.Interrupted;
-            if (deadline == Forever && !Native.HasThreads()) return Wake.Hopeless;
+            if (deadline == Forever && !Native.HasThreads()) return Wake.Deadlocked;
             Volatile.Write(ref IsWaiting, true);
             bool isSignalled = Native.Park(ref signal, deadline);
             Volatile.Write(ref IsWaiting, false);
@@ -94,7 +94,7 @@ class ThreadWaitInfo
     }
 
     /// <summary>Whether the wait got what it was for. It may throw, so the caller holds no spin lock.</summary>
-    public bool FinishWait(Wake wake) => wake <= Wake.TimedOut ? wake == Wake.Chosen : throw Failure(wake);
+    public bool FinishWait(Wake wake) => wake <= Wake.TimedOut ? wake == Wake.Signaled : throw Failure(wake);
 
     public void ThrowIfInterrupted()
     {
@@ -103,7 +103,7 @@ class ThreadWaitInfo
 
     protected virtual Exception Failure(Wake wake)
     {
-        if (wake == Wake.Hopeless) return new PlatformNotSupportedException("The platform has no threads, so this wait would never end.");
+        if (wake == Wake.Deadlocked) return new PlatformNotSupportedException("The platform has no threads, so this wait would never end.");
         isInterrupted = false;
         return new ThreadInterruptedException();
     }

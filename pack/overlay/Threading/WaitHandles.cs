@@ -100,7 +100,7 @@ static class WaitHandles
                 for (int index = 0; index < count; index++) waiters[index].Target!.Waiters.Add(waiters[index]);
             }
             Wake wake = waitInfo.Await(ThreadWaitInfo.DeadlineIn(timeout), isInterruptible);
-            if (wake == Wake.Chosen) return result;
+            if (wake == Wake.Signaled) return result;
             using (SpinLock.Hold())
             {
                 if (waitInfo.IsChosen) return result;

@@ -1,9 +1,7 @@
-use std::fs;
-
-use cilica_metadata::{MethodDef, TypeDef, flags};
+use cilica_metadata::MethodDef;
 
 use super::*;
-use crate::names::{describe_method, full_name};
+use crate::names::describe_method;
 use crate::{Install, Toolchain};
 
 const ATTRIBUTE: &str = r#"
@@ -89,39 +87,14 @@ fn a_warning_fails_the_build() {
     assert!(error.unwrap().to_string().contains("B.cs(1,42): error CS8603"));
 }
 
-/// The methods that cross between the overlay and the runtime, and the enums whose values do.
-fn interface_of(overlay: &Assembly<'_>) -> cilica_metadata::Result<Vec<String>> {
-    let mut lines = Vec::new();
-    for ty in overlay.rows::<TypeDef>().filter(|row| row.namespace() == Ok("Cilica")) {
-        if matches!(ty.name()?, "Native" | "Intrinsics" | "Hooks") {
-            for method in overlay.methods_of(ty.id)? {
-                if overlay.row(method)?.flags() & flags::method::ACCESS_MASK == flags::method::PUBLIC {
-                    lines.push(describe_method(overlay, method)?.replace("System.", ""));
-                }
-            }
-        } else if overlay.type_is(ty.extends()?, "System", "Enum") {
-            for field in overlay.fields_of(ty.id)? {
-                let Some(constant) = overlay.constant_of(field.into()) else { continue };
-                let value = constant.value()?.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte));
-                lines.push(format!("{}::{} = {value}", full_name(overlay, ty.id.into())?, overlay.row(field)?.name()?));
-            }
-        }
-    }
-    lines.sort();
-    Ok(lines)
-}
-
-/// Images carry the hash of this record, so a stale record would let a runtime run an image that does not fit it.
 #[test]
-fn the_recorded_interface_is_the_overlays() {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../runtime-core/metadata/src/image/interface.txt");
-    let recorded = fs::read_to_string(&path).unwrap();
-    let file = fs::read(Toolchain::new(Install::Allowed).overlay().unwrap().assembly()).unwrap();
-    let comments = recorded.lines().filter(|line| line.starts_with('#')).map(str::to_owned);
-    let lines = comments.chain(interface_of(&Assembly::parse(&file).unwrap()).unwrap());
-    let current: String = lines.map(|line| line + "\n").collect();
-    if current != recorded {
-        fs::write(&path, current).unwrap();
-        panic!("the interface has changed, and {} is now up to date: commit it", path.display());
-    }
+fn a_hook_that_disagrees_with_the_interface_fails_the_build() {
+    let toolchain = Toolchain::new(Install::Allowed);
+    let spoil = |text: &str| text.replace("partial void RunThread(nint handle)", "partial void RunThread(int handle)");
+    let texts: Vec<_> = SOURCES.iter().map(|(_, text)| spoil(text)).chain([interface::source()]).collect();
+    let names = SOURCES.iter().map(|&(name, _)| name).chain([interface::FILE_NAME]);
+    let sources: Vec<_> = names.zip(texts.iter().map(String::as_str)).collect();
+    let result = Overlay::from_sources(toolchain.compiler(None).unwrap(), toolchain.library().unwrap(), &sources);
+    let message = result.err().unwrap().to_string();
+    assert!(message.contains("Hooks.RunThread(nint)"), "{message}");
 }

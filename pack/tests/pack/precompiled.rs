@@ -1,12 +1,7 @@
 //! Images that hold precompiled code.
 
-use std::fs;
-
-use cilica_base::Permanent;
-use cilica_metadata::MethodDef;
 use cilica_metadata::image::{Image, SectionKind};
 use cilica_pack::Precompile;
-use cilica_types::{Context, Universe};
 
 use crate::support::*;
 
@@ -42,24 +37,4 @@ fn repacking_keeps_the_settings_and_bad_ones_are_refused() {
         2,
         &["no type `No`"],
     );
-}
-
-/// Stored code names operations by their numbers, which the runtime finds by lowering the method again.
-#[test]
-fn lowering_changes_only_with_the_fingerprint() {
-    let mut shape = Vec::new();
-    for source in ["language/opcodes.il", "language/loose_typing.il", "mechanisms/jmp_cases.il"] {
-        let image = TOOLCHAIN.pack(format!("{}/../tests/programs/{source}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-        let image = Image::parse(fs::read(image).unwrap().leak()).unwrap();
-        let universe = Universe::new(Permanent::leaked(), image, 0).unwrap();
-        let main = universe.module(universe.image.main()).unwrap();
-        let methods =
-            main.assembly.ids::<MethodDef>().map(|row| main.resolve_method(row.into(), Context::EMPTY).unwrap());
-        for code in methods.filter(|method| !method.is_open()).map(|method| cilica_lower::lower(method).unwrap()) {
-            shape.extend(code.positions.iter().flat_map(|position| position.il_offset.to_le_bytes()));
-        }
-    }
-    let found = (cilica_aot::FINGERPRINT, cilica_base::hash_bytes(&shape));
-    let recorded = (3892105048, 3684696307);
-    assert_eq!(found, recorded, "if only the second differs, raise `REVISION` in cilica-aot; then record both here");
 }

@@ -15,22 +15,18 @@ pub use entry::{Entry, Role};
 pub use section::{Function, Part, Scope, Section, Settings, Site};
 pub use stubs::{stub_from_word, word_from_stub};
 
-use cilica_base::layout::ThreadHeader;
-use cilica_types::{Class, MethodData, TypeData};
-
-/// Raise it with any change to the format, to lowering, or to what compiled code assumes of the runtime.
-const REVISION: u32 = 4;
-
-/// A runtime runs only the code that has its own. The sizes catch many a change that forgot the revision, and a test
-/// of the packer's catches many a change to lowering.
+/// A runtime runs only the code that has its own. It changes with the sources of every crate that decides the format,
+/// the numbering of operations, or what compiled code assumes of the runtime.
 pub const FINGERPRINT: u32 = {
-    let sizes = [size_of::<ThreadHeader>(), size_of::<Class>(), size_of::<TypeData>(), size_of::<MethodData>()];
-    let (mut hash, mut index) = (REVISION, 0);
-    while index < sizes.len() {
-        hash = cilica_base::mix(hash, sizes[index] as u32);
-        index += 1;
-    }
-    hash
+    let hash = cilica_interface::HASH
+        .with(cilica_base::SOURCE_DIGEST)
+        .with(cilica_types::SOURCE_DIGEST)
+        .with(cilica_lower::SOURCE_DIGEST)
+        .with(cilica_jit::SOURCE_DIGEST)
+        .with(cilica_codegen::SOURCE_DIGEST)
+        .with(env!("SOURCE_DIGEST"))
+        .get();
+    (hash ^ hash >> 32) as u32
 };
 
 /// Stands for an offset or an index that is not there.

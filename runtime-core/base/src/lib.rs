@@ -52,6 +52,9 @@ pub use sort::sort_short_by_key;
 pub use threads::{Priority, ThreadId, Threads};
 pub use vec::Vec;
 
+/// Part of the fingerprint of precompiled code.
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");
+
 /// The host, or a budget, refused an allocation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct OutOfMemory;

@@ -27,6 +27,9 @@ pub use settings::{Error, Settings};
 use cilica_base::{Arena, ArenaKind};
 use cilica_jit::ir::Graph;
 
+/// Part of the fingerprint of precompiled code.
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");
+
 /// Only the result stays in `arena`. Working memory comes from its siblings, and is returned.
 pub fn compile<'a>(graph: &Graph<'_>, arena: &'a Arena<'a>, settings: &Settings<'_>) -> Result<Compiled<'a>, Error> {
     let instructions = arena.sibling(ArenaKind::Lir);

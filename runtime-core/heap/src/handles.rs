@@ -5,24 +5,13 @@ use crate::storage::{PageVec, Source};
 use crate::trace::Marker;
 use crate::{Collection, Object};
 use cilica_base::{Fallible, OutOfMemory, PAGE_SIZE};
+pub use cilica_interface::HandleKind;
+use cilica_interface::layout::HANDLE_DEPENDENT;
 use core::cell::Cell;
+use core::mem::offset_of;
 use core::num::NonZeroUsize;
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
-
-/// The first four have the numbers of .NET's `GCHandleType`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum HandleKind {
-    /// Cleared as soon as its target is unreachable, before any finalizer runs.
-    WeakShort = 0,
-    /// Cleared only when no finalizer can bring its target back.
-    WeakLong = 1,
-    Strong = 2,
-    /// The same as `Strong`, since nothing moves.
-    Pinned = 3,
-    /// A long weak handle that keeps a second object alive for as long as its target lives.
-    Dependent = 4,
-}
 
 #[repr(C)]
 #[derive(Default)]
@@ -33,6 +22,8 @@ pub(crate) struct Slot {
     kind: Cell<Option<HandleKind>>,
     next_free: Cell<Option<Handle>>,
 }
+
+const _: () = assert!(offset_of!(Slot, target) == 0 && offset_of!(Slot, dependent) == HANDLE_DEPENDENT as usize);
 
 const SLOTS_IN_A_PAGE: usize = PAGE_SIZE / size_of::<Slot>();
 const ESSENTIAL_PAGES: usize = 8;

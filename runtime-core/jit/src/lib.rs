@@ -12,3 +12,6 @@ mod request;
 
 pub use passes::optimize;
 pub use request::{Assumption, Effort, Error, Request, Runtime, Speculation};
+
+/// Part of the fingerprint of precompiled code.
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

@@ -27,3 +27,6 @@ pub use operators::*;
 pub use profile::{Count, Seen, Tally};
 pub use vector::{VectorOp, VectorOperator};
 pub use verify::{Violation, verify};
+
+/// Part of the fingerprint of precompiled code.
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");

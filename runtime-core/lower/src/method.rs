@@ -5,6 +5,7 @@ use crate::stop::{Lowered, Stop};
 use crate::{Code, Frame, Op, intrinsics};
 use cilica_base::Arena;
 use cilica_base::layout::FIELDS_OFFSET;
+use cilica_interface::hooks::LoweredHook;
 use cilica_metadata::flags::method_impl;
 use cilica_types::{Fault, LoadError, Loaded, Method, Role};
 
@@ -106,7 +107,7 @@ fn write_stub(importer: &mut Importer<'_>, method: Method) -> Lowered<Option<Flo
             Ok(match method.name {
                 "Invoke" if method.owner.is_delegate() => Some(importer.invoke(method, false, Frame::Tail)?),
                 ".ctor" if method.owner.is_delegate() => {
-                    importer.call_hook("BindDelegate", &[], &[]).map(|()| Some(Flow::Continues))?
+                    importer.call_hook(LoweredHook::BindDelegate, &[], &[]).map(|()| Some(Flow::Continues))?
                 }
                 _ => intrinsics::expand(importer, method)?.then_some(Flow::Continues),
             })

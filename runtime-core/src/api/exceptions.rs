@@ -1,12 +1,13 @@
 //! Exceptions as errors, and errors as exceptions.
 
 use super::lookup;
-use crate::exec::{self, Hook};
+use crate::exec;
 use crate::objects::{self, ObjectExt, Utf16};
 use crate::state::Thread;
-use crate::support::{Abrupt, DEFAULT_EXCEPTION, Error, ErrorKind, FromBits, Origin, Outcome, Part, ToBits};
+use crate::support::{Abrupt, DEFAULT_EXCEPTION, Error, ErrorKind, Origin, Outcome, Part, ToBits};
 use crate::threads;
 use cilica_heap::Object;
+use cilica_interface::{ExceptionPart, hooks};
 use cilica_types::{Fault, Known};
 
 /// What the host is told. It may run managed code, so the thread is running.
@@ -18,10 +19,13 @@ pub(super) fn error_for(thread: &Thread, abrupt: Abrupt) -> Error {
         Abrupt::Exit => return Error::ended(threads::end_program(thread.vm, 0)),
     };
     let mut error = Error::empty(ErrorKind::Exception).with(Part::ExceptionType, exception.class());
-    for part in [Part::Message, Part::InnerExceptions, Part::Trace] {
-        let text = match exec::call_hook(thread, Hook::DescribeException, &[exception.to_bits(), part as u64]) {
-            // SAFETY: the hook returns a reference.
-            Ok(text) => unsafe { Option::<Object>::from_bits(text) },
+    for (part, asked) in [
+        (Part::Message, ExceptionPart::Message),
+        (Part::InnerExceptions, ExceptionPart::InnerExceptions),
+        (Part::Trace, ExceptionPart::Trace),
+    ] {
+        let text: Option<Object> = match exec::call_hook(thread, hooks::DescribeException, (exception, asked)) {
+            Ok(text) => text,
             Err(Abrupt::Exit) => return error_for(thread, Abrupt::Exit),
             // An override has thrown, or memory has run out.
             Err(_) => stored_message(thread, exception).filter(|_| matches!(part, Part::Message)),

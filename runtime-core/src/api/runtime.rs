@@ -3,12 +3,13 @@
 use super::host_functions::define;
 use super::{CompileStatistics, Context, Counters, HostFunction, Options};
 use crate::compiled::Jit;
-use crate::exec::{self, Hook};
+use crate::exec;
 use crate::objects;
 use crate::state::{Thread, Vm};
-use crate::support::{ABORT_STATUS, Error, Outcome, ToBits, without_unwinding};
+use crate::support::{ABORT_STATUS, Error, Outcome, without_unwinding};
 use crate::threads::{self, Verdict};
 use cilica_base::{OutOfMemory, PAGE_SIZE, Permanent, Platform};
+use cilica_interface::{EntryShape, hooks};
 use cilica_metadata::image::Image;
 use cilica_types::{Fault, Known};
 use core::alloc::Layout;
@@ -289,7 +290,8 @@ fn run_main(thread: &Thread, arguments: &[&str]) -> Outcome<i32> {
     let main = module
         .resolve_method(module.assembly.entry_point().ok_or_else(no_entry)?.into(), cilica_types::Context::EMPTY)?;
     let signature = main.signature()?;
-    let shape = u64::from(!signature.parameters.is_empty()) | u64::from(signature.result.is_some()) << 1;
+    let shape = u32::from(!signature.parameters.is_empty()) << EntryShape::TakesArguments as u32
+        | u32::from(signature.result.is_some()) << EntryShape::ReturnsStatus as u32;
 
     let strings =
         objects::new_array(thread, universe.known(Known::String)?.vector()?.class()?, arguments.len() as i64)?;
@@ -298,5 +300,5 @@ fn run_main(thread: &Thread, arguments: &[&str]) -> Outcome<i32> {
     }
     exec::initialize_user_modules(thread)?;
     log!(debug, "running {}", main);
-    Ok(exec::enter_hook(thread, Hook::RunMain, &[main.to_bits(), shape, strings.to_bits()])? as i32)
+    Ok(exec::enter_hook(thread, hooks::RunMain, (main, shape, strings))? as i32)
 }

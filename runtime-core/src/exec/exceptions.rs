@@ -9,13 +9,13 @@ use super::casts::is_subclass;
 use super::hooks::call_hook;
 use super::trace::{Recorder, trace_offset};
 use super::unhandled::fail_to_raise;
-use crate::exec::hooks::Hook;
 use crate::gc;
 use crate::objects::{self, ObjectExt};
 use crate::stack::{self, ManagedFrame, Reach};
 use crate::state::Thread;
-use crate::support::{Abrupt, FromBits, Outcome, ToBits, Unwind};
+use crate::support::{Abrupt, Outcome, ToBits, Unwind};
 use cilica_heap::Object;
+use cilica_interface::hooks;
 use cilica_lower::Clause;
 use cilica_types::{Fault, Known, LoadError, Method};
 use core::ops::ControlFlow;
@@ -89,7 +89,7 @@ pub(crate) fn raise(thread: &Thread, mut abrupt: Abrupt) -> Unwind {
     };
     // An exception from a subscriber is dropped.
     if thread.vm.hooks.reports_first_chances.load(core::sync::atomic::Ordering::Relaxed)
-        && let Err(Abrupt::Exit) = call_hook(thread, Hook::FirstChance, &[exception.to_bits()])
+        && let Err(Abrupt::Exit) = call_hook::<_, ()>(thread, hooks::FirstChance, (exception,))
     {
         return Unwind::Exit;
     }
@@ -121,7 +121,7 @@ fn exception_for(thread: &Thread, abrupt: Abrupt) -> Outcome<(Object, Option<Obj
         Abrupt::Throw(thrown) | Abrupt::Rethrow(thrown) => thrown,
     };
     if thrown.class().display[1].is_none_or(|ty| !ty.is(Known::Exception)) {
-        return Ok((object_from_hook(thread, Hook::WrapThrown, &[thrown.to_bits()])?, Some(thrown)));
+        return Ok((call_hook(thread, hooks::WrapThrown, (thrown,))?, Some(thrown)));
     }
     if let Abrupt::Throw(_) = abrupt {
         objects::set_reference(thread, thrown, trace_offset(thread)?, None);
@@ -154,8 +154,7 @@ fn construct_fault(thread: &Thread, error: LoadError) -> Outcome<Object> {
         LoadError::Plain(_) => Ok(None),
         _ => objects::format_string(thread, format_args!("{error}")).map(Some),
     };
-    let exception = detail
-        .and_then(|detail| object_from_hook(thread, Hook::CreateFault, &[error.fault() as u64, detail.to_bits()]));
+    let exception = detail.and_then(|detail| call_hook(thread, hooks::CreateFault, (error.fault(), detail)));
     thread.faults_in_progress.set(nested);
     exception
 }
@@ -163,12 +162,6 @@ fn construct_fault(thread: &Thread, error: LoadError) -> Outcome<Object> {
 /// For a message that a program may cause again and again, and that therefore must not take permanent memory.
 #[cold]
 pub(crate) fn fault_with(thread: &Thread, fault: Fault, message: core::fmt::Arguments<'_>) -> Abrupt {
-    let create = |text: Object| object_from_hook(thread, Hook::CreateFault, &[fault as u64, text.to_bits()]);
+    let create = |text: Object| call_hook(thread, hooks::CreateFault, (fault, Some(text)));
     objects::format_string(thread, message).and_then(create).map_or_else(|abrupt| abrupt, Abrupt::Throw)
-}
-
-pub(crate) fn object_from_hook(thread: &Thread, hook: Hook, arguments: &[u64]) -> Outcome<Object> {
-    // SAFETY: this is used only for the hooks that return a reference.
-    let result = unsafe { Option::<Object>::from_bits(call_hook(thread, hook, arguments)?) };
-    Ok(result.ok_or(Fault::NullReference)?)
 }

@@ -3,41 +3,40 @@
 use super::calls::{invoke, invoke_across};
 use crate::stack::Activation;
 use crate::state::Thread;
-use crate::support::Outcome;
+use crate::support::{FromBits, Outcome, Represents, ToBits};
 use cilica_base::OnceRef;
+use cilica_interface::hooks::SIGNATURES;
+use cilica_interface::{Declared, Function};
 use cilica_types::{Loaded, Method, MethodData};
 use core::sync::atomic::{AtomicBool, AtomicUsize};
 
-macro_rules! hooks {
-    ($($(#[$doc:meta])* $name:ident,)*) => {
-        /// Each is the static method of `Cilica.Hooks` with its name.
-        #[derive(Clone, Copy)]
-        pub(crate) enum Hook {
-            $($(#[$doc])* $name,)*
+const NAMES: [&str; SIGNATURES.len()] = {
+    let (mut names, mut index) = ([""; _], 0);
+    while index < names.len() {
+        names[index] = SIGNATURES[index].name;
+        index += 1;
+    }
+    names
+};
+
+/// A tuple of values that fit a hook's `Parameters`.
+pub(crate) trait HookArguments<Parameters> {
+    fn words(self) -> impl AsRef<[u64]>;
+}
+
+macro_rules! tuples {
+    ($(($($value:ident $type:ident $declared:ident),*))*) => {$(
+        impl<$($declared, $type: Represents<$declared> + ToBits),*> HookArguments<($(Declared<$declared>,)*)> for ($($type,)*) {
+            #[inline]
+            fn words(self) -> impl AsRef<[u64]> {
+                let ($($value,)*) = self;
+                [$($value.to_bits()),*]
+            }
         }
-
-        const NAMES: &[&str] = &[$(stringify!($name)),*];
-    };
+    )*};
 }
 
-hooks! {
-    /// (entry point, shape, arguments) -> status
-    RunMain,
-    /// (fault, detail) -> exception
-    CreateFault,
-    /// (type name, inner exception) -> exception
-    WrapTypeInitializer,
-    /// (object) -> exception
-    WrapThrown,
-    /// (exception)
-    FirstChance,
-    /// (exception, 1 for its message, 2 for its inner exceptions, 3 for its trace) -> string
-    DescribeException,
-    /// (the word that `Native.StartThread` was given)
-    RunThread,
-    /// ()
-    RunFinalizers,
-}
+tuples! { () (a A X) (a A X, b B Y) (a A X, b B Y, c C Z) }
 
 /// What has been found by name so far.
 pub(crate) struct Hooks {
@@ -58,21 +57,40 @@ impl Default for Hooks {
     }
 }
 
-fn hook_method(thread: &Thread, hook: Hook) -> Loaded<Method> {
-    thread.vm.hooks.methods[hook as usize].get_or_try(|| {
+fn hook_method(thread: &Thread, index: usize) -> Loaded<Method> {
+    thread.vm.hooks.methods[index].get_or_try(|| {
         let hooks = thread.vm.universe.overlay()?.find_definition("Cilica", "Hooks")?.ty()?;
-        hooks.find_method(NAMES[hook as usize], None)
+        hooks.find_method(NAMES[index], None)
     })
 }
 
-pub(crate) fn call_hook(thread: &Thread, hook: Hook, arguments: &[u64]) -> Outcome<u64> {
-    // SAFETY: each hook's callers pass what its declaration above lists, and none returns a struct.
-    unsafe { invoke(thread, hook_method(thread, hook)?, arguments, core::ptr::null_mut()) }
+/// `H` is one of `cilica_interface::hooks`.
+#[inline]
+pub(crate) fn call_hook<H: Function, R>(
+    thread: &Thread,
+    _: H,
+    arguments: impl HookArguments<H::Parameters>,
+) -> Outcome<R>
+where
+    R: Represents<H::Result> + FromBits,
+{
+    let method = hook_method(thread, H::INDEX)?;
+    // SAFETY: the arguments and `R` fit the declaration, from which the method was compiled. No hook returns a struct.
+    unsafe { invoke(thread, method, arguments.words().as_ref(), core::ptr::null_mut()).map(|bits| R::from_bits(bits)) }
 }
 
 /// Calls one of the hooks that are a thread's whole life. Only its last argument may be a reference.
-pub(crate) fn enter_hook(thread: &Thread, hook: Hook, arguments: &[u64]) -> Outcome<u64> {
+#[inline]
+pub(crate) fn enter_hook<H: Function>(
+    thread: &Thread,
+    _: H,
+    arguments: impl HookArguments<H::Parameters>,
+) -> Outcome<u64> {
+    enter(thread, hook_method(thread, H::INDEX)?, arguments.words().as_ref())
+}
+
+fn enter(thread: &Thread, hook: Method, arguments: &[u64]) -> Outcome<u64> {
     let entry = Activation::Entry(arguments.last().map_or(0, |&last| last as usize));
-    // SAFETY: as above, and the code that starts a thread keeps no reference of its own.
-    unsafe { invoke_across(thread, entry, hook_method(thread, hook)?, arguments, core::ptr::null_mut()) }
+    // SAFETY: `enter_hook` has checked the arguments, and the code that starts a thread keeps no reference of its own.
+    unsafe { invoke_across(thread, entry, hook, arguments, core::ptr::null_mut()) }
 }

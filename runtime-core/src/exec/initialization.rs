@@ -4,14 +4,14 @@
 //! if it is that one, or if its wait would close a cycle of threads that wait for each other.
 
 use super::calls::invoke;
-use super::exceptions::object_from_hook;
-use crate::exec::hooks::Hook;
+use super::hooks::call_hook;
 use crate::objects::{self, ObjectExt};
 use crate::state::Thread;
-use crate::support::{Abrupt, Outcome, ToBits};
+use crate::support::{Abrupt, Outcome};
 use crate::threads::{self, ThreadSlot};
 use cilica_base::Lock;
 use cilica_heap::{Handle, HandleKind, Object};
+use cilica_interface::hooks;
 use cilica_types::{Fault, Ty, TypeState};
 use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, SeqCst};
@@ -149,7 +149,7 @@ fn describe_failure(thread: &Thread, ty: Ty, inner: Object) -> Outcome<Object> {
         Some(definition) => objects::format_string(thread, format_args!("{definition}")),
         None => objects::format_string(thread, format_args!("{ty}")),
     }?;
-    object_from_hook(thread, Hook::WrapTypeInitializer, &[name.to_bits(), inner.to_bits()])
+    call_hook(thread, hooks::WrapTypeInitializer, (name, inner))
 }
 
 pub(crate) fn initialize_user_modules(thread: &Thread) -> Outcome<()> {

@@ -46,10 +46,9 @@ pub(crate) fn method_state(vm: &Vm, method: Method) -> Loaded<&'static MethodSta
 #[inline(never)]
 fn prepare(vm: &Vm, method: Method) -> Loaded<&'static MethodState> {
     let body = if cilica_lower::is_native(method) {
-        let count = method.signature()?.parameters.len();
         let missing =
             || vm.universe.error(Fault::EntryPointNotFound, format_args!("The runtime has no native '{method}'."));
-        let native = seam::find_native(method.name, count).ok_or_else(missing)?;
+        let native = seam::find_native(method.name).ok_or_else(missing)?;
         native.leaf.inspect(|leaf| method.entry.store(leaf.0 as usize, Release));
         Body::Native(native)
     } else if cilica_lower::is_import(method) {

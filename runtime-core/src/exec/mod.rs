@@ -15,7 +15,7 @@ pub(crate) use calls::{call, invoke};
 pub(crate) use calls::{call_interpreted, call_native, escaping};
 pub(crate) use casts::{check_cast, check_store, check_unbox, find_target, is_instance};
 pub(crate) use exceptions::{fault_with, raise, resume_unwinding};
-pub(crate) use hooks::{Hook, Hooks, call_hook, enter_hook};
+pub(crate) use hooks::{Hooks, call_hook, enter_hook};
 pub(crate) use initialization::{ConstructorWaits, initialize, initialize_user_modules};
 #[cfg(compiled_code)]
 pub(crate) use methods::{Body, method_state_at_safepoint};

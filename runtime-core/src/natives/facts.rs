@@ -1,5 +1,7 @@
 //! The word in which the overlay keeps the answers to common questions about a type. `Cilica.Facts` reads it.
 
+use cilica_interface::Trait;
+use cilica_interface::layout::{FACTS_PRIMITIVE, FACTS_RANK, FACTS_SIZE, FACTS_TRAITS};
 use cilica_metadata::{GenericParam, MethodDef};
 use cilica_types::{Form, Known, Loaded, Ty};
 
@@ -19,6 +21,9 @@ pub(super) mod form {
     pub const METHOD_PARAMETER: u8 = 0x1E;
 }
 
+const RANK_MASK: u8 = (1 << (FACTS_TRAITS - FACTS_RANK)) - 1;
+const _: () = assert!(Trait::ALL.len() <= (FACTS_SIZE - FACTS_TRAITS) as usize);
+
 pub(super) fn of(ty: Ty) -> Loaded<u64> {
     let rank = match ty.form {
         Form::Vector(_) => 1,
@@ -27,8 +32,8 @@ pub(super) fn of(ty: Ty) -> Loaded<u64> {
     };
     // A type with no layout, open or faulty, can still be inspected. Making an instance reports the fault.
     let size = if ty.is_open && ty.is_value_type() { 0 } else { ty.storage().map_or(0, |storage| storage.size()) };
-    let forms = u64::from(form_of(ty)?) | u64::from(form_of(ty.underlying()?)?) << 5;
-    Ok(forms | u64::from(rank & 0x3F) << 10 | traits(ty)? << 16 | u64::from(size) << 32)
+    let forms = u64::from(form_of(ty)?) | u64::from(form_of(ty.underlying()?)?) << FACTS_PRIMITIVE;
+    Ok(forms | u64::from(rank & RANK_MASK) << FACTS_RANK | traits(ty)? << FACTS_TRAITS | u64::from(size) << FACTS_SIZE)
 }
 
 fn form_of(ty: Ty) -> Loaded<u8> {
@@ -56,30 +61,31 @@ fn form_of(ty: Ty) -> Loaded<u8> {
     })
 }
 
-/// The bits of `Cilica.Trait`, from the lowest.
 fn traits(ty: Ty) -> Loaded<u64> {
     let (definition, is_generic) = (ty.definition(), !ty.arguments().is_empty());
     let holds_references = |ty: Ty| ty.storage().is_ok_and(|storage| !storage.references().is_empty());
     let has_instances = !ty.is_open && ty.is_reference_type() && !ty.is_abstract() && !ty.is_array();
     let class = if has_instances { ty.class().ok() } else { None };
-    let bits = [
-        ty.is_value_type(),
-        ty.is_enum(),
-        ty.is_interface(),
-        ty.is_delegate(),
-        ty.is(Known::Nullable),
-        definition.map_or(Ok(false), |definition| definition.is_byref_like())?,
-        is_generic,
-        ty.is_open && definition.map(|definition| definition.ty()).transpose()? == Some(ty),
-        ty.is_open,
-        match ty.array_element() {
+    let is_byref_like = definition.map_or(Ok(false), |definition| definition.is_byref_like())?;
+    let is_definition = ty.is_open && definition.map(|definition| definition.ty()).transpose()? == Some(ty);
+    let has = |which| match which {
+        Trait::ValueType => ty.is_value_type(),
+        Trait::Enum => ty.is_enum(),
+        Trait::Interface => ty.is_interface(),
+        Trait::Delegate => ty.is_delegate(),
+        Trait::Nullable => ty.is(Known::Nullable),
+        Trait::ByRefLike => is_byref_like,
+        Trait::Generic => is_generic,
+        Trait::GenericDefinition => is_definition,
+        Trait::Open => ty.is_open,
+        Trait::References => match ty.array_element() {
             _ if ty.is_open => false,
             Some(element) => holds_references(element),
             None if ty.is_value_type() => holds_references(ty),
             None => class.is_some_and(|class| !class.shape.references.is_empty()),
         },
-        class.is_some_and(|class| class.has_finalizer),
-        matches!(ty.form, Form::FunctionPointer { unmanaged: true, .. }),
-    ];
-    Ok(bits.iter().rev().fold(0, |word, &bit| word << 1 | u64::from(bit)))
+        Trait::Finalizer => class.is_some_and(|class| class.has_finalizer),
+        Trait::UnmanagedCall => matches!(ty.form, Form::FunctionPointer { unmanaged: true, .. }),
+    };
+    Ok(Trait::ALL.iter().fold(0, |word, &which| word | u64::from(has(which)) << which as u32))
 }

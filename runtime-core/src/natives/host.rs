@@ -5,30 +5,34 @@ use crate::state::Thread;
 use crate::support::{Abrupt, Outcome};
 use crate::{stack, threads};
 use cilica_base::Stream;
+use cilica_interface::{JitFigure, OutputStream};
 use cilica_metadata::image::SectionKind;
 
 natives! {
-    "WriteText" => write_text(stream, [text, length], end_line),
-    "WriteBytes" => write_bytes(stream, [bytes, length]),
-    "ReadBytes" => read_bytes([buffer, length]),
-    "MonotonicNanoseconds" => monotonic_nanoseconds(),
-    "UtcNanoseconds" => utc_nanoseconds(),
-    "CpuNanoseconds" => cpu_nanoseconds(),
-    "JitFigure" => jit_figure(which, is_of_this_thread),
-    "FillRandom" => fill_random([buffer, length]),
-    "Configuration" => configuration(length),
+    WriteText => write_text(stream, [text], end_line),
+    WriteBytes => write_bytes(stream, [bytes]),
+    ReadBytes => read_bytes([buffer]),
+    MonotonicNanoseconds => monotonic_nanoseconds(),
+    UtcNanoseconds => utc_nanoseconds(),
+    CpuNanoseconds => cpu_nanoseconds(),
+    JitFigure => jit_figure(which, is_of_this_thread),
+    FillRandom => fill_random([buffer]),
+    Configuration => configuration(length),
 }
 
 /// Text of up to this many bytes reaches the platform in one write, so threads do not mix their lines.
 const WHOLE_WRITE: usize = 1024;
 
-fn stream_numbered(number: i32) -> Stream {
-    if number == 0 { Stream::Output } else { Stream::Error }
+fn platform_stream(stream: OutputStream) -> Stream {
+    match stream {
+        OutputStream::Output => Stream::Output,
+        OutputStream::Error => Stream::Error,
+    }
 }
 
-fn write_text(thread: &Thread, stream: i32, text: &[u16], end_line: bool) -> Outcome<()> {
+fn write_text(thread: &Thread, stream: OutputStream, text: &[u16], end_line: bool) -> Outcome<()> {
     let units = text.iter().copied();
-    let write = |bytes: &[u8]| threads::blocked(thread, || thread.vm.platform.write(stream_numbered(stream), bytes));
+    let write = |bytes: &[u8]| threads::blocked(thread, || thread.vm.platform.write(platform_stream(stream), bytes));
     let (mut buffer, mut used) = ([0; WHOLE_WRITE], 0);
     let characters = char::decode_utf16(units).map(|decoded| decoded.unwrap_or(char::REPLACEMENT_CHARACTER));
     for character in characters.chain(end_line.then_some('\n')) {
@@ -41,8 +45,8 @@ fn write_text(thread: &Thread, stream: i32, text: &[u16], end_line: bool) -> Out
     Ok(())
 }
 
-fn write_bytes(thread: &Thread, stream: i32, bytes: &[u8]) -> Outcome<()> {
-    threads::blocked(thread, || thread.vm.platform.write(stream_numbered(stream), bytes));
+fn write_bytes(thread: &Thread, stream: OutputStream, bytes: &[u8]) -> Outcome<()> {
+    threads::blocked(thread, || thread.vm.platform.write(platform_stream(stream), bytes));
     Ok(())
 }
 
@@ -73,13 +77,12 @@ fn cpu_nanoseconds(thread: &Thread) -> Outcome<i64> {
     Ok(thread.vm.platform.cpu_time_ns().map_or(-1, u64::cast_signed))
 }
 
-/// `which` is a `Cilica.JitFigure`.
-fn jit_figure(thread: &Thread, which: u32, is_of_this_thread: bool) -> Outcome<u64> {
+fn jit_figure(thread: &Thread, which: JitFigure, is_of_this_thread: bool) -> Outcome<u64> {
     let (all, own) = (&thread.vm.counters, &thread.jit_work);
     let (of_all, of_this_thread) = match which {
-        0 => (&all.jit_methods, &own.methods),
-        1 => (&all.jit_il_bytes, &own.il_bytes),
-        _ => (&all.jit_compile_ns, &own.nanoseconds),
+        JitFigure::Methods => (&all.jit_methods, &own.methods),
+        JitFigure::IlBytes => (&all.jit_il_bytes, &own.il_bytes),
+        JitFigure::Nanoseconds => (&all.jit_compile_ns, &own.nanoseconds),
     };
     Ok(if is_of_this_thread { of_this_thread.get() } else { of_all.get() })
 }

@@ -3,7 +3,7 @@
 //! glibc rounds the common ones almost always correctly, and so does `fpmath`. The rest it takes from fdlibm, as `libm` does.
 
 macro_rules! functions {
-    ($($name:literal => $library:ident::$function:ident($($parameter:ident),*),)*) => {
+    ($($name:ident => $library:ident::$function:ident($($parameter:ident),*),)*) => {
         natives! { $($name => leaf $function($($parameter),*),)* }
 
         $(extern "C" fn $function($($parameter: f64),*) -> f64 {
@@ -13,23 +13,23 @@ macro_rules! functions {
 }
 
 functions! {
-    "Sin" => fpmath::sin(x),
-    "Cos" => fpmath::cos(x),
-    "Tan" => fpmath::tan(x),
-    "Asin" => fpmath::asin(x),
-    "Acos" => fpmath::acos(x),
-    "Atan" => fpmath::atan(x),
-    "Atan2" => fpmath::atan2(y, x),
-    "Exp" => fpmath::exp(x),
-    "Log" => fpmath::ln(x),
-    "Log2" => fpmath::log2(x),
-    "Pow" => fpmath::pow(x, y),
-    "Sinh" => libm::sinh(x),
-    "Cosh" => libm::cosh(x),
-    "Tanh" => libm::tanh(x),
-    "Asinh" => libm::asinh(x),
-    "Acosh" => libm::acosh(x),
-    "Atanh" => libm::atanh(x),
-    "Log10" => libm::log10(x),
-    "Cbrt" => libm::cbrt(x),
+    Sin => fpmath::sin(x),
+    Cos => fpmath::cos(x),
+    Tan => fpmath::tan(x),
+    Asin => fpmath::asin(x),
+    Acos => fpmath::acos(x),
+    Atan => fpmath::atan(x),
+    Atan2 => fpmath::atan2(y, x),
+    Exp => fpmath::exp(x),
+    Log => fpmath::ln(x),
+    Log2 => fpmath::log2(x),
+    Pow => fpmath::pow(x, y),
+    Sinh => libm::sinh(x),
+    Cosh => libm::cosh(x),
+    Tanh => libm::tanh(x),
+    Asinh => libm::asinh(x),
+    Acosh => libm::acosh(x),
+    Atanh => libm::atanh(x),
+    Log10 => libm::log10(x),
+    Cbrt => libm::cbrt(x),
 }

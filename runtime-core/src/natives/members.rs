@@ -9,31 +9,32 @@ use crate::state::Thread;
 use crate::support::{Outcome, ToBits};
 use cilica_base::layout::FIELDS_OFFSET;
 use cilica_heap::Object;
+use cilica_interface::ArrayMethod;
 use cilica_metadata::{Handle, MethodDef, RowId, Token};
 use cilica_types::{Accessor, Context, Fault, Field, FieldPlace, Known, LoadError, Method, Role, Scalar, Storage, Ty};
 
 natives! {
-    "MemberOf" => member_of(ty, token),
-    "ResolveMember" => resolve_member(module, token, is_field, type_arguments, method_arguments),
-    "DeclaredMethod" => declared_method(method),
-    "MethodOwner" => method_owner(method),
-    "MethodToken" => method_token(method),
-    "MethodArgument" => method_argument(method, index),
-    "ArrayMethodKind" => array_method_kind(method),
-    "ArrayMethodOf" => array_method_of(ty, kind),
-    "InstantiateMethod" => instantiate_method(method, arguments),
-    "FindImplementation" => find_implementation(object, method),
-    "MappedMethod" => mapped_method(ty, method),
-    "Call" => call(method, arguments, result),
-    "BindDelegate" => bind_delegate(delegate, target, method),
-    "MulticastInvoker" => multicast_invoker(ty),
-    "BoxingInvoker" => boxing_invoker(ty),
-    "UnmanagedInvoker" => unmanaged_invoker(ty),
-    "FieldOwner" => field_owner(field),
-    "FieldToken" => field_token(field),
-    "FieldType" => field_type(field),
-    "FieldOffset" => field_offset(field),
-    "StaticAddress" => static_address(field),
+    MemberOf => member_of(ty, token),
+    ResolveMember => resolve_member(module, token, is_field, type_arguments, method_arguments),
+    DeclaredMethod => declared_method(method),
+    MethodOwner => method_owner(method),
+    MethodToken => method_token(method),
+    MethodArgument => method_argument(method, index),
+    ArrayMethodKind => array_method_kind(method),
+    ArrayMethodOf => array_method_of(ty, kind),
+    InstantiateMethod => instantiate_method(method, arguments),
+    FindImplementation => find_implementation(object, method),
+    MappedMethod => mapped_method(ty, method),
+    Call => call(method, arguments, result),
+    BindDelegate => bind_delegate(delegate, target, method),
+    MulticastInvoker => multicast_invoker(ty),
+    BoxingInvoker => boxing_invoker(ty),
+    UnmanagedInvoker => unmanaged_invoker(ty),
+    FieldOwner => field_owner(field),
+    FieldToken => field_token(field),
+    FieldType => field_type(field),
+    FieldOffset => field_offset(field),
+    StaticAddress => static_address(field),
 }
 
 fn member_of(_: &Thread, ty: Ty, token: u32) -> Outcome<u64> {
@@ -77,23 +78,22 @@ fn method_argument(thread: &Thread, method: Method, index: u32) -> Outcome<Optio
     type_object_or_null(thread, method.arguments.get(index as usize).copied())
 }
 
-/// Gives a `Cilica.ArrayMethod`.
 fn array_method_kind(_: &Thread, method: Method) -> Outcome<u32> {
     Ok(match method.role {
-        Role::Accessor(Accessor::Get) => 1,
-        Role::Accessor(Accessor::Set) => 2,
-        Role::Accessor(Accessor::Address) => 3,
-        Role::Accessor(Accessor::Constructor { parameters }) => 4 + u32::from(parameters),
-        _ => 0,
+        Role::Accessor(Accessor::Get) => ArrayMethod::Get as u32,
+        Role::Accessor(Accessor::Set) => ArrayMethod::Set as u32,
+        Role::Accessor(Accessor::Address) => ArrayMethod::Address as u32,
+        Role::Accessor(Accessor::Constructor { parameters }) => ArrayMethod::Constructor as u32 + u32::from(parameters),
+        _ => ArrayMethod::None as u32,
     })
 }
 
-fn array_method_of(_: &Thread, ty: Ty, kind: u8) -> Outcome<Method> {
-    Ok(ty.accessor(match kind {
-        ..=1 => Accessor::Get,
-        2 => Accessor::Set,
-        3 => Accessor::Address,
-        _ => Accessor::Constructor { parameters: kind - 4 },
+fn array_method_of(_: &Thread, ty: Ty, kind: u32) -> Outcome<Method> {
+    Ok(ty.accessor(match ArrayMethod::ALL.get(kind as usize) {
+        Some(ArrayMethod::None | ArrayMethod::Get) => Accessor::Get,
+        Some(ArrayMethod::Set) => Accessor::Set,
+        Some(ArrayMethod::Address) => Accessor::Address,
+        _ => Accessor::Constructor { parameters: (kind - ArrayMethod::Constructor as u32) as u8 },
     })?)
 }
 

@@ -1,41 +1,42 @@
 //! Objects, bulk moves and the collector.
 
-use super::parameters::{StringRef, span};
+use super::parameters::StringRef;
 use crate::objects::{self, ObjectExt};
 use crate::state::Thread;
 use crate::support::{Outcome, publish};
 use crate::{gc, stack};
 use cilica_base::layout::{ELEMENTS_OFFSET, FIELDS_OFFSET};
 use cilica_heap::{Collection, Handle, HandleKind, Object};
+use cilica_interface::HeapFigure;
 use cilica_metadata::UserString;
 use cilica_types::{Fault, Form, LoadError, Ty};
 
 natives! {
-    "NewObject" => new_object(ty),
-    "NewArray" => new_array(ty, lengths, lower_bounds),
-    "Clone" => clone(original),
-    "DecodeUtf8" => decode_utf8([text, length]),
-    "Intern" => intern(text, add),
-    "MoveBytes" => leaf move_bytes(destination, source, size),
-    "ZeroBytes" => leaf zero_bytes(destination, size),
-    "MoveReferences" => move_references(destination, source, size),
-    "Collect" => collect(),
-    "IsOld" => is_old(object),
-    "HeapFigure" => heap_figure(which),
-    "NewHandle" => new_handle(kind, target, dependent),
-    "FreeHandle" => free_handle(handle),
-    "SetFinalizable" => set_finalizable(object, finalizable),
-    "NextToFinalize" => next_to_finalize(),
+    NewObject => new_object(ty),
+    NewArray => new_array(ty, lengths, lower_bounds),
+    Clone => clone(original),
+    DecodeUtf8 => decode_utf8([text]),
+    Intern => intern(text, add),
+    MoveBytes => leaf move_bytes(destination, source, size),
+    ZeroBytes => leaf zero_bytes(destination, size),
+    MoveReferences => move_references(destination, source, size),
+    Collect => collect(),
+    IsOld => is_old(object),
+    HeapFigure => heap_figure(which),
+    NewHandle => new_handle(kind, target, dependent),
+    FreeHandle => free_handle(handle),
+    SetFinalizable => set_finalizable(object, finalizable),
+    NextToFinalize => next_to_finalize(),
 }
 
 fn new_object(thread: &Thread, ty: Ty) -> Outcome<Object> {
     objects::new_object(thread, ty.class()?)
 }
 
-unsafe fn new_array(thread: &Thread, ty: Ty, lengths: *mut u32, lower_bounds: *const i32) -> Outcome<Object> {
+unsafe fn new_array(thread: &Thread, ty: Ty, lengths: *const i32, lower_bounds: *const i32) -> Outcome<Object> {
     let bounded_rank = if let Form::Array { rank, .. } = ty.form { u32::from(rank) } else { 0 };
     // SAFETY: there is a length for each dimension.
-    let lengths = unsafe { span(lengths, bounded_rank.max(1)) };
+    let lengths = unsafe { core::slice::from_raw_parts(lengths.cast::<u32>(), bounded_rank.max(1) as usize) };
     let count = lengths.iter().try_fold(1i32, |count, &length| count.checked_mul(length.try_into().ok()?));
     let too_many = LoadError::Described(Fault::OutOfMemory, &"Array dimensions exceeded supported range.");
     let array = objects::new_array(thread, ty.class()?, count.ok_or(too_many)?.into())?;
@@ -114,30 +115,26 @@ fn is_old(thread: &Thread, object: Object) -> Outcome<bool> {
     Ok(thread.vm.heap.is_old(object))
 }
 
-/// `which` is a `Cilica.HeapFigure`.
-fn heap_figure(thread: &Thread, which: u32) -> Outcome<u64> {
+fn heap_figure(thread: &Thread, which: HeapFigure) -> Outcome<u64> {
     let (heap, region) = (thread.vm.heap.statistics(), &thread.header.region);
-    let figures = [
-        heap.collections,
-        heap.full_collections,
-        heap.used_bytes.saturating_sub(region.unused_bytes()) as u64,
-        heap.held_bytes as u64,
-        heap.allocated_bytes - region.unused_bytes() as u64,
-        region.allocated_bytes(),
-        heap.limit_bytes as u64,
-        thread.vm.gc_pause_ns.load(core::sync::atomic::Ordering::Relaxed),
-        heap.survived_bytes as u64,
-    ];
-    Ok(*figures.get(which as usize).ok_or(Fault::Argument)?)
+    Ok(match which {
+        HeapFigure::Collections => heap.collections,
+        HeapFigure::FullCollections => heap.full_collections,
+        HeapFigure::InUse => heap.used_bytes.saturating_sub(region.unused_bytes()) as u64,
+        HeapFigure::Committed => heap.held_bytes as u64,
+        HeapFigure::Allocated => heap.allocated_bytes - region.unused_bytes() as u64,
+        HeapFigure::AllocatedByThread => region.allocated_bytes(),
+        HeapFigure::Limit => heap.limit_bytes as u64,
+        HeapFigure::PauseNanoseconds => thread.vm.gc_pause_ns.load(core::sync::atomic::Ordering::Relaxed),
+        HeapFigure::Survived => heap.survived_bytes as u64,
+    })
 }
 
-/// `kind` is a `Cilica.HandleKind`.
-fn new_handle(thread: &Thread, kind: u32, target: Option<Object>, dependent: Option<Object>) -> Outcome<usize> {
-    use HandleKind::*;
+fn new_handle(thread: &Thread, kind: HandleKind, target: Option<Object>, dependent: Option<Object>) -> Outcome<usize> {
     let heap = &thread.vm.heap;
-    let create = || match [WeakShort, WeakLong, Strong, Pinned].get(kind as usize) {
-        Some(&kind) => heap.new_handle(kind, target),
-        None => heap.new_dependent_handle(target, dependent),
+    let create = || match kind {
+        HandleKind::Dependent => heap.new_dependent_handle(target, dependent),
+        kind => heap.new_handle(kind, target),
     };
     gc::with_room(thread, || Ok(create()?.address()))
 }

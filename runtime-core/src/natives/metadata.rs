@@ -6,22 +6,23 @@ use crate::state::Thread;
 use crate::support::Outcome;
 use crate::{exec, threads};
 use cilica_heap::Object;
+use cilica_interface::Region;
 use cilica_metadata::{ManifestResource, MethodDef, RowId, Table, Token};
 use cilica_types::{Fault, Loaded, Module};
 
 natives! {
-    "ModuleCount" => module_count(),
-    "MainModule" => main_module(),
-    "FindModule" => find_module(name),
-    "LoadModule" => load_module([bytes, length], [symbols, symbols_length]),
-    "FindType" => find_type(module, namespace, name),
-    "InitializeModule" => initialize_module(module),
-    "EntryPoint" => entry_point(module),
-    "RowCount" => row_count(module, table),
-    "Cell" => cell(module, token, column),
-    "FindRow" => find_row(module, after, column, target),
-    "ListOwner" => list_owner(module, table, column, member),
-    "ModuleBytes" => module_bytes(module, region, offset, length),
+    ModuleCount => module_count(),
+    MainModule => main_module(),
+    FindModule => find_module(name),
+    LoadModule => load_module([bytes], [symbols]),
+    FindType => find_type(module, namespace, name),
+    InitializeModule => initialize_module(module),
+    EntryPoint => entry_point(module),
+    RowCount => row_count(module, table),
+    Cell => cell(module, token, column),
+    FindRow => find_row(module, after, column, target),
+    ListOwner => list_owner(module, table, column, member),
+    ModuleBytes => module_bytes(module, region, offset, length),
 }
 
 pub(super) fn module_numbered(thread: &Thread, index: u32) -> Loaded<Module> {
@@ -89,17 +90,16 @@ fn list_owner(thread: &Thread, module: u32, table: u8, column: u32, member: u32)
     Ok(module_numbered(thread, module)?.assembly.list_owner_at(table, column as usize, Token(member)).0)
 }
 
-/// `region` is a `Cilica.Region`.
-fn module_bytes(thread: &Thread, module: u32, region: u32, offset: u32, length: Out<u32>) -> Outcome<*const u8> {
+fn module_bytes(thread: &Thread, module: u32, region: Region, offset: u32, length: Out<u32>) -> Outcome<*const u8> {
     let assembly = &module_numbered(thread, module)?.assembly;
     let bytes = match region {
-        0 => assembly.string_bytes(offset)?,
-        1 => assembly.blob(offset)?,
-        2 => assembly.user_string(offset)?.0.as_flattened(),
-        3 => assembly.guid_bytes(offset)?,
-        4 => assembly.resource(ManifestResource(offset))?.ok_or(Fault::FileNotFound)?,
-        6 => assembly.metadata_bytes(),
-        _ => assembly.body(MethodDef(offset))?.ok_or(Fault::BadImageFormat)?.bytes,
+        Region::Strings => assembly.string_bytes(offset)?,
+        Region::Blobs => assembly.blob(offset)?,
+        Region::UserStrings => assembly.user_string(offset)?.0.as_flattened(),
+        Region::Guids => assembly.guid_bytes(offset)?,
+        Region::Resource => assembly.resource(ManifestResource(offset))?.ok_or(Fault::FileNotFound)?,
+        Region::Metadata => assembly.metadata_bytes(),
+        Region::MethodBody => assembly.body(MethodDef(offset))?.ok_or(Fault::BadImageFormat)?.bytes,
     };
     length.set(bytes.len() as u32);
     Ok(bytes.as_ptr())

@@ -1,14 +1,14 @@
-//! The Rust side of the overlay's `Cilica.Native`, one file a topic.
+//! The functions that `cilica_interface::natives` declares, one file a topic.
 //!
-//! A native takes at most eight scalars and returns one, and only a leaf's may be floats.
-//! It trusts the overlay to pass what its declaration says.
+//! Only a leaf's arguments and result may be floats. A native trusts the overlay to pass what its declaration says.
 
 use crate::state::Thread;
 use crate::support::{Arguments, Outcome};
+use cilica_interface::natives::SIGNATURES;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Native {
     name: &'static str,
-    parameters: usize,
     pub call: unsafe fn(&Thread, Arguments<'_>) -> Outcome<u64>,
     /// A leaf's `extern "C"` function, which compiled code calls directly.
     pub leaf: Option<LeafAddress>,
@@ -20,37 +20,41 @@ pub(crate) struct LeafAddress(pub *const ());
 // SAFETY: it points at a function.
 unsafe impl Sync for LeafAddress {}
 
-/// Declares a file's `NATIVES`.
+/// Binds declarations to a file's functions, as its `NATIVES`. A wrong type or number of parameters does not compile.
 ///
-/// `"Name" => function(a, b)` binds `fn function(&Thread, A, B) -> Outcome<R>`, with the types of
-/// [`crate::support::FromBits`] and [`parameters`]. `[start, length]` is two arguments that make one slice.
-/// `"Name" => leaf function(a, b)` binds an `extern "C" fn(A, B) -> R` that neither throws, allocates nor blocks, and
+/// `Name => function(a, b)` binds `fn function(&Thread, A, B) -> Outcome<R>`, whose types must
+/// [represent](crate::support::Represents) the declared ones. `[a]` is a parameter with a length, which becomes a slice.
+/// `Name => leaf function(a, b)` binds an `extern "C" fn(A, B) -> R` that neither throws, allocates nor blocks, and
 /// whose result has at least 32 bits.
 macro_rules! natives {
-    ($($name:literal => $($word:ident)+ ($($parameter:tt),*),)*) => {
-        pub(super) static NATIVES: &[$crate::natives::Native] = &[$($crate::natives::Native {
-            name: $name,
-            parameters: 0 $(+ natives!(@count $parameter))*,
-            call: |_thread, _arguments| {
-                let mut _indices = 0..;
-                #[allow(unused_unsafe)]
-                // SAFETY: the native is bound only to a declaration with this many parameters, whose types are these,
-                // and the overlay keeps each native's contract.
-                let result = unsafe {
-                    let mut _next = || _arguments.get(_indices.next().unwrap_or(0));
-                    natives!(@call _thread $($word)+ ($(natives!(@take _next $parameter)),*))
-                };
-                result.map($crate::support::ToBits::to_bits)
-            },
-            leaf: natives!(@leaf $($word)+),
-        }),*];
+    ($($name:ident => $($word:ident)+ ($($parameter:tt),*),)*) => {
+        pub(super) const NATIVES: &[(usize, $crate::natives::Native)] = {
+            use cilica_interface::{Declared, Function, natives};
+            use $crate::support::as_declared;
+            &[$((natives::$name::INDEX, $crate::natives::Native {
+                name: stringify!($name),
+                call: |_thread, _arguments| {
+                    let ($(natives!(@name $parameter),)*) = natives::$name::PARAMETERS;
+                    let mut _indices = 0..;
+                    #[allow(unused_unsafe)]
+                    // SAFETY: the overlay was compiled from the same declaration, and keeps each native's contract.
+                    let result = unsafe {
+                        let mut _next = || _arguments.get(_indices.next().unwrap_or(0));
+                        natives!(@call _thread $($word)+ ($(natives!(@take _next $parameter)),*))
+                    };
+                    let declared = Declared::<<natives::$name as Function>::Result>::NEW;
+                    result.map(|value| $crate::support::ToBits::to_bits(as_declared(declared, value)))
+                },
+                leaf: natives!(@leaf $($word)+),
+            })),*]
+        };
     };
-    (@count [$start:ident, $length:ident]) => { 2 };
-    (@count $parameter:ident) => { 1 };
-    (@take $next:ident [$start:ident, $length:ident]) => {
-        $crate::natives::parameters::span($next() as *mut _, $next() as u32)
+    (@name [$parameter:ident]) => { $parameter };
+    (@name $parameter:ident) => { $parameter };
+    (@take $next:ident [$parameter:ident]) => {
+        as_declared($parameter, $crate::natives::parameters::span($next() as *mut _, $next() as u32))
     };
-    (@take $next:ident $parameter:ident) => { $crate::support::FromBits::from_bits($next()) };
+    (@take $next:ident $parameter:ident) => { as_declared($parameter, $crate::support::FromBits::from_bits($next())) };
     (@call $thread:ident leaf $function:ident ($($argument:expr),*)) => { Ok($function($($argument),*)) };
     (@call $thread:ident $function:ident ($($argument:expr),*)) => { $function($thread $(, $argument)*) };
     (@leaf leaf $function:ident) => { Some($crate::natives::LeafAddress($function as *const ())) };
@@ -68,7 +72,7 @@ mod stack;
 mod threads;
 mod types;
 
-static TOPICS: &[&[Native]] = &[
+const TOPICS: &[&[(usize, Native)]] = &[
     host::NATIVES,
     types::NATIVES,
     memory::NATIVES,
@@ -79,6 +83,24 @@ static TOPICS: &[&[Native]] = &[
     threads::NATIVES,
 ];
 
-pub(crate) fn find_native(name: &str, parameters: usize) -> Option<&'static Native> {
-    TOPICS.iter().copied().flatten().find(|native| native.parameters == parameters && native.name == name)
+/// In the order of their declarations.
+static ALL: [Native; SIGNATURES.len()] = {
+    let (mut all, mut is_bound, mut topics) = ([TOPICS[0][0].1; _], [false; SIGNATURES.len()], TOPICS);
+    let mut count = 0;
+    while let [topic, other_topics @ ..] = topics {
+        let mut rows = *topic;
+        while let [(index, native), other_rows @ ..] = rows {
+            assert!(!is_bound[*index], "a native is bound twice");
+            (all[*index], is_bound[*index]) = (*native, true);
+            count += 1;
+            rows = other_rows;
+        }
+        topics = other_topics;
+    }
+    assert!(count == SIGNATURES.len(), "a native is declared and not bound");
+    all
+};
+
+pub(crate) fn find_native(name: &str) -> Option<&'static Native> {
+    ALL.iter().find(|native| native.name == name)
 }

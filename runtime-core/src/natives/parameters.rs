@@ -1,14 +1,15 @@
 //! The types in which natives take references and pointers.
 //!
-//! Only `natives!` makes them, from the arguments of a call whose declaration in the overlay has the matching managed
-//! type. So holding one proves that type for as long as the call lasts, and the natives that take them are safe code.
+//! Only `natives!` makes them, from the arguments of a call whose declaration has the matching managed type.
+//! So holding one proves that type for as long as the call lasts, and the natives that take them are safe code.
 
 use crate::objects::{self, ObjectExt, Utf16};
 use crate::state::Thread;
-use crate::support::FromBits;
+use crate::support::{FromBits, represents};
 use cilica_base::layout::ELEMENTS_OFFSET;
 use cilica_base::{Arena, Fallible};
 use cilica_heap::{Handle, Object};
+use cilica_interface::types;
 use cilica_types::{Fault, LoadError, Loaded, Ty};
 use core::sync::atomic::AtomicU32;
 
@@ -77,6 +78,13 @@ from_bits! {
     Out<u32>: |bits| Self(bits as *mut u32);
     &AtomicU32: |bits| AtomicU32::from_ptr(bits as *mut u32);
     Option<Handle>: |bits| Handle::from_address(bits as usize);
+}
+
+represents! {
+    StringRef: types::String;
+    TypeArray: types::RuntimeTypes, Option<types::RuntimeTypes>;
+    Out<u32>: types::OutInt;
+    &AtomicU32: types::Signal;
 }
 
 /// A span's elements. An empty one may have a null reference.

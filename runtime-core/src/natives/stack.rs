@@ -12,12 +12,12 @@ use cilica_types::Method;
 use core::sync::atomic::Ordering::Relaxed;
 
 natives! {
-    "CurrentTrace" => current_trace(),
-    "DescribeFrame" => describe_frame(method, il_offset),
-    "Exit" => exit(status),
-    "LocateSource" => locate_source(method, il_offset, line),
-    "ReportFirstChances" => report_first_chances(),
-    "HasStackRoom" => has_stack_room(bytes),
+    CurrentTrace => current_trace(),
+    DescribeFrame => describe_frame(method, il_offset),
+    Exit => exit(status),
+    LocateSource => locate_source(method, il_offset, line),
+    ReportFirstChances => report_first_chances(),
+    HasStackRoom => has_stack_room(bytes),
 }
 
 fn current_trace(thread: &Thread) -> Outcome<Object> {

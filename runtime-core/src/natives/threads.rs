@@ -1,26 +1,27 @@
 //! The little that the overlay builds threads, locks and waits from.
 
-use crate::exec::{self, Hook};
+use crate::exec;
 use crate::state::Thread;
 use crate::support::Outcome;
 use crate::{gc, stack, threads};
 use cilica_base::{Priority, ThreadId};
+use cilica_interface::hooks;
 use core::sync::atomic::Ordering::SeqCst;
 use core::sync::atomic::{AtomicU32, fence};
 
 natives! {
-    "StartThread" => start_thread(stack_size, priority, word),
-    "HasThreads" => has_threads(),
-    "CurrentThread" => current_thread(),
-    "SetPriority" => set_priority(thread, priority),
-    "Park" => park(signal, deadline),
-    "Unpark" => unpark(thread),
-    "YieldCore" => yield_core(),
-    "Pause" => leaf pause(count),
-    "CoreCount" => core_count(),
-    "CurrentCore" => current_core(),
-    "SynchronizeCores" => synchronize_cores(),
-    "WakeFinalizer" => wake_finalizer(),
+    StartThread => start_thread(stack_size, priority, word),
+    HasThreads => has_threads(),
+    CurrentThread => current_thread(),
+    SetPriority => set_priority(thread, priority),
+    Park => park(signal, deadline),
+    Unpark => unpark(thread),
+    YieldCore => yield_core(),
+    Pause => leaf pause(count),
+    CoreCount => core_count(),
+    CurrentCore => current_core(),
+    SynchronizeCores => synchronize_cores(),
+    WakeFinalizer => wake_finalizer(),
 }
 
 /// From a `ThreadPriority`.
@@ -31,7 +32,7 @@ fn priority_numbered(number: u32) -> Priority {
 
 fn start_thread(thread: &Thread, stack_size: u32, priority: u32, word: usize) -> Outcome<u64> {
     let stack = (stack_size != 0).then_some(stack_size as usize);
-    let run = |thread: &Thread, word| exec::enter_hook(thread, Hook::RunThread, &[word as u64]).map(drop);
+    let run = |thread: &Thread, word| exec::enter_hook(thread, hooks::RunThread, (word,)).map(drop);
     gc::with_room(thread, || Ok(threads::spawn(thread.vm, stack, priority_numbered(priority), run, word)?.0))
 }
 

@@ -11,20 +11,20 @@ use cilica_metadata::{GenericParam, RowId, Token, TypeDef};
 use cilica_types::{Context, Fault, Form, LoadError, Loaded, Ty};
 
 natives! {
-    "TypeFacts" => type_facts(ty),
-    "TypeObject" => type_object(ty),
-    "TypeModule" => type_module(ty),
-    "TypeToken" => type_token(ty),
-    "BaseType" => base_type(ty),
-    "TypePart" => type_part(ty, index),
-    "TypeInterface" => type_interface(ty, index),
-    "IsAssignable" => is_assignable(from, to),
-    "ComposeType" => compose_type(form, detail, parts),
-    "InstantiateType" => instantiate_type(ty, arguments),
-    "ResolveType" => resolve_type(module, token, type_arguments, method_arguments),
-    "ValidateType" => validate_type(ty),
-    "ViolatedConstraint" => violated_constraint(module, token, type_arguments, method_arguments),
-    "InitializeType" => initialize_type(ty),
+    TypeFacts => type_facts(ty),
+    TypeObject => type_object(ty),
+    TypeModule => type_module(ty),
+    TypeToken => type_token(ty),
+    BaseType => base_type(ty),
+    TypePart => type_part(ty, index),
+    TypeInterface => type_interface(ty, index),
+    IsAssignable => is_assignable(from, to),
+    ComposeType => compose_type(form, detail, parts),
+    InstantiateType => instantiate_type(ty, arguments),
+    ResolveType => resolve_type(module, token, type_arguments, method_arguments),
+    ValidateType => validate_type(ty),
+    ViolatedConstraint => violated_constraint(module, token, type_arguments, method_arguments),
+    InitializeType => initialize_type(ty),
 }
 
 pub(super) fn type_object(thread: &Thread, ty: Ty) -> Outcome<Object> {
@@ -99,11 +99,11 @@ fn is_assignable(_: &Thread, from: Ty, to: Ty) -> Outcome<bool> {
 }
 
 /// `detail` is an array's rank, or whether a function pointer is unmanaged.
-fn compose_type(thread: &Thread, code: u8, detail: u8, parts: TypeArray) -> Outcome<Object> {
+fn compose_type(thread: &Thread, code: u8, detail: u32, parts: TypeArray) -> Outcome<Object> {
     let compose = |parts: &[Ty]| match (code, parts) {
         (form::FUNCTION_POINTER, _) => thread.vm.universe.function_pointer(parts, detail != 0),
         (form::VECTOR, [element]) => element.vector(),
-        (form::ARRAY, [element]) if detail > 0 => element.array(detail),
+        (form::ARRAY, [element]) if detail as u8 > 0 => element.array(detail as u8),
         (form::POINTER, [element]) => element.pointer(),
         (form::BY_REF, [element]) => element.by_ref(),
         _ => Err(LoadError::Plain(Fault::BadImageFormat)),

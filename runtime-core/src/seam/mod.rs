@@ -21,7 +21,7 @@ pub(crate) use crate::interp::scan_frame;
 pub(crate) use crate::compiled::admit_class;
 
 // A thread that `threads` starts runs managed code, and reports what that throws.
-pub(crate) use crate::exec::{Hook, enter_hook, report_unhandled};
+pub(crate) use crate::exec::{enter_hook, report_unhandled};
 
 // The types of the fields that `Vm`, `Thread` and `MethodState` hold for the modules above them.
 pub(crate) use crate::api::{Embedding, Import};

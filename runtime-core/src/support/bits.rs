@@ -65,6 +65,17 @@ macro_rules! descriptors {
 
 descriptors!(TypeData, MethodData, FieldData, Class);
 
+macro_rules! enums {
+    ($($type:ident),*) => {$(
+        super::represents! { cilica_interface::$type: cilica_interface::$type; }
+        conversions! {
+            for cilica_interface::$type: |bits| Self::ALL[bits as u32 as usize], |value| value as u64;
+        }
+    )*};
+}
+
+enums!(OutputStream, ExceptionPart, Fault, HandleKind, HeapFigure, JitFigure, Region);
+
 /// Which registers carry a value between Rust and compiled code.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Bank {

@@ -4,6 +4,7 @@
 mod log;
 
 mod bits;
+mod declared;
 mod error;
 mod invocation;
 mod memory;
@@ -11,6 +12,7 @@ mod outcome;
 mod scratch;
 
 pub(crate) use bits::{Bank, FromBits, ToBits};
+pub(crate) use declared::{Represents, as_declared, represents};
 pub(crate) use error::{DEFAULT_EXCEPTION, Origin, Part};
 pub use error::{Error, ErrorKind};
 pub(crate) use invocation::{Arguments, Invocation};

@@ -2,11 +2,12 @@
 
 use super::parking::park_until;
 use super::spawn::spawn;
-use crate::seam::{self, Hook};
+use crate::seam;
 use crate::stack;
 use crate::state::{Thread, Vm};
 use crate::support::Outcome;
 use cilica_base::{Lock, Priority, ThreadId};
+use cilica_interface::hooks;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -84,6 +85,6 @@ fn run_finalizers(thread: &Thread, _: usize) -> Outcome<()> {
         let wait = || park_until(thread, None, || thread.vm.threads.finalizer.take_work());
         // SAFETY: between rounds the thread holds nothing.
         unsafe { stack::holding_only(thread, 0, wait) }?;
-        seam::enter_hook(thread, Hook::RunFinalizers, &[])?;
+        seam::enter_hook(thread, hooks::RunFinalizers, ())?;
     }
 }

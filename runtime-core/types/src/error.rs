@@ -1,64 +1,8 @@
 //! The exceptions that the runtime itself raises.
 
 use cilica_base::OutOfMemory;
+pub use cilica_interface::Fault;
 use core::fmt;
-
-/// Each is named for its exception. The overlay's `CreateFault` numbers them in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Fault {
-    NullReference,
-    IndexOutOfRange,
-    DivideByZero,
-    Overflow,
-    Arithmetic,
-    InvalidCast,
-    ArrayTypeMismatch,
-    OutOfMemory,
-    InvalidProgram,
-    TypeLoad,
-    MissingMethod,
-    MissingField,
-    BadImageFormat,
-    FileNotFound,
-    PlatformNotSupported,
-    EntryPointNotFound,
-    AmbiguousImplementation,
-    Argument,
-    DllNotFound,
-    MarshalDirective,
-    InvalidOperation,
-    NotSupported,
-    AmbiguousMatch,
-}
-
-impl Fault {
-    /// In the order of their numbers.
-    pub const ALL: &[Self] = &[
-        Self::NullReference,
-        Self::IndexOutOfRange,
-        Self::DivideByZero,
-        Self::Overflow,
-        Self::Arithmetic,
-        Self::InvalidCast,
-        Self::ArrayTypeMismatch,
-        Self::OutOfMemory,
-        Self::InvalidProgram,
-        Self::TypeLoad,
-        Self::MissingMethod,
-        Self::MissingField,
-        Self::BadImageFormat,
-        Self::FileNotFound,
-        Self::PlatformNotSupported,
-        Self::EntryPointNotFound,
-        Self::AmbiguousImplementation,
-        Self::Argument,
-        Self::DllNotFound,
-        Self::MarshalDirective,
-        Self::InvalidOperation,
-        Self::NotSupported,
-        Self::AmbiguousMatch,
-    ];
-}
 
 /// Why a type, a member or a method's code cannot be had.
 #[derive(Clone, Copy, Debug)]

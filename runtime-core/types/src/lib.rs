@@ -80,6 +80,9 @@ pub use ty::{Form, Ty, TypeData, TypeState};
 pub use universe::{Literal, LiteralData, MAX_TYPE_NESTING, Universe};
 pub use unsafe_accessor::Accessed;
 
+/// Part of the fingerprint of precompiled code.
+pub const SOURCE_DIGEST: &str = env!("SOURCE_DIGEST");
+
 /// Folds one more part into a stable hash.
 #[inline]
 fn combine(hash: u32, part: u32) -> u32 {

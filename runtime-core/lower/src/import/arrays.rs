@@ -4,6 +4,7 @@ use super::{Fact, Importer, Location, Value};
 use crate::stop::{Lowered, invalid};
 use crate::{BinaryOp, Condition, Op, Place, Reg, Symbol};
 use cilica_base::layout::{ELEMENTS_OFFSET, Shape};
+use cilica_interface::hooks::LoweredHook;
 use cilica_metadata::Primitive;
 use cilica_metadata::cil::Opcode;
 use cilica_types::{Accessor, Class, Fault, Form, Kind, Known, Method, Scalar, Storage, Ty, TypeTest};
@@ -165,7 +166,11 @@ impl Importer<'_> {
             self.store(arguments.plus(4 * index), INDEX, argument)?;
         }
         let address = self.address_of(arguments)?;
-        self.call_hook("NewArray", &[], &[Value::symbol(Symbol::TypeObject(ty)), Value::int(count as i32), address])?;
+        self.call_hook(
+            LoweredHook::NewArray,
+            &[],
+            &[Value::symbol(Symbol::TypeObject(ty)), Value::int(count as i32), address],
+        )?;
         let array = self.pop()?;
         self.push(array.with(Fact::Declared(ty)))
     }

@@ -2,6 +2,7 @@
 
 use super::{Importer, Value};
 use crate::stop::Lowered;
+use cilica_interface::hooks::LoweredHook;
 use cilica_types::Form;
 
 impl Importer<'_> {
@@ -14,22 +15,22 @@ impl Importer<'_> {
             this.load_variable(slot as usize + 1)?;
             this.call_hook(hook, &[ty], &[Value::int(slot)])
         };
-        self.call_hook("NewArguments", &[], &[Value::int(parameters.len() as i32)])?;
+        self.call_hook(LoweredHook::NewArguments, &[], &[Value::int(parameters.len() as i32)])?;
         for (slot, ty) in numbered() {
             match ty.form {
-                Form::ByRef(variable) => pass(self, "PackVariable", slot, variable)?,
-                _ => pass(self, "PackValue", slot, ty)?,
+                Form::ByRef(variable) => pass(self, LoweredHook::PackVariable, slot, variable)?,
+                _ => pass(self, LoweredHook::PackValue, slot, ty)?,
             }
         }
         self.load_variable(handler)?;
-        self.call_hook("CallWithArguments", &[], &[])?;
+        self.call_hook(LoweredHook::CallWithArguments, &[], &[])?;
         for (slot, ty) in numbered() {
             if let Form::ByRef(variable) = ty.form {
-                pass(self, "UnpackVariable", slot, variable)?;
+                pass(self, LoweredHook::UnpackVariable, slot, variable)?;
             }
         }
         match self.signature.result {
-            Some(result) => self.call_hook("UnpackResult", &[result.ty], &[]),
+            Some(result) => self.call_hook(LoweredHook::UnpackResult, &[result.ty], &[]),
             None => self.discard(1),
         }
     }

@@ -6,6 +6,7 @@ use crate::draft::{DraftCall, Step};
 use crate::stop::{Lowered, invalid, require};
 use crate::{Frame, Op, Place, Reg, Symbol, Target, intrinsics};
 use cilica_base::layout::FIELDS_OFFSET;
+use cilica_interface::hooks::LoweredHook;
 use cilica_metadata::cil::Opcode;
 use cilica_metadata::{MethodDef, StandAloneSig, Token};
 use cilica_types::{Accessor, Fault, Kind, Known, LoadError, Method, Role, Scalar, Signature, Storage, Ty, Typed};
@@ -33,9 +34,9 @@ impl Importer<'_> {
     }
 
     /// Calls a method of the overlay's `Cilica.Hooks`, with `arguments` after any that are on the stack.
-    pub fn call_hook(&mut self, name: &str, types: &[Ty], arguments: &[Value]) -> Lowered {
+    pub fn call_hook(&mut self, hook: LoweredHook, types: &[Ty], arguments: &[Value]) -> Lowered {
         let hooks = self.universe.overlay()?.find_definition("Cilica", "Hooks")?.ty()?;
-        let method = hooks.find_method(name, None)?.instantiate(types)?;
+        let method = hooks.find_method(hook.name(), None)?.instantiate(types)?;
         self.stack.extend(arguments.iter().copied())?;
         self.emit_call(Target::Direct(method), method.signature()?, Frame::Keep).map(drop)
     }

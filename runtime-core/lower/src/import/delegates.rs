@@ -7,6 +7,7 @@ use super::{Fact, Flow, Importer, Location, Source, Value};
 use crate::stop::Lowered;
 use crate::{BinaryOp, Condition, Frame, Op, Place, Symbol, Target};
 use cilica_base::layout::ELEMENTS_OFFSET;
+use cilica_interface::hooks::LoweredHook;
 use cilica_types::{Kind, Known, Role, Scalar, Signature, Storage, Ty};
 
 impl Importer<'_> {
@@ -23,7 +24,7 @@ impl Importer<'_> {
         let (pointer, target) = (self.pop_pointer()?, self.pop_object()?);
         let wanted = ty.find_method("Invoke", None)?.signature()?.parameters.len();
         let (delegate, fields) = self.allocate(ty)?;
-        let bind = |this: &mut Self| this.call_hook("BindDelegate", &[], &[delegate, target, pointer]);
+        let bind = |this: &mut Self| this.call_hook(LoweredHook::BindDelegate, &[], &[delegate, target, pointer]);
         let method = if let Source::Symbol(Symbol::Method(method)) = pointer.source { Some(method) } else { None };
         match method.zip(method.map(|method| method.signature()).transpose()?.map(|it| it.parameters.len())) {
             Some((method, given)) if given + 1 == wanted => {

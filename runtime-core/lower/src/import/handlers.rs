@@ -11,6 +11,7 @@ use crate::draft::Step;
 use crate::stop::{Lowered, invalid, require};
 use crate::{BinaryOp, Clause, Condition, Handler, HandlerId, Label, Op, Reg, Symbol};
 use cilica_base::{Arena, Vec};
+use cilica_interface::hooks::LoweredHook;
 use cilica_metadata::flags::method_impl;
 use cilica_metadata::{Body, ClauseKind};
 use cilica_types::{Kind, Known, Scalar, Storage};
@@ -154,7 +155,7 @@ impl Importer<'_> {
         if takes_exceptions_only || self.module.wraps_thrown_objects() {
             return Ok(());
         }
-        self.call_hook("UnwrapThrown", &[], &[])
+        self.call_hook(LoweredHook::UnwrapThrown, &[], &[])
     }
 
     pub(super) fn leave(&mut self, offset: i64) -> Lowered {

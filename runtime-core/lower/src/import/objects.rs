@@ -4,6 +4,7 @@ use super::{Fact, Importer, Location, Pending, Source, Value};
 use crate::stop::{Lowered, invalid, require};
 use crate::{Condition, Op, Place, Symbol};
 use cilica_base::layout::FIELDS_OFFSET;
+use cilica_interface::hooks::LoweredHook;
 use cilica_metadata::{Handle, Token, UserString};
 use cilica_types::{Fault, Kind, Known, LoadError, Scalar, Storage, Ty};
 
@@ -38,8 +39,8 @@ impl Importer<'_> {
     pub(super) fn wrap_handle(&mut self, handle: Value) -> Lowered<Value> {
         let content = Value { pending: Pending::None, ..handle };
         match handle.source {
-            Source::Symbol(Symbol::Method(_)) => self.call_hook("MethodHandle", &[], &[content])?,
-            Source::Symbol(Symbol::Field(_)) => self.call_hook("FieldHandle", &[], &[content])?,
+            Source::Symbol(Symbol::Method(_)) => self.call_hook(LoweredHook::MethodHandle, &[], &[content])?,
+            Source::Symbol(Symbol::Field(_)) => self.call_hook(LoweredHook::FieldHandle, &[], &[content])?,
             _ => return self.new_struct(self.known(Known::RuntimeTypeHandle)?, &[(Scalar::Object, content)]),
         }
         self.pop_pending()
@@ -62,7 +63,7 @@ impl Importer<'_> {
 
     pub(super) fn allocate_box(&mut self, ty: Ty, content: Value) -> Lowered<Value> {
         if let Some(inner) = ty.nullable_value() {
-            self.call_hook("BoxNullable", &[inner], &[content])?;
+            self.call_hook(LoweredHook::BoxNullable, &[inner], &[content])?;
             return self.pop_pending();
         }
         if is_byref_like(ty)? {
@@ -148,7 +149,7 @@ impl Importer<'_> {
             return self.replace(1, Value { pending: Pending::None, ..top });
         }
         if let Some(inner) = ty.nullable_value() {
-            return self.call_hook("UnboxNullable", &[inner], &[]);
+            return self.call_hook(LoweredHook::UnboxNullable, &[inner], &[]);
         }
         self.unbox_address(ty)?;
         self.load_indirect(ty.storage()?, None)

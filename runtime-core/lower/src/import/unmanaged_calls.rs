@@ -7,6 +7,7 @@
 use super::{Importer, Location, Value};
 use crate::stop::Lowered;
 use crate::{BinaryOp, Condition, Frame, Op, Place, Symbol, Target};
+use cilica_interface::hooks::LoweredHook;
 use cilica_metadata::AssemblyDef;
 use cilica_types::{Form, Kind, Known, Scalar, Signature, Storage, Ty, Typed};
 
@@ -27,7 +28,11 @@ impl Importer<'_> {
             let (addresses, types) =
                 (self.address_table(arguments, signature.parameters)?, self.type_table(signature)?);
             let count = Value::int(arguments.len() as i32);
-            return self.call_with_result("CallMarshalled", signature.result, &[function, addresses, types, count]);
+            return self.call_with_result(
+                LoweredHook::CallMarshalled,
+                signature.result,
+                &[function, addresses, types, count],
+            );
         }
 
         self.before_memory_write()?;
@@ -46,7 +51,7 @@ impl Importer<'_> {
             this.emit(Op::Jump { target: done })
         })?;
         let addresses = self.address_table(arguments, signature.parameters)?;
-        self.call_with_result("CallUnconverted", signature.result, &[function, addresses])?;
+        self.call_with_result(LoweredHook::CallUnconverted, signature.result, &[function, addresses])?;
         keep_result(self)?;
         self.draft.bind(done)?;
         result.map_or(Ok(()), |(home, typed)| self.load_typed(home, typed).and_then(|value| self.push(value)))
@@ -61,7 +66,7 @@ impl Importer<'_> {
             *value = self.pop_as(parameters[index].storage)?;
         }
         let addresses = self.address_table(&values[1..], &parameters[1..])?;
-        self.call_with_result("CallForDelegate", result, &[values[0], addresses])
+        self.call_with_result(LoweredHook::CallForDelegate, result, &[values[0], addresses])
     }
 
     fn must_convert(&self, signature: &Signature) -> Lowered<bool> {
@@ -106,7 +111,7 @@ impl Importer<'_> {
     }
 
     /// The hook is generic in its result. A native integer stands for what cannot be a generic argument.
-    fn call_with_result(&mut self, hook: &str, result: Option<Typed>, arguments: &[Value]) -> Lowered {
+    fn call_with_result(&mut self, hook: LoweredHook, result: Option<Typed>, arguments: &[Value]) -> Lowered {
         let ty = match result {
             Some(result) if result.ty.definition().is_some() || result.ty.is_array() => result.ty,
             _ => self.known(Known::IntPtr)?,

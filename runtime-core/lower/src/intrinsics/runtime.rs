@@ -5,6 +5,7 @@ use crate::import::{Fact, Importer, Location, Pending, Source, Value};
 use crate::stop::Lowered;
 use crate::{Condition, Op, Place, Symbol};
 use cilica_base::layout::{ELEMENTS_OFFSET, STRING_CHARS_OFFSET};
+use cilica_interface::hooks::LoweredHook;
 use cilica_metadata::flags::method::{ACCESS_MASK, PUBLIC};
 use cilica_types::{Fault, Field, FieldPlace, Kind, Known, Method, Scalar, Storage};
 
@@ -32,7 +33,7 @@ pub fn create_instance(importer: &mut Importer<'_>, method: Method) -> Lowered<b
     let &[ty] = method.arguments else { return Ok(false) };
     match ty.default_constructor()? {
         Some(constructor) if constructor.flags & ACCESS_MASK == PUBLIC && !ty.is_abstract() => {
-            importer.call_hook("Construct", &[ty], &[]).map(|()| true)
+            importer.call_hook(LoweredHook::Construct, &[ty], &[]).map(|()| true)
         }
         None if ty.is_value_type() => {
             let zero = match ty.storage()? {

@@ -4,7 +4,7 @@ pub const MAGIC: [u8; 8] = *b"CILICA\r\n";
 pub const VERSION: u32 = 1;
 
 /// A hash of what the overlay and the runtime expect of each other.
-pub const INTERFACE: u64 = fnv(FNV_BASIS, include_bytes!("interface.txt"));
+pub const INTERFACE: u64 = cilica_interface::HASH.get();
 
 pub const HEADER_SIZE: usize = 72;
 pub const SECTION_ENTRY_SIZE: usize = 48;

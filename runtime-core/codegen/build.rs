@@ -1,0 +1,3 @@
+fn main() -> std::io::Result<()> {
+    cilica_digest::record()
+}

@@ -1,0 +1,190 @@
+//! The runtime's functions, which the overlay calls as the methods of `Cilica.Native`.
+//!
+//! A native takes at most eight scalars and returns one.
+
+use crate::declaration::functions;
+use crate::enums::{self, ArrayMethod, HandleKind, OutputStream, Region};
+use crate::types::*;
+
+functions! {
+    // The console, clocks, entropy and the program's configuration.
+    /// Writes as UTF-8.
+    fn WriteText(stream: OutputStream, text: Chars, end_line: bool);
+    fn WriteBytes(stream: OutputStream, bytes: Bytes);
+    /// Waits for input, and gives 0 at its end.
+    fn ReadBytes(buffer: WritableBytes) -> i32;
+    /// Ends the program at once: no handler runs.
+    fn Exit(status: i32);
+    fn MonotonicNanoseconds() -> i64;
+    /// Since 1970, or negative if the machine does not know the date.
+    fn UtcNanoseconds() -> i64;
+    /// What the program's threads have used, or negative if the machine keeps no count.
+    fn CpuNanoseconds() -> i64;
+    fn JitFigure(which: enums::JitFigure, is_of_this_thread: bool) -> i64;
+    fn FillRandom(buffer: WritablePinnedBytes);
+    /// The image's section of properties, which may be empty.
+    fn Configuration(length: OutInt) -> *const u8;
+
+    // The elementary functions.
+    fn Acos(x: f64) -> f64;
+    fn Acosh(x: f64) -> f64;
+    fn Asin(x: f64) -> f64;
+    fn Asinh(x: f64) -> f64;
+    fn Atan(x: f64) -> f64;
+    fn Atanh(x: f64) -> f64;
+    fn Cbrt(x: f64) -> f64;
+    fn Cos(x: f64) -> f64;
+    fn Cosh(x: f64) -> f64;
+    fn Exp(x: f64) -> f64;
+    fn Log(x: f64) -> f64;
+    fn Log2(x: f64) -> f64;
+    fn Log10(x: f64) -> f64;
+    fn Sin(x: f64) -> f64;
+    fn Sinh(x: f64) -> f64;
+    fn Tan(x: f64) -> f64;
+    fn Tanh(x: f64) -> f64;
+    fn Atan2(y: f64, x: f64) -> f64;
+    fn Pow(x: f64, y: f64) -> f64;
+
+    // Type descriptors. Lists are read by index until a null.
+    /// The answers to common questions, in the word that `layout` describes.
+    fn TypeFacts(ty: Type) -> isize;
+    fn TypeObject(ty: Type) -> RuntimeType;
+    /// The module of the definition or generic parameter, which an element type's array or pointer shares.
+    fn TypeModule(ty: Type) -> i32;
+    fn TypeToken(ty: Type) -> i32;
+    fn BaseType(ty: Type) -> Option<RuntimeType>;
+    /// A generic argument; a function pointer's result and then its parameters; or an element type.
+    fn TypePart(ty: Type, index: i32) -> Option<RuntimeType>;
+    fn TypeInterface(ty: Type, index: i32) -> Option<RuntimeType>;
+    fn IsAssignable(from: Type, to: Type) -> bool;
+    /// An array, pointer or reference type over one part, or a function pointer type over several.
+    fn ComposeType(form: ElementType, rank_or_unmanaged: i32, parts: RuntimeTypes) -> RuntimeType;
+    /// The generic type that `ty` is an instance of, applied to other arguments.
+    fn InstantiateType(ty: Type, arguments: RuntimeTypes) -> RuntimeType;
+    /// The type of a TypeDef, TypeRef, TypeSpec or GenericParam row.
+    fn ResolveType(
+        module: i32, token: i32, type_arguments: Option<RuntimeTypes>, method_arguments: Option<RuntimeTypes>,
+    ) -> RuntimeType;
+    /// Throws if .NET would not load the type.
+    fn ValidateType(ty: Type);
+    /// The first generic parameter of a TypeDef or a method that refuses its argument, or -1.
+    fn ViolatedConstraint(
+        module: i32, token: i32, type_arguments: RuntimeTypes, method_arguments: Option<RuntimeTypes>,
+    ) -> i32;
+    /// Runs the static constructor, if it has not run.
+    fn InitializeType(ty: Type);
+
+    // Method and field descriptors.
+    /// The type's own method or field with this token.
+    fn MemberOf(ty: Type, token: i32) -> Member;
+    /// The method, or with `is_field` the field, that a token refers to.
+    fn ResolveMember(
+        module: i32, token: i32, is_field: bool, type_arguments: Option<RuntimeTypes>,
+        method_arguments: Option<RuntimeTypes>,
+    ) -> Member;
+    /// The method that an unboxing stub stands for, and any other method itself.
+    fn DeclaredMethod(method: Method) -> Method;
+    fn MethodOwner(method: Method) -> RuntimeType;
+    /// Nil for a method that the runtime wrote.
+    fn MethodToken(method: Method) -> i32;
+    fn MethodArgument(method: Method, index: i32) -> Option<RuntimeType>;
+    fn ArrayMethodKind(method: Method) -> ArrayMethod;
+    fn ArrayMethodOf(array_type: Type, kind: ArrayMethod) -> Method;
+    fn InstantiateMethod(method: Method, arguments: RuntimeTypes) -> Method;
+    /// What a virtual call reaches on the object.
+    fn FindImplementation(target: Object, method: Method) -> Method;
+    /// What the type's interface map has for the method, or 0.
+    fn MappedMethod(ty: Type, method: Method) -> Option<Method>;
+    /// Each argument, `this` included, is the address of its value.
+    fn Call(method: Method, arguments: *const *const u8, result: *mut u64);
+    /// Fills in a delegate as its constructor does.
+    fn BindDelegate(delegate_object: Delegate, target: Option<Object>, method: Method);
+    /// The method that invokes each entry of a delegate's list.
+    fn MulticastInvoker(delegate_type: Type) -> Method;
+    /// The method that boxes a delegate's arguments and calls its target, a function over them.
+    fn BoxingInvoker(delegate_type: Type) -> Method;
+    /// The method that calls the unmanaged function pointer that a delegate was made from.
+    fn UnmanagedInvoker(delegate_type: Type) -> Method;
+    fn FieldOwner(field: Field) -> RuntimeType;
+    fn FieldToken(field: Field) -> i32;
+    fn FieldType(field: Field) -> RuntimeType;
+    /// From the start of an instance's fields.
+    fn FieldOffset(field: Field) -> i32;
+    /// Where a static field is, for this thread. The static constructor does not run.
+    fn StaticAddress(field: Field) -> *const u8;
+
+    // The tables and heaps of the image's modules and then the plug-ins', which are numbered from 0.
+    fn ModuleCount() -> i32;
+    fn MainModule() -> i32;
+    /// The module of the assembly with this simple name, or -1.
+    fn FindModule(name: String) -> i32;
+    /// Adds a plug-in, and gives its module.
+    fn LoadModule(bytes: Bytes, symbols: Bytes) -> i32;
+    /// The top-level type with this name, through any forwarders.
+    fn FindType(module: i32, namespace: String, name: String) -> Option<RuntimeType>;
+    fn InitializeModule(module: i32);
+    fn EntryPoint(module: i32) -> i32;
+    fn RowCount(module: i32, table: Table) -> i32;
+    /// A token if the column points at rows, and otherwise the number or heap offset in the cell.
+    fn Cell(module: i32, token: i32, column: i32) -> i32;
+    /// The first row past `after` whose cell points at `target`, or 0.
+    fn FindRow(module: i32, after: i32, column: i32, target: i32) -> i32;
+    /// The row of `table` whose list holds `member`.
+    fn ListOwner(module: i32, table: Table, column: i32, member: i32) -> i32;
+    fn ModuleBytes(module: i32, region: Region, offset: i32, length: OutInt) -> *const u8;
+
+    // Objects and the collector.
+    /// A zeroed instance or box. No constructor runs, not even the static one.
+    fn NewObject(ty: Type) -> Object;
+    /// An array of any rank. The lower bounds may be null.
+    fn NewArray(ty: Type, lengths: *const i32, lower_bounds: *const i32) -> Array;
+    fn Clone(original: Object) -> Object;
+    fn DecodeUtf8(text: PinnedBytes) -> String;
+    /// The literal with this text. If there is none: null, or with `add` a new one.
+    fn Intern(text: String, add: bool) -> Option<String>;
+    fn MoveBytes(destination: RefByte, source: RefByte, size: usize);
+    fn ZeroBytes(destination: RefByte, size: usize);
+    /// Moves whole words, any of which may be a reference.
+    fn MoveReferences(destination: RefByte, source: RefByte, size: usize);
+    fn Collect();
+    fn IsOld(value: Object) -> bool;
+    fn HeapFigure(which: enums::HeapFigure) -> i64;
+    /// A slot that holds the target in its first word and, for a dependent handle, the dependent in its second.
+    fn NewHandle(kind: HandleKind, target: Option<Object>, dependent: Option<Object>) -> Handle;
+    fn FreeHandle(handle: Option<Handle>);
+    fn SetFinalizable(value: Object, finalizable: bool);
+    /// An unreachable object whose finalizer has yet to run.
+    fn NextToFinalize() -> Option<Object>;
+
+    // Threads. Every lock and wait is built from Park and Unpark.
+    /// Runs `Hooks.RunThread` with `word` on a new thread, and gives the platform's id for that.
+    fn StartThread(stack_size: i32, priority: i32, word: isize) -> u64;
+    fn HasThreads() -> bool;
+    fn CurrentThread() -> u64;
+    fn SetPriority(thread: u64, priority: i32);
+    /// Waits until the signal is not 0, or gives false at the deadline. A negative deadline never comes.
+    fn Park(signal: Signal, deadline: i64) -> bool;
+    fn Unpark(thread: u64);
+    fn YieldCore();
+    /// Spins for that many turns, with no poll.
+    fn Pause(turns: i32) -> i32;
+    fn CoreCount() -> i32;
+    fn CurrentCore() -> i32;
+    /// Has every thread pass a full memory barrier.
+    fn SynchronizeCores();
+    /// Has the finalizer thread call `Hooks.RunFinalizers`, or gives false if there can be no such thread.
+    fn WakeFinalizer() -> bool;
+
+    // Stack traces. A trace is an array of pairs: a method and an IL offset.
+    /// `Type.Method(parameters)`, as a stack trace shows it.
+    fn DescribeFrame(method: Method, il_offset: i32) -> String;
+    /// The source file and line, if the image has the method's symbols.
+    fn LocateSource(method: Method, il_offset: i32, line: OutInt) -> Option<String>;
+    /// From now on, each throw calls `Hooks.FirstChance`.
+    fn ReportFirstChances();
+    /// The calling thread's frames, innermost first.
+    fn CurrentTrace() -> Trace;
+    /// Whether the calling thread may go this much deeper. If so, its stack has the memory.
+    fn HasStackRoom(bytes: i32) -> bool;
+}
