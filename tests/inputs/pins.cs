@@ -19,8 +19,13 @@ Try("quiet interrupt", () => Interrupts.Wait(100, TimeSpan.FromMilliseconds(5)))
 Try("raised interrupt", args[0] == "pi4" ? IdleTransmitter : RealTimeClockAlarm);
 
 // A thread that waits for ever holds up neither a collection nor the program's end.
-new Thread(() => Interrupts.Wait(101, Timeout.InfiniteTimeSpan)) { IsBackground = true }.Start();
-Thread.Sleep(50);
+var started = new ManualResetEventSlim();
+new Thread(() =>
+{
+    started.Set();
+    Interrupts.Wait(101, Timeout.InfiniteTimeSpan);
+}) { IsBackground = true }.Start();
+started.Wait();
 GC.Collect();
 
 static object IdleTransmitter()

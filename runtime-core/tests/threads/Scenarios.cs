@@ -37,9 +37,13 @@ static class Scenarios
 
     static int Busy()
     {
-        foreach (ThreadStart work in new ThreadStart[] { Spin, Sleep, Read }) new Thread(work) { IsBackground = true }.Start();
-        while (Volatile.Read(ref started) < 3) Thread.Sleep(1);
-        Thread.Sleep(100);
+        Thread sleeper = new(Sleep);
+        foreach (Thread thread in new Thread[] { new(Spin), new(Read), sleeper })
+        {
+            thread.IsBackground = true;
+            thread.Start();
+        }
+        while (Volatile.Read(ref started) < 3 || (sleeper.ThreadState & ThreadState.WaitSleepJoin) == 0) Thread.Sleep(1);
         GC.Collect();
         Console.WriteLine("collected");
         return 5;

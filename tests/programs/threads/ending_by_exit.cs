@@ -4,14 +4,20 @@ using System;
 using System.Threading;
 
 AppDomain.CurrentDomain.ProcessExit += (_, _) => Console.WriteLine($"exit event, status {Environment.ExitCode}");
-new Thread(() => { while (true) GC.KeepAlive(new byte[100]); }).Start();
+var busy = new CountdownEvent(2);
 new Thread(() =>
 {
-    Thread.Sleep(20);
+    busy.Signal();
+    while (true) GC.KeepAlive(new byte[100]);
+}).Start();
+new Thread(() =>
+{
+    busy.Wait();
     Environment.Exit(7);
 }).Start();
 try
 {
+    busy.Signal();
     while (true) { }
 }
 finally

@@ -1,6 +1,6 @@
 // A class is loaded while three other threads are inside code that assumed that it did not exist: a loop in which the
 // virtual call was inlined, so that no call is left in it.
-// test run --mode tiered: deopt.frames_shared >= 1
+// test run --mode tiered -X jit.background=false: deopt.frames_shared >= 1
 using System;
 using System.Linq;
 using System.Runtime.CompilerServices;
@@ -11,8 +11,6 @@ var threads = Enumerable.Range(0, results.Length).Select(n => new Thread(() => r
 threads.ForEach(thread => thread.Start());
 for (int n = 0; n < results.Length; n++)
     while (Volatile.Read(ref Shared.Progress[n]) < 30_000) Thread.Sleep(1);
-// Time for a compiler in the background to finish.
-Thread.Sleep(200);
 Replace();
 threads.ForEach(thread => thread.Join());
 Console.WriteLine(string.Join('\n', results));

@@ -2,7 +2,7 @@
 
 use super::rig::{Rig, call, try_call};
 use core::sync::atomic::Ordering::SeqCst;
-use core::sync::atomic::{AtomicI64, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize};
 use runtime_core::{Context, ErrorKind, Verdict};
 
 /// The guest's count, the order to stop, and how many handlers ran.
@@ -35,6 +35,7 @@ pub fn pause_and_resume(rig: &Rig) {
             runtime.interrupt();
             rig.wait_until(|| runtime.is_paused());
             let turns = shared.turns();
+            // No event says that nothing happens. However short this turns out, the check cannot fail wrongly.
             rig.sleep(20);
             assert_eq!(shared.turns(), turns);
             runtime.resume();
@@ -48,7 +49,7 @@ pub fn pause_and_resume(rig: &Rig) {
 
 /// The runtime has no threads, as under a host whose timer interrupts its only one.
 pub fn interrupt_handler(rig: &Rig) {
-    let (mut meter, verdicts) = (rig.meter(), AtomicUsize::new(0));
+    let (mut meter, verdicts, shared) = (rig.meter(), AtomicUsize::new(0), Shared::default());
     meter.has_threads = false;
     let mut runtime = rig.start(&meter, &[]);
     runtime
@@ -57,12 +58,12 @@ pub fn interrupt_handler(rig: &Rig) {
     let context = runtime.attach().unwrap();
     let timer = || {
         for turn in 1..=6 {
-            rig.sleep(50);
+            shared.see_it_run(rig);
             runtime.interrupt();
             rig.wait_until(|| verdicts.load(SeqCst) == turn);
         }
     };
-    let error = rig.beside(timer, || try_call::<()>(&context, "Loops::Forever", ()).unwrap_err());
+    let error = rig.beside(timer, || try_call::<i64>(&context, "Loops::Spin", shared.pointer()).unwrap_err());
     assert_eq!((error.exit_status(), verdicts.load(SeqCst)), (Some(137), 6));
 }
 
@@ -87,16 +88,17 @@ pub fn termination(rig: &Rig) {
     }
 
     // Nor can a host function bring the guest back by dropping the error.
-    let meter = rig.meter();
+    let (meter, is_inside) = (rig.meter(), AtomicBool::new(false));
     let mut runtime = rig.start(&meter, &[]);
     runtime
         .define("host", "check", |context: &Context, value: i32| {
+            is_inside.store(true, SeqCst);
             try_call::<()>(context, "Loops::Sleep", ()).map_or(value, |()| 0)
         })
         .unwrap();
     let context = runtime.attach().unwrap();
     let control = || {
-        rig.sleep(200);
+        rig.wait_until(|| is_inside.load(SeqCst));
         runtime.terminate();
     };
     let result = rig.beside(control, || try_call::<runtime_core::Text>(&context, "Imports::Catch", 1));
