@@ -2,9 +2,7 @@
 
 mod compile;
 mod link;
-mod reach;
 mod receivers;
-mod reflection;
 mod roots;
 mod table;
 
@@ -16,16 +14,15 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use cilica_aot::{Part, Section, Settings};
-use cilica_base::{HostPages, Permanent};
+use cilica_base::HostPages;
+use cilica_codegen::Target;
+use cilica_jit::ir::Address;
+use cilica_lower::Symbol;
 use cilica_metadata::image::{Image, SectionKind};
-use cilica_types::Universe;
 
+use crate::reach::{self, LOADER_STACK, Reach};
 use compile::{Compiler, Failure, Unit};
-use reach::Reach;
 use receivers::Receivers;
-
-/// Deep generic types make for deep recursion in the type loader.
-const WORKER_STACK: usize = 32 << 20;
 
 /// How to compile a program ahead of time. The default is for `mode=aot`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -57,10 +54,9 @@ pub(crate) struct Precompiled {
     pub gaps: String,
 }
 
-/// The same image and options give the same bytes. Descriptors last as long as the process, as does the image.
+/// The same image and options give the same bytes.
 pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precompiled, String> {
-    let image = Image::parse(image.leak()).map_err(|error| error.to_string())?;
-    let universe = Universe::new(Permanent::leaked(), image, 0).map_err(|error| error.to_string())?;
+    let universe = reach::load(image)?;
     let settings = Settings { counts: !options.only, jmp_calls: options.jmp_calls };
     let receivers = options.only.then(|| Receivers::of_program(universe).unwrap_or_default());
     let compiler = Compiler::new(settings, receivers, options.verify);
@@ -74,7 +70,7 @@ pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precomp
         for (&method, unit) in wave.iter().zip(in_parallel(wave, |&method, pages| compiler.compile(method, pages))) {
             match unit {
                 Ok(unit) => {
-                    reach.follow(&unit);
+                    follow(&mut reach, &unit);
                     units.push(unit);
                 }
                 Err(Failure::Gap(cause)) => reach.note_failure(method, &cause),
@@ -93,6 +89,14 @@ pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precomp
     Ok(Precompiled { section: link::link(&units, settings, &options.roots.join("\n"))?, gaps })
 }
 
+fn follow(reach: &mut Reach, unit: &Unit) {
+    let named = unit.relocations.iter().filter_map(|relocation| match relocation.target {
+        Target::Table(Address::Symbol(Symbol::Method(method))) => Some(method),
+        _ => None,
+    });
+    reach.follow_compiled(unit.method, named, unit.scopes.iter().map(|scope| scope.code));
+}
+
 fn in_parallel<T: Sync>(
     items: &[T],
     work: impl Fn(&T, &HostPages) -> Result<Unit, Failure> + Sync,
@@ -107,7 +111,7 @@ fn in_parallel<T: Sync>(
     };
     thread::scope(|scope| {
         for _ in 0..thread::available_parallelism().map_or(1, NonZero::get).min(items.len()) {
-            thread::Builder::new().stack_size(WORKER_STACK).spawn_scoped(scope, worker).expect("a thread starts");
+            thread::Builder::new().stack_size(LOADER_STACK).spawn_scoped(scope, worker).expect("a thread starts");
         }
     });
     results.into_iter().map(|result| result.into_inner().expect("each item had its turn")).collect()

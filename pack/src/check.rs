@@ -1,19 +1,23 @@
 //! Finds the unsupported APIs that a program can reach.
 //!
-//! The analysis is of definitions, not instantiations: a virtual call reaches the overrides in every type that
-//! reachable code creates. Calls that only reflection makes are not seen.
+//! The search is the AOT compiler's, over the code that lowering gives the runtime, so it folds what the runtime folds.
+//! Calls that only reflection makes are not seen.
 
 mod cause;
-mod flow;
-mod graph;
-mod world;
+mod paths;
+mod search;
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
+use std::{fmt, thread};
 
-use cilica_metadata::image::Image;
-use graph::{Graph, Node};
-use world::World;
+use cilica_metadata::image::SectionKind;
+use cilica_metadata::{SourceLine, Symbols};
+use cilica_types::{Method, Ty};
+
+use crate::reach::{self, Graph, LOADER_STACK, Node};
+use cause::Cause;
+use paths::Paths;
+use search::Search;
 
 /// An API that would throw on Cilica. It prints with the cause and the chain of calls that reaches it.
 #[derive(Clone, Debug)]
@@ -69,89 +73,99 @@ impl fmt::Display for Unsupported {
     }
 }
 
-/// For each node that a search reached, the one that it came from.
-struct Paths {
-    order: Vec<Node>,
-    previous: HashMap<Node, Option<Node>>,
-}
-
-impl Paths {
-    fn starting_at(starts: impl IntoIterator<Item = Node>) -> Self {
-        let order: Vec<_> = starts.into_iter().collect();
-        Self { previous: order.iter().map(|&start| (start, None)).collect(), order }
-    }
-
-    /// Adds the shortest paths from the nodes so far.
-    fn extend<Edges: Iterator<Item = Node>>(mut self, edges: impl Fn(Node) -> Edges) -> Self {
-        let mut scanned = 0;
-        while let Some(&node) = self.order.get(scanned) {
-            for next in edges(node) {
-                self.previous.entry(next).or_insert_with(|| {
-                    self.order.push(next);
-                    Some(node)
-                });
-            }
-            scanned += 1;
-        }
-        self
-    }
-
-    fn back_from(&self, node: Node) -> impl Iterator<Item = Node> {
-        std::iter::successors(Some(node), |node| self.previous[node])
+fn is_users(node: Node) -> bool {
+    match node {
+        Node::Method(method) => method.module.packed.is_user(),
+        Node::Created(ty) => ty.definition().is_some_and(|definition| definition.module.packed.is_user()),
     }
 }
 
 /// The paths by which the library's nodes reach a cause. One of plain calls is the most certain, so it is preferred.
-fn paths_to_causes(world: &World<'_>, graph: &Graph) -> Paths {
+fn paths_to_causes(graph: &Graph, causes: &[(Method, Cause)]) -> Paths {
     let mut callers = HashMap::<Node, Vec<Node>>::new();
-    for (&caller, edges) in graph.edges.iter().filter(|(caller, _)| !world.is_user(caller.assembly())) {
-        edges.keys().for_each(|&callee| callers.entry(callee).or_default().push(caller));
+    for (from, to) in graph.edges.iter().filter(|(from, _)| !is_users(from.node)) {
+        callers.entry(*to).or_default().push(from.node);
     }
     let callers_of = |node| callers.get(&node).into_iter().flatten().copied();
-    Paths::starting_at(graph.causes.keys().map(|&method| Node::Method(method)))
-        .extend(|node| callers_of(node).filter(|caller| caller.method().is_some()))
+    Paths::starting_at(causes.iter().map(|&(method, _)| Node::Method(method)))
+        .extend(|node| callers_of(node).filter(|caller| matches!(caller, Node::Method(_))))
         .extend(callers_of)
 }
 
-fn name(world: &World<'_>, node: Node) -> String {
+/// Without generic arguments, so that one finding stands for every instantiation.
+fn type_name(ty: Ty) -> String {
+    ty.definition().map_or_else(|| ty.to_string(), |definition| definition.to_string())
+}
+
+/// Such as `System.IO.File.Open`.
+fn method_name(method: Method) -> String {
+    // A `LibraryImport` method hides its import in a local function, which goes by the method's name here.
+    let importer = method.name.split_once(">g____PInvoke|").and_then(|(outer, _)| outer.strip_prefix('<'));
+    format!("{}.{}", type_name(method.owner), importer.unwrap_or(method.name))
+}
+
+fn name(node: Node) -> String {
     match node {
-        Node::Method(method) => world.name(method),
-        Node::Created(ty) => format!("new {}", world.type_name(ty)),
+        Node::Method(method) => method_name(method),
+        Node::Created(ty) => format!("new {}", type_name(ty)),
     }
 }
 
-/// `to_root` leads from the user's calling method back to a root, and `to_cause` on from its callee.
-fn finding(world: &World<'_>, graph: &Graph, to_root: &[Node], to_cause: &[Node]) -> Unsupported {
-    let callees = [&to_cause[0]].into_iter().chain(to_root);
-    let sites = to_root
-        .iter()
-        .zip(callees)
-        .filter_map(|(caller, callee)| Some((caller.method()?, graph.edges[caller][callee])));
-    let mut names: Vec<_> = to_cause.iter().map(|&node| name(world, node)).collect();
-    names.dedup();
-    let (api, culprit) = (names.remove(0), names.pop());
-    let cause = &graph.causes[&to_cause.last().and_then(|node| node.method()).expect("a cause is a method")];
-    let call_site =
-        |(method, offset)| CallSite { method: world.name(method), source: world.source_line(method, offset) };
-    Unsupported { api, cause: cause.to_string(), culprit, callers: sites.map(call_site).collect(), callees: names }
+fn call_site(method: Method, il_offset: u32) -> CallSite {
+    let source = || {
+        let section = method.owner.universe.image.find_section(SectionKind::SYMBOLS, method.module.index)?;
+        let symbols = Symbols::parse(section).ok()?;
+        let SourceLine { file, line } = symbols.locate(method.row, il_offset)?;
+        Some(format!("{file}:line {line}"))
+    };
+    CallSite { method: method_name(method), source: source() }
 }
 
 /// One finding for each API, sorted by its name.
-pub fn check(image: &Image<'_>) -> Result<Vec<Unsupported>, Box<dyn std::error::Error>> {
-    let world = &World::open(image)?;
-    let graph = Graph::explore(world);
-    let callees_of = |node| graph.edges.get(&node).into_iter().flat_map(|edges| edges.keys().copied());
-    let from_roots = Paths::starting_at(graph.roots.iter().copied()).extend(callees_of);
-    let to_causes = paths_to_causes(world, &graph);
+pub fn check(image: Vec<u8>) -> Result<Vec<Unsupported>, String> {
+    let work = || Ok(findings(&Search::of_program(reach::load(image)?).map_err(|error| error.to_string())?));
+    let worker = thread::Builder::new().stack_size(LOADER_STACK).spawn(work).map_err(|error| error.to_string())?;
+    worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn findings(Search { graph, causes, refused_calls }: &Search) -> Vec<Unsupported> {
+    let successors = graph.successors();
+    let edges_of = |node| successors.get(&node).into_iter().flatten().copied();
+    let from_roots = Paths::starting_at(graph.roots.iter().copied()).extend(|node| edges_of(node).map(|(to, _)| to));
+    let to_causes = paths_to_causes(graph, causes);
+    let cause_of: HashMap<_, _> = causes.iter().map(|(method, cause)| (Node::Method(method), cause)).collect();
+
+    // From an operation of `caller` back to a root.
+    let callers = |caller: Node, il_offset: u32| {
+        let path: Vec<_> = from_roots.back_from(caller).collect();
+        let offset_to = |pair: &[Node]| edges_of(pair[1]).find(|&(to, _)| to == pair[0]).map_or(0, |(_, at)| at);
+        let places = path.iter().zip([il_offset].into_iter().chain(path.windows(2).map(offset_to)));
+        let sites = places
+            .filter_map(|(node, at)| if let Node::Method(method) = node { Some(call_site(method, at)) } else { None });
+        sites.collect()
+    };
 
     let mut findings = BTreeMap::new();
-    for &caller in from_roots.order.iter().filter(|node| world.is_user(node.assembly())) {
-        for callee in callees_of(caller).filter(|callee| to_causes.previous.contains_key(callee)) {
-            findings.entry(name(world, callee)).or_insert_with(|| {
-                let to_root: Vec<_> = from_roots.back_from(caller).collect();
-                finding(world, &graph, &to_root, &to_causes.back_from(callee).collect::<Vec<_>>())
+    for &caller in from_roots.order.iter().filter(|&&node| is_users(node)) {
+        for (callee, il_offset) in edges_of(caller).filter(|&(callee, _)| to_causes.contains(callee)) {
+            findings.entry(name(callee)).or_insert_with(|| {
+                let path: Vec<_> = to_causes.back_from(callee).collect();
+                let cause = cause_of[path.last().expect("a path has its start")].to_string();
+                let mut callees: Vec<_> = path.into_iter().map(name).collect();
+                callees.dedup();
+                let (api, culprit) = (callees.remove(0), callees.pop());
+                Unsupported { api, cause, culprit, callers: callers(caller, il_offset), callees }
             });
         }
     }
-    Ok(findings.into_values().collect())
+    for call in refused_calls.iter().filter(|call| from_roots.contains(call.place.node)) {
+        findings.entry(call.api.clone()).or_insert_with(|| Unsupported {
+            api: call.api.clone(),
+            cause: call.cause.to_string(),
+            culprit: None,
+            callers: callers(call.place.node, call.place.il_offset),
+            callees: Vec::new(),
+        });
+    }
+    findings.into_values().collect()
 }

@@ -23,6 +23,8 @@ mod image;
 mod library;
 mod names;
 mod overlay;
+#[cfg_attr(not(feature = "aot"), expect(dead_code, reason = "`check` follows no reflection, and reports no gaps"))]
+mod reach;
 mod template;
 mod toolchain;
 mod tools;

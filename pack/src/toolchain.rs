@@ -137,7 +137,9 @@ impl Toolchain {
     /// The unsupported APIs that an image's program can reach: from its entry point, or else its public methods.
     pub fn check(&self, image: impl AsRef<Path>) -> Result<Vec<Unsupported>> {
         let path = image.as_ref();
-        check::check(&image::verify(&files::read_input(path)?).in_input(path)?).in_input(path)
+        let bytes = files::read_input(path)?;
+        let is_current = image::verify(&bytes).in_input(path)?.matches_runtime();
+        check::check(if is_current { bytes } else { files::read(&self.repack(path)?)? }).in_input(path)
     }
 
     /// A command that runs the program on stock .NET with the invariant culture. Add the program's arguments to it.

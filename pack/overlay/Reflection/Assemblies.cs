@@ -28,7 +28,7 @@ static unsafe class RuntimeAssemblyOverrides
     public static string get_ImageRuntimeVersion(RuntimeAssembly self) => "v4.0.30319";
     public static bool get_IsDynamic(RuntimeAssembly self) => false;
     public static bool get_IsCollectible(RuntimeAssembly self) => false;
-    public static int GetTokenInternal(RuntimeAssembly assembly) => Definition(assembly).Token;
+    public static int GetToken(RuntimeAssembly assembly) => Definition(assembly).Token;
 
     [Overrides("GetManifestModule")]
     public static RuntimeModule ManifestModule(RuntimeAssembly assembly) => Modules.Get(Number(assembly));

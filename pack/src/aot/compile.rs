@@ -12,6 +12,7 @@ use cilica_lower::{Code, Label, Symbol};
 use cilica_types::{Dispatch, Loaded, Method, Scalar, Ty};
 
 use super::receivers::Receivers;
+use crate::reach::has_code;
 
 /// One function, with its symbols still descriptors.
 pub struct Unit {
@@ -35,11 +36,6 @@ impl Failure {
     fn gap(cause: impl ToString) -> Self {
         Self::Gap(cause.to_string())
     }
-}
-
-/// The others are the runtime's or the host's.
-pub fn has_code(method: Method) -> bool {
-    !cilica_lower::is_native(method) && !cilica_lower::is_import(method)
 }
 
 pub struct Compiler {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use cilica_types::{Known, Loaded, Ty, Universe};
 
-use super::reach::is_the_programs;
+use crate::reach::is_the_programs;
 
 /// For each of the main assembly's classes and interfaces, its own concrete classes that are of that type.
 #[derive(Default)]

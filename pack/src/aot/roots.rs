@@ -3,7 +3,7 @@
 use cilica_metadata::Table;
 use cilica_types::{Context, Definition, Known, Loaded, Module, Ty, Universe};
 
-use super::reach::Reach;
+use crate::reach::Reach;
 
 /// How deeply a root's type arguments may nest.
 const MAX_NESTING: usize = 64;
@@ -22,11 +22,7 @@ fn add_own(reach: &mut Reach, universe: &'static Universe) -> Loaded<()> {
         // A host may call anything in a library.
         None => reach.add_whole_program()?,
     }
-    for index in 0..universe.image.assembly_count() {
-        if universe.image.assembly(index).is_ok_and(|assembly| assembly.is_user()) {
-            reach.add_initializer(universe.module(index)?.global_type()?);
-        }
-    }
+    reach.add_module_initializers()?;
     reach.add_members(universe.overlay()?.find_definition("Cilica", "Hooks")?.ty()?)?;
     if main.assembly.row_count(Table::ImplMap) > 0 {
         [main, universe.core_library()?].into_iter().try_for_each(|module| add_exceptions(reach, module))?;

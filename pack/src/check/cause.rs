@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use cilica_metadata::cil::Opcode;
-use cilica_metadata::flags::method_impl;
-use cilica_metadata::image::Image;
+use cilica_lower::{Call, Code, Op, Target};
+use cilica_metadata::cil::{Instruction, Opcode};
+use cilica_metadata::{Assembly, Handle, Token};
+use cilica_types::{Fault, Known, Method, Role};
 
-use super::flow::LiveCode;
-use super::world::{In, Method, World};
-use crate::devices::DEVICES;
+use crate::names::full_name;
+use crate::reach::{Node, Place, has_code};
 
 pub enum Cause {
     NativeLibrary(String),
@@ -30,42 +30,90 @@ impl fmt::Display for Cause {
     }
 }
 
-/// `live` is the method's code, if it has any.
-pub fn cause_of(world: &World<'_>, method: Method, live: Option<&LiveCode>) -> Option<Cause> {
-    let (assembly, row) = (world.assembly(method.0), world.row(method)?);
-    let is_user = world.is_user(method.0);
-    if row.signature().ok()?.method_header().ok()?.is_vararg() {
-        return Some(Cause::Varargs);
-    }
-    if let Some(live) = live {
-        // Without an override or a switch, a library method that refuses does so on stock .NET as well.
-        let is_ours = live.assembly == Image::OVERLAY || !is_user && live.folded_a_branch;
-        return (is_ours && always_refuses(world, live, 1)).then_some(Cause::Refusal);
-    }
-    // The kernel supplies what the devices library imports.
-    if world.implementation(method).0 == Image::OVERLAY || assembly.name() == Ok(DEVICES) {
+/// A call in the user's code that lowering has replaced with a throw.
+pub struct RefusedCall {
+    pub place: Place,
+    pub api: String,
+    pub cause: Cause,
+}
+
+fn is_refusal(op: &Op) -> bool {
+    matches!(op, Op::Fail(error) if error.fault() == Fault::PlatformNotSupported)
+}
+
+/// The kernel supplies what the devices library imports, and the user's own imports are left.
+pub fn of_import(method: Method) -> Option<Cause> {
+    let import = method.module.assembly.import_of(method.row).filter(|_| method.module.packed.is_user())?;
+    Some(Cause::HostFunction(import.name().ok()?.to_owned()))
+}
+
+/// Why a method of the library can only throw.
+pub fn of_code(code: &Code) -> Option<Cause> {
+    let method = code.method;
+    // Lowering redirects a string's constructors at each call, and stock .NET refuses `BeginInvoke` too.
+    let is_no_gap = method.owner.is(Known::String) && method.name == ".ctor" || method.owner.is_delegate();
+    if method.module.packed.is_user() || method.role != Role::Declared || is_no_gap {
         return None;
     }
-    if let Some(import) = assembly.import_of(method.1) {
-        return Some(match assembly.row(import.scope()).ok()?.name().ok()? {
-            _ if is_user => Cause::HostFunction(import.name().ok()?.to_owned()),
-            "QCall" => Cause::CoreClr,
-            library => Cause::NativeLibrary(library.to_owned()),
+    let (module, row) = method.source().ok()?;
+    let Some(body) = module.assembly.body(row).ok()? else {
+        let library =
+            module.assembly.import_of(row).and_then(|import| module.assembly.row(import.scope()).ok()?.name().ok());
+        return code.ops.iter().any(is_refusal).then(|| match library {
+            None | Some("QCall") => Cause::CoreClr,
+            Some(library) => Cause::NativeLibrary(library.to_owned()),
         });
-    }
-    // Lowering redirects these to their managed twins.
-    let is_string_constructor = world.name(method) == "System.String..ctor";
-    let is_native = row.impl_flags() & method_impl::INTERNAL_CALL != 0;
-    (is_native && !world.is_intrinsic(method) && !is_string_constructor).then_some(Cause::CoreClr)
+    };
+    // Without an override or a folded switch, a library method that refuses does so on stock .NET as well.
+    (always_refuses(code, 1) && (module.is_overlay() || has_condition(body.code))).then_some(Cause::Refusal)
+}
+
+fn has_condition(il: &[u8]) -> bool {
+    let mut instructions =
+        std::iter::successors(Instruction::decode(il, 0).ok(), |last| Instruction::decode(il, last.next).ok());
+    instructions.any(|it| it.is_jump && !matches!(it.opcode, Opcode::Br | Opcode::Leave))
 }
 
 /// Whether the one path through the code makes the exception, itself or through `depth` throw helpers.
-fn always_refuses(world: &World<'_>, live: &LiveCode, depth: u32) -> bool {
-    let calls = live.instructions.values().filter(|it| matches!(it.opcode, Opcode::Call | Opcode::Newobj));
-    let mut callees = calls.filter_map(|call| world.resolve_method(In(live.assembly, call.token())));
-    !live.has_open_branch
-        && callees.any(|callee| {
-            world.name(callee) == "System.PlatformNotSupportedException..ctor"
-                || depth > 0 && LiveCode::of(world, callee).is_some_and(|live| always_refuses(world, &live, depth - 1))
-        })
+fn always_refuses(code: &Code, depth: u32) -> bool {
+    let refuses = |op: &Op| match *op {
+        Op::New { ty, .. } => ty.definition().is_some_and(|class| class.name == "PlatformNotSupportedException"),
+        Op::Call(&Call { target: Target::Direct(callee), .. }) if depth > 0 && has_code(callee) => {
+            cilica_lower::lower(callee).is_ok_and(|code| always_refuses(code, depth - 1))
+        }
+        _ => false,
+    };
+    let chooses = |op: &Op| matches!(op, Op::Branch { .. } | Op::BranchZero { .. } | Op::Switch { .. });
+    !code.ops.iter().any(chooses) && code.ops.iter().any(refuses)
+}
+
+pub fn refused_calls(code: &Code) -> impl Iterator<Item = RefusedCall> {
+    let method = code.method;
+    let places =
+        code.ops.iter().zip(code.positions).filter(move |(op, _)| is_refusal(op) && method.module.packed.is_user());
+    places.filter_map(move |(_, position)| {
+        let assembly = &method.module.assembly;
+        let instruction = Instruction::decode(assembly.body(method.row).ok()??.code, position.il_offset).ok()?;
+        let (api, is_vararg) = describe_callee(assembly, instruction.token())?;
+        let place = Place { node: Node::Method(method), il_offset: position.il_offset };
+        Some(RefusedCall { place, api, cause: if is_vararg { Cause::Varargs } else { Cause::Refusal } })
+    })
+}
+
+/// Its name, and whether it takes variable arguments. Such a method has no descriptor to ask.
+fn describe_callee(assembly: &Assembly<'_>, token: Token) -> Option<(String, bool)> {
+    let (owner, name, signature) = match token.handle() {
+        Handle::MethodSpec(spec) => return describe_callee(assembly, assembly.row(spec).ok()?.method().ok()?),
+        Handle::MethodDef(id) => {
+            let row = assembly.row(id).ok()?;
+            (assembly.method_owner(id).ok()?.into(), row.name(), row.signature())
+        }
+        Handle::MemberRef(id) => match (assembly.row(id).ok()?, assembly.row(id).ok()?.parent().ok()?) {
+            (_, parent) if matches!(parent.handle(), Handle::MethodDef(_)) => return describe_callee(assembly, parent),
+            (row, parent) => (parent, row.name(), row.signature()),
+        },
+        _ => return None,
+    };
+    let is_vararg = signature.ok()?.method_header().ok()?.is_vararg();
+    Some((format!("{}.{}", full_name(assembly, owner).ok()?, name.ok()?), is_vararg))
 }

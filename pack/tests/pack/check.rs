@@ -46,7 +46,7 @@ fn every_way_of_reaching_a_method_counts_and_dead_code_does_not() {
                 Generic<Value>();
                 Console.Write(Lazy.Field);
                 try { await Task.Yield(); Host.AfterAwait(); } catch (IOException) { Host.InHandler(); }
-                Variable(__arglist(1));
+                if (args.Length == 9) Variable(__arglist(1));
                 if (RuntimeFeature.IsDynamicCodeSupported) Host.Dead();
                 if (args.Length == 0 ? RuntimeFeature.IsDynamicCodeSupported : args[0] == "") Host.AfterJoin();
             }
@@ -104,6 +104,23 @@ fn hardware_tests_fold_as_they_do_in_the_runtime() {
         if (Vector256.IsHardwareAccelerated || System.Runtime.Intrinsics.Arm.AdvSimd.Arm64.IsSupported) File.Move("x", "y");
         Console.Write(File.Exists("x"));"#;
     assert_eq!(unsupported_apis(source), ["System.IO.Directory.Delete", "System.IO.File.Delete"]);
+}
+
+#[test]
+fn generic_code_is_checked_as_it_is_instantiated() {
+    let source = r#"
+        Store<int>();
+        static void Store<T>() { if (typeof(T) == typeof(int)) File.Delete("x"); else File.Copy("x", "y"); }"#;
+    assert_eq!(unsupported_apis(source), ["System.IO.File.Delete"]);
+}
+
+#[test]
+fn a_library_is_checked_from_its_public_methods() {
+    let source = r#"
+        public class Box<T> { public void Drop<U>() => File.Delete("x"); void Hidden() => File.Copy("x", "y"); }"#;
+    let image = TOOLCHAIN.pack_library(Folder::new().write("library.cs", source)).unwrap();
+    let findings = TOOLCHAIN.check(image).unwrap();
+    assert_eq!(Vec::from_iter(findings.iter().map(|finding| finding.api())), ["System.IO.File.Delete"]);
 }
 
 fn corpus(group: &str) -> Vec<PathBuf> {

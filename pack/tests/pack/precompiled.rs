@@ -1,5 +1,7 @@
 //! Images that hold precompiled code.
 
+use std::fs;
+
 use cilica_metadata::image::{Image, SectionKind};
 use cilica_pack::Precompile;
 

@@ -31,7 +31,6 @@ mod reader;
 mod rows;
 mod schema;
 mod signature;
-pub mod simd;
 mod symbols;
 mod untyped;
 mod validate;

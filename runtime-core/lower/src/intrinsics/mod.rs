@@ -2,6 +2,7 @@
 //!
 //! Some have no usable IL, some must fold so that dead code stays unloaded, and the rest are one instruction.
 
+mod acceleration;
 mod atomics;
 mod numbers;
 mod pointers;

@@ -2,22 +2,22 @@
 //!
 //! The library writes the rest of them, and the wider vectors, in terms of these or lane by lane.
 
+use super::acceleration;
 use super::pointers;
 use crate::VectorOperator::{self, *};
 use crate::import::{Importer, Test, Value};
 use crate::stop::Lowered;
 use crate::{Condition, Op, Reg, VectorOp};
-use cilica_metadata::simd;
 use cilica_types::{Definition, Kind, Layout, Method, Scalar, Storage, Ty, Typed};
 
 pub fn is_vector_class(class: &Definition) -> bool {
-    simd::is_vector_class(class.namespace, class.name)
+    acceleration::is_vector_class(class.namespace, class.name)
 }
 
 /// What `IsHardwareAccelerated` of a class tells a caller.
 pub fn is_accelerated(class: &Definition, caller: Method) -> bool {
     let outermost = caller.owner.definition().and_then(|it| core::iter::successors(Some(it), |it| it.enclosing).last());
-    let is_portable = |user: &Definition| simd::sees_acceleration(user.namespace, user.name);
+    let is_portable = |user: &Definition| acceleration::sees_acceleration(user.namespace, user.name);
     is_vector_class(class)
         && (caller.module.packed.is_user() || caller.module.is_overlay() || outermost.is_some_and(is_portable))
 }

@@ -1,4 +1,4 @@
-//! Who is told that vectors are accelerated. Lowering folds the answer, and `cilica check` must fold the same one.
+//! Who is told that vectors are accelerated. Lowering folds the answer.
 
 /// The classes of the library that may see vectors as accelerated, besides the vectors' own namespaces. The library was
 /// built for x64, so others take acceleration without its instruction sets to be impossible, and throw.
