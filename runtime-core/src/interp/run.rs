@@ -298,7 +298,7 @@ fn object_operation(thread: &Thread, frame: InnermostFrame<'_>) -> Outcome<()> {
                 (to, exec::find_target(thread, object_in(object)?, *dispatch)?.to_bits())
             }
             Op::ThreadStatics { to, ty } => (to, objects::thread_statics(thread, ty)?.to_bits()),
-            ref op => unreachable!("the loop handles {op:?}"),
+            _ => unreachable!("the loop handles the other operations"),
         };
         frame.set(to, value);
     }

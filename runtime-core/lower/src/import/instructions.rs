@@ -173,7 +173,7 @@ impl Importer<'_> {
                 Err(LoadError::Described(Fault::PlatformNotSupported, &"Vararg calling convention not supported.")
                     .into())
             }
-            _ => unreachable!("{opcode:?} is a prefix or transfers control"),
+            _ => unreachable!("the opcode is a prefix or transfers control"),
         }
     }
 
