@@ -85,8 +85,8 @@ fn check(context: &Context, source: TempDir, selection: &[&str]) -> Result<()> {
 
     user.cilica("flash pump --image card.img")?;
     raspberry_pi::unpack_card(context, user.folder.path())?;
-    let in_a_terminal = String::from_utf8(expected)?.replace('\n', "\r\n");
+    let in_a_terminal = String::from_utf8(user.cilica("qemu pump --board pi4")?.stdout)?.replace('\n', "\r\n");
     let shown = String::from_utf8(raspberry_pi::boot_card(context, user.folder.path(), "")?.stdout)?;
-    ensure!(shown.contains(&in_a_terminal), "the terminal shows {shown:?}");
+    ensure!(shown.contains(&in_a_terminal) && shown.contains("GPIO"), "the terminal shows {shown:?}");
     Ok(())
 }
