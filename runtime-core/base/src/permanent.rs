@@ -217,7 +217,9 @@ impl<T> Interner<T> {
             return Ok(winner);
         }
         if (table.len + 1) * 2 > table.slots.len() {
-            let larger = memory.slice_with((table.slots.len() * 2).max(64), |_| None)?;
+            // Every program fills the small sizes as it starts, so those are passed over quickly.
+            let factor = if table.slots.len() < 1024 { 4 } else { 2 };
+            let larger = memory.slice_with((table.slots.len() * factor).max(64), |_| None)?;
             for &(hash, value) in core::mem::replace(&mut table.slots, larger).iter().flatten() {
                 table.place(hash, value);
             }

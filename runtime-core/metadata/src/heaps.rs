@@ -31,6 +31,16 @@ impl<'a> Assembly<'a> {
         Reader::at(self.heaps.strings, offset as usize, Part::String)?.terminated()
     }
 
+    /// A name's bytes in one pass, for a reader that does not need its length first.
+    #[inline]
+    pub fn each_string_byte(&self, offset: u32) -> Result<impl Iterator<Item = u8> + use<'a>> {
+        Ok(Reader::at(self.heaps.strings, offset as usize, Part::String)?
+            .rest()
+            .iter()
+            .copied()
+            .take_while(|&byte| byte != 0))
+    }
+
     /// Compares a name without measuring it, so most mismatches cost one byte.
     #[inline]
     pub fn string_is(&self, offset: u32, text: &str) -> bool {

@@ -52,7 +52,7 @@ identity!(Definition, |definition| definition.hash);
 impl Definition {
     /// The hash of a definition that is not nested, and of its type unless it is generic.
     pub fn hash_of(namespace: &str, name: &str) -> u32 {
-        combine(hash_name(namespace.as_bytes()), hash_name(name.as_bytes()))
+        combine(hash_name(namespace.bytes()), hash_name(name.bytes()))
     }
 
     pub(crate) fn load(module: Module, id: TypeDef, depth: u32) -> Loaded<&'static Self> {
@@ -93,7 +93,7 @@ impl Definition {
             category,
             known,
             hash: match enclosing {
-                Some(enclosing) => combine(enclosing.hash, hash_name(name.as_bytes())),
+                Some(enclosing) => combine(enclosing.hash, hash_name(name.bytes())),
                 None => Self::hash_of(namespace, name),
             },
             variances,

@@ -79,7 +79,7 @@ impl Definition {
                     _ => assembly.row(MemberRef(declaration.row()))?.cell(MemberRef::name),
                 };
                 list.push(Override {
-                    name_hash: hash_name(assembly.string_bytes(name)?),
+                    name_hash: hash_name(assembly.each_string_byte(name)?),
                     declaration,
                     body: row.body()?,
                 })?;
@@ -186,7 +186,7 @@ impl TypeData {
     fn explicit_implementation(&'static self, wanted: Method, fit: Fit) -> Loaded<Option<Method>> {
         let Some(definition) = self.definition() else { return Ok(None) };
         let overrides = definition.overrides()?;
-        let name_hash = if overrides.is_empty() { 0 } else { hash_name(wanted.name.as_bytes()) };
+        let name_hash = if overrides.is_empty() { 0 } else { hash_name(wanted.name.bytes()) };
         for entry in overrides.iter().filter(|entry| entry.name_hash == name_hash) {
             let declaration = definition.module.resolve_method(entry.declaration, self.context())?;
             if declaration.row == wanted.row && fit.allows(declaration.owner, wanted.owner)? {

@@ -89,6 +89,6 @@ fn combine(hash: u32, part: u32) -> u32 {
     ((u64::from(hash) << 32 | u64::from(part)).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 29) as u32 ^ hash.rotate_left(7)
 }
 
-fn hash_name(name: &[u8]) -> u32 {
-    name.iter().fold(0x811C_9DC5, |hash, &byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+fn hash_name(name: impl Iterator<Item = u8>) -> u32 {
+    name.fold(0x811C_9DC5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }

@@ -49,7 +49,7 @@ impl ModuleData {
         let references = memory.slice_with(rows(Table::TypeRef), |_| OnceRef::new())?;
         let method_references = memory.slice_with(rows(Table::MemberRef), |_| OnceRef::new())?;
         let section_copies = memory.slice_with(assembly.pe().sections().count(), |_| OnceRef::new())?;
-        let hash = hash_name(packed.name().as_bytes());
+        let hash = hash_name(packed.name().bytes());
         Ok(memory.alloc(Self {
             universe,
             index,

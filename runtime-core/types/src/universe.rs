@@ -77,7 +77,7 @@ impl Universe {
         let scratch = self.memory.scratch();
         let kept = scratch.format(message).and_then(|text| {
             let keep = || self.memory.format(format_args!("{text}"));
-            self.messages.intern(self.memory, hash_name(text.as_bytes()), |kept| *kept == text, keep)
+            self.messages.intern(self.memory, hash_name(text.bytes()), |kept| *kept == text, keep)
         });
         kept.map_or_else(LoadError::from, |text| LoadError::Described(fault, text))
     }
@@ -151,7 +151,7 @@ impl Universe {
     }
 
     pub fn literal(&self, text: UserString<'static>) -> Loaded<Literal> {
-        let hash = hash_name(text.0.as_flattened());
+        let hash = hash_name(text.0.as_flattened().iter().copied());
         let create = || Ok(LiteralData { text, object: AtomicUsize::new(0), hash });
         self.literals.intern(self.memory, hash, |literal| literal.text == text, create)
     }
@@ -192,7 +192,7 @@ impl Universe {
     }
 
     pub fn find_literal(&self, text: UserString<'_>) -> Option<Literal> {
-        self.literals.find(hash_name(text.0.as_flattened()), |literal| literal.text == text)
+        self.literals.find(hash_name(text.0.as_flattened().iter().copied()), |literal| literal.text == text)
     }
 
     /// As [`Universe::with_types`], a little slower, but with one copy of the code for all its callers.

@@ -44,7 +44,7 @@ impl Definition {
             if flags & (method::VIRTUAL | method::STATIC) != method::VIRTUAL {
                 continue;
             }
-            let name_hash = hash_name(assembly.string_bytes(row.cell(MethodDef::name))?);
+            let name_hash = hash_name(assembly.each_string_byte(row.cell(MethodDef::name))?);
             let overridden = match typical.parent()? {
                 Some(parent) if flags & method::NEW_SLOT == 0 => parent.find_virtual(typical.method(id)?, false)?,
                 _ => None,
@@ -114,7 +114,7 @@ impl TypeData {
     /// The virtual method that this type itself declares with the name and signature of `like`.
     pub(crate) fn own_virtual(&'static self, like: Method, public_only: bool) -> Loaded<Option<Method>> {
         let Some(definition) = self.definition() else { return Ok(None) };
-        let name_hash = hash_name(like.name.as_bytes());
+        let name_hash = hash_name(like.name.bytes());
         for entry in definition.slots()?.virtuals.iter().rev().filter(|entry| entry.name_hash == name_hash) {
             let method = self.method(entry.row)?;
             let is_visible = !public_only || method.flags & method::ACCESS_MASK == method::PUBLIC;
