@@ -20,8 +20,14 @@ const PARTS: [&str; 4] = ["src", "checks", "build.rs", "kernel.ld"];
 pub fn embed() -> Result<()> {
     let package = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").ok_or("Cargo sets CARGO_MANIFEST_DIR")?);
     let mut workspace = Workspace::beside(&package)?;
-    workspace.add_crate(KERNEL)?;
-    workspace.add_root()?;
+    match workspace.add_crate(KERNEL).and_then(|()| workspace.add_root()) {
+        // A package that is built alone, as for its documentation, still gives the library and the other commands.
+        Err(error) if workspace.checkout.is_none() => {
+            println!("cargo::warning=`cilica` will be unable to build the kernel: {error}");
+            workspace.files.clear();
+        }
+        result => result?,
+    }
 
     let mut hasher = DefaultHasher::new();
     workspace.files.hash(&mut hasher);
@@ -144,7 +150,9 @@ impl Workspace {
 
     fn require_same_settings(&self, root: &Table, ours: &Table) -> Result<()> {
         let theirs: Table = read(&self.parent.join(".cargo/config.toml"))?.parse()?;
-        let is_same = ["env", "target"].iter().all(|&key| ours[key] == theirs[key])
+        let is_same = [("env", "DEFMT_LOG"), ("target", "aarch64-unknown-none")]
+            .iter()
+            .all(|&(table, key)| ours[table][key] == theirs[table][key])
             && ["release", "kernel"].iter().all(|&name| ours["profile"][name] == root["profile"][name]);
         if is_same { Ok(()) } else { Err(format!("pack/{CONFIG} differs from the checkout's settings").into()) }
     }

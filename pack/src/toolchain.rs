@@ -135,6 +135,8 @@ impl Toolchain {
     }
 
     /// The unsupported APIs that an image's program can reach: from its entry point, or else its public methods.
+    ///
+    /// The image and its loaded types stay in memory until the process ends.
     pub fn check(&self, image: impl AsRef<Path>) -> Result<Vec<Unsupported>> {
         let path = image.as_ref();
         let bytes = files::read_input(path)?;

@@ -32,7 +32,7 @@ impl Workspace {
         let xtask = std::env::current_exe().unwrap_or_default();
         let target = xtask.ancestors().nth(2).map_or(root.join("target"), Path::to_owned);
         Self {
-            sources: Sources { root: root.clone(), target, toolchain: None },
+            sources: Sources { root: root.clone(), target, toolchain: None, heeds_user_flags: true },
             tools: Tools::new(cilica_pack::cache_dir(), may_install),
             dotnet: Toolchain::new(if may_install { Install::Allowed } else { Install::Never }),
             root,

@@ -134,7 +134,5 @@ fn attach(link: &mut Link, log: LogLevel) -> Result<(u32, bool)> {
             Waited::TimedOut => {}
         }
     }
-    bail!(
-        "no kernel answered: check the board's power, and that its TX goes to the adapter's RX (docs/raspberry-pi.md)"
-    )
+    bail!("no kernel answered: check the board's power, and that its TX goes to the adapter's RX")
 }

@@ -38,9 +38,13 @@ impl Kernel {
         self.image.with_extension("stamp")
     }
 
+    fn is_whole(&self) -> bool {
+        [&self.elf, &self.image, &self.stamp()].iter().all(|path| path.exists())
+    }
+
     /// The result of an earlier [`build`](Self::build), whatever has happened to the sources since.
     pub fn last_built(sources: &Sources, binary: &str, board: Board) -> Option<Self> {
-        Some(Self::place(sources, binary, board)).filter(|kernel| kernel.stamp().exists())
+        Some(Self::place(sources, binary, board)).filter(Self::is_whole)
     }
 
     pub fn build(sources: &Sources, tools: &Tools, binary: &str, board: Board) -> Result<Self> {
@@ -55,7 +59,7 @@ impl Kernel {
 
         let built = sources.kernel_output().join(binary);
         let stamp = format!("{:?}", fs::metadata(&built).and_then(|file| file.modified()).at(&built)?);
-        if fs::read_to_string(kernel.stamp()).ok().as_ref() != Some(&stamp) {
+        if !kernel.is_whole() || fs::read_to_string(kernel.stamp()).ok().as_ref() != Some(&stamp) {
             let elf = fs::read(&built).at(&built)?;
             replace(&kernel.image, &flatten(&elf).at(&built)?)?;
             replace(&kernel.elf, &elf)?;

@@ -14,6 +14,8 @@ pub struct Sources {
     pub target: PathBuf,
     /// The toolchain for rustup to use, in place of its own choice.
     pub toolchain: Option<&'static str>,
+    /// Whether variables such as `RUSTFLAGS` apply. A kernel that is built only once must not depend on them.
+    pub heeds_user_flags: bool,
 }
 
 impl Sources {
@@ -28,7 +30,10 @@ impl Sources {
         command.env("CARGO_TARGET_DIR", &self.target).args(arguments).stdin(Stdio::null());
         // `cargo run` sets these. Build scripts watch them, and would run again each time that they came or went.
         let describes_us = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
-        for (name, _) in env::vars_os().filter(|(name, _)| describes_us(&name.to_string_lossy())) {
+        let is_flag =
+            |name: &str| name.ends_with("RUSTFLAGS") || name.starts_with("CARGO_PROFILE_") || name == "DEFMT_LOG";
+        let is_unwanted = |name: &str| describes_us(name) || !self.heeds_user_flags && is_flag(name);
+        for (name, _) in env::vars_os().filter(|(name, _)| is_unwanted(&name.to_string_lossy())) {
             command.env_remove(name);
         }
         command

@@ -51,24 +51,40 @@ fn add_roots(reach: &mut Reach, universe: &'static Universe) -> Loaded<()> {
     match main.assembly.entry_point() {
         Some(row) => reach.add_method(main.resolve_method(row.into(), Context::EMPTY)?),
         None => {
-            let object = universe.known(Known::Object)?;
-            main.definitions().for_each(|definition| _ = add_public_methods(reach, definition, object));
+            let common = [Known::Object, Known::Int32, Known::Double, Known::String].map(|known| universe.known(known));
+            let own = main.definitions().map(|definition| definition.ty());
+            let candidates: Vec<_> = common.into_iter().chain(own).flatten().filter(|ty| !ty.is_open).collect();
+            main.definitions().for_each(|definition| _ = add_public_methods(reach, definition, &candidates));
         }
     }
     reach.add_module_initializers()
 }
 
-/// Only an instantiation can be lowered, so `argument` stands for every generic parameter.
-fn add_public_methods(reach: &mut Reach, definition: &'static Definition, argument: Ty) -> Loaded<()> {
-    let ty = match definition.arity() {
-        0 => definition.ty(),
-        arity => definition.instantiate(&vec![argument; arity]),
-    }?;
-    for row in definition.module.assembly.methods_of(definition.row)? {
-        let method = ty.method(row)?;
-        if method.flags & method::ACCESS_MASK == method::PUBLIC {
-            reach.add_method(method.instantiate(&vec![argument; method.arity.into()])?);
-        }
+/// Only an instantiation can be lowered, so each generic parameter gets one of the candidates.
+fn add_public_methods(reach: &mut Reach, definition: &'static Definition, candidates: &[Ty]) -> Loaded<()> {
+    let module = definition.module;
+    let violation = |types: &[Ty]| module.violated_constraint(definition.row.into(), Context { types, methods: &[] });
+    let types = choose_arguments(definition.arity(), candidates, violation);
+    let ty = if types.is_empty() { definition.ty() } else { definition.instantiate(&types) }?;
+    let methods = module.assembly.methods_of(definition.row)?.filter_map(|row| ty.method(row).ok());
+    for method in methods.filter(|method| method.flags & method::ACCESS_MASK == method::PUBLIC) {
+        let violation =
+            |methods: &[Ty]| module.violated_constraint(method.row.into(), Context { types: &types, methods });
+        let arguments = choose_arguments(method.arity.into(), candidates, violation);
+        method.instantiate(&arguments).into_iter().for_each(|instance| reach.add_method(instance));
     }
     Ok(())
+}
+
+/// For each parameter, the first candidate that meets its constraints. If one has none, all get the first candidate.
+fn choose_arguments(count: usize, candidates: &[Ty], violation: impl Fn(&[Ty]) -> Loaded<Option<usize>>) -> Vec<Ty> {
+    let (mut choices, mut arguments) = (vec![0; count], vec![candidates[0]; count]);
+    while let Ok(Some(position)) = violation(&arguments) {
+        choices[position] += 1;
+        match candidates.get(choices[position]) {
+            Some(&next) => arguments[position] = next,
+            None => return vec![candidates[0]; count],
+        }
+    }
+    arguments
 }

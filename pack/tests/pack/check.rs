@@ -117,7 +117,12 @@ fn generic_code_is_checked_as_it_is_instantiated() {
 #[test]
 fn a_library_is_checked_from_its_public_methods() {
     let source = r#"
-        public class Box<T> { public void Drop<U>() => File.Delete("x"); void Hidden() => File.Copy("x", "y"); }"#;
+        public interface IOwn { static abstract int Size { get; } }
+        public struct Own : IOwn { public static int Size => 1; }
+        public class Box<T> where T : System.Numerics.INumber<T> {
+            public void Drop<U>(T value) where U : IOwn { Console.Write(value + value); Console.Write(U.Size); File.Delete("x"); }
+            void Hidden() => File.Copy("x", "y");
+        }"#;
     let image = TOOLCHAIN.pack_library(Folder::new().write("library.cs", source)).unwrap();
     let findings = TOOLCHAIN.check(image).unwrap();
     assert_eq!(Vec::from_iter(findings.iter().map(|finding| finding.api())), ["System.IO.File.Delete"]);

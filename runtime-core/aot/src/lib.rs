@@ -15,8 +15,9 @@ pub use entry::{Entry, Role};
 pub use section::{Function, Part, Scope, Section, Settings, Site};
 pub use stubs::{stub_from_word, word_from_stub};
 
-/// A runtime runs only the code that has its own. It changes with the sources of every crate that decides the format,
-/// the numbering of operations, or what compiled code assumes of the runtime.
+/// A runtime runs only the code that has its own. It changes with the sources of the crates that decide the section's
+/// format, the layouts, the numbering of operations and the conventions of compiled code. The runtime's stubs follow
+/// those conventions, and so cannot change alone.
 pub const FINGERPRINT: u32 = {
     let hash = cilica_interface::HASH
         .with(cilica_base::SOURCE_DIGEST)

@@ -53,7 +53,8 @@ impl User {
         let kept = kept.into_iter().filter_map(|name| Some((name, std::env::var_os(name)?)));
         let mut command = Command::new(self.path("bin/cilica"));
         command.current_dir(&self.folder).env_clear().envs(kept).env("CILICA_CACHE", &self.cache);
-        command.args(words.split(' '));
+        // Such a variable is for the user's own Rust, and must not reach the kernel.
+        command.env("RUSTFLAGS", "--no-such-flag").args(words.split(' '));
         let outcome = Process::start(command, "")?.finish()?;
         outcome.expect_status(0)?;
         Ok(outcome)

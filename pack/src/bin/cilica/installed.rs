@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cilica_launch::Front;
 use cilica_launch::error::At;
 use cilica_launch::files::lock;
@@ -39,13 +39,22 @@ impl Front for Installed<'_> {
     /// Each board's kernel is built once, and kept in the cache with its sources, which a debugger shows.
     fn kernel(&self, board: Board) -> Result<Kernel> {
         let root = self.tools.cache.join("kernels").join(env!("CILICA_KERNEL_FINGERPRINT"));
-        // The toolchain that built this command is known to be recent enough, and the user's default is not.
-        let sources = Sources { target: root.join("target"), root, toolchain: option_env!("RUSTUP_TOOLCHAIN") };
-        let _lock = lock(&sources.root)?;
+        let sources = Sources {
+            target: root.join("target"),
+            root,
+            // The toolchain that built this command is known to be recent enough, and the user's default is not.
+            toolchain: option_env!("RUSTUP_TOOLCHAIN"),
+            heeds_user_flags: false,
+        };
         if let Some(kernel) = Kernel::last_built(&sources, WITH_RUNTIME, board) {
             return Ok(kernel);
         }
+        ensure!(
+            !KERNEL_SOURCES.is_empty(),
+            "this command was built without the kernel's sources: install it from a checkout"
+        );
         eprintln!("Building the kernel for {board}. That happens once, and takes a minute or two.");
+        let _lock = lock(&sources.root)?;
         unpack(&sources.root)?;
         let kernel = Kernel::build(&sources, &self.tools, WITH_RUNTIME, board)?;
         // These sources never change, and the compiler's notes for the next edit are most of the folder.
