@@ -114,7 +114,10 @@ impl Machine {
     }
 
     fn memory(&self) -> usize {
-        self.memory.unwrap_or(if self.board == Board::Pi4 { PI_MEMORY } else { 1 << 30 })
+        self.memory.unwrap_or(match self.board {
+            Board::Virt => 1 << 30,
+            Board::Pi4 => PI_MEMORY,
+        })
     }
 }
 

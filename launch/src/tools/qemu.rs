@@ -42,7 +42,10 @@ impl Qemu {
     }
 
     fn first_version_with(board: Board) -> u32 {
-        if board == Board::Pi4 { 9 } else { 6 }
+        match board {
+            Board::Virt => 6,
+            Board::Pi4 => 9,
+        }
     }
 
     fn too_old_for(&self, board: Board) -> String {

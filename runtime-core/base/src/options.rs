@@ -287,7 +287,7 @@ options! {
     aot_jmp "aot.jmp": Option<JmpLowering> = None, "Whether a precompiled `jmp` releases its frame; the image records it";
     aot_roots "aot.roots": Option<Text> = None, "More methods to precompile, as `Type::Method` or `Type::*`, separated by `;`";
 
-    deopt_shared_entries "deopt.shared_entries": u32 = 256, "The most entries of the shared blob; 0 gives every method a stub",
+    deopt_shared_entries "deopt.shared_entries": u32 = 256, "How many words above x29 the shared blob reaches; 0 gives every method a stub",
         in 0..=4096 => "a whole number from 0 to 4096";
     deopt_stress "deopt.stress": bool = false, "Deoptimize at seeded calls and polls";
 }

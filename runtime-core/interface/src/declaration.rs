@@ -11,6 +11,19 @@ pub struct Signature {
     pub result: Spelling,
 }
 
+impl Signature {
+    /// Whether a native can be called with this. Its arguments are in at most eight registers. Only a leaf, which
+    /// compiled code calls directly, has floats, and its result must fill 32 bits.
+    pub const fn fits_registers(&self, is_leaf: bool) -> bool {
+        let (mut rest, mut count, mut has_floats) = (self.parameters, 0, self.result.is_float());
+        while let [(_, spelling), others @ ..] = rest {
+            (rest, count, has_floats) =
+                (others, count + 1 + spelling.has_length as u32, has_floats || spelling.is_float());
+        }
+        count <= 8 && if is_leaf { !matches!(self.result.csharp.as_bytes(), b"bool") } else { !has_floats }
+    }
+}
+
 pub struct Enum {
     pub name: &'static str,
     pub doc: &'static str,
@@ -70,3 +83,26 @@ macro_rules! functions {
 }
 
 pub(crate) use functions;
+
+#[cfg(test)]
+mod tests {
+    use crate::types::Bytes;
+
+    #[expect(dead_code)]
+    mod samples {
+        use super::Bytes;
+
+        functions! {
+            fn Half(x: f64) -> f64;
+            fn IsOdd(x: i32) -> bool;
+            fn Four(a: Bytes, b: Bytes, c: Bytes, d: Bytes);
+            fn Nine(a: Bytes, b: Bytes, c: Bytes, d: Bytes, e: i32);
+        }
+    }
+
+    #[test]
+    fn a_native_must_fit_its_registers() {
+        let fits = |index: usize| [false, true].map(|is_leaf| samples::SIGNATURES[index].fits_registers(is_leaf));
+        assert_eq!([0, 1, 2, 3].map(fits), [[false, true], [true, false], [true, true], [false, false]]);
+    }
+}

@@ -14,6 +14,10 @@ impl Spelling {
     pub(crate) const fn new(declared: &'static str, csharp: &'static str) -> Self {
         Self { declared, csharp, is_nullable: false, has_length: false }
     }
+
+    pub(crate) const fn is_float(&self) -> bool {
+        matches!(self.csharp.as_bytes(), b"double")
+    }
 }
 
 pub trait Spelled {

@@ -1,6 +1,6 @@
 //! The functions that `cilica_interface::natives` declares, one file a topic.
 //!
-//! Only a leaf's arguments and result may be floats. A native trusts the overlay to pass what its declaration says.
+//! A native trusts the overlay to pass what its declaration says.
 
 use crate::state::Thread;
 use crate::support::{Arguments, Outcome};
@@ -34,7 +34,8 @@ macro_rules! natives {
             &[$((natives::$name::INDEX, $crate::natives::Native {
                 name: stringify!($name),
                 call: |_thread, _arguments| {
-                    let ($(natives!(@name $parameter),)*) = natives::$name::PARAMETERS;
+                    type This = natives::$name;
+                    let ($(natives!(@name $parameter),)*) = This::PARAMETERS;
                     let mut _indices = 0..;
                     #[allow(unused_unsafe)]
                     // SAFETY: the overlay was compiled from the same declaration, and keeps each native's contract.
@@ -42,23 +43,27 @@ macro_rules! natives {
                         let mut _next = || _arguments.get(_indices.next().unwrap_or(0));
                         natives!(@call _thread $($word)+ ($(natives!(@take _next $parameter)),*))
                     };
-                    let declared = Declared::<<natives::$name as Function>::Result>::NEW;
-                    result.map(|value| $crate::support::ToBits::to_bits(as_declared(declared, value)))
+                    let declared = Declared::<<This as Function>::Result>::NEW;
+                    result.map(|value| $crate::support::ToBits::to_bits(as_declared::<This, _, _>(declared, value)))
                 },
-                leaf: natives!(@leaf $($word)+),
+                leaf: natives!(@leaf $($word)+ ($($parameter),*)),
             })),*]
         };
     };
     (@name [$parameter:ident]) => { $parameter };
     (@name $parameter:ident) => { $parameter };
     (@take $next:ident [$parameter:ident]) => {
-        as_declared($parameter, $crate::natives::parameters::span($next() as *mut _, $next() as u32))
+        as_declared::<This, _, _>($parameter, $crate::natives::parameters::span($next() as *mut _, $next() as u32))
     };
-    (@take $next:ident $parameter:ident) => { as_declared($parameter, $crate::support::FromBits::from_bits($next())) };
+    (@take $next:ident $parameter:ident) => { as_declared::<This, _, _>($parameter, $crate::support::FromBits::from_bits($next())) };
     (@call $thread:ident leaf $function:ident ($($argument:expr),*)) => { Ok($function($($argument),*)) };
     (@call $thread:ident $function:ident ($($argument:expr),*)) => { $function($thread $(, $argument)*) };
-    (@leaf leaf $function:ident) => { Some($crate::natives::LeafAddress($function as *const ())) };
-    (@leaf $function:ident) => { None };
+    (@leaf leaf $function:ident ($($parameter:ident),*)) => {{
+        let function: unsafe extern "C" fn($(natives!(@any $parameter)),*) -> _ = $function;
+        Some($crate::natives::LeafAddress(function as *const ()))
+    }};
+    (@leaf $function:ident $parameters:tt) => { None };
+    (@any $parameter:ident) => { _ };
 }
 
 mod facts;
@@ -86,18 +91,22 @@ const TOPICS: &[&[(usize, Native)]] = &[
 /// In the order of their declarations.
 static ALL: [Native; SIGNATURES.len()] = {
     let (mut all, mut is_bound, mut topics) = ([TOPICS[0][0].1; _], [false; SIGNATURES.len()], TOPICS);
-    let mut count = 0;
     while let [topic, other_topics @ ..] = topics {
         let mut rows = *topic;
         while let [(index, native), other_rows @ ..] = rows {
-            assert!(!is_bound[*index], "a native is bound twice");
+            assert!(!is_bound[*index], "a native has two rows");
+            assert!(SIGNATURES[*index].fits_registers(native.leaf.is_some()), "a native's types do not fit its kind");
             (all[*index], is_bound[*index]) = (*native, true);
-            count += 1;
             rows = other_rows;
         }
         topics = other_topics;
     }
-    assert!(count == SIGNATURES.len(), "a native is declared and not bound");
+    let mut index = 0;
+    while index < SIGNATURES.len() {
+        // A message in a constant can hold only the name: this native is declared, and has no row.
+        assert!(is_bound[index], "{}", SIGNATURES[index].name);
+        index += 1;
+    }
     all
 };
 

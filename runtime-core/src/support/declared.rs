@@ -1,4 +1,4 @@
-//! Which Rust types stand for each type that `cilica-interface` declares.
+//! Which Rust types represent each type that `cilica-interface` declares.
 //!
 //! A native or a hook is used only through these, so a function whose types differ from its declaration does not compile.
 
@@ -14,13 +14,22 @@ const _: () = assert!(offset_of!(Shape, element_size) == SHAPE_ELEMENT_SIZE as u
 
 /// The bits of a value that is declared as `T` are those of a value of this type.
 #[diagnostic::on_unimplemented(
-    message = "`cilica-interface` declares this as `{T}`, which `{Self}` does not stand for"
+    message = "`cilica-interface` declares this as `{T}`, which `{Self}` does not represent"
 )]
 pub(crate) trait Represents<T> {}
 
+/// The same, so that the compiler's complaint can name the function.
+#[diagnostic::on_unimplemented(
+    message = "`{Function}` is declared with `{T}` here, and `{Self}` does not represent that"
+)]
+pub(crate) trait Fits<Function, T> {}
+
+#[diagnostic::do_not_recommend]
+impl<Function, T, V: Represents<T>> Fits<Function, T> for V {}
+
 /// Gives the value back, and compiles only if its type fits the declaration.
 #[inline(always)]
-pub(crate) fn as_declared<T, V: Represents<T>>(_: Declared<T>, value: V) -> V {
+pub(crate) fn as_declared<Function, T, V: Fits<Function, T>>(_: Declared<T>, value: V) -> V {
     value
 }
 
@@ -32,7 +41,7 @@ pub(crate) use represents;
 
 impl<T, V: Represents<T>> Represents<Option<T>> for Option<V> {}
 
-// An integer may be taken with either sign.
+// A signed integer may be taken as unsigned.
 represents! {
     (): ();
     bool: bool;
