@@ -146,6 +146,15 @@ impl<'a, T> Vec<'a, T> {
         self.len = 0;
     }
 
+    /// Offers the unused capacity to the arena's next allocations.
+    pub fn shrink_to_fit(&mut self) {
+        let end_of = |count: u32| self.start.as_ptr() as usize + count as usize * size_of::<T>();
+        let spare = end_of(self.len)..end_of(self.capacity);
+        self.capacity = self.len;
+        // SAFETY: those bytes are the arena's, and no longer this vector's.
+        unsafe { self.arena.recycle(spare) };
+    }
+
     pub fn into_slice(self) -> &'a mut [T] {
         // SAFETY: the elements are initialized and live as long as the arena, and the vector is consumed.
         unsafe { core::slice::from_raw_parts_mut(self.start.as_ptr(), self.len as usize) }

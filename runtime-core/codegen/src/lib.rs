@@ -35,6 +35,9 @@ pub fn compile<'a>(graph: &Graph<'_>, arena: &'a Arena<'a>, settings: &Settings<
     let instructions = arena.sibling(ArenaKind::Lir);
     arena.enter_phase("select");
     let mut function = select::select(graph, &instructions, settings)?;
+    // Both were sized by an estimate, and what is left over often holds the stack maps.
+    function.insts.shrink_to_fit();
+    function.operands.shrink_to_fit();
     arena.enter_phase("allocate");
     allocate::allocate(&mut function, &arena.sibling(ArenaKind::Registers))?;
     if settings.verify {

@@ -15,7 +15,7 @@ const _: () = assert!(offset_of!(Region, limit) == offset_of!(Region, cursor) + 
 const LONG: Imm12 = Imm12::new(1 << 20).expect("it has one bit");
 const ALIGNED: Bitmask = Bitmask::new(Width::W64, !(OBJECT_ALIGNMENT as u64 - 1)).expect("the mask is one run");
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     pub(super) fn allocate(&mut self, inst: usize, size: u32, [class, object, ..]: Registers) -> Emitted {
         self.try_size(object, size.into())?;
         self.claim(inst, inst::store(Access::U64, class, Address::Offset(object, 0)))

@@ -41,7 +41,7 @@ pub(super) fn destinations<'s>(function: &Function<'_>, arena: &'s Arena<'s>) ->
     Ok(destinations)
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     /// The label at which an edge to the block arrives. The blocks' labels are the first.
     fn label_of(&self, block: BlockId) -> Label {
         Label(self.destinations[block.index()].0)

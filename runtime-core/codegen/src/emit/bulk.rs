@@ -26,7 +26,7 @@ fn pieces(mut done: u32, size: u32, widest: Access) -> impl Iterator<Item = (i64
     })
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     /// The source's register may be the second reload register, and the destination's the first.
     pub(super) fn copy(&mut self, mut to: Base, mut from: Base, size: u32) -> Emitted {
         let mut done = 0;

@@ -9,7 +9,7 @@ use cilica_a64::inst::{self, Access, Address};
 use cilica_a64::{Label, Reg};
 use cilica_jit::ir::{CallData, CallId, Callee, Location, Op, Type, Value};
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     /// Moves the operands with this role to, or from, the registers that they are hinted at.
     fn exchange(&mut self, operands: &[Operand], outwards: bool) -> Emitted {
         let function = self.function;

@@ -83,7 +83,7 @@ impl<'s> Layout<'s> {
     }
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     pub(super) fn entry(&mut self) -> Emitted {
         if !self.layout.always_built {
             return Ok(());

@@ -50,7 +50,7 @@ enum Deferred {
     },
 }
 
-struct Emitter<'e> {
+struct Emitter<'e, 'a> {
     graph: &'e Graph<'e>,
     function: &'e Function<'e>,
     settings: &'e Settings<'e>,
@@ -59,8 +59,9 @@ struct Emitter<'e> {
     /// The block whose code each block's is. An empty one stands for its successor.
     destinations: &'e [BlockId],
     code: Assembler<'e>,
-    relocations: Vec<'e, Relocation>,
-    sites: Vec<'e, Site>,
+    /// This and the sites are part of the result, and are built in its arena.
+    relocations: Vec<'a, Relocation>,
+    sites: Vec<'a, Site>,
     states: StateWriter<'e>,
     deferred: Vec<'e, (Label, Deferred)>,
     veneers: cilica_base::Map<'e, Method, Label>,
@@ -89,8 +90,8 @@ pub fn emit<'a>(
         live_slots: live_slots::LiveSlots::compute(graph, function, scratch)?,
         destinations: blocks::destinations(function, scratch)?,
         code: Assembler::new(scratch, words, function.blocks.len() * 3 / 2 + exits * 2)?,
-        relocations: Vec::with_capacity(scratch, exits)?,
-        sites: Vec::with_capacity(scratch, exits)?,
+        relocations: Vec::with_capacity(arena, exits)?,
+        sites: Vec::with_capacity(arena, exits)?,
         states: StateWriter::new(scratch),
         deferred: Vec::with_capacity(scratch, exits)?,
         veneers: cilica_base::Map::new(scratch),
@@ -115,10 +116,10 @@ pub fn emit<'a>(
     };
     emitter.locate_veneers();
     Ok(Compiled {
-        relocations: arena.copy(&emitter.relocations)?,
         frame: emitter.layout.frame,
-        sites: arena.copy(&emitter.sites)?,
         live_ranges: emitter.live_ranges(arena)?,
+        relocations: emitter.relocations.into_slice(),
+        sites: emitter.sites.into_slice(),
         states: arena.copy(&emitter.states.bytes)?,
         words: arena.copy(emitter.code.into_words())?,
         deopt_stub,
@@ -149,7 +150,7 @@ fn with_register(test: Test, register: Reg) -> Test {
     }
 }
 
-impl<'e> Emitter<'e> {
+impl<'e> Emitter<'e, '_> {
     fn put(&mut self, word: u32) -> Emitted {
         Ok(self.code.put(word)?)
     }

@@ -20,7 +20,7 @@ pub(super) fn spill_access(ty: Type) -> Access {
     if ty == Type::V128 { Access::U128 } else { Access::U64 }
 }
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     pub(super) fn moves_at(&mut self, moment: Moment) -> Emitted {
         let moves = self.function.moves_at(moment);
         if moves.is_empty() { Ok(()) } else { self.parallel(moves.iter().map(|&(_, step)| step)) }

@@ -16,7 +16,7 @@ use core::mem::offset_of;
 
 const _: () = assert!(offset_of!(CardTable, base) == 0 && offset_of!(CardTable, mask) == 8);
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     pub(super) fn store_reference(&mut self, slot: Reg, reference: Reg) -> Emitted {
         self.put(inst::stlr(Access::U64, reference, slot))?;
         self.mark_card(slot, [IP0, IP1])

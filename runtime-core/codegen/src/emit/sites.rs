@@ -12,7 +12,7 @@ use cilica_types::Fault;
 
 const METHOD_START: (Scope, cilica_lower::Label) = (Scope(0), cilica_lower::Label(0));
 
-impl Emitter<'_> {
+impl Emitter<'_, '_> {
     fn node_of(&self, inst: usize) -> Value {
         match self.function.insts[inst].kind {
             Kind::Exit(_, node) | Kind::Node(node) | Kind::Call(node) => node,
