@@ -88,7 +88,7 @@ pub(crate) use functions;
 mod tests {
     use crate::types::Bytes;
 
-    #[expect(dead_code)]
+    #[allow(dead_code, reason = "only the signatures are read")]
     mod samples {
         use super::Bytes;
 
