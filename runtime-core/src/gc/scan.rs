@@ -39,7 +39,16 @@ pub(crate) fn scan_stack(thread: &Thread, roots: &mut Roots<'_, '_>) {
     // Where the run began, if the walk is inside one; and where the segment that it has just left ended.
     let (mut run, mut segment_end) = (None, None);
     let mut callee = Callee::HoldsItsArguments;
-    for link in stack::links(thread).skip_while(|link| is_passed_over(link.activation)) {
+    let mut links = stack::links(thread).peekable();
+    let mut is_in_native = false;
+    while let Some(link) = links.next_if(|link| is_passed_over(link.activation)) {
+        is_in_native |= matches!(link.activation, Activation::Native);
+    }
+    // An interpreted frame may poll before its first operation. If that is a call, the arguments are still the frame's.
+    if !is_in_native && links.peek().is_some_and(|link| matches!(link.activation, Activation::Interpreted(_))) {
+        callee = Callee::Runtime;
+    }
+    for link in links {
         let (address, after_segment) = (core::ptr::from_ref(link) as usize, segment_end.take());
         callee = match link.activation {
             Activation::Boundary(registers) | Activation::Stopped(registers) => {
