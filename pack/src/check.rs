@@ -73,17 +73,10 @@ impl fmt::Display for Unsupported {
     }
 }
 
-fn is_users(node: Node) -> bool {
-    match node {
-        Node::Method(method) => method.module.packed.is_user(),
-        Node::Created(ty) => ty.definition().is_some_and(|definition| definition.module.packed.is_user()),
-    }
-}
-
 /// The paths by which the library's nodes reach a cause. One of plain calls is the most certain, so it is preferred.
 fn paths_to_causes(graph: &Graph, causes: &[(Method, Cause)]) -> Paths {
     let mut callers = HashMap::<Node, Vec<Node>>::new();
-    for (from, to) in graph.edges.iter().filter(|(from, _)| !is_users(from.node)) {
+    for (from, to) in graph.edges.iter().filter(|(from, _)| !from.node.is_users()) {
         callers.entry(*to).or_default().push(from.node);
     }
     let callers_of = |node| callers.get(&node).into_iter().flatten().copied();
@@ -146,7 +139,7 @@ fn findings(Search { graph, causes, refused_calls }: &Search) -> Vec<Unsupported
     };
 
     let mut findings = BTreeMap::new();
-    for &caller in from_roots.order.iter().filter(|&&node| is_users(node)) {
+    for &caller in from_roots.order.iter().filter(|node| node.is_users()) {
         for (callee, il_offset) in edges_of(caller).filter(|&(callee, _)| to_causes.contains(callee)) {
             findings.entry(name(callee)).or_insert_with(|| {
                 let path: Vec<_> = to_causes.back_from(callee).collect();

@@ -94,8 +94,16 @@ impl Reach {
         Self { is_exhaustive: false, ..self }
     }
 
+    /// It is empty unless the search was of [`only_named_code`](Self::only_named_code).
     pub fn into_graph(self) -> Graph {
         self.graph
+    }
+
+    /// The AOT compiler's exhaustive search has no use for the graph.
+    fn link_to(&mut self, node: Node) {
+        if !self.is_exhaustive {
+            self.graph.link(self.origin, node);
+        }
     }
 
     /// Puts what `work` adds down to the instances of a type.
@@ -119,7 +127,7 @@ impl Reach {
         if method.is_abstract() && method.role == Role::Declared || method.is_open() {
             return;
         }
-        self.graph.link(self.origin, Node::Method(method));
+        self.link_to(Node::Method(method));
         if self.reached.contains_key(method) {
             return;
         } else if !has_code(method) {
@@ -146,15 +154,14 @@ impl Reach {
         if ty.is_open || ty.is_abstract() {
             return;
         }
-        self.graph.link(self.origin, Node::Created(ty));
+        self.link_to(Node::Created(ty));
         if self.instantiated.insert(ty) {
             let _ = self.on_behalf_of(ty, |this| this.follow_class(ty));
         }
     }
 
     fn follow_class(&mut self, ty: Ty) -> Loaded<()> {
-        let is_users = ty.definition().is_some_and(|definition| definition.module.packed.is_user());
-        if ty.class()?.has_finalizer && (self.is_exhaustive || is_users) {
+        if ty.class()?.has_finalizer && (self.is_exhaustive || Node::Created(ty).is_users()) {
             self.add_override(ty, self.universe.known(Known::Object)?.find_method("Finalize", None)?);
         }
         let calls_anything = |kind: &Reflection| matches!(kind, Reflection::Invokes | Reflection::BindsDelegates);

@@ -14,6 +14,16 @@ pub enum Node {
     Created(Ty),
 }
 
+impl Node {
+    /// Whether one of the user's assemblies declares it.
+    pub fn is_users(self) -> bool {
+        match self {
+            Self::Method(method) => method.module.packed.is_user(),
+            Self::Created(ty) => ty.definition().is_some_and(|definition| definition.module.packed.is_user()),
+        }
+    }
+}
+
 /// A node, and for a method the IL offset of one of its operations.
 #[derive(Clone, Copy)]
 pub struct Place {
