@@ -2,6 +2,8 @@
 
 #![no_std]
 
+extern crate alloc;
+
 mod description;
 mod device_tree;
 mod gic;
@@ -13,8 +15,15 @@ mod pl011;
 #[cfg_attr(not(target_os = "none"), allow(dead_code, reason = "only the boards make registers"))]
 mod registers;
 #[cfg(target_os = "none")]
+mod sd;
+#[cfg(target_os = "none")]
 mod virt;
+#[cfg(target_os = "none")]
+mod virtio;
 
+use alloc::boxed::Box;
+use cilica_files::fat::BlockDevice;
+use cilica_system::Errno;
 use core::ops::Range;
 
 pub use description::{Conduit, Description, Facilities};
@@ -27,6 +36,15 @@ pub use virt::Virt;
 
 /// A GICv2 serves no more cores than this.
 pub const MAX_CORES: usize = 8;
+
+/// How a driver waits, without taking a core.
+pub trait Waiting: Sync {
+    /// Sleeps until `is_done`, which it asks at once and after each `interrupt`. Gives false if the time ran out first.
+    fn until(&self, interrupt: u32, timeout_ns: Option<u64>, is_done: &mut dyn FnMut() -> bool) -> bool;
+
+    /// Sleeps for at least this long.
+    fn sleep(&self, nanoseconds: u64);
+}
 
 /// A machine. The kernel maps [`Board::DEVICES`] at their physical addresses before it uses any other item.
 pub trait Board {
@@ -56,8 +74,14 @@ pub trait Board {
     /// `entry` is code that may run so. `spin_table` is where [`Board::SPIN_TABLE`] is mapped writable, if there is one.
     unsafe fn start_core(facilities: Facilities, core: usize, entry: usize, spin_table: usize) -> bool;
 
-    /// Mixes the hardware's randomness, if it has any, into `seed`.
+    /// Mixes 256 bits of the hardware's randomness into `seed`, or else leaves it as it is.
     fn add_entropy(_facilities: Facilities, _seed: &mut [u8; 32]) {}
+
+    /// Starts the disk, if one is there. It is called once. Drivers take memory for DMA from the global allocator, which
+    /// must give physical addresses.
+    fn start_disk(_waiting: &'static dyn Waiting) -> Result<Option<Box<dyn BlockDevice>>, Errno> {
+        Ok(None)
+    }
 
     /// Seconds since 1970 began in UTC, if the board has a clock.
     fn utc_seconds() -> Option<u64> {

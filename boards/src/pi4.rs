@@ -1,8 +1,11 @@
 //! The Raspberry Pi 4, as its stock firmware leaves it: in non-secure EL2, with no PSCI.
 
 use crate::mailbox::{self, Message};
-use crate::{Board, Facilities, Gic, Pl011, registers::Registers};
+use crate::{Board, Facilities, Gic, Pl011, Waiting, registers::Registers, sd::SdCard};
 use aarch64_cpu::asm::{barrier, sev};
+use alloc::boxed::Box;
+use cilica_files::fat::BlockDevice;
+use cilica_system::Errno;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use core::{arch::asm, ops::Range};
 
@@ -34,6 +37,9 @@ const RNG_DATA: usize = 0x20;
 const RNG_COUNT: usize = 0x24;
 /// Bounds the wait for each random word, so that a dead generator cannot stop the boot.
 const RNG_POLLS: usize = 1_000_000;
+
+const EMMC2: Registers = device(0xFE34_0000);
+const EMMC2_INTERRUPT: u32 = 158;
 
 const MAILBOX: Registers = device(0xFE00_B880);
 
@@ -90,12 +96,18 @@ impl Board for Pi4 {
             return;
         }
         RNG.modify(RNG_CONTROL, 1, 1);
-        for word in seed.as_chunks_mut().0 {
+        let mut mixed = *seed;
+        for word in mixed.as_chunks_mut().0 {
             if !(0..RNG_POLLS).any(|_| RNG.read(RNG_COUNT) & 0xFF != 0) {
                 return;
             }
             *word = (u32::from_ne_bytes(*word) ^ RNG.read(RNG_DATA)).to_ne_bytes();
         }
+        *seed = mixed;
+    }
+
+    fn start_disk(waiting: &'static dyn Waiting) -> Result<Option<Box<dyn BlockDevice>>, Errno> {
+        Ok(SdCard::start(EMMC2, EMMC2_INTERRUPT, waiting)?.map(|card| Box::new(card) as _))
     }
 
     fn reset(_facilities: Facilities) {

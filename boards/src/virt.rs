@@ -1,6 +1,9 @@
 //! QEMU's `virt` machine.
 
-use crate::{Board, Conduit, Facilities, Gic, Pl011, registers::Registers};
+use crate::{Board, Conduit, Facilities, Gic, Pl011, Waiting, registers::Registers, virtio};
+use alloc::boxed::Box;
+use cilica_files::fat::BlockDevice;
+use cilica_system::Errno;
 use core::{arch::asm, ops::Range};
 
 const PSCI_CPU_ON: usize = 0xC400_0003;
@@ -34,6 +37,14 @@ impl Board for Virt {
     unsafe fn start_core(facilities: Facilities, core: usize, entry: usize, _spin_table: usize) -> bool {
         // SAFETY: the caller vouches for the entry point.
         unsafe { psci(facilities, PSCI_CPU_ON, core, entry) == Some(0) }
+    }
+
+    fn add_entropy(_facilities: Facilities, seed: &mut [u8; 32]) {
+        virtio::entropy().inspect(|bytes| seed.iter_mut().zip(bytes).for_each(|(own, byte)| *own ^= byte));
+    }
+
+    fn start_disk(waiting: &'static dyn Waiting) -> Result<Option<Box<dyn BlockDevice>>, Errno> {
+        Ok(virtio::Disk::start(waiting)?.map(|disk| Box::new(disk) as _))
     }
 
     fn utc_seconds() -> Option<u64> {

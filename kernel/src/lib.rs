@@ -40,6 +40,8 @@ pub mod portable {
     pub mod scheduler;
     #[path = "program/settings.rs"]
     pub mod settings;
+    #[path = "memory/slabs.rs"]
+    pub mod slabs;
     #[path = "diagnostics/symbol_file.rs"]
     pub mod symbol_file;
 }
@@ -49,6 +51,6 @@ pub use {
     arch::{Machine, without_interrupts},
     boot::boot,
     console::Writer,
-    program::{Inspector, Kernel, Launch, exit, run_inspected},
+    program::{Inspector, Kernel, Launch, Services, exit, run_inspected},
     sched::interrupts::wait as wait_for_interrupt,
 };

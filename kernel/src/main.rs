@@ -19,6 +19,7 @@ fn run(launch: Launch) -> i32 {
     let kernel = Kernel::default();
     let outcome = Runtime::scope(&kernel, launch.options.clone(), launch.image, |runtime| {
         devices::define(runtime)?;
+        launch.services.add_to(runtime)?;
         cilica_kernel::run_inspected(&Running(runtime), || runtime.run_main(launch.arguments))
     });
     outcome.unwrap_or_else(|error| {

@@ -18,10 +18,15 @@ pub fn lock(folder: &Path) -> Result<File> {
 
 /// Replaces a file in one step, so that it is never half written.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with(path, |file| file.write_all(bytes))
+}
+
+/// The same, with what `fill` writes.
+pub fn replace_with(path: &Path, fill: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
     let write = || {
         let unfinished = path.with_added_extension("new");
         let mut file = File::create(&unfinished)?;
-        let result = file.write_all(bytes).and_then(|()| file.sync_all()).and_then(|()| fs::rename(&unfinished, path));
+        let result = fill(&mut file).and_then(|()| file.sync_all()).and_then(|()| fs::rename(&unfinished, path));
         result.inspect_err(|_| _ = fs::remove_file(&unfinished))
     };
     write().at(path)

@@ -5,6 +5,7 @@
 
 pub mod console;
 pub mod deploy;
+pub mod disk;
 pub mod error;
 pub mod files;
 pub mod flash;
@@ -15,6 +16,7 @@ pub mod kernel;
 pub mod options;
 pub mod process;
 pub mod qemu;
+pub mod signals;
 pub mod tools;
 
 pub use front::Front;

@@ -4,7 +4,7 @@ use crate::error::refusal;
 use anyhow::Result;
 use cilica_base::{Mode, Options, parse_size};
 use cilica_metadata::image::{Image, SectionKind};
-use cilica_wire::command_line::CommandLine;
+use cilica_wire::command_line::{CommandLine, VARIABLE};
 use cilica_wire::{KernelOptions, LogLevel};
 use clap::{Args, ValueEnum};
 use std::fmt;
@@ -38,6 +38,9 @@ pub struct RunOptions {
     /// An option of the runtime or the kernel; repeatable
     #[arg(short = 'X', value_name = "KEY=VALUE", long_help = runtime_options_help())]
     pub runtime: Vec<String>,
+    /// An environment variable for the program; repeatable
+    #[arg(long = "env", value_name = "KEY=VALUE", value_parser = variable)]
+    pub variables: Vec<String>,
     /// Print logs from this level up: debug, info, warn, error or off
     #[arg(long, value_name = "LEVEL", default_value = "off")]
     pub log: LogLevel,
@@ -67,6 +70,7 @@ impl RunOptions {
                 runtime.set(option).map_err(refusal)?;
             }
         }
+        options.extend(self.variables.iter().map(|variable| format!("{VARIABLE}{variable}")));
         Ok(CommandLine { options, arguments: self.arguments.clone() })
     }
 
@@ -101,6 +105,10 @@ pub fn date() -> String {
 pub fn size(text: &str) -> Result<usize, &'static str> {
     let without_unit = text.trim_end_matches(['B', 'b']).trim_end_matches('i');
     parse_size(text).or(parse_size(without_unit)).ok_or("expected a size such as 64m or 1g")
+}
+
+pub fn variable(text: &str) -> Result<String, &'static str> {
+    text.split_once('=').filter(|(name, _)| !name.is_empty()).map(|_| text.to_owned()).ok_or("expected KEY=VALUE")
 }
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {

@@ -47,7 +47,7 @@ pub struct Shelf {
 
 pub const COMPILED: Shelf = Shelf { name: "compiled", kept: 1000 };
 pub const PROJECTS: Shelf = Shelf { name: "projects", kept: 50 };
-pub const LIBRARIES: Shelf = Shelf { name: "libraries", kept: 4 };
+pub const LIBRARIES: Shelf = Shelf { name: "libraries", kept: 8 };
 pub const OVERLAYS: Shelf = Shelf { name: "overlays", kept: 20 };
 pub const IMAGES: Shelf = Shelf { name: "images", kept: 150 };
 

@@ -27,16 +27,25 @@ pub struct ClassLibrary {
 
 impl ClassLibrary {
     pub fn prepare(originals: &[PathBuf]) -> Result<Self> {
+        Self::prepare_forms(originals, CORE_LIBRARY, &[STRIPPED, PUBLICIZED])
+    }
+
+    /// ASP.NET Core, which the overlay does not touch.
+    pub fn prepare_web(originals: &[PathBuf]) -> Result<Self> {
+        Self::prepare_forms(originals, "Microsoft.AspNetCore", &[STRIPPED])
+    }
+
+    /// The assembly `core` stands for the release.
+    fn prepare_forms(originals: &[PathBuf], core: &str, forms: &[&str]) -> Result<Self> {
         let names: BTreeMap<_, _> =
             originals.iter().map(|path| files::stem(path)).map(|n| (n.to_lowercase(), n)).collect();
-        let core = originals.iter().find(|path| files::stem(path) == CORE_LIBRARY);
-        let core = core.ok_or(Error::failed(format!("the class library has no {CORE_LIBRARY}.dll")))?;
+        let file = originals.iter().find(|path| files::stem(path) == core);
+        let core = file.ok_or(Error::failed(format!("the class library has no {core}.dll")))?;
         let stamp = core.metadata().and_then(|file| Ok((file.len(), file.modified()?))).at(core)?;
         let key = Key::of_packer().with(format!("{core:?} {stamp:?}"));
         let folder = cache::LIBRARIES.entry(&key, |folder| {
-            files::create_folder(&folder.join(STRIPPED))?;
-            files::create_folder(&folder.join(PUBLICIZED))?;
-            originals.iter().try_for_each(|original| prepare_assembly(original, folder))
+            forms.iter().try_for_each(|form| files::create_folder(&folder.join(form)))?;
+            originals.iter().try_for_each(|original| prepare_assembly(original, folder, forms))
         })?;
         Ok(Self { names, folder, key })
     }
@@ -65,10 +74,12 @@ fn file_in(folder: &Path, form: &str, name: &str) -> PathBuf {
     folder.join(form).join(format!("{name}.dll"))
 }
 
-fn prepare_assembly(original: &Path, folder: &Path) -> Result<()> {
+fn prepare_assembly(original: &Path, folder: &Path, forms: &[&str]) -> Result<()> {
     let name = files::stem(original);
     let stripped = Assembly::parse(&files::read(original)?).and_then(|whole| strip::strip(&whole)).at(original)?;
-    let publicized = publicize::publicize(&Assembly::parse(&stripped).at(original)?);
-    files::write(&file_in(folder, PUBLICIZED, &name), publicized)?;
+    if forms.contains(&PUBLICIZED) {
+        let publicized = publicize::publicize(&Assembly::parse(&stripped).at(original)?);
+        files::write(&file_in(folder, PUBLICIZED, &name), publicized)?;
+    }
     files::write(&file_in(folder, STRIPPED, &name), stripped)
 }

@@ -20,6 +20,7 @@ use crate::library::ClassLibrary;
 use crate::overlay::Overlay;
 use crate::tools::{self, Ilasm, Install, Sdk};
 use crate::user::UserProgram;
+use crate::user::content::Folder;
 use crate::{cache, files, image};
 
 const IMAGE_NAME: &str = "program.img";
@@ -36,6 +37,7 @@ pub struct Toolchain {
     sdk: OnceLock<Result<Sdk>>,
     ilasm: OnceLock<Result<Ilasm>>,
     library: OnceLock<Result<ClassLibrary>>,
+    web: OnceLock<Result<ClassLibrary>>,
     overlay: OnceLock<Result<Overlay>>,
     devices: OnceLock<Result<Devices>>,
 }
@@ -47,6 +49,7 @@ fn once<T>(cell: &OnceLock<Result<T>>, find: impl FnOnce() -> Result<T>) -> Resu
 /// An assembly with those that it needs beside it.
 struct Built {
     assembly: PathBuf,
+    folder: Folder,
     _lock: Option<File>,
 }
 
@@ -58,6 +61,7 @@ impl Toolchain {
             sdk: OnceLock::new(),
             ilasm: OnceLock::new(),
             library: OnceLock::new(),
+            web: OnceLock::new(),
             overlay: OnceLock::new(),
             devices: OnceLock::new(),
         }
@@ -177,6 +181,10 @@ impl Toolchain {
         once(&self.library, || ClassLibrary::prepare(&tools::find_class_library(self.sdk()?, self.install)?))
     }
 
+    fn web_framework(&self) -> Result<&ClassLibrary> {
+        once(&self.web, || ClassLibrary::prepare_web(&tools::find_web_framework(self.sdk()?, self.install)?))
+    }
+
     pub(crate) fn compiler<'a>(&'a self, server: Option<&'a CompilerServer>) -> Result<CSharpCompiler<'a>> {
         Ok(CSharpCompiler { sdk: self.sdk()?, server })
     }
@@ -200,7 +208,7 @@ impl Toolchain {
             UserProgram::from_image(&image, path)?
         } else {
             let built = self.build(path, target, server)?;
-            UserProgram::gather(&built.assembly, path, self.library()?)?
+            UserProgram::gather(&built.assembly, built.folder, path, self.library()?)?
         };
         if target == Target::Program {
             program.require_entry_point()?;
@@ -209,10 +217,10 @@ impl Toolchain {
     }
 
     fn build(&self, path: &Path, target: Target, server: Option<&CompilerServer>) -> Result<Built> {
-        let unlocked = |assembly| Built { assembly, _lock: None };
+        let unlocked = |assembly| Built { assembly, folder: Folder::Unknown, _lock: None };
         let project = |project: Project| {
             build::build_project(self.sdk()?, self.devices()?, &project, self.configuration)
-                .map(|(assembly, lock)| Built { assembly, _lock: Some(lock) })
+                .map(|(assembly, lock)| Built { assembly, folder: Folder::Published, _lock: Some(lock) })
         };
         if path.metadata().in_input(path)?.is_dir() {
             return project(Project::in_folder(path)?);
@@ -238,10 +246,11 @@ impl Toolchain {
 
     fn image_of(&self, program: &UserProgram) -> Result<PathBuf> {
         let devices = program.needs(DEVICES)?.then(|| self.devices()).transpose()?;
-        let supplied = Supplied { library: self.library()?, overlay: self.overlay()?, devices };
+        let web = program.needs_web_framework(self.library()?)?.then(|| self.web_framework()).transpose()?;
+        let supplied = Supplied { library: self.library()?, overlay: self.overlay()?, devices, web };
         let key = program.add_to(supplied.key());
         let entry = cache::IMAGES.entry(&key, |folder| {
-            program.validate(supplied.library)?;
+            program.validate(supplied.library, web)?;
             files::write(&folder.join(IMAGE_NAME), image::assemble(program, supplied)?)
         })?;
         program.warn_of_refusals();

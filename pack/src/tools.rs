@@ -4,6 +4,7 @@ mod class_library;
 mod ilasm;
 mod install;
 mod sdk;
+mod web_framework;
 
 use std::process::{Command, Stdio};
 
@@ -11,6 +12,7 @@ pub use class_library::find_class_library;
 pub use ilasm::Ilasm;
 pub use install::Install;
 pub use sdk::Sdk;
+pub use web_framework::find_web_framework;
 
 use crate::error::{About, Result};
 

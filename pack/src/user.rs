@@ -1,5 +1,6 @@
 //! The user's assemblies: the one that they named, and those beside it that it needs.
 
+pub mod content;
 pub mod references;
 mod symbols;
 
@@ -8,7 +9,7 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use cilica_metadata::image::{Image, SectionKind};
-use cilica_metadata::{Assembly, AssemblyRef};
+use cilica_metadata::{Assembly, AssemblyRef, MemberRef};
 
 use crate::cache::Key;
 use crate::configuration::Configuration;
@@ -33,6 +34,8 @@ pub struct UserAssembly {
 pub struct UserProgram {
     pub assemblies: Vec<UserAssembly>,
     pub configuration: Configuration,
+    /// The section of its content files.
+    pub content: Vec<u8>,
 }
 
 fn is_supplied(library: &ClassLibrary, name: &str) -> bool {
@@ -99,7 +102,7 @@ impl UserAssembly {
 
 impl UserProgram {
     /// `origin` is the file that the user named: `main`, or what it was built from.
-    pub fn gather(main: &Path, origin: &Path, library: &ClassLibrary) -> Result<Self> {
+    pub fn gather(main: &Path, kind: content::Folder, origin: &Path, library: &ClassLibrary) -> Result<Self> {
         let mut assemblies = vec![UserAssembly::read(main, origin)?];
         let folder = main.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         let paths = files::dlls_in(folder).into_iter();
@@ -132,7 +135,7 @@ impl UserProgram {
             scanned += 1;
         }
         let configuration = Configuration::file_of(main).map(|path| Configuration::read(&path)).transpose()?;
-        Ok(Self { assemblies, configuration: configuration.unwrap_or_default() })
+        Ok(Self { assemblies, configuration: configuration.unwrap_or_default(), content: content::gather(main, kind)? })
     }
 
     pub fn from_image(image: &Image<'_>, origin: &Path) -> Result<Self> {
@@ -148,7 +151,8 @@ impl UserProgram {
         let section = image.find_section(SectionKind::CONFIGURATION, image.main()).unwrap_or_default();
         let configuration =
             Configuration::from_section(section).ok_or("its configuration is damaged").in_input(origin)?;
-        Ok(Self { assemblies, configuration })
+        let content = image.find_section(SectionKind::CONTENT, image.main()).unwrap_or_default().to_vec();
+        Ok(Self { assemblies, configuration, content })
     }
 
     pub fn main(&self) -> &UserAssembly {
@@ -168,8 +172,54 @@ impl UserProgram {
         }
     }
 
-    pub fn validate(&self, library: &ClassLibrary) -> Result<()> {
-        let present = self.assemblies.iter().map(|user| user.name.to_lowercase()).collect();
+    /// Whether it refers to an assembly that it does not bring, and that may be one of ASP.NET Core's.
+    pub fn needs_web_framework(&self, library: &ClassLibrary) -> Result<bool> {
+        const PREFIXES: [&str; 9] = [
+            "Microsoft.AspNetCore",
+            "Microsoft.Extensions.",
+            "Microsoft.JSInterop",
+            "Microsoft.Net.Http.Headers",
+            "System.Diagnostics.EventLog",
+            "System.Formats.Cbor",
+            "System.Security.Cryptography.Pkcs",
+            "System.Security.Cryptography.Xml",
+            "System.Threading.RateLimiting",
+        ];
+        let references = self.assemblies.iter().map(UserAssembly::references).collect::<Result<Vec<_>>>()?;
+        let is_brought = |name: &str| self.assemblies.iter().any(|user| user.name.eq_ignore_ascii_case(name));
+        let is_wanted =
+            |name: &str| PREFIXES.iter().any(|start| name.starts_with(start)) && library.find(name).is_none();
+        Ok(references.concat().iter().any(|(name, _)| is_wanted(name) && !is_brought(name)))
+    }
+
+    /// Whether the user's own code, as against a package, loads assemblies from files.
+    pub fn loads_assembly_files(&self) -> Result<bool> {
+        const LOADERS: [(&str, &str, &str); 4] = [
+            ("System.Reflection", "Assembly", "LoadFrom"),
+            ("System.Reflection", "Assembly", "UnsafeLoadFrom"),
+            ("System.Reflection", "Assembly", "LoadFile"),
+            ("System.Runtime.Loader", "AssemblyLoadContext", "LoadFromAssemblyPath"),
+        ];
+        for user in
+            self.assemblies.iter().take(1).chain(self.assemblies[1..].iter().filter(|user| user.symbols.is_some()))
+        {
+            let assembly = user.open()?;
+            let is_loader = |member: cilica_metadata::Row<'_, '_, MemberRef>| {
+                LOADERS.iter().any(|&(namespace, class, name)| {
+                    member.holds(MemberRef::name, name)
+                        && member.parent().is_ok_and(|ty| assembly.type_is(ty, namespace, class))
+                })
+            };
+            if assembly.rows::<MemberRef>().any(is_loader) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub fn validate(&self, library: &ClassLibrary, web: Option<&ClassLibrary>) -> Result<()> {
+        let own = self.assemblies.iter().map(|user| user.name.as_str());
+        let present = own.chain(web.into_iter().flat_map(ClassLibrary::names)).map(str::to_lowercase).collect();
         self.assemblies.iter().try_for_each(|user| user.validate(library, &present))
     }
 
@@ -181,7 +231,7 @@ impl UserProgram {
     }
 
     pub fn add_to(&self, key: Key) -> Key {
-        let key = key.with(self.configuration.to_section());
+        let key = key.with(self.configuration.to_section()).with(&self.content);
         self.assemblies.iter().fold(key, |key, user| key.with(&user.file).with(user.symbols.as_deref().unwrap_or(&[])))
     }
 }

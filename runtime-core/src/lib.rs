@@ -90,7 +90,7 @@ mod state;
 mod threads;
 
 pub use api::{
-    Argument, Arguments, Assembly, Compilation, CompileStatistics, Context, Counters, Function, HostFunction,
+    Argument, Arguments, Assembly, Binder, Compilation, CompileStatistics, Context, Counters, Function, HostFunction,
     HostParameter, HostResult, Kept, Object, Options, Plain, Returned, Runtime, Text,
 };
 pub use cilica_base::{

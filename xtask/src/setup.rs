@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use cilica_launch::files::lock;
 use cilica_launch::process::output_of;
 use cilica_launch::tools::Apt;
-use std::path::PathBuf;
+use std::process::Command;
 
 /// Adds rustfmt and clippy, if the toolchain lacks them.
 pub fn rust_checkers(workspace: &Workspace) -> Result<()> {
@@ -17,16 +17,22 @@ pub fn rust_checkers(workspace: &Workspace) -> Result<()> {
     Ok(())
 }
 
-/// The tool with which the tests read a card's image, independently of the library that wrote it.
-pub fn mtools(workspace: &Workspace) -> Result<PathBuf> {
-    if let Ok(mtools) = which::which("mtools") {
-        return Ok(mtools);
+/// A program of another make for the tests to meet: the machine's own, or else a private copy of Debian's package.
+pub fn peer(workspace: &Workspace, package: &str, program: &str) -> Result<Command> {
+    if let Ok(found) = which::which(program) {
+        return Ok(Command::new(found));
     }
-    let folder = workspace.tools.cache.join("mtools");
-    let (_lock, private) = (lock(&folder)?, folder.join("root/usr/bin/mtools"));
-    if !private.exists() {
-        let apt = Apt::with_backports(&folder).context("mtools was not found: install it")?;
-        apt.unpack_with_dependencies(&workspace.tools, "mtools", "mtools")?;
+    let folder = workspace.tools.cache.join(package);
+    let (_lock, root) = (lock(&folder)?, folder.join("root"));
+    if !root.exists() {
+        let apt =
+            Apt::with_backports(&folder).with_context(|| format!("{program} was not found: install {package}"))?;
+        apt.unpack_with_dependencies(&workspace.tools, package, package)?;
     }
-    Ok(private)
+    let found =
+        ["usr/bin", "usr/sbin", "sbin"].iter().map(|bin| root.join(bin).join(program)).find(|path| path.exists());
+    let mut command = Command::new(found.with_context(|| format!("Debian's {package} has no {program}"))?);
+    let libraries = ["usr/lib", "lib"].map(|lib| root.join(lib).join(format!("{}-linux-gnu", std::env::consts::ARCH)));
+    command.env("LD_LIBRARY_PATH", std::env::join_paths(libraries)?);
+    Ok(command)
 }

@@ -1,33 +1,47 @@
-//! Random bytes for hash seeds, `Random` and `Guid`: SplitMix64 over the board's entropy. They are not fit for keys.
+//! Random bytes: ChaCha20, seeded by the firmware and by the board's own generator.
 
 use super::{Lock, Machine, clock};
 use cilica_boards::{Board, Facilities};
+use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use rand_chacha::ChaCha20Rng;
+use rand_chacha::rand_core::{Rng, SeedableRng};
 
-/// Four streams, combined, so that all 256 bits of the seed count.
-static STREAMS: Lock<[u64; 4]> = Lock::new([0; 4]);
+/// Bounds the time for which interrupts are masked.
+const PIECE: usize = 256;
+
+static GENERATOR: Lock<Option<ChaCha20Rng>> = Lock::new(None);
+static HAS_ENTROPY: AtomicBool = AtomicBool::new(false);
 
 pub fn seed(from_firmware: &[u8], facilities: Facilities) {
     let mut seed = [0; 32];
-    seed[..8].copy_from_slice(&clock::now().to_le_bytes());
-    from_firmware.iter().enumerate().for_each(|(index, byte)| seed[index % 32] ^= byte);
+    // Fewer than 128 bits are not enough for a key.
+    if from_firmware.len() >= 16 {
+        from_firmware.iter().enumerate().for_each(|(index, byte)| seed[index % 32] ^= byte);
+    }
     Machine::add_entropy(facilities, &mut seed);
-    STREAMS.with(|streams| *streams = core::array::from_fn(|index| u64::from_le_bytes(seed.as_chunks().0[index])));
+    HAS_ENTROPY.store(seed != [0; 32], Relaxed);
+    let mut generator = ChaCha20Rng::from_seed(seed);
+    // With no entropy, this is all that tells one boot's hash seeds and GUIDs from another's.
+    generator.set_stream(clock::now());
+    GENERATOR.with(|slot| *slot = Some(generator));
+}
+
+/// Makes what follows differ from what a boot with another `fact` gives. It adds no entropy.
+pub fn stir(fact: u64) {
+    GENERATOR.with(|generator| generator.as_mut().map(|generator| generator.set_stream(generator.get_stream() ^ fact)));
+}
+
+/// Whether [`fill`] is fit for keys.
+pub fn has_entropy() -> bool {
+    HAS_ENTROPY.load(Relaxed)
 }
 
 pub fn fill(buffer: &mut [u8]) {
-    for chunk in buffer.chunks_mut(8) {
-        let word = STREAMS.with(|streams| {
-            streams.iter_mut().fold(0, |word, stream| {
-                *stream = stream.wrapping_add(0x9E37_79B9_7F4A_7C15);
-                scramble(word ^ *stream)
-            })
-        });
-        chunk.copy_from_slice(&word.to_le_bytes()[..chunk.len()]);
+    // The buffer may be on a stack that has yet to grow, and a fault must not come under the lock.
+    let mut piece = [0; PIECE];
+    for part in buffer.chunks_mut(PIECE) {
+        let piece = &mut piece[..part.len()];
+        GENERATOR.with(|generator| generator.as_mut().expect("booting seeds it").fill_bytes(piece));
+        part.copy_from_slice(piece);
     }
-}
-
-fn scramble(mut word: u64) -> u64 {
-    word = (word ^ word >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-    word = (word ^ word >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-    word ^ word >> 31
 }

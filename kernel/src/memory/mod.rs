@@ -13,6 +13,7 @@ mod bitmap;
 mod heap;
 pub mod page_table;
 mod setup;
+mod slabs;
 mod stack;
 
 use crate::arch::{Lock, cache::ThisCore, publish};
@@ -22,6 +23,7 @@ use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use page_table::{Access, Mapping};
 use runtime_core::PAGE_SIZE;
 
+pub use heap::shrink as shrink_heap;
 pub use setup::{FirmwareView, init, map_devices};
 pub use stack::Stack;
 

@@ -8,9 +8,7 @@ use cilica_boards::Description;
 use core::ops::Range;
 use runtime_core::PAGE_SIZE;
 
-/// Room for the longest command line, and beyond that for a thread record in each 256 KiB of RAM.
-const SMALLEST_HEAP: usize = 768 * 1024;
-const RAM_PER_HEAP_BYTE: usize = 256;
+const HEAP_RESERVE: usize = 512 * 1024;
 /// The bitmaps start at a multiple of this, so that aligned page numbers are aligned addresses.
 const LARGEST_ALIGNMENT: usize = 1 << 30;
 
@@ -107,7 +105,7 @@ pub unsafe fn init(description: &Description, source: &FirmwareView) -> Option<(
         memory.stack_slots.insert(0..64 * slot_words);
         (memory.base, memory.free, memory.program_pages) = (base, Bitmap::new(free_words), Bitmap::new(program_words));
         free.iter().for_each(|range| memory.give(range));
-        memory.take(SMALLEST_HEAP + super::free_bytes() / RAM_PER_HEAP_BYTE, PAGE_SIZE)
+        memory.take(HEAP_RESERVE, PAGE_SIZE)
     })?;
     // SAFETY: the pages are never given back.
     unsafe { heap::start(heap) };

@@ -1,7 +1,9 @@
 //! The life of a program: its start, the ways that it ends, and the supervisor that outlives it.
 
+mod calendar;
 mod platform;
 mod report;
+mod services;
 mod settings;
 mod supervisor;
 mod transfer;
@@ -14,6 +16,7 @@ use runtime_core::{Options, ThreadId};
 use spin::Once;
 
 pub use platform::Kernel;
+pub use services::Services;
 pub(crate) use settings::Settings;
 pub(crate) use supervisor::start_supervisor;
 
@@ -22,6 +25,7 @@ pub struct Launch<'a> {
     pub image: &'a [u8],
     pub options: &'a Options,
     pub arguments: &'a [&'a str],
+    pub services: &'a Services,
 }
 
 /// Runs a program on its first thread, and gives its exit status.

@@ -1,31 +1,20 @@
 //! The kernel, as the runtime sees it.
 
-use crate::arch::{self, Machine, clock, random};
+use super::calendar;
+use crate::arch::{self, clock, random};
 use crate::diagnostics::debugger;
 use crate::sched::{self, threads};
 use crate::{console, memory};
 use aarch64_cpu::registers::{Readable, TPIDR_EL0, Writeable};
-use cilica_boards::Board;
 use core::alloc::Layout;
 use core::ops::Range;
 use core::ptr::NonNull;
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use runtime_core::{CodeMemory, Pages, Platform, Priority, Stream, ThreadId, Threads};
 
 pub struct Kernel {
     memory_size: usize,
     /// What earlier programs and the kernel's own start took.
     cpu_time_before: u64,
-}
-
-/// The date at reset in nanoseconds, or zero. A calendar gives whole seconds, and the timer the rest.
-static EPOCH: AtomicU64 = AtomicU64::new(0);
-
-/// The board's own clock comes first. With neither, an earlier date holds.
-pub fn set_date(given_seconds: Option<u32>) {
-    if let Some(seconds) = Machine::utc_seconds().or(given_seconds.map(u64::from)) {
-        EPOCH.store((seconds * clock::SECOND).saturating_sub(clock::now()), Relaxed);
-    }
 }
 
 impl Default for Kernel {
@@ -69,7 +58,7 @@ unsafe impl Platform for Kernel {
     }
 
     fn utc_ns(&self) -> Option<u64> {
-        Some(EPOCH.load(Relaxed)).filter(|&epoch| epoch != 0).map(|epoch| epoch + clock::now())
+        calendar::now()
     }
 
     fn cpu_time_ns(&self) -> Option<u64> {

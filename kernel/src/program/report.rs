@@ -25,7 +25,7 @@ pub fn stop_and_report(reason: ExitReason) {
         }
         _ => None,
     };
-    threads::stop_others();
+    threads::stop_program();
     let explain = || _ = print(reason, helper, &mut Writer(Stream::Error));
     if !matches!(reason, ExitReason::Exit(_)) && run_with_timeout(TIMEOUT, &explain).is_none() {
         // With no memory for another thread, addresses must do.
@@ -64,7 +64,7 @@ pub fn send_profile(nodes: &[Node]) {
 }
 
 /// Asking the program anything may need a lock that a stopped thread holds, or data that a crash ruined. So `work` runs
-/// on another thread, which the supervisor can abandon. Every other thread is stopped afterwards.
+/// on another thread, which the supervisor can abandon. The program's threads are stopped afterwards.
 fn run_with_timeout(timeout_ns: u64, work: &(dyn Fn() + Sync)) -> Option<ThreadId> {
     type Job<'w> = (&'w (dyn Fn() + Sync), AtomicBool);
     unsafe fn entry(job: usize) {
@@ -82,7 +82,7 @@ fn run_with_timeout(timeout_ns: u64, work: &(dyn Fn() + Sync)) -> Option<ThreadI
     while !job.1.load(Acquire) && clock::now() < deadline {
         threads::park(Some(deadline.saturating_sub(clock::now())));
     }
-    threads::stop_others();
+    threads::stop_program();
     Some(helper)
 }
 

@@ -1,8 +1,8 @@
 //! Sorts the words of the command line between the kernel and the runtime.
 
-use alloc::{string::String, string::ToString, vec::Vec};
+use alloc::{format, string::String, string::ToString, vec::Vec};
 use cilica_wire::KernelOptions;
-use cilica_wire::command_line::CommandLine;
+use cilica_wire::command_line::{CommandLine, VARIABLE};
 use runtime_core::{OptionError, Options};
 
 #[derive(Default)]
@@ -10,6 +10,8 @@ pub struct Settings {
     pub kernel: KernelOptions,
     pub runtime: Options,
     pub arguments: Vec<String>,
+    /// Each is `NAME=VALUE`.
+    pub variables: Vec<String>,
     /// The first thing wrong. The other words still apply, so that the error reaches the host that asked.
     pub error: Option<String>,
 }
@@ -31,6 +33,12 @@ impl Settings {
     }
 
     fn apply(&mut self, option: &str) -> Result<(), String> {
+        if let Some(variable) = option.strip_prefix(VARIABLE) {
+            let is_whole = variable.split_once('=').is_some_and(|(name, _)| !name.is_empty());
+            return is_whole
+                .then(|| self.variables.push(variable.into()))
+                .ok_or(format!("`{option}` is not `env.NAME=VALUE`"));
+        }
         if KernelOptions::claims(option) {
             return self.kernel.set(option);
         }

@@ -1,13 +1,15 @@
 //! The thread that starts programs, listens to the host, and clears up after a program however it ends.
 
+use super::services::{Disk, RunningServices, Services};
 use super::transfer::Images;
-use super::{EXIT_REASON, ExitReason, INSPECTOR, Launch, Main, SUPERVISOR, Settings, platform, report};
-use crate::arch::{self, power};
+use super::{EXIT_REASON, ExitReason, INSPECTOR, Launch, Main, SUPERVISOR, Settings, calendar, report};
+use crate::arch::{self, power, random};
 use crate::console::{self, Writer, input, log, receive};
 use crate::diagnostics::{debugger, profiler};
 use crate::memory::{self, Block};
 use crate::sched::{interrupts, threads};
-use alloc::{boxed::Box, vec::Vec};
+use alloc::vec::Vec;
+use cilica_system::Signal;
 use cilica_wire::{Decoder, FATAL, LogLevel, Message, REFUSED, Received, TIMED_OUT};
 use core::{fmt::Write, ptr};
 use runtime_core::{Options, Priority, Stream};
@@ -19,8 +21,13 @@ struct Supervisor {
     main: Main,
     images: Images,
     settings: Settings,
+    disk: Option<Disk>,
     start: Option<Start>,
+    services: Option<RunningServices>,
     is_running: bool,
+    has_had_signal: bool,
+    /// A thread has crashed inside one.
+    are_services_lost: bool,
     /// The last request that started a program, which the host repeats if it missed the reply.
     started_by: Option<u32>,
 }
@@ -31,6 +38,7 @@ struct Start {
     image: *const [u8],
     options: *const Options,
     arguments: Vec<*const str>,
+    services: *const Services,
 }
 
 impl Start {
@@ -41,27 +49,42 @@ impl Start {
         let status = unsafe {
             let start = &*(start as *const Self);
             let arguments = &*(ptr::from_ref(start.arguments.as_slice()) as *const [&str]);
-            (start.main)(Launch { image: &*start.image, options: &*start.options, arguments })
+            (start.main)(Launch {
+                image: &*start.image,
+                options: &*start.options,
+                arguments,
+                services: &*start.services,
+            })
         };
         super::exit(status)
     }
 }
 
 pub fn start_supervisor(main: Main, image: Block, settings: Settings) {
-    unsafe fn entry(supervisor: usize) {
-        // SAFETY: the box was leaked for this thread alone.
-        unsafe { Box::from_raw(supervisor as *mut Supervisor) }.run()
-    }
-    let images = Images::new(image);
-    let supervisor = Box::new(Supervisor { main, images, settings, start: None, is_running: false, started_by: None });
-    // SAFETY: `entry` gets what it expects.
-    unsafe { threads::spawn(0, Priority::Highest, entry, Box::into_raw(supervisor) as usize) }
-        .expect("there is no memory for the first thread");
+    let supervise = move || {
+        SUPERVISOR.call_once(threads::current);
+        let (images, disk) = (Images::new(image), Disk::mount());
+        let (start, services, started_by) = (None, None, None);
+        let (is_running, has_had_signal, are_services_lost) = (false, false, false);
+        Supervisor {
+            main,
+            images,
+            settings,
+            disk,
+            start,
+            services,
+            is_running,
+            has_had_signal,
+            are_services_lost,
+            started_by,
+        }
+        .run()
+    };
+    threads::spawn_for_kernel(Priority::Highest, supervise).expect("there is no memory for the first thread");
 }
 
 impl Supervisor {
     fn run(&mut self) -> ! {
-        SUPERVISOR.call_once(threads::current);
         let mut decoder = Decoder::default();
         self.start_program();
         loop {
@@ -81,7 +104,10 @@ impl Supervisor {
     }
 
     fn start_program(&mut self) {
-        self.is_running = true;
+        (self.is_running, self.has_had_signal) = (true, false);
+        if self.are_services_lost {
+            return refuse("an earlier program crashed inside one of the kernel's services: reset the board");
+        }
         if let Some(error) = &self.settings.error {
             return refuse(error);
         }
@@ -91,11 +117,16 @@ impl Supervisor {
         if self.settings.kernel.gdb && debugger::start().is_none() {
             return refuse("there is no memory for the debugger's symbols");
         }
-        platform::set_date(self.settings.kernel.date);
+        calendar::restart(self.settings.kernel.date, self.disk.as_mut().and_then(|disk| disk.last_time.take()));
+        random::stir(calendar::now().unwrap_or(0));
         let image = self.images.present();
         defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
         let arguments = self.settings.arguments.iter().map(|argument| ptr::from_ref(argument.as_str())).collect();
-        let start = self.start.insert(Start { main: self.main, image, options: &self.settings.runtime, arguments });
+        // SAFETY: the image and the disk are not touched until `discard_program` has finished the services.
+        let services =
+            self.services.insert(unsafe { RunningServices::start(image, self.disk.as_mut(), &self.settings) }).get();
+        let start =
+            self.start.insert(Start { main: self.main, image, options: &self.settings.runtime, arguments, services });
         // SAFETY: the start, and what it points at, do not change until `discard_program` has ended the thread.
         if unsafe { threads::spawn(PROGRAM_STACK, Priority::Normal, Start::run, ptr::from_ref(start) as usize) }
             .is_none()
@@ -107,6 +138,7 @@ impl Supervisor {
     fn finish_program(&mut self, reason: ExitReason) {
         let profile = profiler::finish();
         report::stop_and_report(reason);
+        self.close_services();
         let status = match reason {
             ExitReason::Exit(status) => status,
             ExitReason::Crash { .. } => FATAL,
@@ -125,9 +157,18 @@ impl Supervisor {
         self.discard_program();
     }
 
+    /// The program's threads have stopped.
+    fn close_services(&mut self) {
+        if threads::has_died_in_service() {
+            (self.services, self.are_services_lost) = (None, true);
+        }
+        self.services.as_ref().inspect(|services| services.close());
+    }
+
     /// Stops the program wherever it is, and takes back all that it held.
     fn discard_program(&mut self) {
-        threads::stop_others();
+        threads::stop_program();
+        self.close_services();
         INSPECTOR.with(|inspector| *inspector = None);
         EXIT_REASON.with(|reason| *reason = None);
         profiler::finish();
@@ -135,8 +176,10 @@ impl Supervisor {
         // SAFETY: the threads that used this memory will never run again, and the inspector is forgotten.
         unsafe {
             threads::drop_stopped();
+            self.services.take().into_iter().for_each(|services| services.finish());
             memory::release_all();
         }
+        memory::shrink_heap();
         interrupts::cancel_waits();
         input::reset();
         self.is_running = false;
@@ -148,6 +191,13 @@ impl Supervisor {
         let (id, result) = match message {
             Message::Input { bytes } => return input::deliver(bytes),
             Message::TimeOut {} if self.is_running => return super::end(ExitReason::TimeOut),
+            Message::Signal { number } if self.is_running => {
+                let (signal, is_second) = (Signal(number), core::mem::replace(&mut self.has_had_signal, true));
+                if is_second || !self.services.as_ref().is_some_and(|services| services.raise(signal)) {
+                    super::end(ExitReason::Exit(signal.exit_status()));
+                }
+                return;
+            }
             Message::Attach { log_level } => {
                 console::start_framing();
                 log::set_level(LogLevel::from_byte(log_level));

@@ -2,7 +2,7 @@
 
 use super::threads;
 use crate::arch::{Lock, Machine, clock, ipi};
-use cilica_boards::{Board, Gic};
+use cilica_boards::{Board, Gic, Waiting};
 use heapless::LinearMap;
 use runtime_core::ThreadId;
 
@@ -52,9 +52,38 @@ fn remove_waiter(id: u32) -> Option<ThreadId> {
     })
 }
 
-/// Forgets the waits of a program that has ended.
+/// Forgets the waits of a program whose threads are gone.
 pub fn cancel_waits() {
-    while let Some(id) = WAITERS.with(|waiters| waiters.keys().next().copied()) {
-        remove_waiter(id);
+    for (id, thread) in WAITERS.with(|waiters| waiters.clone()) {
+        if !threads::exists(thread) {
+            remove_waiter(id);
+        }
+    }
+}
+
+/// How drivers wait. Each may use up a wake-up that was meant for its caller, and so leaves one behind.
+pub struct DriverWaits;
+
+impl Waiting for DriverWaits {
+    fn until(&self, interrupt: u32, timeout_ns: Option<u64>, is_done: &mut dyn FnMut() -> bool) -> bool {
+        let deadline = timeout_ns.map(|timeout| clock::now() + timeout);
+        let mut succeeded = is_done();
+        while !succeeded && deadline.is_none_or(|deadline| clock::now() < deadline) {
+            if wait(interrupt, deadline.map(|deadline| deadline.saturating_sub(clock::now()))).is_none() {
+                // The program waits for this interrupt itself.
+                threads::park(Some(clock::MILLISECOND));
+            }
+            succeeded = is_done();
+        }
+        threads::unpark(threads::current());
+        succeeded
+    }
+
+    fn sleep(&self, nanoseconds: u64) {
+        let deadline = clock::now() + nanoseconds;
+        while let Some(left @ 1..) = deadline.checked_sub(clock::now()) {
+            threads::park(Some(left));
+        }
+        threads::unpark(threads::current());
     }
 }

@@ -1,6 +1,6 @@
 //! Threads: the scheduler's decisions, carried out on the cores.
 
-use super::scheduler::{Reason, Scheduler};
+use super::scheduler::{Payload, Reason, Role, Scheduler};
 use crate::arch::{self, Context, Lock, clock, ipi};
 use crate::memory::Stack;
 use aarch64_cpu::asm::barrier;
@@ -10,6 +10,8 @@ use cilica_boards::MAX_CORES;
 use core::arch::asm;
 use core::cell::UnsafeCell;
 use core::ops::Range;
+use core::sync::atomic::Ordering::{Relaxed, SeqCst};
+use core::sync::atomic::{AtomicBool, AtomicU32, compiler_fence};
 use runtime_core::{Priority, ThreadId};
 
 const SMALLEST_STACK: usize = 64 * 1024;
@@ -20,7 +22,21 @@ struct Record {
     context: UnsafeCell<Context>,
     id: ThreadId,
     stack: Stack,
+    is_kernels: bool,
+    service_depth: AtomicU32,
 }
+
+impl Payload for Box<[Record]> {
+    fn role(&self) -> Role {
+        match &self[0] {
+            Record { is_kernels: true, .. } => Role::Kernel,
+            Record { service_depth, .. } if service_depth.load(Relaxed) != 0 => Role::InService,
+            _ => Role::Program,
+        }
+    }
+}
+
+static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 
 static SCHEDULER: Lock<Scheduler<Box<[Record]>>> = Lock::new(Scheduler::new());
 
@@ -66,9 +82,35 @@ pub fn switch(reason: Reason, next_sample: impl FnOnce() -> Option<u64>) -> *con
     })
 }
 
+/// Starts a thread of the program's.
+///
 /// # Safety
 /// It is sound to call `entry(argument)` on another thread.
 pub unsafe fn spawn(stack: usize, priority: Priority, entry: unsafe fn(usize), argument: usize) -> Option<ThreadId> {
+    // SAFETY: the caller vouches for the call.
+    unsafe { spawn_as(false, stack, priority, entry, argument) }
+}
+
+/// Starts a thread that is not stopped with the program.
+pub fn spawn_for_kernel<F: FnOnce() + Send + 'static>(priority: Priority, work: F) -> Option<ThreadId> {
+    unsafe fn entry<F: FnOnce()>(work: usize) {
+        // SAFETY: the box was leaked for this thread alone.
+        unsafe { Box::from_raw(work as *mut F)() }
+    }
+    let work = Box::into_raw(Box::new(work));
+    // SAFETY: `entry` gets what it expects. If there is no thread, the box is still this one's.
+    unsafe { spawn_as(true, 0, priority, entry::<F>, work as usize).ok_or_else(|| Box::from_raw(work)).ok() }
+}
+
+/// # Safety
+/// As for [`spawn`].
+unsafe fn spawn_as(
+    is_kernels: bool,
+    stack: usize,
+    priority: Priority,
+    entry: unsafe fn(usize),
+    argument: usize,
+) -> Option<ThreadId> {
     extern "C" fn start(entry: *const (), argument: usize) -> ! {
         // SAFETY: `spawn` stored this function, and its caller vouches for the call.
         unsafe { core::mem::transmute::<*const (), unsafe fn(usize)>(entry)(argument) };
@@ -86,7 +128,13 @@ pub unsafe fn spawn(stack: usize, priority: Priority, entry: unsafe fn(usize), a
         record.try_reserve_exact(1).ok()?;
         schedule(|scheduler| {
             scheduler.add(priority, clock::now(), |id| {
-                record.push(Record { context: UnsafeCell::new(context), id, stack });
+                record.push(Record {
+                    context: UnsafeCell::new(context),
+                    id,
+                    stack,
+                    is_kernels,
+                    service_depth: AtomicU32::new(0),
+                });
                 Some(record.into_boxed_slice())
             })
         })
@@ -156,12 +204,37 @@ pub fn synchronize_cores() {
     ipi::send_and_wait(schedule(|scheduler| scheduler.busy_cores()));
 }
 
-/// Stops every other thread where it is. None is then inside the kernel's locks, as those mask interrupts.
-pub fn stop_others() {
-    let survivor = current();
-    while !schedule(|scheduler| scheduler.stop_all_but(survivor)) {
-        arch::relax();
+/// Stops the program's threads where they are. None is then inside a service, or inside the kernel's locks, as those
+/// mask interrupts.
+pub fn stop_program() {
+    IS_STOPPING.store(true, SeqCst);
+    while !schedule(|scheduler| scheduler.stop_program(clock::now())) {
+        park(Some(clock::MILLISECOND / 10));
     }
+    IS_STOPPING.store(false, SeqCst);
+}
+
+pub fn enter_service() {
+    with_current(|record| record.service_depth.store(record.service_depth.load(Relaxed) + 1, Relaxed));
+    // Only this core decides to stop a running thread, in an interrupt.
+    compiler_fence(SeqCst);
+}
+
+pub fn leave_service() {
+    compiler_fence(SeqCst);
+    with_current(|record| record.service_depth.store(record.service_depth.load(Relaxed) - 1, Relaxed));
+    if IS_STOPPING.load(Relaxed) {
+        yield_now();
+    }
+}
+
+/// Whether a thread has crashed inside a service, and so left it in no known state.
+pub fn has_died_in_service() -> bool {
+    schedule(|scheduler| scheduler.stopped().any(|(record, _)| record.role() == Role::InService))
+}
+
+pub fn exists(thread: ThreadId) -> bool {
+    schedule(|scheduler| scheduler.exists(thread))
 }
 
 /// A copy of where a stopped thread was. Its stack stays readable until [`drop_stopped`].

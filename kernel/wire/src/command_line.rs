@@ -9,6 +9,8 @@ use core::fmt;
 pub const MAX_LENGTH: usize = 64 * 1024;
 /// The most options and arguments, together.
 pub const MAX_WORDS: usize = 4096;
+/// Starts an option that sets an environment variable, as in `env.TZ=Europe/Paris`.
+pub const VARIABLE: &str = "env.";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CommandLine {

@@ -80,4 +80,6 @@ messages! {
     0x47 Write { id: u32, to: u32; bytes }
     /// Request: if the new image has this checksum, run it in place of the present one.
     0x48 Start { id: u32, checksum: u32; command_line }
+    /// From the host: a signal, by its number on Linux. It ends a program that does not listen, or that has had one.
+    0x49 Signal { number: u8 }
 }

@@ -74,6 +74,8 @@ pub struct KernelOptions {
     pub date: Option<u32>,
     /// Name compiled methods to GDB.
     pub gdb: bool,
+    /// How many bytes of files RAM may hold.
+    pub ram_files: Option<usize>,
 }
 
 impl KernelOptions {
@@ -82,6 +84,7 @@ impl KernelOptions {
         ("kernel.on_exit", "wait, halt, reset or semihosting", "What the machine does when its program ends"),
         ("kernel.cores", "a whole number of at least 1", "Run threads on no more cores than this"),
         ("kernel.date", "seconds since 1970, in UTC", "The date as the program starts, for a board with no clock"),
+        ("kernel.ram_files", "a size", "The most that files in RAM may take; by default a quarter of it"),
         ("kernel.framed", "true or false", "Speak the serial protocol without waiting for a host to ask"),
         ("kernel.log", "debug, info, warn, error or off", "Send logs from this level up, once framed"),
         ("kernel.gdb", "true or false", "Name compiled methods to GDB"),
@@ -108,6 +111,9 @@ impl KernelOptions {
                 .parse()
                 .map(|date| self.date = Some(date))
                 .or(Err(format!("takes seconds since 1970, from 0 to 4294967295, not `{value}`"))),
+            "kernel.ram_files" => cilica_base::parse_size(value)
+                .map(|size| self.ram_files = Some(size))
+                .ok_or(format!("takes a size such as 16m, not `{value}`")),
             "kernel.gdb" => switch().map(|gdb| self.gdb = gdb),
             "kernel.log" => value.parse().map(|level| self.log = level),
             "kernel.on_exit" => choose(&OnExit::NAMES, value).map(|on_exit| self.on_exit = on_exit),

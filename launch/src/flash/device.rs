@@ -1,16 +1,19 @@
 //! Writes an image to a disk, if that disk can only be a card.
 
+use super::BootFile;
+use super::card::{Card, data_partition};
 use crate::error::{At, refusal};
 use crate::process::output_of;
 use anyhow::{Context, Result, ensure};
 use indicatif::{HumanBytes, ProgressBar};
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const PIECE: usize = 4 << 20;
+/// So that the progress bar shows the card's pace.
+const PARTS_BETWEEN_SYNCS: usize = 64;
 
 pub struct Disk {
     path: PathBuf,
@@ -55,17 +58,18 @@ impl Disk {
         })
     }
 
-    pub fn write(&self, image: &[u8], is_confirmed: bool) -> Result<()> {
+    pub fn write(&self, files: &[BootFile], erases_data: bool, is_confirmed: bool) -> Result<()> {
         let (path, size) = (self.path.display(), HumanBytes(self.size));
-        if self.size < image.len() as u64 {
-            return Err(refusal(format!(
-                "{path}: it holds {size}, and the image needs {}",
-                HumanBytes(image.len() as u64)
-            )));
-        }
+        let kept = data_partition(File::open(&self.path).refused_at(&self.path)?).filter(|_| !erases_data);
+        let loss = if kept.is_some() {
+            "Its boot files will be replaced, and its data kept"
+        } else {
+            "Everything on it will be lost"
+        };
+        let card = Card::new(files, Some(self.size), kept).refused_at(&self.path)?;
         eprintln!("{path}: {}, {size}", if self.model.is_empty() { "no model name" } else { &self.model });
         if !is_confirmed {
-            eprint!("Everything on it will be lost. Type `yes` to go on: ");
+            eprint!("{loss}. Type `yes` to go on: ");
             if !io::stdin().lines().next().transpose()?.is_some_and(|answer| answer.trim().eq_ignore_ascii_case("yes"))
             {
                 return Err(refusal("nothing was written"));
@@ -73,13 +77,20 @@ impl Disk {
         }
 
         let mut disk = open_exclusively(&self.path).refused_at(&self.path)?;
-        for piece in ProgressBar::new(image.len().div_ceil(PIECE) as u64).wrap_iter(image.chunks(PIECE)) {
-            disk.write_all(piece).and_then(|()| disk.sync_data()).at(&self.path)?;
+        let progress = ProgressBar::new(card.parts().count() as u64);
+        for (index, (offset, bytes)) in progress.wrap_iter(card.parts()).enumerate() {
+            disk.seek(SeekFrom::Start(offset)).and_then(|_| disk.write_all(bytes)).at(&self.path)?;
+            if index % PARTS_BETWEEN_SYNCS == 0 {
+                disk.sync_data().at(&self.path)?;
+            }
         }
+        disk.sync_data().at(&self.path)?;
         forget_cached_pages(&disk);
-        let mut written = vec![0; image.len()];
-        disk.rewind().and_then(|()| disk.read_exact(&mut written)).at(&self.path)?;
-        ensure!(written == image, "{path} does not hold what was written: the card may be worn out");
+        for (offset, bytes) in card.parts() {
+            let mut written = vec![0; bytes.len()];
+            disk.seek(SeekFrom::Start(offset)).and_then(|_| disk.read_exact(&mut written)).at(&self.path)?;
+            ensure!(written == bytes, "{path} does not hold what was written: the card may be worn out");
+        }
         eprintln!("Wrote and verified {path}");
         Ok(())
     }

@@ -7,15 +7,17 @@ mod folder;
 
 use crate::Front;
 use crate::error::{At, refusal};
-use crate::files::{lock, replace};
+use crate::files::{lock, replace, replace_with};
 use crate::kernel::Kernel;
 use crate::options::{Board, RunOptions};
 use crate::tools::Tools;
 use anyhow::Result;
+use card::Card;
 use cilica_wire::command_line::CommandLine;
 use clap::Args;
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::{Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
 const KERNEL: &str = "kernel8.img";
 const PROGRAM: &str = "program.img";
@@ -33,9 +35,12 @@ pub struct Arguments {
     program: Option<PathBuf>,
     #[command(flatten)]
     destination: Destination,
-    /// Erase the device without asking
+    /// Write the device without asking
     #[arg(long, requires = "device")]
     yes: bool,
+    /// Make a new data partition, in place of one that the card has
+    #[arg(long, conflicts_with = "dir")]
+    erase_data: bool,
     /// Take start4.elf, fixup4.dat and bcm2711-rpi-4-b.dtb from this folder, and download nothing
     #[arg(long, value_name = "FOLDER")]
     firmware: Option<PathBuf>,
@@ -54,7 +59,7 @@ struct Destination {
     /// Update a mounted boot partition, keeping its other files and settings
     #[arg(long, value_name = "FOLDER")]
     dir: Option<PathBuf>,
-    /// Erase this SD card and write it, on Linux
+    /// Write this SD card, on Linux. All on it is lost, but for the data partition of an earlier flash
     #[arg(long)]
     device: Option<PathBuf>,
 }
@@ -87,16 +92,35 @@ pub fn run(front: &dyn Front, arguments: Arguments) -> Result<i32> {
         return Ok(0);
     }
     files.extend(folder::settings(b"", &CommandLine::default(), &CommandLine::default(), &line)?);
-    let card = card::image(&files)?;
     if let Some(file) = image {
-        replace(file, &card).map_err(|error| refusal(format!("{error:#}")))?;
-        eprintln!("Wrote {} ({} MiB)", file.display(), card.len() >> 20);
+        write_image(file, &files, arguments.erase_data).map_err(|error| refusal(format!("{error:#}")))?;
     }
     if let Some(device) = device {
         // The build took a while, and the card may have been swapped or mounted since.
-        device::Disk::inspect(device)?.write(&card, arguments.yes)?;
+        device::Disk::inspect(device)?.write(&files, arguments.erase_data, arguments.yes)?;
     }
     Ok(0)
+}
+
+fn write_image(path: &Path, files: &[BootFile], erases_data: bool) -> Result<()> {
+    let old = File::open(path).ok().filter(|_| !erases_data);
+    if let Some((data, size)) = old.and_then(|old| Some((card::data_partition(&old)?, old.metadata().ok()?.len()))) {
+        let card = Card::new(files, Some(size), Some(data)).at(path)?;
+        let mut file = File::options().write(true).open(path).at(path)?;
+        card.parts()
+            .try_for_each(|(at, bytes)| file.seek(SeekFrom::Start(at)).and_then(|_| file.write_all(bytes)))
+            .at(path)?;
+        file.sync_all().at(path)?;
+        eprintln!("Updated {}, and kept its data partition", path.display());
+        return Ok(());
+    }
+    let card = Card::new(files, None, None)?;
+    replace_with(path, |file| {
+        file.set_len(card.size)?;
+        card.regions.iter().try_for_each(|(start, region)| region.write_to_new_file(file, *start))
+    })?;
+    eprintln!("Wrote {} ({} MiB)", path.display(), card.size >> 20);
+    Ok(())
 }
 
 fn keep_symbols(tools: &Tools, kernel: &Kernel) -> Result<()> {

@@ -24,6 +24,9 @@ impl Emulator {
     pub fn with_pipes(mut qemu: Command) -> Result<(Self, Link)> {
         qemu.args(["-chardev", "stdio,id=uart,signal=off", "-serial", "chardev:uart"]);
         qemu.stdin(Stdio::piped()).stdout(Stdio::piped());
+        // A terminal's Ctrl-C is for the program, and would end QEMU at once.
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut qemu, 0);
         let mut this = Self::start(qemu)?;
         let (reader, writer) = this.child.stdout.take().zip(this.child.stdin.take()).expect("both were piped");
         Ok((this, Link::new(reader, writer)))

@@ -7,15 +7,13 @@ use crate::tools::{Qemu, Tools};
 use anyhow::Result;
 use clap::Args;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const MIB: usize = 1 << 20;
 const MEMORY: std::ops::RangeInclusive<usize> = 16 * MIB..=32 << 30;
 const PI_MEMORY: usize = 2 << 30;
 const PI_CORES: u8 = 4;
-/// Without a device tree, QEMU writes a longer command line over the code in which the Pi's other cores wait.
-const LONGEST_LINE_IN_TAGS: usize = 400;
 const GDB_PORT: u16 = 1234;
 
 #[derive(Args, Clone, Default)]
@@ -37,6 +35,9 @@ pub struct Machine {
     /// Attach one of QEMU's devices, such as 'tmp105,address=0x48,bus=i2c-bus.1'; repeatable
     #[arg(long, value_name = "DEVICE")]
     pub attach: Vec<String>,
+    /// A raw disk image with a FAT volume, which becomes `/`; made if it is missing
+    #[arg(long, value_name = "FILE")]
+    pub disk: Option<PathBuf>,
 }
 
 impl Machine {
@@ -74,6 +75,9 @@ impl Machine {
         if self.icount {
             qemu.args(["-icount", "shift=0,sleep=off", "-seed", "1"]);
         }
+        if let Some(path) = &self.disk {
+            self.attach_disk(&mut qemu, path)?;
+        }
         qemu.args(self.attach.iter().flat_map(|device| ["-device", device]));
         Ok(qemu)
     }
@@ -98,10 +102,11 @@ impl Machine {
             }
             qemu.arg("-initrd").arg(image);
         }
-        if self.board == Board::Pi4 && line.len() > LONGEST_LINE_IN_TAGS {
-            let tree = kernel.image.with_file_name("empty.dtb");
+        if self.board == Board::Pi4 {
+            let tree = kernel.image.with_file_name("seeded.dtb");
             if !tree.exists() {
-                fs::write(&tree, empty_device_tree()).at(&tree)?;
+                let _lock = crate::files::lock(tree.parent().expect("it is beside the kernel"))?;
+                crate::files::replace(&tree, &device_tree())?;
             }
             qemu.arg("-dtb").arg(tree);
         }
@@ -113,6 +118,32 @@ impl Machine {
         Ok(qemu)
     }
 
+    fn attach_disk(&self, qemu: &mut Command, path: &Path) -> Result<()> {
+        let size = crate::disk::prepare(path)?;
+        if self.board == Board::Pi4 && !size.is_power_of_two() {
+            let (path, next) = (path.display(), size.next_power_of_two());
+            return Err(refusal(format!(
+                "{path}: the size of QEMU's SD card must be a power of two: extend the file to {next} bytes"
+            )));
+        }
+        // QEMU's options end at a single comma.
+        let name = path
+            .to_str()
+            .ok_or_else(|| refusal(format!("{}: QEMU takes only a path in UTF-8", path.display())))?
+            .replace(',', ",,");
+        let access =
+            if path.metadata().at(path)?.permissions().readonly() && self.board == Board::Virt { "on" } else { "off" };
+        let drive =
+            format!("if=none,id=disk,format=raw,readonly={access},werror=report,file.driver=file,file.filename={name}");
+        let device = match self.board {
+            Board::Virt => "virtio-blk-device,drive=disk",
+            // That is EMMC2, where a real Pi has its card.
+            Board::Pi4 => "sd-card,drive=disk,bus=/generic-sdhci/sd-bus",
+        };
+        qemu.args(["-drive", &drive, "-device", device]);
+        Ok(())
+    }
+
     fn memory(&self) -> usize {
         self.memory.unwrap_or(match self.board {
             Board::Virt => 1 << 30,
@@ -121,10 +152,13 @@ impl Machine {
     }
 }
 
-/// A root node that only counts its cells. QEMU adds the memory and the command line.
-fn empty_device_tree() -> Vec<u8> {
-    let names = b"#address-cells\0#size-cells\0";
-    let header = [0xD00D_FEED, 104 + names.len() as u32, 56, 104, 40, 17, 16, 0, names.len() as u32, 48];
-    let root = [1, 0, 3, 4, 0, 2, 3, 4, 15, 1, 2, 9];
+/// A root node that counts its cells, and a seed of zeros, as QEMU's Pi has no generator. QEMU adds the memory and the
+/// command line, and fills the seed with random bytes at each start.
+fn device_tree() -> Vec<u8> {
+    let names = b"#address-cells\0#size-cells\0rng-seed\0";
+    let chosen = [u32::from_be_bytes(*b"chos"), u32::from_be_bytes(*b"en\0\0")];
+    let root = [&[1, 0, 3, 4, 0, 2, 3, 4, 15, 1, 1][..], &chosen, &[3, 32, 27], &[0; 8], &[2, 2, 9]].concat();
+    let (root_size, names_size) = (4 * root.len() as u32, names.len() as u32);
+    let header = [0xD00D_FEED, 56 + root_size + names_size, 56, 56 + root_size, 40, 17, 16, 0, names_size, root_size];
     header.into_iter().chain([0; 4]).chain(root).flat_map(u32::to_be_bytes).chain(*names).collect()
 }

@@ -4,12 +4,13 @@ mod emulator;
 mod machine;
 
 use crate::Front;
-use crate::console::{Console, StatsFile};
+use crate::console::{Console, Link, StatsFile};
 use crate::error::At;
 use crate::kernel::Kernel;
 use crate::options::{self, RunOptions};
 use crate::tools::Tools;
 use anyhow::Result;
+use cilica_wire::Message;
 use clap::{Args, Parser};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -17,6 +18,9 @@ use std::time::Duration;
 
 pub use emulator::Emulator;
 pub use machine::Machine;
+
+/// How long a board that was told to end its program gets to write its disk, in case it no longer answers.
+const LAST_WRITES: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 pub struct Arguments {
@@ -68,16 +72,34 @@ pub fn run(front: &dyn Front, Arguments { program, mut run, stats, profile }: Ar
     let stats = stats.as_deref().map(StatsFile::create).transpose()?;
     let graph = profile.as_deref().map(|path| File::create(path).refused_at(path)).transpose()?;
     let mut console = Console::inherited(front, &kernel.elf, run.options.log)?;
-    let status = run.attend(front.tools(), &kernel, Some(&image), &mut console)?;
+    let (emulator, mut link) = run.start(front.tools(), &kernel, Some(&image))?;
+    pass_signals_on(&link)?;
+    let status = console.attend(&mut link, run.timeout)?.ok_or_else(|| emulator.failure())?;
     stats.map(|file| file.write(&console.counters)).transpose()?;
     graph.map(|file| console.profile.report(front, file)).transpose()?;
     Ok(status)
 }
 
+/// The board ends its program at the second signal, or at the first if the program does not listen.
+fn pass_signals_on(link: &Link) -> Result<()> {
+    let (sender, mut is_second) = (link.sender.clone(), false);
+    Ok(crate::signals::listen(move |number| {
+        sender.send(Message::Signal { number });
+        if std::mem::replace(&mut is_second, true) {
+            std::thread::sleep(LAST_WRITES);
+            std::process::exit(128 + i32::from(number));
+        }
+    })?)
+}
+
 impl Run {
+    pub fn start(&self, tools: &Tools, kernel: &Kernel, image: Option<&Path>) -> Result<(Emulator, Link)> {
+        Emulator::with_pipes(self.machine.command(tools, kernel, image, &self.options)?)
+    }
+
     /// Boots the machine, and serves its program until that ends.
     pub fn attend(&self, tools: &Tools, kernel: &Kernel, image: Option<&Path>, console: &mut Console) -> Result<i32> {
-        let (emulator, mut link) = Emulator::with_pipes(self.machine.command(tools, kernel, image, &self.options)?)?;
+        let (emulator, mut link) = self.start(tools, kernel, image)?;
         console.attend(&mut link, self.timeout)?.ok_or_else(|| emulator.failure())
     }
 }

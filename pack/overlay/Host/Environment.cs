@@ -8,24 +8,45 @@ namespace Cilica;
 [Overrides(typeof(Environment))]
 static class EnvironmentOverrides
 {
-    /// <summary>A program starts with none. A look-up needs no lock, but a change and a copy do.</summary>
+    /// <summary>It stays null while there are none. A look-up needs no lock, but a change and a copy do.</summary>
     static Hashtable? variables;
+    static volatile bool hasAskedHost;
 
-    public static string? GetEnvironmentVariableCore(string name) =>
-        variables is null ? null : (string?)variables[name];
+    static Hashtable? Variables
+    {
+        get
+        {
+            if (!hasAskedHost && SystemService.IsPresent && SystemService.Variables(default) is > 0 and var length)
+                ReadVariables((int)length);
+            hasAskedHost = true;
+            return variables;
+        }
+    }
+
+    static void ReadVariables(int length)
+    {
+        char[] text = new char[length];
+        SystemService.Variables(text);
+        Hashtable table = [];
+        foreach (string pair in new string(text).Split('\0'))
+            if (pair.IndexOf('=') is > 0 and var split) table[pair[..split]] = pair[(split + 1)..];
+        System.Threading.Interlocked.CompareExchange(ref variables, table, null);
+    }
+
+    public static string? GetEnvironmentVariableCore(string name) => Variables is { } all ? (string?)all[name] : null;
 
     public static string? GetEnvironmentVariableCore_NoArrayPool(string name) => GetEnvironmentVariableCore(name);
 
     public static IDictionary GetEnvironmentVariables()
     {
-        if (variables is null) return new Hashtable();
-        lock (variables) return new Hashtable(variables);
+        if (Variables is not { } all) return new Hashtable();
+        lock (all) return new Hashtable(all);
     }
 
     public static void SetEnvironmentVariableCore(string name, string? value)
     {
-        System.Threading.Interlocked.CompareExchange(ref variables, new(), null);
-        lock (variables)
+        if (Variables is null) System.Threading.Interlocked.CompareExchange(ref variables, new(), null);
+        lock (variables!)
             if (value is null) variables.Remove(name); else variables[name] = value;
     }
 
@@ -53,7 +74,8 @@ static class EnvironmentOverrides
 
     public static int GetProcessId() => 1;
 
-    public static string? GetProcessPath() => null;
+    public static string? GetProcessPath() =>
+        Assembly.GetEntryAssembly()?.Location is { Length: > 0 } path ? path : null;
 
     public static int GetSystemPageSize() => 4096;
 

@@ -2,27 +2,10 @@
 
 extern alias System_Security_Cryptography;
 
-using System.IO;
 using System.Runtime.InteropServices;
 using Cryptography = System_Security_Cryptography::System.Security.Cryptography;
 
 namespace Cilica;
-
-[Overrides(typeof(FileSystem))]
-[Overrides(typeof(FileSystemInfo))]
-[Overrides(typeof(Path))]
-[Overrides(typeof(Interop.Sys))]
-static class FileProbes
-{
-    public static bool FileExists(ReadOnlySpan<char> path) => false;
-    public static bool DirectoryExists(ReadOnlySpan<char> path) => false;
-    public static bool get_ExistsCore(FileSystemInfo self) => false;
-    public static void Refresh(FileSystemInfo self) { }
-    public static bool ExistsCore(string path, out bool isDirectory) => isDirectory = false;
-
-    /// <summary>A relative path is made absolute before anything is asked about it.</summary>
-    public static string GetCwd() => "/";
-}
 
 [Overrides(typeof(Environment))]
 static class PrivilegeProbe
@@ -75,19 +58,12 @@ static class ProtocolProbes
 [Overrides("System.Security.Cryptography.AesGcm")]
 [Overrides("System.Security.Cryptography.ChaCha20Poly1305")]
 [Overrides("System.Security.Cryptography.CompositeMLDsa")]
-[Overrides("System.Security.Cryptography.HMACSHA3_256")]
-[Overrides("System.Security.Cryptography.HMACSHA3_384")]
-[Overrides("System.Security.Cryptography.HMACSHA3_512")]
-[Overrides("System.Security.Cryptography.IncrementalHash")]
 [Overrides("System.Security.Cryptography.Kmac128")]
 [Overrides("System.Security.Cryptography.Kmac256")]
 [Overrides("System.Security.Cryptography.KmacXof128")]
 [Overrides("System.Security.Cryptography.KmacXof256")]
 [Overrides("System.Security.Cryptography.MLDsa")]
 [Overrides("System.Security.Cryptography.MLKem")]
-[Overrides("System.Security.Cryptography.SHA3_256")]
-[Overrides("System.Security.Cryptography.SHA3_384")]
-[Overrides("System.Security.Cryptography.SHA3_512")]
 [Overrides("System.Security.Cryptography.Shake128")]
 [Overrides("System.Security.Cryptography.Shake256")]
 [Overrides("System.Security.Cryptography.SlhDsa")]
@@ -103,11 +79,7 @@ static class AlgorithmProbes
     }
 #pragma warning restore SYSLIB5006
 
-    /// <summary>Whichever hash is asked for, making it is refused next.</summary>
-    public static void CheckSha3Support(string hash) { }
-
     [Overrides("CheckPlatformSupport")]
-    [Overrides("CheckSha3Support")]
     [Overrides("ThrowIfNotSupported")]
     public static void Refuse() => throw Unsupported.Because("It needs OpenSSL.");
 }

@@ -18,6 +18,9 @@ static class FeatureSwitches
 
     [FeatureSwitchDefinition("System.Resources.UseSystemResourceKeys")]
     public static bool UseSystemResourceKeys => false;
+
+    [FeatureSwitchDefinition("System.TimeZoneInfo.Invariant")]
+    public static bool InvariantTimeZone => false;
 }
 
 [Overrides(typeof(GlobalizationMode))]
@@ -26,12 +29,6 @@ static class GlobalizationSwitches
     public static bool get_Invariant() => true;
     public static bool get_InvariantNoLoad() => true;
     public static bool get_PredefinedCulturesOnly() => FeatureSwitches.PredefinedCulturesOnly;
-}
-
-[Overrides(typeof(TimeZoneInfo))]
-static class TimeZoneSwitches
-{
-    public static bool get_Invariant() => true;
 }
 
 [Overrides(typeof(RuntimeFeature))]

@@ -8,16 +8,20 @@ static class Unsupported
     public static PlatformNotSupportedException Because(string? reason) => new(Describe(reason));
 
     /// <summary>
-    /// The runtime's own refusals name their subject, except where a method of the library has no code.
+    /// The runtime's own refusals name their subject, except where a method of the library has no code or no service.
     /// </summary>
     public static PlatformNotSupportedException FromRuntime(string? message)
     {
         nint[] trace = Native.CurrentTrace();
+        if (trace.Length > 0 && IsServiceCall(trace[0])) return Because(message);
         int index = 0;
         while (index < trace.Length && Traces.IsPlumbing(trace[index])) index += 2;
         bool isLibrarys = index < trace.Length && !IsUsers(trace[index]);
         return isLibrarys && Members.MethodRow(trace[index])[Column.MethodRva] == 0 ? Because(message) : new(message);
     }
+
+    static bool IsServiceCall(nint method) => Members.MethodRow(method) is { IsNil: false, Module: Modules.Overlay }
+        && Members.Flags(method).HasFlag(MethodAttributes.PinvokeImpl);
 
     static string Describe(string? reason) =>
         CalledApi() is not 0 and var api

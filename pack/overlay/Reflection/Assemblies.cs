@@ -21,9 +21,10 @@ static unsafe class RuntimeAssemblyOverrides
     public static AssemblyName[] GetReferencedAssemblies(RuntimeAssembly self) =>
         Rows.All(Number(self), Table.AssemblyRef).Select(Name);
 
-    // As for an assembly in a single-file program.
-    public static string get_Location(RuntimeAssembly self) => "";
-    public static string? GetCodeBase(RuntimeAssembly self) => null;
+    public static string get_Location(RuntimeAssembly self) => AssemblyFiles.Location(self);
+
+    public static string? GetCodeBase(RuntimeAssembly self) =>
+        self.Location is { Length: > 0 } path ? "file://" + path : null;
 
     public static string get_ImageRuntimeVersion(RuntimeAssembly self) => "v4.0.30319";
     public static bool get_IsDynamic(RuntimeAssembly self) => false;

@@ -44,6 +44,7 @@ const RECIPE: [&str; 5] = [
 ];
 
 const TARGETS: &str = "cilica.targets";
+const SEVERAL_TARGETS: &str = "several_frameworks.targets";
 const LOGGER: &str = "InputLogger";
 
 /// MSBuild would split the value at a comma or a semicolon.
@@ -70,6 +71,7 @@ fn extensions(sdk: &Sdk) -> Result<PathBuf> {
     let key = [targets, logger, CSharpCompiler::RECIPE, &sdk.identity()].into_iter().fold(Key::default(), Key::with);
     cache::COMPILED.entry(&key, |folder| {
         files::write(&folder.join(TARGETS), targets)?;
+        files::write(&folder.join(SEVERAL_TARGETS), r#"<Project><Target Name="CilicaPublish" /></Project>"#)?;
         let references =
             sdk.reference_assemblies().into_iter().chain([sdk.folder.join("Microsoft.Build.Framework.dll")]);
         let arguments = references.map(|path| format!("-r:\"{}\"", path.display())).collect();
@@ -95,8 +97,12 @@ pub fn build_project(
     let command = || {
         let mut command = sdk.dotnet();
         command.current_dir(file.parent().expect("a file is in a folder")).arg("build").arg(&file);
-        command.args(["-c", configuration.name(), "--disable-build-servers", "-t:Build", "-getProperty:TargetPath"]);
+        command.args(["-c", configuration.name(), "--disable-build-servers", "-t:CilicaPublish"]);
+        command.arg("-getProperty:CilicaPublishedAssembly");
         command.arg(path_property("CustomAfterMicrosoftCommonTargets", &extensions.join(TARGETS)));
+        command
+            .arg(path_property("CustomAfterMicrosoftCommonCrossTargetingTargets", &extensions.join(SEVERAL_TARGETS)));
+        command.arg(path_property("PublishDir", &artifacts.join("published/")));
         command.arg(path_property("CilicaDevicesAssembly", &devices.assembly()));
         command.arg(path_property("ArtifactsPath", &artifacts)).args(PROPERTIES);
         command.args(solution.iter().flat_map(|solution| solution_properties(solution)));

@@ -41,7 +41,6 @@ const PROPERTIES: &[(&str, Honoured, &str)] = &[
     ("System.Threading.ThreadPool.MinThreads", Always, ""),
     ("System.Threading.ThreadPool.UseWindowsThreadPool", Always, ""),
     ("System.Threading.ThreadPool.*", Never, "Cilica's thread pool takes only a minimum and a maximum"),
-    ("System.TimeZoneInfo.Invariant", If(true), "UTC is the only time zone"),
 ];
 
 /// Why a property has no effect, if so. `switch` is its value, if that is `true` or `false`.

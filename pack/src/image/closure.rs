@@ -34,7 +34,7 @@ struct Closure<'a> {
     from_library: Vec<Section>,
 }
 
-fn open(section: &[u8]) -> PackedAssembly<'_> {
+pub fn open(section: &[u8]) -> PackedAssembly<'_> {
     PackedAssembly::parse(section).expect("the section was just written")
 }
 
@@ -56,6 +56,10 @@ pub fn needed_assemblies(program: &UserProgram, supplied: Supplied<'_>) -> Resul
         let mut references = type_references(&assembly).map_err(|cause| user.damage(cause))?;
         references.extend(named_in_text(&assembly));
         references.iter().try_for_each(|reference| closure.follow(reference))?;
+    }
+    if program.loads_assembly_files()? {
+        // Nothing tells what those will need.
+        library.names().try_for_each(|name| closure.include(name).map(drop))?;
     }
     let mut scanned = 0;
     while let Some(section) = closure.from_library.get(scanned).cloned() {
@@ -80,10 +84,13 @@ impl Closure<'_> {
         if let Some(section) = self.sections.get(&key) {
             return Ok(Some(section.clone()));
         }
-        let Supplied { library, overlay, devices } = self.supplied;
+        let Supplied { library, overlay, devices, web } = self.supplied;
         let (path, bindings) = match (library.find(name), devices) {
             (Some(name), _) => (library.stripped(name), overlay.bindings(name)?),
             (None, Some(devices)) if name.eq_ignore_ascii_case(DEVICES) => (devices.assembly(), Vec::new()),
+            _ if let Some((web, name)) = web.and_then(|web| Some((web, web.find(name)?))) => {
+                (web.stripped(name), Vec::new())
+            }
             _ => return Ok(None),
         };
         let section = self.supplied_section(&path, bindings)?;

@@ -24,13 +24,13 @@ pub fn find_class_library(sdk: &Sdk, policy: Install) -> Result<Vec<PathBuf>> {
     let package = format!("dotnet-runtime={TESTED_VERSION}");
     let command = match copy.conda_command(&["--no-deps", "--platform", "linux-64", &package]) {
         Some(command) => assuming_glibc(command),
-        None => nuget_command(sdk, &copy.folder)?,
+        None => nuget_command(sdk, &copy.folder, RUNTIME_PACKAGE)?,
     };
     copy.install("the .NET 10 class library for linux-x64", policy, command, search)
 }
 
 /// Conda refuses a Linux package on a system without glibc. Only the package's IL is used, so any system will do.
-fn assuming_glibc(mut conda: Command) -> Command {
+pub(super) fn assuming_glibc(mut conda: Command) -> Command {
     conda.env("CONDA_OVERRIDE_GLIBC", PACKAGE_GLIBC);
     conda
 }
@@ -59,15 +59,15 @@ fn fetched(folder: &Path) -> Option<Vec<PathBuf>> {
     (!files.is_empty()).then_some(files)
 }
 
-/// Has the SDK download the library from the user's package feeds.
-fn nuget_command(sdk: &Sdk, folder: &Path) -> Result<Command> {
+/// Has the SDK download a package from the user's package feeds.
+pub(super) fn nuget_command(sdk: &Sdk, folder: &Path, package: &str) -> Result<Command> {
     let project_folder = folder.with_added_extension("project");
     files::create_folder(&project_folder)?;
     let project = project_folder.join("download.csproj");
     let text = format!(
         r#"<Project Sdk="Microsoft.NET.Sdk">
   <PropertyGroup><TargetFramework>net10.0</TargetFramework><NuGetAudit>false</NuGetAudit></PropertyGroup>
-  <ItemGroup><PackageDownload Include="{RUNTIME_PACKAGE}" Version="[{TESTED_VERSION}]" /></ItemGroup>
+  <ItemGroup><PackageDownload Include="{package}" Version="[{TESTED_VERSION}]" /></ItemGroup>
 </Project>"#
     );
     files::write(&project, text)?;

@@ -24,6 +24,8 @@ functions! {
     fn FillRandom(buffer: WritablePinnedBytes);
     /// The image's section of properties, which may be empty.
     fn Configuration(length: OutInt) -> *const u8;
+    /// Whether the host defines this library of host functions.
+    fn HasLibrary(name: String) -> bool;
 
     // The elementary functions.
     fn Acos(x: f64) -> f64;

@@ -48,7 +48,9 @@ pub fn is_native(method: Method) -> bool {
 pub fn is_import(method: Method) -> bool {
     method.flags & cilica_metadata::flags::method::PINVOKE != 0
         && method.role == Role::Declared
-        && (method.module.packed.is_user() || method.module.packed.name() == "Cilica.Devices")
+        && (method.module.packed.is_user()
+            || method.module.is_overlay()
+            || method.module.packed.name() == "Cilica.Devices")
 }
 
 fn translate<'a>(arena: &'a Arena<'a>, method: Method) -> Lowered<&'static Code> {

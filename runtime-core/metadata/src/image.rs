@@ -5,11 +5,13 @@
 
 mod assembly;
 mod error;
+mod files;
 pub mod format;
 mod type_index;
 
 pub use assembly::{PackedAssembly, TypeEntry};
 pub use error::ImageError;
+pub use files::ImageFile;
 use format::{HEADER_SIZE, INTERFACE, MAGIC, SECTION_ENTRY_SIZE, VERSION, header, section, word};
 pub use type_index::TypeIndex;
 
@@ -36,6 +38,10 @@ impl SectionKind {
     pub const PRECOMPILED: Self = Self(3);
     /// The properties of the program's `runtimeconfig.json`, which the main assembly owns.
     pub const CONFIGURATION: Self = Self(4);
+    /// The program's content [files](ImageFile), which the main assembly owns.
+    pub const CONTENT: Self = Self(5);
+    /// The [files](ImageFile) that the class library expects of a system, such as time zones. The core library owns them.
+    pub const SYSTEM_FILES: Self = Self(6);
 }
 
 #[derive(Clone, Copy)]

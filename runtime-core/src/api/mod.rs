@@ -19,12 +19,12 @@ mod runtime;
 mod settings;
 mod statistics;
 
-pub(crate) use host_functions::{Import, call_host};
+pub(crate) use host_functions::{Import, call_host, has_host_library};
 
 pub use arguments::{Argument, Arguments};
 pub use context::{Assembly, Context};
 pub use function::Function;
-pub use host_functions::{HostFunction, HostParameter, HostResult};
+pub use host_functions::{Binder, HostFunction, HostParameter, HostResult};
 pub use object::{Kept, Object, Text};
 pub use plain::Plain;
 pub use results::Returned;

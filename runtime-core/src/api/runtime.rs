@@ -1,7 +1,7 @@
 //! The value that a host holds.
 
-use super::host_functions::define;
-use super::{CompileStatistics, Context, Counters, HostFunction, Options};
+use super::host_functions::{binder_for, define_library};
+use super::{Binder, CompileStatistics, Context, Counters, HostFunction, Options};
 use crate::compiled::Jit;
 use crate::exec;
 use crate::objects;
@@ -162,8 +162,31 @@ impl<'a> Runtime<'a> {
     /// It runs on the guest's thread and stack, and may block without holding up the others. A declaration that does not
     /// fit it throws `MarshalDirectiveException`. A panic in it aborts.
     pub fn define<M>(&mut self, library: &str, name: &str, function: impl HostFunction<M> + 'a) -> Result<(), Error> {
+        // SAFETY: the runtime cannot outlive `'a`.
+        let binder: Binder<'_, 'a> = unsafe { binder_for(self.vm(), library, name) }?;
+        binder.bind(function)
+    }
+
+    /// Supplies a whole library's functions, each when it is first called. Those that are never called cost nothing.
+    ///
+    /// `supply` gets the function's name. If it binds nothing, the import throws `EntryPointNotFoundException`.
+    ///
+    /// ```no_run
+    /// # fn add(runtime: &mut runtime_core::Runtime) -> Result<(), runtime_core::Error> {
+    /// runtime.define_library("board", |name, binder| match name {
+    ///     "read" => binder.bind(|channel: i32| 4 * channel),
+    ///     "reset" => binder.bind(|| ()),
+    ///     _ => Ok(()),
+    /// })
+    /// # }
+    /// ```
+    pub fn define_library(
+        &mut self,
+        library: &str,
+        supply: impl Fn(&str, Binder<'_, 'a>) -> Result<(), Error> + Send + Sync + 'a,
+    ) -> Result<(), Error> {
         // SAFETY: the runtime cannot outlive `'a`, and is borrowed uniquely.
-        unsafe { define(self.vm(), library, name, function) }
+        unsafe { define_library(self.vm(), library, supply) }
     }
 
     /// Lets the calling thread call into the program. The first call runs the program's module initializers.

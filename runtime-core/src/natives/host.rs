@@ -1,9 +1,9 @@
 //! The console, clocks, entropy and the program's configuration.
 
-use super::parameters::Out;
+use super::parameters::{Out, StringRef};
 use crate::state::Thread;
 use crate::support::{Abrupt, Outcome};
-use crate::{stack, threads};
+use crate::{seam, stack, threads};
 use cilica_base::Stream;
 use cilica_interface::{JitFigure, OutputStream};
 use cilica_metadata::image::SectionKind;
@@ -18,6 +18,7 @@ natives! {
     JitFigure => jit_figure(which, is_of_this_thread),
     FillRandom => fill_random([buffer]),
     Configuration => configuration(length),
+    HasLibrary => has_library(name),
 }
 
 /// Text of up to this many bytes reaches the platform in one write, so threads do not mix their lines.
@@ -97,4 +98,8 @@ fn configuration(thread: &Thread, length: Out<u32>) -> Outcome<*const u8> {
     let section = image.find_section(SectionKind::CONFIGURATION, image.main()).unwrap_or_default();
     length.set(section.len() as u32);
     Ok(section.as_ptr())
+}
+
+fn has_library(thread: &Thread, name: StringRef) -> Outcome<bool> {
+    Ok(seam::has_host_library(thread.vm, name.to_utf8(&thread.vm.memory.scratch())?))
 }

@@ -17,6 +17,9 @@ pub(crate) use crate::compiled::{OsrOutcome, at_hot_loop};
 pub(crate) use crate::compiled::{Context, scan_segment, walk_segment};
 pub(crate) use crate::interp::scan_frame;
 
+// The overlay asks which services the host supplies.
+pub(crate) use crate::api::has_host_library;
+
 // A class's first instance may invalidate compiled code.
 pub(crate) use crate::compiled::admit_class;
 

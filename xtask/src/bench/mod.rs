@@ -62,6 +62,8 @@ impl Bench<'_> {
         run.options.mode = user.options.mode.or(run.options.mode);
         run.options.runtime.extend(user.options.runtime);
         run.options.compile_command.extend(user.options.compile_command);
+        let folder = tempfile::tempdir()?;
+        run.machine.disk = run.machine.disk.map(|name| folder.path().join(name));
         run.machine.check(&run.options)?;
 
         let kernel = self.workspace.kernel(run.machine.board)?;

@@ -46,7 +46,7 @@ const SETTINGS: &[Setting] = &[
 ];
 
 /// These programs reach so much of the library that the quick run takes them in its first setting only.
-const SLOW: [&str; 6] = ["/apps/", "/library/", "/projects/", "/ladder/f", "/ladder/g", "/supers"];
+const SLOW: [&str; 7] = ["/apps/", "/services/", "/library/", "/projects/", "/ladder/f", "/ladder/g", "/supers"];
 
 /// Even the full run leaves those programs out of these, which only combine what other settings have tried.
 const FOR_SMALL_PROGRAMS: [&str; 2] = ["jit-gc-stress", "own-stubs"];
@@ -143,6 +143,9 @@ impl Program {
         let Declarations { arguments, input, status, stderr, .. } = &self.declared;
         let mut run = Run::from_words(options)?;
         run.timeout.get_or_insert(context.hang_timeout);
+        // Whatever a program calls its disk, it gets a new one.
+        let folder = tempfile::tempdir()?;
+        run.machine.disk = run.machine.disk.map(|name| folder.path().join(name));
         run.options.arguments.extend(arguments.iter().cloned());
         let (kernel, image) = (context.kernel(WITH_RUNTIME, run.machine.board)?, context.image(&self.path)?);
         let mut packing = run.options.clone();
@@ -161,6 +164,7 @@ impl Program {
         let expected = self.path.with_extension("expected");
         outcome.expect_stdout(fs::read(&expected).at(&expected)?)?.expect_status(*status)?;
         stderr.iter().try_for_each(|part| outcome.expect_stderr(part).map(drop))?;
+        run.machine.disk.iter().try_for_each(|disk| super::files::check_volume(context, disk))?;
         counters.iter().try_for_each(|assertion| assertion.check(&outcome))
     }
 

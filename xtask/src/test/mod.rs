@@ -9,6 +9,7 @@ mod declarations;
 mod deploy;
 pub mod embedding;
 mod examples;
+mod files;
 mod imports;
 mod installed;
 mod kernel;
@@ -69,6 +70,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         casts::tests(arguments.full),
         command_line::tests(),
         raspberry_pi::tests(),
+        files::tests(arguments.full),
         #[cfg(unix)]
         deploy::tests(),
         embedding::tests(arguments.full),

@@ -97,11 +97,16 @@ impl Process {
         })
     }
 
+    #[cfg(unix)]
+    pub fn signal(&self, signal: i32) {
+        // SAFETY: the child has not been waited for, so the id is still its own.
+        unsafe { libc::kill(self.id() as i32, signal) };
+    }
+
     /// Sends a signal, and waits for the end.
     #[cfg(unix)]
     pub fn stop(self, signal: i32) -> Result<Outcome> {
-        // SAFETY: the child has not been waited for, so the id is still its own.
-        unsafe { libc::kill(self.id() as i32, signal) };
+        self.signal(signal);
         self.finish()
     }
 

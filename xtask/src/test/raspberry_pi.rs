@@ -44,7 +44,7 @@ pub fn unpack_card(context: &Context, folder: &Path) -> Result<()> {
     // mtools reads the partition table, and then the files.
     fs::write(folder.join("mtoolsrc"), "drive p: file=\"card.img\" partition=1\n")?;
     let mtools = |arguments: &[&str]| {
-        let mut command = Command::new(setup::mtools(context.workspace)?);
+        let mut command = setup::peer(context.workspace, "mtools", "mtools")?;
         output_of(command.env("MTOOLSRC", "mtoolsrc").current_dir(folder).arg("-c").args(arguments))
     };
     let table = mtools(&["mpartition", "-p", "p:"])?;

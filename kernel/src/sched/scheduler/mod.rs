@@ -43,7 +43,34 @@ struct Thread<T> {
     priority: Priority,
     /// An `unpark` came while it was not parked, so its next `park` returns at once.
     has_permit: bool,
-    must_stop: bool,
+    stop: Option<StopRequest>,
+}
+
+struct StopRequest {
+    was_parked: bool,
+    is_forced: bool,
+}
+
+/// What a thread is doing, as far as that decides when it may be stopped.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Program,
+    /// A thread of the program's, while it is inside a service.
+    InService,
+    /// It outlives programs.
+    Kernel,
+}
+
+pub trait Payload {
+    fn role(&self) -> Role;
+}
+
+impl<T: Payload> Thread<T> {
+    /// The state to put it in, if it is to stop and can.
+    fn stops_now(&self) -> Option<State> {
+        let request = self.stop.as_ref().filter(|request| request.is_forced || self.payload.role() == Role::Program)?;
+        Some(State::Stopped { was_parked: request.was_parked })
+    }
 }
 
 struct Slot<T> {
@@ -81,13 +108,13 @@ pub struct Scheduler<T> {
     last_switches: [u64; MAX_CORES],
 }
 
-impl<T> Default for Scheduler<T> {
+impl<T: Payload> Default for Scheduler<T> {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl<T> Scheduler<T> {
+impl<T: Payload> Scheduler<T> {
     pub const fn new() -> Self {
         Self {
             slots: Vec::new(),
@@ -120,8 +147,7 @@ impl<T> Scheduler<T> {
         }
         let slot = *self.vacant.last()?;
         let id = ThreadId(u64::from(self.slots[slot].generation) << 32 | slot as u64);
-        let thread =
-            Thread { payload: payload(id)?, state: State::Ready, priority, has_permit: false, must_stop: false };
+        let thread = Thread { payload: payload(id)?, state: State::Ready, priority, has_permit: false, stop: None };
         self.vacant.pop();
         self.slots[slot].thread = Some(thread);
         self.wake(slot, now);
@@ -156,7 +182,8 @@ impl<T> Scheduler<T> {
             let thread = self.thread(slot);
             match reason {
                 Reason::Exit => exited = self.remove(slot),
-                _ if thread.must_stop || reason == Reason::Stop => thread.state = State::Stopped { was_parked: false },
+                Reason::Stop => thread.state = State::Stopped { was_parked: false },
+                _ if let Some(stopped) = thread.stops_now() => thread.state = stopped,
                 Reason::Park { until } if !core::mem::take(&mut thread.has_permit) => self.sleep(slot, until),
                 _ => runnable = Some(slot),
             }
@@ -214,23 +241,47 @@ impl<T> Scheduler<T> {
         self.busy_ns + busy.map(|(index, _)| now.saturating_sub(self.last_switches[index])).sum::<u64>()
     }
 
-    /// Stops every thread but one, and tells whether they all have. Running ones stop when their cores take the IPI.
-    pub fn stop_all_but(&mut self, survivor: ThreadId) -> bool {
-        let survivor = self.slot_of(survivor);
-        self.ready.iter_mut().for_each(|queue| queue.retain(|&(_, slot)| Some(slot) == survivor));
-        self.sleepers.retain(|&Reverse((_, slot))| Some(slot) == survivor);
-        let others = self.slots.iter_mut().enumerate().filter(|&(slot, _)| Some(slot) != survivor);
-        for thread in others.filter_map(|(_, slot)| slot.thread.as_mut()) {
-            thread.must_stop = true;
-            if let State::Ready | State::Parked { .. } = thread.state {
-                thread.state = State::Stopped { was_parked: thread.state != State::Ready };
+    /// Stops the program's threads, and tells whether they all have. Running ones stop when their cores take the IPI.
+    ///
+    /// One that is in a service is woken instead, and stops once it has left. If a thread has died in a service, the
+    /// others might wait for it for ever, so they stop where they are.
+    pub fn stop_program(&mut self, now: u64) -> bool {
+        let is_forced = self.stopped().any(|(payload, _)| payload.role() == Role::InService);
+        let mut have_stopped = true;
+        for slot in 0..self.slots.len() {
+            let Some(thread) = self.slots[slot].thread.as_mut().filter(|it| it.payload.role() != Role::Kernel) else {
+                continue;
+            };
+            let (state, is_parked) = (thread.state, matches!(thread.state, State::Parked { .. }));
+            let request = thread.stop.get_or_insert(StopRequest { was_parked: is_parked, is_forced });
+            request.is_forced = is_forced;
+            match (state, thread.stops_now()) {
+                (State::Stopped { .. }, _) => continue,
+                (State::Ready | State::Parked { .. }, Some(stopped)) => {
+                    thread.state = stopped;
+                    continue;
+                }
+                (State::Parked { .. }, None) => {
+                    self.cancel_sleep(slot);
+                    self.wake(slot, now);
+                }
+                (State::Running, Some(_)) => {
+                    let core = self.cores_without_request().find(|(_, core)| core.running == Some(slot));
+                    self.request_reschedule(core.map(|(index, _)| index));
+                }
+                (State::Ready | State::Running, None) => {}
             }
+            have_stopped = false;
         }
-        let busy = self.usable_cores().filter(|(_, core)| core.running.is_some() && core.running != survivor);
-        let busy = busy.map(|(index, _)| 1 << index).sum::<u8>();
-        self.unsent_ipis |= busy & !self.needs_reschedule;
-        self.needs_reschedule |= busy;
-        busy == 0
+        let runs =
+            |slot: usize| self.slots[slot].thread.as_ref().is_some_and(|it| !matches!(it.state, State::Stopped { .. }));
+        self.ready.iter_mut().for_each(|queue| queue.retain(|&(_, slot)| runs(slot)));
+        self.sleepers.retain(|&Reverse((_, slot))| runs(slot));
+        have_stopped
+    }
+
+    pub fn exists(&self, id: ThreadId) -> bool {
+        self.slot_of(id).is_some()
     }
 
     /// Each stopped thread, and whether it was parked until then.

@@ -6,6 +6,17 @@ fn with_cores(count: usize) -> Scheduler<char> {
     scheduler
 }
 
+/// `k` is the kernel's, and a capital is inside a service.
+impl Payload for char {
+    fn role(&self) -> Role {
+        match self {
+            'k' => Role::Kernel,
+            'A'..='Z' => Role::InService,
+            _ => Role::Program,
+        }
+    }
+}
+
 impl Scheduler<char> {
     fn named(&mut self, name: char, priority: Priority) -> ThreadId {
         self.add(priority, 0, |_| Some(name)).unwrap()
@@ -76,14 +87,38 @@ fn the_id_of_an_ended_thread_does_not_wake_its_successor() {
 #[test]
 fn stopping_waits_for_running_threads() {
     let mut scheduler = with_cores(2);
-    let survivor = scheduler.named('s', Priority::Normal);
-    ['a', 'b'].into_iter().for_each(|name| _ = scheduler.named(name, Priority::Normal));
-    assert_eq!([0, 1].map(|core| scheduler.next(core, Reason::Interrupt, 0)), [Some('s'), Some('a')]);
-    assert!(!scheduler.stop_all_but(survivor));
+    ['k', 'a', 'b'].into_iter().for_each(|name| _ = scheduler.named(name, Priority::Normal));
+    assert_eq!([0, 1].map(|core| scheduler.next(core, Reason::Interrupt, 0)), [Some('k'), Some('a')]);
+    assert!(!scheduler.stop_program(0));
     assert_eq!(scheduler.take_ipis(), 0b10);
     assert_eq!(scheduler.next(1, Reason::Interrupt, 1), None);
-    assert!(scheduler.stop_all_but(survivor));
+    assert!(scheduler.stop_program(0));
     assert_eq!(scheduler.stopped().collect::<Vec<_>>(), [(&'a', false), (&'b', false)]);
+}
+
+#[test]
+fn a_thread_in_a_service_is_woken_and_stops_once_it_has_left() {
+    let mut scheduler = with_cores(1);
+    let thread = scheduler.named('A', Priority::Normal);
+    assert_eq!(scheduler.next(0, Reason::Interrupt, 0), Some('A'));
+    assert_eq!(scheduler.next(0, Reason::Park { until: None }, 0), None);
+    assert!(!scheduler.stop_program(0));
+    assert_eq!([0, 1].map(|now| scheduler.next(0, Reason::Interrupt, now)), [Some('A'); 2]);
+    let slot = scheduler.slot_of(thread).unwrap();
+    scheduler.thread(slot).payload = 'a';
+    assert_eq!(scheduler.next(0, Reason::Yield, 2), None);
+    assert!(scheduler.stop_program(2));
+    assert_eq!(scheduler.stopped().collect::<Vec<_>>(), [(&'a', true)]);
+}
+
+#[test]
+fn nothing_waits_for_a_service_in_which_a_thread_has_died() {
+    let mut scheduler = with_cores(1);
+    ['A', 'B'].into_iter().for_each(|name| _ = scheduler.named(name, Priority::Normal));
+    assert_eq!(scheduler.next(0, Reason::Interrupt, 0), Some('A'));
+    assert_eq!(scheduler.next(0, Reason::Stop, 0), Some('B'));
+    assert_eq!(scheduler.next(0, Reason::Park { until: None }, 0), None);
+    assert!(scheduler.stop_program(0));
 }
 
 #[test]

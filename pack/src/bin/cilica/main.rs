@@ -3,6 +3,7 @@
 mod installed;
 mod precompile;
 mod run;
+mod services;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};

@@ -7,7 +7,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use cilica_launch::error::{At, refusal};
 use cilica_pack::Toolchain;
-use runtime_core::{HostPlatform, Options, Runtime};
+use runtime_core::{HostPlatform, Options};
+
+use crate::services;
 
 /// An interpreted frame is several times the size of a compiled one, more so in a debug build.
 const STACK_SIZE: usize = 256 << 20;
@@ -18,6 +20,12 @@ pub struct Arguments {
     /// A runtime option; repeatable
     #[arg(short = 'X', value_name = "KEY=VALUE")]
     options: Vec<String>,
+    /// A raw disk image with a FAT volume, which becomes `/`; made if it is missing
+    #[arg(long, value_name = "FILE")]
+    disk: Option<PathBuf>,
+    /// An environment variable for the program; repeatable
+    #[arg(long = "env", value_name = "KEY=VALUE", value_parser = cilica_launch::options::variable)]
+    variables: Vec<String>,
     /// Write the counters, as one flat JSON object
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
@@ -26,7 +34,10 @@ pub struct Arguments {
     args: Vec<String>,
 }
 
-pub fn run(toolchain: &Toolchain, Arguments { program, options: texts, stats, args }: Arguments) -> Result<i32> {
+pub fn run(
+    toolchain: &Toolchain,
+    Arguments { program, options: texts, disk, variables, stats, args }: Arguments,
+) -> Result<i32> {
     let mut options = Options::default();
     for text in &texts {
         options.set(text).map_err(refusal)?;
@@ -39,9 +50,9 @@ pub fn run(toolchain: &Toolchain, Arguments { program, options: texts, stats, ar
 
     let args: Vec<_> = args.iter().map(String::as_str).collect();
     let finished = HostPlatform::on_stack(STACK_SIZE, || {
-        let outcome = Runtime::scope(&HostPlatform::default(), options, &image, |runtime| {
-            Ok((runtime.run_main(&args), runtime.counters().iter().collect::<BTreeMap<_, _>>()))
-        });
+        let outcome = services::with_runtime(options, &image, disk.as_deref(), &variables, |runtime| {
+            (runtime.run_main(&args), runtime.counters().iter().collect::<BTreeMap<_, _>>())
+        })?;
         let (status, counters) = outcome.refused_at(&program)?;
         if let Some((file, path)) = stats {
             serde_json::to_writer_pretty(file, &counters).refused_at(&path)?;

@@ -5,91 +5,28 @@
 mod borrows;
 mod closures;
 mod declared;
+mod definitions;
 #[cfg_attr(not(compiled_code), path = "no_entry.rs")]
 mod entry;
 mod parameters;
 
 pub use closures::{HostFunction, HostResult};
+pub use definitions::Binder;
+pub(super) use definitions::{Definitions, binder_for, define_library};
 pub use parameters::HostParameter;
 
+use super::exceptions::abrupt_for;
 use super::lookup::Declared;
 use crate::exec;
 use crate::stack::{self, Activation, out_of_line};
 use crate::state::{Thread, Vm};
-use crate::support::{Error, ErrorKind, Invocation, Outcome, Unwind};
-use cilica_base::{Fallible, OnceRef};
-use cilica_types::{Fault, Form, Method, Ty, TypeState};
-use core::alloc::Layout;
+use crate::support::{Invocation, Outcome, Unwind, without_unwinding};
+use cilica_base::OnceRef;
+use cilica_types::{Fault, Form, Method, TypeState};
 use core::sync::atomic::Ordering::{Acquire, Release};
 use declared::Parameters;
-use parameters::{Call, Fitting};
-
-/// A closure, without its type.
-struct Definition {
-    library: &'static str,
-    name: &'static str,
-    closure: *mut (),
-    drop: unsafe fn(*mut ()),
-    /// Its Rust signature, for an error.
-    types: &'static str,
-    fits: fn(Parameters, Option<Ty>) -> bool,
-    call: for<'c> unsafe fn(*mut (), &'c Call<'c>) -> Outcome<u64>,
-    /// Where compiled code may call it directly.
-    entry: Option<usize>,
-    next: OnceRef<Definition>,
-}
-
-// SAFETY: a host function is `Send` and `Sync`.
-unsafe impl Sync for Definition {}
-
-#[derive(Default)]
-pub(super) struct Definitions(OnceRef<Definition>);
-
-impl Definitions {
-    fn iter(&self) -> impl Iterator<Item = &'static Definition> + use<> {
-        core::iter::successors(self.0.get(), |definition| definition.next.get())
-    }
-
-    /// # Safety
-    /// No thread is attached, or ever will be.
-    pub unsafe fn drop_closures(&self) {
-        // SAFETY: each `drop` is for its closure's type, and no thread is left to call the closure.
-        self.iter().for_each(|definition| unsafe { (definition.drop)(definition.closure) });
-    }
-}
-
-/// # Safety
-/// The closure may be used until the runtime is dropped, and no other thread is defining one.
-pub(super) unsafe fn define<F: HostFunction<M>, M>(
-    vm: &Vm,
-    library: &str,
-    name: &str,
-    closure: F,
-) -> Result<(), Error> {
-    let definitions = &vm.embedding.functions;
-    if definitions.iter().any(|other| (other.library, other.name) == (library, name)) {
-        return Err(Error::of(ErrorKind::Misuse, format_args!("`{name}` is already defined in `{library}`")));
-    }
-    let copy = |text: &str| -> Fallible<_> { vm.memory.format(format_args!("{text}")) };
-    let place = vm.memory.allocate(Layout::new::<F>())?.cast::<F>();
-    let definition = vm.memory.alloc(Definition {
-        library: copy(library)?,
-        name: copy(name)?,
-        closure: place.as_ptr().cast(),
-        // SAFETY: it is given that closure.
-        drop: |closure| unsafe { closure.cast::<F>().drop_in_place() },
-        types: F::types(),
-        fits: F::fits,
-        // SAFETY: it is given that closure, and a call whose signature fits.
-        call: |closure, call| unsafe { (*closure.cast::<F>()).call(Fitting::new(call)) },
-        entry: entry::host_entry::<F, M>(),
-        next: OnceRef::new(),
-    })?;
-    // SAFETY: the place is fresh.
-    unsafe { place.write(closure) };
-    definitions.iter().last().map_or(&definitions.0, |last| &last.next).set(definition);
-    Ok(())
-}
+use definitions::Definition;
+use parameters::Call;
 
 /// What a `[DllImport]` method is bound to.
 #[derive(Default)]
@@ -114,6 +51,10 @@ pub(crate) unsafe fn call_host(thread: &Thread, import: &Import, invocation: &In
     };
     stack::with_activation(thread, Activation::Native, || out_of_line(thread, work))
         .map_err(|abrupt| exec::raise(thread, abrupt))
+}
+
+pub(crate) fn has_host_library(vm: &Vm, name: &str) -> bool {
+    vm.embedding.functions.has_library(name)
 }
 
 fn bind_import(thread: &Thread, method: Method, import: &Import) -> Outcome<&'static Definition> {
@@ -141,12 +82,17 @@ fn find_definition(thread: &Thread, method: Method) -> Outcome<&'static Definiti
     let row = assembly.import_of(method.row).ok_or(Fault::BadImageFormat)?;
     let library = assembly.row(row.scope())?.name()?;
     let name = Some(row.name()?).filter(|name| !name.is_empty()).unwrap_or(method.name);
-    let mut candidates = definitions.iter().filter(|definition| definition.library == library).peekable();
-    if candidates.peek().is_none() {
+    if !definitions.has_library(library) {
+        if method.module.is_overlay() {
+            let message = format_args!("It needs the service '{library}', which this host does not supply.");
+            return Err(exec::fault_with(thread, Fault::PlatformNotSupported, message));
+        }
         let message = format_args!("Unable to load shared library '{library}': the host defines no function in it.");
         return Err(exec::fault_with(thread, Fault::DllNotFound, message));
     }
-    let Some(definition) = candidates.find(|definition| definition.name == name) else {
+    let obtained =
+        crate::threads::blocked(thread, || without_unwinding(|| definitions.obtain(thread.vm, library, name)));
+    let Some(definition) = obtained.map_err(|error| abrupt_for(thread, &error))? else {
         let message = format_args!("Unable to find an entry point named '{name}' in shared library '{library}'.");
         return Err(exec::fault_with(thread, Fault::EntryPointNotFound, message));
     };

@@ -1,0 +1,157 @@
+//! The services that the kernel gives each program, and the disk, which outlasts them.
+
+use super::{Kernel, Settings, calendar};
+use crate::arch::{Machine, clock, random};
+use crate::console::Writer;
+use crate::sched::interrupts::DriverWaits;
+use crate::sched::threads;
+use alloc::boxed::Box;
+use cilica_boards::Board;
+use cilica_compression::Compression;
+use cilica_cryptography::{Cryptography, Entropy};
+use cilica_files::fat::{FatVolume, MountError};
+use cilica_files::{FileSystem, Files, Time, Unusable};
+use cilica_system::{Errno, Signal, Supervision, System, host_functions};
+use core::fmt::Write;
+use core::ptr::NonNull;
+use runtime_core::{Error, Priority, Runtime, Stream, ThreadId};
+use spin::Once;
+
+fn platform() -> &'static Kernel {
+    static PLATFORM: Once<Kernel> = Once::new();
+    PLATFORM.call_once(Kernel::default)
+}
+
+struct Host;
+
+impl Supervision for Host {
+    fn enter_service(&self) {
+        threads::enter_service();
+    }
+
+    fn leave_service(&self) {
+        threads::leave_service();
+    }
+}
+
+impl Entropy for Host {
+    fn fill(&self, buffer: &mut [u8]) -> bool {
+        random::has_entropy().then(|| random::fill(buffer)).is_some()
+    }
+}
+
+pub(super) struct Disk {
+    pub files: Box<dyn FileSystem>,
+    /// When it was last changed, before this boot.
+    pub last_time: Option<u64>,
+}
+
+impl Disk {
+    /// Gives nothing if files are to be kept in RAM.
+    pub fn mount() -> Option<Self> {
+        let device = Machine::start_disk(&DriverWaits).transpose()?;
+        let mut files: Box<dyn FileSystem> = match device
+            .map_err(MountError::Failed)
+            .and_then(|it| FatVolume::mount(it, platform()))
+        {
+            Ok(volume) => {
+                if volume.refusal() == Some(Errno::DAMAGED) {
+                    _ = writeln!(
+                        Writer(Stream::Error),
+                        "warning: the disk's FAT volume is damaged, so it can only be read"
+                    );
+                }
+                Box::new(volume)
+            }
+            Err(MountError::OnlyBootFiles) => return None,
+            Err(error) => {
+                _ = writeln!(Writer(Stream::Error), "warning: the disk is left as it is, and cannot be used: {error}");
+                Box::new(Unusable(Errno::IO))
+            }
+        };
+        let last_time = files.last_time().map(|Time(ticks)| (ticks * Time::NANOSECONDS_PER_TICK) as u64);
+        Some(Self { files, last_time })
+    }
+}
+
+/// What one program has of the kernel's services.
+pub struct Services {
+    system: &'static System<'static>,
+    files: Files<'static>,
+    compression: Compression<'static>,
+    cryptography: Cryptography<'static>,
+}
+
+impl Services {
+    pub fn add_to<'r>(&'r self, runtime: &mut Runtime<'r>) -> Result<(), Error> {
+        self.system.add_to(runtime)?;
+        self.files.add_to(runtime)?;
+        self.compression.add_to(runtime)?;
+        self.cryptography.add_to(runtime)?;
+        host_functions! { runtime, "cilica.clock", self.system;
+            set(nanoseconds: u64) => {
+                calendar::set(nanoseconds);
+                self.files.store_time()
+            };
+        }
+    }
+}
+
+/// Owns a program's services, which borrow from each other, and their threads.
+pub(super) struct RunningServices {
+    services: NonNull<Services>,
+    write_back: Option<ThreadId>,
+}
+
+impl RunningServices {
+    /// # Safety
+    /// The image and the disk are left alone until [`RunningServices::finish`] has returned.
+    pub unsafe fn start(image: &[u8], disk: Option<&mut Disk>, settings: &Settings) -> Self {
+        let system =
+            &*Box::leak(Box::new(System::new(platform()).with_supervision(&Host).with_variables(&settings.variables)));
+        // SAFETY: the caller keeps both for as long as the services live.
+        let (image, disk) =
+            unsafe { (&*core::ptr::from_ref(image), disk.map(|disk| NonNull::from(&mut *disk.files).as_mut())) };
+        let (mut files, has_disk) = (Files::new(system, image), disk.is_some());
+        if let Some(disk) = disk {
+            files = files.with_disk(disk);
+        }
+        if let Some(limit) = settings.kernel.ram_files {
+            files = files.with_ram_limit(limit);
+        }
+        let (compression, cryptography) = (Compression::new(system), Cryptography::new(system, &Host));
+        let services = &*Box::leak(Box::new(Services { system, files, compression, cryptography }));
+        let write_back =
+            has_disk.then(|| threads::spawn_for_kernel(Priority::AboveNormal, || services.files.run_write_back()));
+        Self { services: services.into(), write_back: write_back.flatten() }
+    }
+
+    pub fn get(&self) -> &Services {
+        // SAFETY: only `finish` frees them.
+        unsafe { self.services.as_ref() }
+    }
+
+    /// Whether the program listens for it.
+    pub fn raise(&self, signal: Signal) -> bool {
+        self.get().system.raise(signal)
+    }
+
+    /// Closes what the program had open, and writes its changes to the disk. Its threads have stopped.
+    pub fn close(&self) {
+        self.get().files.close();
+    }
+
+    /// # Safety
+    /// They have been closed, and no thread of the program's runs again.
+    pub unsafe fn finish(self) {
+        while self.write_back.is_some_and(threads::exists) {
+            threads::park(Some(clock::MILLISECOND / 10));
+        }
+        // SAFETY: `start` leaked both boxes, and no thread is left that uses them. The system goes last.
+        unsafe {
+            let system = core::ptr::from_ref(self.get().system).cast_mut();
+            drop(Box::from_raw(self.services.as_ptr()));
+            drop(Box::from_raw(system));
+        }
+    }
+}
