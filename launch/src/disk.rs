@@ -24,7 +24,6 @@ pub fn prepare(path: &Path) -> Result<u64> {
         file.set_len(NEW_DISK_SIZE).and_then(|()| volume.write_to_new_file(file, 0))
     })
     .map_err(|error| refusal(format!("{error:#}")))?;
-
     Ok(NEW_DISK_SIZE)
 }
 

@@ -82,8 +82,10 @@ fn other_tools(context: &Context) -> Result<()> {
         );
         steps(context, Some(&disk), &words)?.expect_stdout("from mtools\n")?.expect_status(0)?;
         check_volume(context, &disk)?;
-        let read = mtools(context, "mtype", &disk, &[&format!("::tree/{OURS}"), "::app/short.txt"])?;
-        ensure!(read == "from usx", "mtools read {read:?}");
+        for (path, expected) in [(&*format!("::tree/{OURS}"), "from us"), ("::app/short.txt", "x")] {
+            let read = mtools(context, "mtype", &disk, &[path])?;
+            ensure!(read == expected, "mtools read {read:?} from {path}");
+        }
     }
     Ok(())
 }

@@ -56,7 +56,7 @@ impl<'a, D: BlockDevice> Table<'a, D> {
 
     pub fn write_hints(&mut self) -> Result<()> {
         let Some(start) = self.fs_info() else { return Ok(()) };
-        let sector = layout::encode_fs_info(self.free.unwrap_or(u32::MAX), self.next_free);
+        let sector = layout::encode_fs_info(self.free_clusters()?, self.next_free);
         self.cache.write(start, Some(&sector), SECTOR, Content::Data, false)
     }
 

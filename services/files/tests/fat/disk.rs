@@ -14,7 +14,7 @@ pub type Volume<'d> = FatVolume<'static, Disk<'d>>;
 
 #[derive(Clone)]
 pub enum Event {
-    Write(u64, [u8; SECTOR]),
+    Write(u64, Box<[u8; SECTOR]>),
     Flush,
 }
 
@@ -89,7 +89,7 @@ impl BlockDevice for Disk<'_> {
         self.age()?;
         for (sector, bytes) in (first..).zip(bytes.as_chunks().0) {
             self.put(sector, bytes);
-            self.log.lock().unwrap().push(Event::Write(sector, *bytes));
+            self.log.lock().unwrap().push(Event::Write(sector, Box::new(*bytes)));
         }
         Ok(())
     }
