@@ -17,6 +17,8 @@ static unsafe class IdentityOverrides
     [Overrides("GetEGid")]
     public static uint Number() => 0;
 
+    public static bool IsMemberOfGroup(uint number) => number == 0;
+
     [Overrides("GetUserNameFromPasswd")]
     [Overrides("GetGroupName")]
     public static string Name(uint number) => number == 0 ? User : "";

@@ -4,6 +4,13 @@ use std::path::{Path, PathBuf};
 
 use crate::support::*;
 
+const HOST: &str = r#"
+    static class Host {
+        [System.Runtime.InteropServices.DllImport("host")] public static extern void Live();
+        [System.Runtime.InteropServices.DllImport("host")] public static extern void AlsoLive();
+        [System.Runtime.InteropServices.DllImport("host")] public static extern void Dead();
+    }"#;
+
 fn unsupported_apis(source: &str) -> Vec<String> {
     let image = TOOLCHAIN.pack(Folder::new().write("checked.cs", source)).unwrap();
     TOOLCHAIN.check(image).unwrap().iter().map(|finding| finding.api().to_owned()).collect()
@@ -12,9 +19,8 @@ fn unsupported_apis(source: &str) -> Vec<String> {
 #[test]
 fn a_finding_is_one_line_and_its_chain_comes_on_request() {
     let folder = Folder::new();
-    folder.write("settings.cs", "Console.Write(Settings.Load());\nstatic class Settings {\n  public static string Load() =>\n    File.ReadAllText(\"x\"); }");
-    let summary =
-        "System.IO.File.ReadAllText, reached from ./settings.cs:line 4, needs the native library libSystem.Native\n";
+    folder.write("settings.cs", "Console.Write(Settings.Load());\nstatic class Settings {\n  public static object Load() =>\n    System.Diagnostics.Process.Start(\"x\"); }");
+    let summary = "System.Diagnostics.Process.Start, reached from ./settings.cs:line 4, needs the native library libSystem.Native\n";
     let output = folder.cilica(&["check", "settings.cs"]);
     assert_eq!((output.status.code(), &*String::from_utf8_lossy(&output.stdout)), (Some(1), summary));
 
@@ -23,7 +29,7 @@ fn a_finding_is_one_line_and_its_chain_comes_on_request() {
     let lines: Vec<_> = report.strip_prefix(summary).expect(&report).trim_start().lines().collect();
     assert_eq!(output.status.code(), Some(1));
     assert!(
-        lines[0].starts_with("System.IO.File.ReadAllText ") && lines[0].ends_with("library libSystem.Native"),
+        lines[0].starts_with("System.Diagnostics.Process.Start ") && lines[0].ends_with("library libSystem.Native"),
         "{report}"
     );
     assert_eq!(
@@ -81,12 +87,12 @@ fn every_way_of_reaching_a_method_counts_and_dead_code_does_not() {
 #[test]
 fn native_libraries_and_code_generation_are_found() {
     let source = r#"
-        System.Security.Cryptography.SHA256.HashData(new byte[1]);
-        new System.IO.Compression.ZLibStream(new MemoryStream(), System.IO.Compression.CompressionMode.Compress);
+        System.Security.Cryptography.Shake128.HashData(new byte[1], 1);
+        new System.IO.Pipes.AnonymousPipeServerStream();
         new System.Reflection.Emit.DynamicMethod("f", null, null);
         Console.Write(Path.Combine("a", "b"));"#;
     let found = unsupported_apis(source);
-    for api in ["SHA256.HashData", "ZLibStream..ctor", "DynamicMethod..ctor"] {
+    for api in ["Shake128.HashData", "AnonymousPipeServerStream..ctor", "DynamicMethod..ctor"] {
         assert!(found.iter().any(|found| found.ends_with(api)), "{found:?}");
     }
     assert!(
@@ -99,19 +105,19 @@ fn native_libraries_and_code_generation_are_found() {
 fn hardware_tests_fold_as_they_do_in_the_runtime() {
     let source = r#"
         using System.Runtime.Intrinsics;
-        if (Vector128.IsHardwareAccelerated) File.Delete("x"); else File.Copy("x", "y");
-        if (System.Numerics.Vector.IsHardwareAccelerated) Directory.Delete("x");
-        if (Vector256.IsHardwareAccelerated || System.Runtime.Intrinsics.Arm.AdvSimd.Arm64.IsSupported) File.Move("x", "y");
-        Console.Write(File.Exists("x"));"#;
-    assert_eq!(unsupported_apis(source), ["System.IO.Directory.Delete", "System.IO.File.Delete"]);
+        if (Vector128.IsHardwareAccelerated) Host.Live(); else Host.Dead();
+        if (System.Numerics.Vector.IsHardwareAccelerated) Host.AlsoLive();
+        if (Vector256.IsHardwareAccelerated || System.Runtime.Intrinsics.Arm.AdvSimd.Arm64.IsSupported) Host.Dead();
+        Console.Write(System.Net.Quic.QuicListener.IsSupported);"#;
+    assert_eq!(unsupported_apis(&(source.to_owned() + HOST)), ["Host.AlsoLive", "Host.Live"]);
 }
 
 #[test]
 fn generic_code_is_checked_as_it_is_instantiated() {
     let source = r#"
         Store<int>();
-        static void Store<T>() { if (typeof(T) == typeof(int)) File.Delete("x"); else File.Copy("x", "y"); }"#;
-    assert_eq!(unsupported_apis(source), ["System.IO.File.Delete"]);
+        static void Store<T>() { if (typeof(T) == typeof(int)) Host.Live(); else Host.Dead(); }"#;
+    assert_eq!(unsupported_apis(&(source.to_owned() + HOST)), ["Host.Live"]);
 }
 
 #[test]
@@ -120,12 +126,12 @@ fn a_library_is_checked_from_its_public_methods() {
         public interface IOwn { static abstract int Size { get; } }
         public struct Own : IOwn { public static int Size => 1; }
         public class Box<T> where T : System.Numerics.INumber<T> {
-            public void Drop<U>(T value) where U : IOwn { Console.Write(value + value); Console.Write(U.Size); File.Delete("x"); }
-            void Hidden() => File.Copy("x", "y");
+            public void Drop<U>(T value) where U : IOwn { Console.Write(value + value); Console.Write(U.Size); Host.Live(); }
+            void Hidden() => Host.Dead();
         }"#;
-    let image = TOOLCHAIN.pack_library(Folder::new().write("library.cs", source)).unwrap();
+    let image = TOOLCHAIN.pack_library(Folder::new().write("library.cs", source.to_owned() + HOST)).unwrap();
     let findings = TOOLCHAIN.check(image).unwrap();
-    assert_eq!(Vec::from_iter(findings.iter().map(|finding| finding.api())), ["System.IO.File.Delete"]);
+    assert_eq!(Vec::from_iter(findings.iter().map(|finding| finding.api())), ["Host.Live"]);
 }
 
 fn corpus(group: &str) -> Vec<PathBuf> {
@@ -148,7 +154,16 @@ fn the_ladder_is_quiet() {
     assert_quiet(&corpus("ladder"));
 }
 
-/// The projects are left out: their third-party libraries do hold calls to files and to code generation.
+#[test]
+fn what_the_services_supply_is_no_finding() {
+    let source = r#"
+        File.WriteAllText("x", $"{new FileInfo("x") { IsReadOnly = false }.Length} {File.ReadAllText("y")}");
+        using var packed = new System.IO.Compression.ZLibStream(File.Create("z"), System.IO.Compression.CompressionMode.Compress);
+        packed.Write(System.Security.Cryptography.SHA256.HashData(new byte[1]));"#;
+    assert_eq!(unsupported_apis(source), [""; 0]);
+}
+
+/// The projects are left out: their third-party libraries do hold calls to code generation.
 #[test]
 #[ignore = "long"]
 fn the_rest_of_the_corpus_is_quiet() {

@@ -48,7 +48,7 @@ fn properties_and_switches_act_as_on_stock_dotnet_and_survive_repacking() {
 
 #[test]
 fn a_switch_of_the_library_is_folded() {
-    let source = r#"if (System.Text.Json.JsonSerializer.IsReflectionEnabledByDefault) File.Delete("x");"#;
+    let source = r#"if (System.Text.Json.JsonSerializer.IsReflectionEnabledByDefault) System.Runtime.InteropServices.NativeLibrary.Load("x");"#;
     for is_on in [true, false] {
         let folder =
             built(source, &format!(r#""System.Text.Json.JsonSerializer.IsReflectionEnabledByDefault": {is_on}"#));

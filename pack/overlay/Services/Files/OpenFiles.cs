@@ -128,4 +128,15 @@ static unsafe class OpenFileOverrides
         result = FileService.SetTimes("", to, status.Accessed, status.Modified);
         return (int)Check(result < 0 ? result : FileService.SetPermissions("", to, status.Mode & 0x1FF));
     }
+
+    public static int FChflags(SafeHandle handle, uint flags) => (int)Check(-NotSupported);
+}
+
+/// <summary>Every file can seek, so a <c>FileStream</c> gets here only with a descriptor that is no file's.</summary>
+[Overrides(typeof(Interop.Sys))]
+static unsafe class UnseekableFileOverrides
+{
+    [Overrides("Read")]
+    [Overrides("Write")]
+    public static int Transfer(SafeHandle handle, byte* buffer, int length) => (int)Check(-BadDescriptor);
 }

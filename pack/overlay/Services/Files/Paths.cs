@@ -60,10 +60,20 @@ static unsafe class PathOverrides
     public static int Link(string source, string path) => (int)Check(FileService.Duplicate(source, path));
     public static int SymLink(string target, string path) => (int)Check(FileService.MakeSymbolicLink(target, path));
     public static int Rename(string from, string to) => (int)Check(FileService.Rename(from, to));
-    public static int Rename(ReadOnlySpan<char> from, ReadOnlySpan<char> to) => (int)Check(FileService.Rename(from, to));
+    public static int Rename(ReadOnlySpan<char> from, ReadOnlySpan<char> to) =>
+        (int)Check(FileService.Rename(from, to));
+
     public static int ChDir(string path) => (int)Check(FileService.ChangeDirectory(path));
     public static int LChflagsCanSetHiddenFlag() => 0;
     public static int CanGetHiddenFlag() => 0;
+    public static int LChflags(string path, uint flags) => (int)Check(-NotSupported);
+
+    // There are no special files. Linux answers so on a volume that cannot hold them.
+    public static int MkFifo(string path, uint mode) => (int)Check(-NotPermitted);
+    public static int MkNod(string path, uint mode, uint major, uint minor) => (int)Check(-NotPermitted);
+
+    public static void GetDeviceIdentifiers(ulong device, uint* major, uint* minor) =>
+        (*major, *minor) = ((uint)(device >> 8), (byte)device);
 
     [SkipLocalsInit]
     public static string? ReadLink(ReadOnlySpan<char> path)
