@@ -12,16 +12,14 @@ static class Unsupported
     /// </summary>
     public static PlatformNotSupportedException FromRuntime(string? message)
     {
+        // An import has no frame, so the trace cannot show that one was called.
+        if (message?.StartsWith("It needs the service ", StringComparison.Ordinal) == true) return Because(message);
         nint[] trace = Native.CurrentTrace();
-        if (trace.Length > 0 && IsServiceCall(trace[0])) return Because(message);
         int index = 0;
         while (index < trace.Length && Traces.IsPlumbing(trace[index])) index += 2;
         bool isLibrarys = index < trace.Length && !IsUsers(trace[index]);
         return isLibrarys && Members.MethodRow(trace[index])[Column.MethodRva] == 0 ? Because(message) : new(message);
     }
-
-    static bool IsServiceCall(nint method) => Members.MethodRow(method) is { IsNil: false, Module: Modules.Overlay }
-        && Members.Flags(method).HasFlag(MethodAttributes.PinvokeImpl);
 
     static string Describe(string? reason) =>
         CalledApi() is not 0 and var api

@@ -94,6 +94,34 @@ fn il_jumps_to_a_host_function() {
     });
 }
 
+#[test]
+fn what_needs_an_absent_service_throws_by_name_and_a_probe_answers() {
+    let (platform, image) = (HostPlatform::default(), pack("no_services.cs"));
+    let rig =
+        Rig { platform: &platform, options: &Options::default(), guest: &image, plug_in: &[], is_thorough: false };
+    let check = |context: &runtime_core::Context| {
+        let call = |name: &str| context.function::<(), String>(&format!("Bare::{name}")).unwrap().call(context, ());
+        for (name, api, service) in [
+            ("Read", "System.IO.File.ReadAllText", "files"),
+            ("Open", "The constructor of System.IO.FileStream", "files"),
+            ("Length", "System.IO.FileInfo.Length", "files"),
+            ("Hash", "System.Security.Cryptography.SHA256.HashData", "cryptography"),
+            ("Compress", "The constructor of System.IO.Compression.GZipStream", "compression"),
+            ("Expand", "The constructor of System.IO.Compression.GZipStream", "compression"),
+        ] {
+            let expected = format!(
+                "{api} is not supported on this platform. It needs the service 'cilica.{service}', which this host does \
+                 not supply."
+            );
+            let error = call(name).unwrap_err();
+            assert_eq!(error.exception_type(), Some("System.PlatformNotSupportedException"));
+            assert_eq!(error.message(), expected);
+        }
+        assert_eq!(call("Probe").unwrap(), "False False False '' UTC 4");
+    };
+    HostPlatform::on_stack(16 << 20, || rig.with_context(&[], check)).unwrap();
+}
+
 /// A host may freeze a thread anywhere. Here that is each time it asks for pages, with whatever locks it then holds.
 #[test]
 fn reports_wait_for_no_frozen_thread() {

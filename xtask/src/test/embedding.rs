@@ -20,6 +20,7 @@ const CHECKS: &[&str] = &[
     "exceptions",
     "imports",
     "import_errors",
+    "libraries",
     "aliases",
     "callbacks",
     "blocking_import",

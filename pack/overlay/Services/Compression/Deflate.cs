@@ -74,3 +74,15 @@ static unsafe class ZLibOverrides
         _ => ErrorCode.StreamError,
     };
 }
+
+/// <summary>The library catches whatever starting a stream throws, and would report a damaged installation.</summary>
+[Overrides(typeof(System_IO_Compression::System.SR))]
+static class ZLibMessageOverrides
+{
+    public static string get_ZLibErrorDLLLoadError()
+    {
+        // Without the service, any call of it throws in the API's name.
+        CompressionService.Crc32(0, []);
+        return "The compression stream could not be started.";
+    }
+}

@@ -100,6 +100,37 @@ pub fn import_errors(rig: &Rig) {
     call::<()>(&runtime.attach().unwrap(), "Imports::Missing", ());
 }
 
+/// A library is asked for a function at its first call, and again only if it had none.
+pub fn libraries(rig: &Rig) {
+    let (meter, questions) = (rig.meter(), Arc::new(AtomicUsize::new(0)));
+    let mut runtime = rig.start(&meter, EAGER);
+    let counted = questions.clone();
+    let defined = runtime.define_library("host", move |name, binder| {
+        counted.fetch_add(1, SeqCst);
+        match name {
+            "add" => binder.bind(|a: i32, b: i32| a + b),
+            "check" => Err(Error::from("out of order")),
+            _ => Ok(()),
+        }
+    });
+    defined.unwrap();
+    assert_eq!(runtime.define_library("host", |_, _| Ok(())).unwrap_err().kind(), ErrorKind::Misuse);
+    runtime.define("host", "count", |sum: i32, _: i32| sum + 1).unwrap();
+
+    let context = runtime.attach().unwrap();
+    assert_eq!((call::<i32>(&context, "Imports::CountOften", 3), questions.load(SeqCst)), (3, 0));
+    (0..TURNS).for_each(|_| assert_eq!(call::<i32>(&context, "Imports::Add", (1, 2)), 3));
+    assert!(thrown(try_call::<i64>(&context, "Imports::WrongTypes", (1_i64, 2_i64))).contains("MarshalDirective"));
+    assert_eq!(questions.load(SeqCst), 1);
+    assert_eq!(call::<Text>(&context, "Imports::Catch", 5), "ExternalException: out of order 1");
+    let failure = |name| thrown(try_call::<()>(&context, name, ()));
+    assert!(failure("Imports::Missing").starts_with("System.EntryPointNotFoundException"));
+    assert!(failure("Imports::NoLibrary").starts_with("System.DllNotFoundException"));
+    drop(context);
+    drop(runtime);
+    assert_eq!(Arc::strong_count(&questions), 1);
+}
+
 /// No two parameters alias against Rust's rules, and none can write what the guest passed as read-only.
 pub fn aliases(rig: &Rig) {
     let meter = rig.meter();

@@ -18,7 +18,7 @@ macro_rules! with_checks {
     ($each:ident) => {
         $each! {
             numbers, texts_and_buffers, objects, wrong_look_ups, exceptions,
-            imports, import_errors, aliases, callbacks, blocking_import,
+            imports, import_errors, libraries, aliases, callbacks, blocking_import,
             pause_and_resume, interrupt_handler, termination,
             many_runtimes, two_runtimes, failing_allocations,
             limits, compile_memory, failed_look_ups,
