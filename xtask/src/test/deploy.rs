@@ -80,6 +80,9 @@ fn replaces(context: &Context) -> Result<()> {
     run(context, "monitor --port {} --timeout 1", &[&pi.port])?.expect_status(TIMED_OUT)?.expect_stderr("Spin")?;
     run(context, "monitor --port {}", &[&pi.port])?.expect_status(0)?.expect_stderr("has ended")?;
 
+    let outcome = run(context, "deploy tests/inputs/variables.cs --port {} --env 'A=b \"c\" = é'", &[&pi.port])?;
+    outcome.expect_stdout("A=b \"c\" = é\n")?.expect_status(0)?;
+
     // This one needs more of the class library than the board has, and uses its whole console.
     let command = xtask(context, "deploy tests/programs/ladder/d_linq.cs --port {}", &[&pi.port])?;
     let expected = fs::read(context.workspace.root.join("tests/programs/ladder/d_linq.expected"))?;

@@ -21,6 +21,7 @@ const ECHO: &str = "tests/inputs/echo.cs";
 pub fn tests() -> Vec<Test> {
     vec![
         Test::new("pi/card-image-boots", card_image),
+        Test::new("pi/card-sets-variables", card_variables),
         Test::new("pi/card-device", card_device),
         Test::new("pi/panic-in-a-terminal", panic_in_a_terminal),
         Test::new("pi/ram-full-of-garbage", dirty_ram),
@@ -78,6 +79,16 @@ fn card_image(context: &Context) -> Result<()> {
     let terminal = String::from_utf8_lossy(&outcome.expect_status(0)?.stdout);
     let parts = ["from the|card", "HI\r\n", "end of input\r\n"];
     ensure!(parts.iter().all(|part| terminal.contains(part)), "the terminal shows {terminal:?}");
+    Ok(())
+}
+
+fn card_variables(context: &Context) -> Result<()> {
+    let folder = tempdir()?;
+    let card = folder.path().join("card.img");
+    run(context, "flash tests/inputs/variables.cs --image {} --env 'A=b \"c\" = é'", &[&card])?.expect_status(0)?;
+    unpack_card(context, folder.path())?;
+    let terminal = String::from_utf8(boot_card(context, folder.path(), "")?.stdout)?;
+    ensure!(terminal.contains("A=b \"c\" = é\r\n"), "the terminal shows {terminal:?}");
     Ok(())
 }
 
