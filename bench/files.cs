@@ -53,7 +53,9 @@ foreach (int count in (int[])[3000, 1000, 10_000])
 
 static void Report(string what, long count, string unit, Action work, bool warm = false)
 {
-    for (int round = 0; round < (warm ? 3 : 0); round++) work();
+    TimeSpan warmUp = TimeSpan.FromMilliseconds(100);
+    // Small jobs too must run often enough to be compiled.
+    for (TimeSpan end = Environment.CpuUsage.TotalTime + warmUp; warm && Environment.CpuUsage.TotalTime < end;) work();
     TimeSpan before = Environment.CpuUsage.TotalTime;
     work();
     Console.WriteLine($"{what}: {(Environment.CpuUsage.TotalTime - before).TotalNanoseconds / count:#,0.##} a {unit}");

@@ -18,11 +18,13 @@ pub enum Location {
 }
 
 /// Where a result comes back, or `None` if the callee writes it to the address in x8.
+#[inline]
 pub fn result_location(storage: Storage) -> Option<Location> {
     Some(Assigner::default().next(storage)).filter(|location| !matches!(location, Location::Stack { .. }))
 }
 
 /// The bytes that the callee pops: a multiple of 16.
+#[inline]
 pub fn stack_bytes(signature: &Signature) -> u32 {
     let mut assigner = Assigner::default();
     for parameter in signature.parameters {
@@ -42,11 +44,10 @@ pub struct Assigner {
 impl Assigner {
     #[inline]
     pub fn next(&mut self, storage: Storage) -> Location {
-        let floats = match storage {
-            Storage::Scalar(scalar) => scalar.is_float().then_some((scalar, 1)),
-            Storage::Struct(layout) => layout.floats,
+        let (floats, words) = match storage {
+            Storage::Scalar(scalar) => (scalar.is_float().then_some((scalar, 1)), 1),
+            Storage::Struct(layout) => (layout.floats, layout.size.div_ceil(8)),
         };
-        let words = storage.size().div_ceil(8);
         if let Some((scalar, count)) = floats {
             if let Some(first) = take(&mut self.float, count) {
                 return Location::Float { first, count, scalar };
@@ -61,12 +62,14 @@ impl Assigner {
         Location::Stack { offset }
     }
 
+    #[inline]
     pub fn stack_bytes(&self) -> u32 {
         self.stack.saturating_add(15) & !15
     }
 }
 
 /// A value that does not fit in the remaining registers closes them to later ones.
+#[inline]
 fn take(used: &mut u8, count: u8) -> Option<u8> {
     let first = *used;
     *used = (first + count).min(ARGUMENT_REGISTERS);

@@ -41,13 +41,11 @@ pub(crate) struct Import {
 #[inline(never)]
 pub(crate) unsafe fn call_host(thread: &Thread, import: &Import, invocation: &Invocation<'_>) -> Result<u64, Unwind> {
     let work = |_: &Thread| {
-        let call = Call::new(thread, invocation)?;
-        let definition = bind_import(thread, invocation.method(), import)?;
-        // SAFETY: binding has compared the signature.
-        let outcome = unsafe { (definition.call)(definition.closure, &call) };
-        // The call holds the arguments, and so keeps alive what the closure borrowed.
-        core::hint::black_box(&call);
-        outcome
+        Call::with(thread, invocation, |call| {
+            let definition = bind_import(thread, invocation.method(), import)?;
+            // SAFETY: binding has compared the signature.
+            unsafe { (definition.call)(definition.closure, call) }
+        })
     };
     stack::with_activation(thread, Activation::Native, || out_of_line(thread, work))
         .map_err(|abrupt| exec::raise(thread, abrupt))

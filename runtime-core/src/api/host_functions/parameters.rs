@@ -38,10 +38,26 @@ pub(crate) struct Call<'c> {
 }
 
 impl<'c> Call<'c> {
-    pub(super) fn new(thread: &'c Thread, invocation: &Invocation<'_>) -> Outcome<Self> {
+    /// Lends `work` the call, which is too large to move about.
+    #[inline(always)]
+    pub(super) fn with<T>(
+        thread: &'c Thread,
+        invocation: &Invocation<'_>,
+        work: impl FnOnce(&Self) -> Outcome<T>,
+    ) -> Outcome<T> {
         let (signature, arguments, result) =
             (invocation.method().signature()?, invocation.arguments(), invocation.result());
-        let (mut words, mut spans, scratch) = ([0; _], [[0; 2]; _], thread.vm.memory.scratch());
+        let mut call = Self {
+            thread,
+            signature,
+            result,
+            words: [0; _],
+            spans: [[0; 2]; _],
+            taken: Cell::new(0),
+            borrows: Borrows::default(),
+            scratch: thread.vm.memory.scratch(),
+        };
+        let Self { words, spans, scratch, .. } = &mut call;
         for (index, parameter) in signature.parameters.iter().enumerate().take(MAX_DECLARED) {
             // SAFETY: each argument fits its parameter. A struct is copied, as a static constructor may reuse
             // a tail call's buffer.
@@ -57,9 +73,13 @@ impl<'c> Call<'c> {
                 }
             }
         }
-        Ok(Self { thread, signature, result, words, spans, taken: Cell::new(0), borrows: Borrows::default(), scratch })
+        let outcome = work(&call);
+        // The call holds the arguments, and so keeps alive what the closure borrowed.
+        core::hint::black_box(&call);
+        outcome
     }
 
+    #[inline]
     fn take(&self) -> (Ty, u64) {
         let index = self.taken.replace(self.taken.get() + 1);
         (self.signature.parameters[index].ty, self.words[index])

@@ -117,7 +117,8 @@ pub(crate) unsafe fn enter_method(thread: &Thread, context: InnermostContext<'_>
     };
     // SAFETY: the context is that of a call to this method, whose body this is, and `result` has room for its result.
     unsafe {
-        let completion = with_arguments(thread, context, signature, |arguments| {
+        let mut assigner = Assigner::default();
+        let completion = with_arguments(thread, context, signature, &mut assigner, |arguments| {
             let invocation = &Invocation::new(method, arguments, result);
             let outcome = match state.body {
                 Body::Code(code) => return exec::call_interpreted(thread, state, code, invocation),
@@ -126,7 +127,7 @@ pub(crate) unsafe fn enter_method(thread: &Thread, context: InnermostContext<'_>
             };
             outcome.map_or_else(Completion::Unwind, Completion::Return)
         });
-        complete(thread, context, signature, abi::stack_bytes(signature) as usize, completion, result)
+        complete(thread, context, signature, assigner.stack_bytes() as usize, completion, result)
     }
 }
 
@@ -176,12 +177,13 @@ unsafe fn with_arguments(
     thread: &Thread,
     context: InnermostContext<'_>,
     signature: &Signature,
+    assigner: &mut Assigner,
     mut work: impl FnMut(Arguments<'_>) -> Completion,
 ) -> Completion {
     let count = signature.parameters.len();
     // At most 16 registers carry arguments, and each struct takes no more words here than it had registers.
     interp::with_stack_space(thread, 8 * (count + 16), interp::Safepoint::Yes, &mut |space| {
-        let (values, mut assigner) = (space.cast::<u64>(), Assigner::default());
+        let values = space.cast::<u64>();
         // SAFETY: the space has a word for each argument and then room for the structs. The call's stack arguments are at
         // the context's SP.
         context.with(|context| unsafe {
@@ -192,6 +194,7 @@ unsafe fn with_arguments(
                         ((context.sp + offset as usize) as *const u64).read()
                     }
                     (Location::Stack { offset }, Storage::Struct(_)) => (context.sp + offset as usize) as u64,
+                    (Location::General { first, .. }, Storage::Scalar(_)) => context.x[usize::from(first)],
                     (location, Storage::Scalar(_)) => context.take(location)[0],
                     (location, Storage::Struct(layout)) => {
                         let (place, words) = (spare, layout.size.div_ceil(8) as usize);

@@ -51,6 +51,7 @@ pub struct Cache<'a, D> {
 }
 
 /// The sectors that this range of a page touches.
+#[inline]
 fn sectors_of(range: &Range<usize>) -> u8 {
     ((1_u16 << range.end.div_ceil(SECTOR)) - (1 << (range.start / SECTOR))) as u8
 }

@@ -11,10 +11,12 @@ pub struct Extents {
 }
 
 impl Extents {
+    #[inline]
     pub fn count(&self) -> u32 {
         self.runs.last().map_or(0, |(before, clusters)| before + clusters.len() as u32)
     }
 
+    #[inline]
     pub fn first(&self) -> Option<u32> {
         Some(self.runs.first()?.1.start)
     }

@@ -12,6 +12,7 @@ use hadris_fat_raw::{ATTR_ARCHIVE, ATTR_DIRECTORY, ATTR_READ_ONLY, ShortEntry};
 const READ_AHEAD: u64 = 64 << 10;
 
 impl Inode {
+    #[inline]
     fn chain(&mut self) -> Result<&mut Extents> {
         match &mut self.contents {
             Contents::File(chain) => Ok(chain),
@@ -60,15 +61,12 @@ impl<D: BlockDevice> FatVolume<'_, D> {
             .checked_add(bytes.len() as u64)
             .and_then(|end| u32::try_from(end).ok())
             .ok_or(Errno::FILE_TOO_LARGE)?;
-        self.load_chain(node)?;
         let needed = self.clusters_for(end);
-        if self.inode(node)?.chain()?.count() < needed {
-            self.allocate(|volume| {
-                let chain = volume.inodes.get_mut(&node).ok_or(Errno::NOT_FOUND)?.chain()?;
-                volume.table.extend(chain, needed - chain.count(), |_, _| Ok(()))
-            })?;
+        let mut inode = self.inodes.get_mut(&node).ok_or(Errno::NOT_FOUND)?;
+        if !inode.chain().is_ok_and(|chain| chain.count() >= needed) {
+            self.grow_chain(node, needed)?;
+            inode = self.inodes.get_mut(&node).ok_or(Errno::NOT_FOUND)?;
         }
-        let inode = self.inodes.get_mut(&node).ok_or(Errno::NOT_FOUND)?;
         let (length, chain) = (inode.entry.size(), inode.chain()?);
         let mut position = offset.min(length.into());
         while position < end.into() {
@@ -81,7 +79,22 @@ impl<D: BlockDevice> FatVolume<'_, D> {
         let first = chain.first().unwrap_or(0);
         inode.entry.set_first_cluster(self.table.kind(), first);
         inode.entry.set_size(length.max(end));
-        self.touch(node)
+        inode.set_modified(self.now);
+        self.changed.insert(node);
+        Ok(())
+    }
+
+    /// Has the file's chain in memory, with at least this many clusters.
+    #[inline(never)]
+    fn grow_chain(&mut self, node: Node, needed: u32) -> Result<()> {
+        self.load_chain(node)?;
+        if self.inode(node)?.chain()?.count() >= needed {
+            return Ok(());
+        }
+        self.allocate(|volume| {
+            let chain = volume.inodes.get_mut(&node).ok_or(Errno::NOT_FOUND)?.chain()?;
+            volume.table.extend(chain, needed - chain.count(), |_, _| Ok(()))
+        })
     }
 
     fn shorten(&mut self, node: Node, length: u32) -> Result<()> {

@@ -89,6 +89,17 @@ impl Inode {
         })
     }
 
+    #[inline]
+    pub fn set_modified(&mut self, now: Time) {
+        match &mut self.times {
+            Some([_, modified, _]) => *modified = now,
+            None => {
+                let [created, _, accessed] = self.times();
+                self.times = Some([created, now, accessed]);
+            }
+        }
+    }
+
     pub fn status(&self) -> Status {
         let (usual, [created, modified, accessed]) = (Status::new(self.kind(), Time(0)), self.times());
         // Windows marks a folder read-only to mean something else.
@@ -239,9 +250,8 @@ impl<'a, D: BlockDevice> FatVolume<'a, D> {
     }
 
     pub(super) fn touch(&mut self, node: Node) -> Result<()> {
-        let (now, inode) = (self.now, self.inode(node)?);
-        let [created, _, accessed] = inode.times();
-        inode.times = Some([created, now, accessed]);
+        let now = self.now;
+        self.inode(node)?.set_modified(now);
         self.changed.insert(node);
         Ok(())
     }
