@@ -23,6 +23,7 @@ mod virtio;
 
 use alloc::boxed::Box;
 use cilica_files::fat::BlockDevice;
+use cilica_network::NetworkDevice;
 use cilica_system::Errno;
 use core::ops::Range;
 
@@ -81,6 +82,12 @@ pub trait Board {
     /// must give physical addresses.
     fn start_disk(_waiting: &'static dyn Waiting) -> Result<Option<Box<dyn BlockDevice>>, Errno> {
         Ok(None)
+    }
+
+    /// Starts the network device, if one is there, and gives it with its interrupt. It is called once, and does not wait
+    /// for a link.
+    fn start_network(_facilities: Facilities, _waiting: &'static dyn Waiting) -> Option<(Box<dyn NetworkDevice>, u32)> {
+        None
     }
 
     /// Seconds since 1970 began in UTC, if the board has a clock.
