@@ -3,6 +3,7 @@
 use crate::{Board, Conduit, Facilities, Gic, Pl011, Waiting, registers::Registers, virtio};
 use alloc::boxed::Box;
 use cilica_files::fat::BlockDevice;
+use cilica_network::NetworkDevice;
 use cilica_system::Errno;
 use core::{arch::asm, ops::Range};
 
@@ -45,6 +46,10 @@ impl Board for Virt {
 
     fn start_disk(waiting: &'static dyn Waiting) -> Result<Option<Box<dyn BlockDevice>>, Errno> {
         Ok(virtio::Disk::start(waiting)?.map(|disk| Box::new(disk) as _))
+    }
+
+    fn start_network(_facilities: Facilities, _waiting: &'static dyn Waiting) -> Option<(Box<dyn NetworkDevice>, u32)> {
+        virtio::Network::start().map(|(device, interrupt)| (Box::new(device) as _, interrupt))
     }
 
     fn utc_seconds() -> Option<u64> {

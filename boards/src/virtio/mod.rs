@@ -1,6 +1,7 @@
 //! The virtio devices of QEMU's `virt`, over MMIO.
 
 mod disk;
+mod network;
 
 use crate::registers::Registers;
 use alloc::alloc::{alloc_zeroed, dealloc};
@@ -12,6 +13,7 @@ use virtio_drivers::transport::{DeviceType, mmio::MmioTransport};
 use virtio_drivers::{BufferDirection, Hal, PAGE_SIZE, PhysAddr};
 
 pub use disk::Disk;
+pub use network::Network;
 
 const FIRST_SLOT: usize = 0x0A00_0000;
 const SLOT_SIZE: usize = 0x200;
