@@ -1,5 +1,6 @@
 //! QEMU's command line.
 
+use super::Network;
 use crate::error::{At, refusal};
 use crate::kernel::Kernel;
 use crate::options::{self, Board, RunOptions};
@@ -38,12 +39,15 @@ pub struct Machine {
     /// A raw disk image with a FAT volume, which becomes `/`; made if it is missing
     #[arg(long, value_name = "FILE")]
     pub disk: Option<PathBuf>,
+    #[command(flatten)]
+    pub network: Network,
 }
 
 impl Machine {
     /// Refuses what no build or download could make work.
     pub fn check(&self, options: &RunOptions) -> Result<()> {
         options.boot_line(&[])?;
+        self.network.check(self.board, options)?;
         let complaint = match (self.board, self.memory) {
             (Board::Pi4, Some(size)) if size != PI_MEMORY => "QEMU's Pi 4 always has 2g of memory",
             (Board::Pi4, _) if options.cores > Some(PI_CORES) => "a Pi 4 has 4 cores",
@@ -58,7 +62,7 @@ impl Machine {
     /// The bare machine, with no kernel and no serial line.
     pub fn bare(&self, tools: &Tools, cores: Option<u8>) -> Result<Command> {
         let mut qemu = Qemu::find(tools, self.board)?;
-        qemu.args(["-nodefaults", "-no-user-config", "-display", "none", "-nic", "none", "-no-reboot"]);
+        qemu.args(["-nodefaults", "-no-user-config", "-display", "none", "-no-reboot"]);
         match self.board {
             Board::Virt => {
                 let el2 = if self.el2 { "on" } else { "off" };
@@ -73,8 +77,11 @@ impl Machine {
             qemu.args(["-global", &format!("cortex-a72-arm-cpu.cntfrq={frequency}")]);
         }
         if self.icount {
-            qemu.args(["-icount", "shift=0,sleep=off", "-seed", "1"]);
+            // An idle guest's clock must not leap ahead of a peer's answer, or every connection would time out.
+            let sleep = if self.network.has_device() { "on" } else { "off" };
+            qemu.args(["-icount", &format!("shift=0,sleep={sleep}"), "-seed", "1"]);
         }
+        self.network.attach(&mut qemu);
         if let Some(path) = &self.disk {
             self.attach_disk(&mut qemu, path)?;
         }
@@ -90,8 +97,10 @@ impl Machine {
         image: Option<&Path>,
         options: &RunOptions,
     ) -> Result<Command> {
-        let line =
-            options.boot_line(&["kernel.framed=true", "kernel.on_exit=semihosting", &options::date()])?.to_string();
+        let (date, published) = (options::date(), self.network.kernel_option());
+        let mut first = vec!["kernel.framed=true", "kernel.on_exit=semihosting", &date];
+        first.extend(published.as_deref());
+        let line = options.boot_line(&first)?.to_string();
         let mut qemu = self.bare(tools, options.cores)?;
         qemu.args(["-semihosting", "-append", &line, "-kernel"]).arg(&kernel.image);
         if let Some(image) = image {

@@ -2,6 +2,7 @@
 
 mod emulator;
 mod machine;
+mod network;
 
 use crate::Front;
 use crate::console::{Console, Link, StatsFile};
@@ -18,6 +19,7 @@ use std::time::Duration;
 
 pub use emulator::Emulator;
 pub use machine::Machine;
+pub use network::{Network, PublishedPort};
 
 /// How long a board that was told to end its program gets to write its disk, in case it no longer answers.
 const LAST_WRITES: Duration = Duration::from_secs(5);
