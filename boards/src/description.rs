@@ -23,6 +23,7 @@ pub enum Conduit {
 pub struct Facilities {
     pub psci: Option<Conduit>,
     pub has_rng200: bool,
+    pub has_genet: bool,
 }
 
 #[derive(Default)]
@@ -77,6 +78,10 @@ impl<'a> Description<'a> {
                 }
                 [_, b"rng"] if property.is("compatible") => {
                     this.facilities.has_rng200 = until_nul(value) == b"brcm,bcm2711-rng200";
+                }
+                [_, b"ethernet"] if property.is("compatible") => {
+                    this.facilities.has_genet |=
+                        value.split(|&byte| byte == 0).any(|it| it == b"brcm,bcm2711-genet-v5");
                 }
                 _ => {}
             }

@@ -6,6 +6,8 @@ extern crate alloc;
 
 mod description;
 mod device_tree;
+#[cfg(any(target_os = "none", test))]
+mod genet;
 mod gic;
 #[cfg(any(target_os = "none", test))]
 mod mailbox;

@@ -16,6 +16,7 @@ const POLLS: usize = 2_000_000;
 
 /// Set in a message's code, and in a tag's length, by the answer.
 const ANSWERED: u32 = 1 << 31;
+const GET_MAC_ADDRESS: u32 = 0x0001_0003;
 const GET_MAX_CLOCK_RATE: u32 = 0x0003_0004;
 const SET_CLOCK_RATE: u32 = 0x0003_8002;
 const ARM_CLOCK: u32 = 3;
@@ -33,6 +34,14 @@ pub fn raise_arm_clock(mut exchange: impl FnMut(Message) -> Option<Message>) -> 
     };
     let highest = ask(GET_MAX_CLOCK_RATE, 0)?;
     ask(SET_CLOCK_RATE, highest)
+}
+
+/// The address that the maker gave the board's Ethernet port.
+pub fn ethernet_address(exchange: impl FnOnce(Message) -> Option<Message>) -> Option<[u8; 6]> {
+    let message = [size_of::<Message>() as u32, 0, GET_MAC_ADDRESS, 12, 0, 0, 0, 0, 0];
+    let [_, code, _, _, length, first, second, ..] = exchange(message)?;
+    let address = *[first, second].map(u32::to_le_bytes).as_flattened().first_chunk()?;
+    (code == ANSWERED && length == ANSWERED | 6).then_some(address)
 }
 
 /// Hands over the message at a physical address, a multiple of 16 in the first GiB, and waits until it is answered there.
@@ -67,6 +76,16 @@ mod tests {
             Some(message)
         };
         assert_eq!(raise_arm_clock(ignore), None);
+    }
+
+    #[test]
+    fn the_ethernet_address_comes_in_the_order_of_the_wire() {
+        let firmware = |message: Message| {
+            assert_eq!(message, [36, 0, 0x10003, 12, 0, 0, 0, 0, 0]);
+            Some([36, 0x8000_0000, 0x10003, 12, 0x8000_0006, 0x0132_A6DC, 0x0302, 0, 0])
+        };
+        assert_eq!(ethernet_address(firmware), Some([0xDC, 0xA6, 0x32, 1, 2, 3]));
+        assert_eq!(ethernet_address(Some), None);
     }
 
     #[test]

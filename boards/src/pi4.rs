@@ -1,10 +1,11 @@
 //! The Raspberry Pi 4, as its stock firmware leaves it: in non-secure EL2, with no PSCI.
 
 use crate::mailbox::{self, Message};
-use crate::{Board, Facilities, Gic, Pl011, Waiting, registers::Registers, sd::SdCard};
+use crate::{Board, Facilities, Gic, Pl011, Waiting, genet::Genet, registers::Registers, sd::SdCard};
 use aarch64_cpu::asm::{barrier, sev};
 use alloc::boxed::Box;
 use cilica_files::fat::BlockDevice;
+use cilica_network::NetworkDevice;
 use cilica_system::Errno;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use core::{arch::asm, ops::Range};
@@ -40,6 +41,9 @@ const RNG_POLLS: usize = 1_000_000;
 
 const EMMC2: Registers = device(0xFE34_0000);
 const EMMC2_INTERRUPT: u32 = 158;
+
+const GENET: Registers = device(0xFD58_0000);
+const GENET_INTERRUPT: u32 = 189;
 
 const MAILBOX: Registers = device(0xFE00_B880);
 
@@ -108,6 +112,15 @@ impl Board for Pi4 {
 
     fn start_disk(waiting: &'static dyn Waiting) -> Result<Option<Box<dyn BlockDevice>>, Errno> {
         Ok(SdCard::start(EMMC2, EMMC2_INTERRUPT, waiting)?.map(|card| Box::new(card) as _))
+    }
+
+    fn start_network(facilities: Facilities, waiting: &'static dyn Waiting) -> Option<(Box<dyn NetworkDevice>, u32)> {
+        // Where there is none, as under QEMU, reading its registers aborts.
+        if !facilities.has_genet {
+            return None;
+        }
+        let device = Genet::start(GENET, mailbox::ethernet_address(ask_firmware)?, waiting)?;
+        Some((Box::new(device), GENET_INTERRUPT))
     }
 
     fn reset(_facilities: Facilities) {

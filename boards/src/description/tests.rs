@@ -48,6 +48,7 @@ fn pi_tree() -> Vec<u8> {
                 parent.node("nvram@0", |node| node.property("reg", &cells(&[0, 0x3B00_0000, 0x400])))
             })
             .node("scb", |bus| {
+                bus.node("ethernet@7d580000", |node| node.property("compatible", b"brcm,bcm2711-genet-v5\0"));
                 bus.deleted_node().node("rng@7e104000", |node| node.property("compatible", b"brcm,bcm2711-rng200\0"))
             })
             .node("cpus", |cpus| {
@@ -74,7 +75,7 @@ fn every_range_of_every_memory_node_is_read() {
     assert_eq!(description.reserved, [0..0x1000, 0x3B00_0000..0x3B00_0400]);
     assert_eq!(description.initrd, 0x2000_0000..0x2000_0100);
     assert_eq!((description.command_line, description.cores), (&b"mode=jit"[..], Some(4)));
-    assert!(description.facilities.has_rng200);
+    assert!(description.facilities.has_rng200 && description.facilities.has_genet);
 }
 
 #[test]
