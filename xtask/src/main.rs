@@ -5,6 +5,8 @@ mod capture;
 mod conformance;
 mod fuzz;
 mod fuzz_readers;
+#[cfg(unix)]
+mod network;
 mod options;
 mod precompile;
 #[cfg(test)]
@@ -51,6 +53,10 @@ enum Job {
     Deploy(WithBuild<deploy::Arguments>),
     /// Be the console of a running board
     Monitor(deploy::MonitorArguments),
+    /// Join standard input and output to a port of 127.0.0.1, for the tests
+    #[cfg(unix)]
+    #[command(hide = true)]
+    Relay { port: u16 },
 }
 
 /// The arguments of a job that builds a program.
@@ -81,6 +87,8 @@ fn run(cli: Cli) -> Result<i32> {
         Job::Flash(WithBuild { arguments, .. }) => flash::run(&workspace, arguments),
         Job::Deploy(WithBuild { arguments, .. }) => deploy::run(&workspace, arguments),
         Job::Monitor(arguments) => deploy::monitor(&workspace, arguments),
+        #[cfg(unix)]
+        Job::Relay { port } => network::relay::run(port),
     }
 }
 

@@ -5,6 +5,7 @@ use anyhow::{Context, Result};
 use cilica_launch::files::lock;
 use cilica_launch::process::output_of;
 use cilica_launch::tools::Apt;
+use std::path::PathBuf;
 use std::process::Command;
 
 /// Adds rustfmt and clippy, if the toolchain lacks them.
@@ -22,17 +23,32 @@ pub fn peer(workspace: &Workspace, package: &str, program: &str) -> Result<Comma
     if let Ok(found) = which::which(program) {
         return Ok(Command::new(found));
     }
-    let folder = workspace.tools.cache.join(package);
-    let (_lock, root) = (lock(&folder)?, folder.join("root"));
-    if !root.exists() {
-        let apt =
-            Apt::with_backports(&folder).with_context(|| format!("{program} was not found: install {package}"))?;
-        apt.unpack_with_dependencies(&workspace.tools, package, package)?;
-    }
+    let root = unpack(workspace, package, program)?;
     let found =
         ["usr/bin", "usr/sbin", "sbin"].iter().map(|bin| root.join(bin).join(program)).find(|path| path.exists());
     let mut command = Command::new(found.with_context(|| format!("Debian's {package} has no {program}"))?);
     let libraries = ["usr/lib", "lib"].map(|lib| root.join(lib).join(format!("{}-linux-gnu", std::env::consts::ARCH)));
     command.env("LD_LIBRARY_PATH", std::env::join_paths(libraries)?);
     Ok(command)
+}
+
+/// A Python that can import `module`, if need be from a private copy of Debian's package.
+#[cfg(unix)]
+pub fn python_with(workspace: &Workspace, package: &str, module: &str) -> Result<Command> {
+    let python = || peer(workspace, "python3", "python3");
+    let mut command = python()?;
+    if output_of(python()?.args(["-c", &format!("import {module}")])).is_err() {
+        command.env("PYTHONPATH", unpack(workspace, package, module)?.join("usr/lib/python3/dist-packages"));
+    }
+    Ok(command)
+}
+
+fn unpack(workspace: &Workspace, package: &str, wanted: &str) -> Result<PathBuf> {
+    let folder = workspace.tools.cache.join(package);
+    let (_lock, root) = (lock(&folder)?, folder.join("root"));
+    if !root.exists() {
+        let apt = Apt::with_backports(&folder).with_context(|| format!("{wanted} was not found: install {package}"))?;
+        apt.unpack_with_dependencies(&workspace.tools, package, package)?;
+    }
+    Ok(root)
 }

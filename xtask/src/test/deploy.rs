@@ -12,6 +12,7 @@ use serialport::{SerialPort, TTYPort};
 use std::fs;
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
@@ -28,6 +29,19 @@ pub fn tests() -> Vec<Test> {
     ]
 }
 
+/// Starts QEMU with its serial port on a pseudo-terminal, and gives that.
+pub fn start_on_terminal(mut qemu: Command) -> Result<(Emulator, PathBuf)> {
+    let announcements = NamedTempFile::new()?;
+    qemu.args(["-serial", "pty"]).stdout(announcements.reopen()?);
+    let emulator = Emulator::start(qemu)?;
+    let port = await_that("QEMU named its terminal", || {
+        Ok(text_of(&announcements)?
+            .split_inclusive(' ')
+            .find_map(|word| word.strip_suffix(' ').filter(|word| word.starts_with("/dev/")).map(PathBuf::from)))
+    })?;
+    Ok((emulator, port))
+}
+
 /// A Pi that runs the endless program, with its serial port on a pseudo-terminal.
 struct Pi {
     _emulator: Emulator,
@@ -39,19 +53,12 @@ struct Pi {
 impl Pi {
     fn boot(context: &Context) -> Result<Self> {
         let program = context.workspace.root.join("tests/inputs/endless.cs");
-        let announcements = NamedTempFile::new()?;
         let mut qemu = Run::from_words("--board pi4")?.machine.bare(&context.workspace.tools, None)?;
         qemu.arg("-kernel")
             .arg(context.kernel(WITH_RUNTIME, Board::Pi4)?.image)
             .arg("-initrd")
             .arg(context.image(&program)?);
-        qemu.args(["-serial", "pty"]).stdout(announcements.reopen()?);
-        let emulator = Emulator::start(qemu)?;
-        let port = await_that("QEMU named its terminal", || {
-            Ok(text_of(&announcements)?
-                .split_inclusive(' ')
-                .find_map(|word| word.strip_suffix(' ').filter(|word| word.starts_with("/dev/")).map(PathBuf::from)))
-        })?;
+        let (emulator, port) = start_on_terminal(qemu)?;
         Ok(Self { _emulator: emulator, port, source: fs::read_to_string(program)?, folder: TempDir::new()? })
     }
 

@@ -13,6 +13,8 @@ mod files;
 mod imports;
 mod installed;
 mod kernel;
+#[cfg(unix)]
+mod network;
 mod packages;
 mod process;
 mod raspberry_pi;
@@ -73,6 +75,8 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         files::tests(arguments.full),
         #[cfg(unix)]
         deploy::tests(),
+        #[cfg(unix)]
+        network::tests(arguments.full),
         embedding::tests(arguments.full),
         examples::tests(arguments.full),
         installed::tests(arguments.full),
