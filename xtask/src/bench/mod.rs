@@ -6,6 +6,8 @@ mod corpus;
 mod embedding;
 mod locals;
 mod probes;
+#[cfg(unix)]
+mod web;
 mod workloads;
 
 use crate::capture::{Capture, Outcome};
@@ -22,7 +24,7 @@ const EVERY_RUN: &str = "--icount --cores 1 --timeout 1800";
 type Part = (&'static str, fn(&Bench<'_>) -> Result<()>);
 
 /// What is measured besides the workloads and the probes.
-const PARTS: [Part; 7] = [
+const PARTS: &[Part] = &[
     ("host-calls", |bench| embedding::calls(bench.workspace)),
     ("feature-sizes", |bench| embedding::feature_sizes(bench.workspace)),
     ("kernel-size", kernel_size),
@@ -30,6 +32,8 @@ const PARTS: [Part; 7] = [
     ("budgets", compiler::budgets),
     ("compile-memory", corpus::compile_memory),
     ("blob", corpus::blob),
+    #[cfg(unix)]
+    ("web", web::measure),
 ];
 
 #[derive(Args)]
@@ -50,8 +54,8 @@ struct Bench<'w> {
 }
 
 impl Bench<'_> {
-    /// Runs a program with the user's options, and with `words` where those say nothing.
-    fn capture(&self, program: &Path, words: &str) -> Result<Outcome> {
+    /// The user's options, and `words` where those say nothing.
+    fn options(&self, words: &str) -> Result<Run> {
         let (mut run, user) = (Run::from_words(&format!("{EVERY_RUN} {words}"))?, self.run.clone());
         run.timeout = user.timeout.or(run.timeout);
         run.machine.memory = user.machine.memory.or(run.machine.memory);
@@ -62,6 +66,11 @@ impl Bench<'_> {
         run.options.mode = user.options.mode.or(run.options.mode);
         run.options.runtime.extend(user.options.runtime);
         run.options.compile_command.extend(user.options.compile_command);
+        Ok(run)
+    }
+
+    fn capture(&self, program: &Path, words: &str) -> Result<Outcome> {
+        let mut run = self.options(words)?;
         let folder = tempfile::tempdir()?;
         run.machine.disk = run.machine.disk.map(|name| folder.path().join(name));
         run.machine.check(&run.options)?;
