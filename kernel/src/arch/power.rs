@@ -13,6 +13,10 @@ pub fn configure(on_exit: OnExit, facilities: Facilities) {
     CONFIGURATION.call_once(|| (on_exit, facilities));
 }
 
+pub fn facilities() -> Option<Facilities> {
+    CONFIGURATION.get().map(|&(_, facilities)| facilities)
+}
+
 /// Returns only if the machine is to wait for another program.
 pub fn act_on_exit(status: i32) {
     let Some(&(on_exit, facilities)) = CONFIGURATION.get() else { return };

@@ -1,9 +1,9 @@
-//! The services that the kernel gives each program, and the disk, which outlasts them.
+//! The services that the kernel gives each program, and the devices, which outlast them.
 
 use super::{Kernel, Settings, calendar};
-use crate::arch::{Machine, clock, random};
+use crate::arch::{Machine, clock, power, random};
 use crate::console::Writer;
-use crate::sched::interrupts::DriverWaits;
+use crate::sched::interrupts::{self, DriverWaits};
 use crate::sched::threads;
 use alloc::boxed::Box;
 use cilica_boards::Board;
@@ -11,6 +11,7 @@ use cilica_compression::Compression;
 use cilica_cryptography::{Cryptography, Entropy};
 use cilica_files::fat::{FatVolume, MountError};
 use cilica_files::{FileSystem, Files, Time, Unusable};
+use cilica_network::{Network, NetworkDevice};
 use cilica_system::{Errno, Signal, Supervision, System, host_functions};
 use core::fmt::Write;
 use core::ptr::NonNull;
@@ -74,12 +75,25 @@ impl Disk {
     }
 }
 
+pub(super) struct Ethernet {
+    device: Box<dyn NetworkDevice>,
+    interrupt: u32,
+}
+
+impl Ethernet {
+    pub fn start() -> Option<Self> {
+        let (device, interrupt) = Machine::start_network(power::facilities()?, &DriverWaits)?;
+        Some(Self { device, interrupt })
+    }
+}
+
 /// What one program has of the kernel's services.
 pub struct Services {
     system: &'static System<'static>,
     files: Files<'static>,
     compression: Compression<'static>,
     cryptography: Cryptography<'static>,
+    network: Network<'static>,
 }
 
 impl Services {
@@ -88,12 +102,25 @@ impl Services {
         self.files.add_to(runtime)?;
         self.compression.add_to(runtime)?;
         self.cryptography.add_to(runtime)?;
+        self.network.add_to(runtime)?;
         host_functions! { runtime, "cilica.clock", self.system;
-            set(nanoseconds: u64) => {
-                calendar::set(nanoseconds);
-                self.files.store_time()
-            };
+            set(nanoseconds: u64) => self.set_date(nanoseconds);
         }
+    }
+
+    fn set_date(&self, nanoseconds: u64) -> cilica_system::Result<()> {
+        calendar::set(nanoseconds);
+        self.files.store_time()
+    }
+
+    fn run_network(&self, interrupt: Option<u32>) {
+        let wait = |timeout: Option<u64>| match interrupt.map(|id| interrupts::wait(id, timeout)) {
+            Some(Some(_)) => {}
+            // The program waits for this interrupt itself.
+            Some(None) => threads::park(Some(clock::MILLISECOND)),
+            None => threads::park(timeout),
+        };
+        self.network.run(wait, |date| _ = self.set_date(date));
     }
 }
 
@@ -101,12 +128,13 @@ impl Services {
 pub(super) struct RunningServices {
     services: NonNull<Services>,
     write_back: Option<ThreadId>,
+    network: Option<ThreadId>,
 }
 
 impl RunningServices {
     /// # Safety
-    /// The image and the disk are left alone until [`RunningServices::finish`] has returned.
-    pub unsafe fn start(image: &[u8], disk: Option<&mut Disk>, settings: &Settings) -> Self {
+    /// The image and the devices are left alone until [`RunningServices::finish`] has returned.
+    pub unsafe fn start(image: &[u8], disk: Option<&mut Disk>, ethernet: Option<&mut Ethernet>, settings: &Settings) -> Self {
         let system =
             &*Box::leak(Box::new(System::new(platform()).with_supervision(&Host).with_variables(&settings.variables)));
         // SAFETY: the caller keeps both for as long as the services live.
@@ -120,10 +148,15 @@ impl RunningServices {
             files = files.with_ram_limit(limit);
         }
         let (compression, cryptography) = (Compression::new(system), Cryptography::new(system, &Host));
-        let services = &*Box::leak(Box::new(Services { system, files, compression, cryptography }));
+        let interrupt = ethernet.as_ref().map(|ethernet| ethernet.interrupt);
+        // SAFETY: the caller keeps the device for as long as the services live.
+        let device = ethernet.map(|ethernet| unsafe { NonNull::from(&mut *ethernet.device).as_mut() });
+        let network = Network::new(system, settings.network.clone(), device);
+        let services = &*Box::leak(Box::new(Services { system, files, compression, cryptography, network }));
         let write_back =
             has_disk.then(|| threads::spawn_for_kernel(Priority::AboveNormal, || services.files.run_write_back()));
-        Self { services: services.into(), write_back: write_back.flatten() }
+        let network = threads::spawn_for_kernel(Priority::AboveNormal, move || services.run_network(interrupt));
+        Self { services: services.into(), write_back: write_back.flatten(), network }
     }
 
     pub fn get(&self) -> &Services {
@@ -136,17 +169,17 @@ impl RunningServices {
         self.get().system.raise(signal)
     }
 
-    /// Closes what the program had open, and writes its changes to the disk. Its threads have stopped.
+    /// Closes what the program had open, and delivers what it wrote to the network and the disk. Its threads have stopped.
     pub fn close(&self) {
+        self.get().network.close();
+        await_end(self.network);
         self.get().files.close();
     }
 
     /// # Safety
     /// They have been closed, and no thread of the program's runs again.
     pub unsafe fn finish(self) {
-        while self.write_back.is_some_and(threads::exists) {
-            threads::park(Some(clock::MILLISECOND / 10));
-        }
+        await_end(self.write_back);
         // SAFETY: `start` leaked both boxes, and no thread is left that uses them. The system goes last.
         unsafe {
             let system = core::ptr::from_ref(self.get().system).cast_mut();
@@ -154,4 +187,12 @@ impl RunningServices {
             drop(Box::from_raw(system));
         }
     }
+}
+
+fn await_end(thread: Option<ThreadId>) {
+    while thread.is_some_and(threads::exists) {
+        threads::park(Some(clock::MILLISECOND / 10));
+    }
+    // One of those may have been the supervisor's wake-up.
+    threads::unpark(threads::current());
 }

@@ -8,6 +8,7 @@ use runtime_core::{OptionError, Options};
 #[derive(Default)]
 pub struct Settings {
     pub kernel: KernelOptions,
+    pub network: cilica_network::Settings,
     pub runtime: Options,
     pub arguments: Vec<String>,
     /// Each is `NAME=VALUE`.
@@ -41,6 +42,9 @@ impl Settings {
         }
         if KernelOptions::claims(option) {
             return self.kernel.set(option);
+        }
+        if cilica_network::Settings::claims(option) {
+            return self.network.set(option);
         }
         match self.runtime.set(option) {
             Err(OptionError::UnknownKey { key } | OptionError::NoValue { text: key }) if is_foreign(key) => Ok(()),

@@ -1,6 +1,6 @@
 //! The thread that starts programs, listens to the host, and clears up after a program however it ends.
 
-use super::services::{Disk, RunningServices, Services};
+use super::services::{Disk, Ethernet, RunningServices, Services};
 use super::transfer::Images;
 use super::{EXIT_REASON, ExitReason, INSPECTOR, Launch, Main, SUPERVISOR, Settings, calendar, report};
 use crate::arch::{self, power, random};
@@ -22,6 +22,7 @@ struct Supervisor {
     images: Images,
     settings: Settings,
     disk: Option<Disk>,
+    ethernet: Option<Ethernet>,
     start: Option<Start>,
     services: Option<RunningServices>,
     is_running: bool,
@@ -71,6 +72,7 @@ pub fn start_supervisor(main: Main, image: Block, settings: Settings) {
             images,
             settings,
             disk,
+            ethernet: Ethernet::start(),
             start,
             services,
             is_running,
@@ -122,9 +124,9 @@ impl Supervisor {
         let image = self.images.present();
         defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
         let arguments = self.settings.arguments.iter().map(|argument| ptr::from_ref(argument.as_str())).collect();
-        // SAFETY: the image and the disk are not touched until `discard_program` has finished the services.
+        // SAFETY: the image and the devices are not touched until `discard_program` has finished the services.
         let services =
-            self.services.insert(unsafe { RunningServices::start(image, self.disk.as_mut(), &self.settings) }).get();
+            self.services.insert(unsafe { RunningServices::start(image, self.disk.as_mut(), self.ethernet.as_mut(), &self.settings) }).get();
         let start =
             self.start.insert(Start { main: self.main, image, options: &self.settings.runtime, arguments, services });
         // SAFETY: the start, and what it points at, do not change until `discard_program` has ended the thread.

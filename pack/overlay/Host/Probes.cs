@@ -34,21 +34,21 @@ static class NativeLibraryProbes
 }
 
 [Overrides("System.Net.SocketProtocolSupportPal")]
-[Overrides("System.Net.NetworkInformation.NetworkInterface")]
+[Overrides("System.Net.HttpListener")]
+[Overrides("System.Net.Http.SocketsHttpHandler")]
 static class NetworkProbes
 {
     [Overrides("get_OSSupportsIPv4")]
     [Overrides("get_OSSupportsIPv6")]
-    [Overrides("get_OSSupportsUnixDomainSockets")]
-    [Overrides("GetIsNetworkAvailable")]
-    public static bool IsAvailable() => false;
+    [Overrides("get_IsSupported")]
+    public static bool IsPresent() => NetworkService.IsPresent;
+
+    public static bool get_OSSupportsUnixDomainSockets() => false;
 }
 
-[Overrides("System.Net.HttpListener")]
-[Overrides("System.Net.Http.SocketsHttpHandler")]
 [Overrides("System.Net.Quic.QuicConnection")]
 [Overrides("System.Net.Quic.QuicListener")]
-static class ProtocolProbes
+static class QuicProbes
 {
     public static bool get_IsSupported() => false;
 }

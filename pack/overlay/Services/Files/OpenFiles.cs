@@ -20,7 +20,10 @@ static unsafe class OpenFileOverrides
         return handle;
     }
 
-    public static int Close(nint descriptor) => (int)Check(FileService.Close((int)descriptor));
+    public static int Close(nint descriptor) =>
+        (int)Check(SystemService.DescriptorKind((int)descriptor) == SystemService.SocketDescriptor
+            ? NetworkService.Close((int)descriptor)
+            : FileService.Close((int)descriptor));
 
     public static int PRead(SafeHandle handle, byte* buffer, int length, long offset)
     {

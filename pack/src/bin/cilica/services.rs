@@ -1,4 +1,5 @@
 //! The board's services on the build machine. A program sees the same files here, and none of the machine's own.
+//! Its network is a loopback of its own.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
@@ -12,6 +13,7 @@ use cilica_cryptography::{Cryptography, Entropy};
 use cilica_files::Files;
 use cilica_files::fat::{BlockDevice, FatVolume, SECTOR};
 use cilica_launch::error::At;
+use cilica_network::{Network, Settings};
 use cilica_system::{Errno, Signal, System};
 use runtime_core::{Error, HostPlatform, Options, Runtime};
 
@@ -63,6 +65,7 @@ pub fn with_runtime<T>(
     let system = System::new(&platform).with_variables(variables);
     let files = volume.iter_mut().fold(Files::new(&system, image), |files, volume| files.with_disk(volume));
     let (compression, cryptography) = (Compression::new(&system), Cryptography::new(&system, &SystemEntropy));
+    let network = Network::new(&system, Settings::default(), None);
 
     // `None` says that the program has ended.
     let (sender, signals) = mpsc::channel();
@@ -70,6 +73,7 @@ pub fn with_runtime<T>(
     cilica_launch::signals::listen(move |number| _ = listener.send(Some(Signal(number))))?;
     Ok(thread::scope(|scope| {
         scope.spawn(|| files.run_write_back());
+        scope.spawn(|| network.run(|timeout| _ = system.sleep(timeout), drop));
         scope.spawn(|| {
             for (earlier, signal) in signals.into_iter().map_while(|signal| signal).enumerate() {
                 if earlier > 0 || !system.raise(signal) {
@@ -83,8 +87,10 @@ pub fn with_runtime<T>(
             files.add_to(runtime)?;
             compression.add_to(runtime)?;
             cryptography.add_to(runtime)?;
+            network.add_to(runtime)?;
             Ok(work(runtime))
         });
+        network.close();
         files.close();
         _ = sender.send(None);
         result

@@ -1,0 +1,82 @@
+// Dns. The machine's own names are answered here, and the others by the service.
+
+extern alias System_Net_NameResolution;
+extern alias System_Net_Primitives;
+
+using System.Text;
+using System_Net_Primitives::System.Net;
+using System_Net_Primitives::System.Net.Sockets;
+using NameResolutionPal = System_Net_NameResolution::System.Net.NameResolutionPal;
+
+namespace Cilica;
+
+[Overrides(typeof(NameResolutionPal))]
+static class NameOverrides
+{
+    const string Localhost = "localhost";
+    const int NoData = 61, MaxAnswer = 4096;
+
+    public static SocketError TryGetAddrInfo(
+        string name, bool justAddresses, AddressFamily family, out string? hostName, out string[] aliases,
+        out IPAddress[] addresses, out int nativeError)
+    {
+        if (name == "") name = NameResolutionPal.GetHostName();
+        (hostName, aliases) = (name, []);
+        bool wantsV4 = family != AddressFamily.InterNetworkV6, wantsV6 = family != AddressFamily.InterNetwork;
+        var found = new List<IPAddress>();
+        long failure = -Errno.NotFound;
+        if (IPAddress.TryParse(name, out var literal)) found.Add(literal);
+        else if (IsLocalhost(name)) found.AddRange([IPAddress.IPv6Loopback, IPAddress.Loopback]);
+        else if (name.Equals(NameResolutionPal.GetHostName(), StringComparison.OrdinalIgnoreCase))
+            found.AddRange(Adapter.All()[^1].Networks.Select(network => network.Address));
+        else
+        {
+            // Both questions are asked before either answer is awaited. IPv4 comes first, as it is the more often routed.
+            long[] lookups = [.. new[] { false, true }
+                .Where(isV6 => isV6 ? wantsV6 : wantsV4)
+                .Select(isV6 => NetworkService.StartLookup(name, isV6))];
+            foreach (long lookup in lookups)
+            {
+                long result = Finish(lookup, out string[] words);
+                if (result >= 0) hostName = words[0];
+                else if (failure is -Errno.NotFound or -NoData) failure = result;
+                found.AddRange(words.Skip(1).Select(IPAddress.Parse));
+            }
+        }
+        addresses = [.. found.Where(it => it.AddressFamily == AddressFamily.InterNetwork ? wantsV4 : wantsV6)];
+        if (justAddresses) hostName = null;
+        return Outcome(addresses.Length > 0 ? 0 : failure, out nativeError);
+    }
+
+    public static string? TryGetNameInfo(IPAddress address, out SocketError error, out int nativeError)
+    {
+        string[] words = [IPAddress.IsLoopback(address) ? Localhost : NameResolutionPal.GetHostName()];
+        bool isOurs = IPAddress.IsLoopback(address) || Adapter.All()[^1].Networks.Any(it => it.Address.Equals(address));
+        string text = new IPAddress(address.GetAddressBytes()).ToString();
+        error = Outcome(isOurs ? 0 : Finish(NetworkService.StartLookup(text, false), out words), out nativeError);
+        return words.FirstOrDefault();
+    }
+
+    static bool IsLocalhost(string name) =>
+        ("." + name.TrimEnd('.')).EndsWith("." + Localhost, StringComparison.OrdinalIgnoreCase);
+
+    static long Finish(long lookup, out string[] words)
+    {
+        Span<byte> answer = stackalloc byte[MaxAnswer];
+        long result = lookup < 0 ? lookup : NetworkService.FinishLookup((ushort)lookup, answer);
+        words = result < 0 ? [] : Encoding.ASCII.GetString(answer[..(int)result]).Split(' ');
+        return result;
+    }
+
+    /// <summary>The native numbers are those of the library's shim for <c>getaddrinfo</c>.</summary>
+    static SocketError Outcome(long result, out int nativeError)
+    {
+        (var error, nativeError) = result switch
+        {
+            >= 0 => (SocketError.Success, 0),
+            -Errno.NotFound or -NoData => (SocketError.HostNotFound, 5),
+            _ => (SocketError.TryAgain, 1),
+        };
+        return error;
+    }
+}
