@@ -4,6 +4,7 @@ use crate::error::refusal;
 use anyhow::Result;
 use cilica_base::{Mode, Options, parse_size};
 use cilica_metadata::image::{Image, SectionKind};
+use cilica_network::Settings as NetworkSettings;
 use cilica_wire::command_line::{CommandLine, VARIABLE};
 use cilica_wire::{KernelOptions, LogLevel};
 use clap::{Args, ValueEnum};
@@ -50,7 +51,7 @@ pub struct RunOptions {
 }
 
 fn runtime_options_help() -> String {
-    let options = Options::DESCRIPTIONS.iter().chain(KernelOptions::DESCRIPTIONS);
+    let options = Options::DESCRIPTIONS.iter().chain(KernelOptions::DESCRIPTIONS).chain(NetworkSettings::DESCRIPTIONS);
     let lines = options.map(|(key, values, meaning)| format!("\n{key}: {meaning} ({values})"));
     "An option of the runtime or the kernel; repeatable\n".to_owned() + &lines.collect::<String>()
 }
@@ -66,6 +67,8 @@ impl RunOptions {
         for option in &options {
             if KernelOptions::claims(option) {
                 kernel.set(option).map_err(refusal)?;
+            } else if NetworkSettings::claims(option) {
+                NetworkSettings::default().set(option).map_err(refusal)?;
             } else {
                 runtime.set(option).map_err(refusal)?;
             }

@@ -134,7 +134,12 @@ pub(super) struct RunningServices {
 impl RunningServices {
     /// # Safety
     /// The image and the devices are left alone until [`RunningServices::finish`] has returned.
-    pub unsafe fn start(image: &[u8], disk: Option<&mut Disk>, ethernet: Option<&mut Ethernet>, settings: &Settings) -> Self {
+    pub unsafe fn start(
+        image: &[u8],
+        disk: Option<&mut Disk>,
+        ethernet: Option<&mut Ethernet>,
+        settings: &Settings,
+    ) -> Self {
         let system =
             &*Box::leak(Box::new(System::new(platform()).with_supervision(&Host).with_variables(&settings.variables)));
         // SAFETY: the caller keeps both for as long as the services live.

@@ -125,8 +125,12 @@ impl Supervisor {
         defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
         let arguments = self.settings.arguments.iter().map(|argument| ptr::from_ref(argument.as_str())).collect();
         // SAFETY: the image and the devices are not touched until `discard_program` has finished the services.
-        let services =
-            self.services.insert(unsafe { RunningServices::start(image, self.disk.as_mut(), self.ethernet.as_mut(), &self.settings) }).get();
+        let services = self
+            .services
+            .insert(unsafe {
+                RunningServices::start(image, self.disk.as_mut(), self.ethernet.as_mut(), &self.settings)
+            })
+            .get();
         let start =
             self.start.insert(Start { main: self.main, image, options: &self.settings.runtime, arguments, services });
         // SAFETY: the start, and what it points at, do not change until `discard_program` has ended the thread.

@@ -51,7 +51,11 @@ impl Stack<'_> {
     }
 
     pub fn connect(&mut self, descriptor: i32, peer: SocketAddr) -> Result<()> {
-        if self.is_stream(descriptor)? { self.connect_stream(descriptor, peer) } else { self.connect_datagrams(descriptor, peer) }
+        if self.is_stream(descriptor)? {
+            self.connect_stream(descriptor, peer)
+        } else {
+            self.connect_datagrams(descriptor, peer)
+        }
     }
 
     pub fn finish_connecting(&mut self, descriptor: i32) -> Result<()> {
@@ -67,7 +71,9 @@ impl Stack<'_> {
         let socket = self.sockets.get(descriptor)?;
         let address = match (socket.connection.map(|id| &self.streams.connections[id]), is_peers) {
             (Some(connection), false) => Some(connection.local),
-            (Some(connection), true) => Some(connection.remote).filter(|_| connection.was_established && !connection.is_over()),
+            (Some(connection), true) => {
+                Some(connection.remote).filter(|_| connection.was_established && !connection.is_over())
+            }
             (None, false) => Some(socket.own_address()),
             (None, true) => socket.peer,
         };
@@ -82,7 +88,14 @@ impl Stack<'_> {
     }
 
     /// For a datagram, `addresses` gets the sender's in its first half, and the one that it was sent to in its second.
-    pub fn receive(&mut self, descriptor: i32, buffer: &mut [u8], flags: i32, addresses: &mut [u8], receipt: &mut [i32]) -> Result<usize> {
+    pub fn receive(
+        &mut self,
+        descriptor: i32,
+        buffer: &mut [u8],
+        flags: i32,
+        addresses: &mut [u8],
+        receipt: &mut [i32],
+    ) -> Result<usize> {
         let (socket, is_peek) = (self.sockets.get(descriptor)?, flags & flags::PEEK != 0);
         let is_v6 = socket.is_v6;
         if socket.protocol == Protocol::Tcp {
@@ -94,7 +107,8 @@ impl Stack<'_> {
             let (from, to) = addresses.split_at_mut(addresses.len() / 2);
             address::encode((datagram.to, 0).into(), datagram.to.is_ipv6(), to);
             let index = if datagram.is_looped { LOOPBACK_INDEX } else { ETHERNET_INDEX };
-            let words: [usize; RECEIPT] = [datagram.data.len(), address::encode(datagram.from, is_v6, from), index as usize];
+            let words: [usize; RECEIPT] =
+                [datagram.data.len(), address::encode(datagram.from, is_v6, from), index as usize];
             receipt.iter_mut().zip(words).for_each(|(place, word)| *place = word as i32);
             count
         });

@@ -118,11 +118,22 @@ impl Connection {
         receive_buffer(options) + send_buffer(options).min(DEFAULT_WINDOW) + 2 * size_of::<tcp::Socket>()
     }
 
-    pub fn new((local, remote): (SocketAddr, SocketAddr), is_local: bool, owner: Owner, options: &SocketOptions, now: u64) -> Self {
+    pub fn new(
+        (local, remote): (SocketAddr, SocketAddr),
+        is_local: bool,
+        owner: Owner,
+        options: &SocketOptions,
+        now: u64,
+    ) -> Self {
         let buffer = |size| tcp::SocketBuffer::new(vec![0; size]);
-        let mut socket = tcp::Socket::new(buffer(receive_buffer(options)), buffer(send_buffer(options).min(DEFAULT_WINDOW)));
+        let mut socket =
+            tcp::Socket::new(buffer(receive_buffer(options)), buffer(send_buffer(options).min(DEFAULT_WINDOW)));
         socket.set_ack_delay((!is_local).then(|| duration(ACK_DELAY)));
-        socket.set_congestion_control(if is_local { tcp::CongestionControl::None } else { tcp::CongestionControl::Reno });
+        socket.set_congestion_control(if is_local {
+            tcp::CongestionControl::None
+        } else {
+            tcp::CongestionControl::Reno
+        });
         let mut set = SocketSet::new(Vec::with_capacity(1));
         let mut connection = Self {
             local,
@@ -308,11 +319,13 @@ impl Connection {
         let rest = &bytes[direct..];
         let rest = &rest[..rest.len().min(send_buffer(&self.options).saturating_sub(self.queued()))];
         let fits = self.unsent.capacity() - self.unsent.len() >= rest.len();
-        let fits = fits || can_spare(2 * (self.unsent.len() + rest.len())) && self.unsent.try_reserve(rest.len()).is_ok();
+        let fits =
+            fits || can_spare(2 * (self.unsent.len() + rest.len())) && self.unsent.try_reserve(rest.len()).is_ok();
         let rest = if fits { rest } else { &[] };
         self.unsent.extend(rest);
         let count = direct + rest.len();
-        self.full_at = Some(self.queued()).filter(|&queued| count < bytes.len() || queued >= send_buffer(&self.options));
+        self.full_at =
+            Some(self.queued()).filter(|&queued| count < bytes.len() || queued >= send_buffer(&self.options));
         count
     }
 

@@ -51,7 +51,8 @@ impl Stack<'_> {
 
     pub fn send_datagram(&mut self, descriptor: i32, data: &[u8], to: Option<SocketAddr>) -> Result<usize> {
         let socket = self.sockets.get(descriptor)?;
-        let (to, protocol, options) = (to.or(socket.peer).ok_or(DESTINATION_REQUIRED)?, socket.protocol, socket.options);
+        let (to, protocol, options) =
+            (to.or(socket.peer).ok_or(DESTINATION_REQUIRED)?, socket.protocol, socket.options);
         if let Some(error) = socket.error.take().or(socket.is_write_shut.then_some(BROKEN_PIPE)) {
             return Err(error);
         }
@@ -123,7 +124,12 @@ impl Stack<'_> {
     }
 
     /// Lends the oldest datagram to `read`. Gives nothing once the socket is shut for reading.
-    pub fn receive_datagram<R>(&mut self, descriptor: i32, is_peek: bool, read: impl FnOnce(&Datagram) -> R) -> Result<Option<R>> {
+    pub fn receive_datagram<R>(
+        &mut self,
+        descriptor: i32,
+        is_peek: bool,
+        read: impl FnOnce(&Datagram) -> R,
+    ) -> Result<Option<R>> {
         let socket = self.sockets.get(descriptor)?;
         socket.error.take().map_or(Ok(()), Err)?;
         let Some(result) = socket.datagrams.front().map(read) else {

@@ -48,7 +48,9 @@ pub fn encode_name(name: &str) -> Result<Vec<u8>> {
 
 fn reverse_name(address: IpAddr) -> String {
     match address {
-        IpAddr::V4(it) => it.octets().iter().rev().map(|byte| format!("{byte}.")).chain(["in-addr.arpa".into()]).collect(),
+        IpAddr::V4(it) => {
+            it.octets().iter().rev().map(|byte| format!("{byte}.")).chain(["in-addr.arpa".into()]).collect()
+        }
         IpAddr::V6(it) => {
             let digits = it.octets().into_iter().rev().map(|byte| format!("{:x}.{:x}.", byte & 15, byte >> 4));
             digits.chain(["ip6.arpa".into()]).collect()
@@ -114,7 +116,8 @@ impl Stack<'_> {
         let mut query = vec![0; repr.buffer_len()];
         repr.emit(&mut DnsPacket::new_unchecked(&mut query[..]));
         let port = self.free_port(Protocol::Udp)?;
-        self.lookups.insert(port, Lookup { query, attempts: 0, retry_at: None, result: None, waiters: Waiters::default() });
+        self.lookups
+            .insert(port, Lookup { query, attempts: 0, retry_at: None, result: None, waiters: Waiters::default() });
         self.ask(port);
         Ok(port)
     }
@@ -159,7 +162,8 @@ impl Stack<'_> {
 
     /// [`Errno::WOULD_BLOCK`] until it has ended.
     pub fn finish_lookup(&mut self, port: u16) -> Result<Answer> {
-        let result = self.lookups.get_mut(&port).ok_or(Errno::BAD_DESCRIPTOR)?.result.take().ok_or(Errno::WOULD_BLOCK)?;
+        let result =
+            self.lookups.get_mut(&port).ok_or(Errno::BAD_DESCRIPTOR)?.result.take().ok_or(Errno::WOULD_BLOCK)?;
         self.lookups.remove(&port);
         result
     }

@@ -25,8 +25,22 @@ struct Numbers {
 
 fn numbers(address: IpAddr) -> Numbers {
     match address {
-        IpAddr::V4(_) => Numbers { protocol: IpProtocol::Icmp, echo_request: 8, echo_reply: 0, unreachable: 3, time_exceeded: 11, closed_port: 3 },
-        IpAddr::V6(_) => Numbers { protocol: IpProtocol::Icmpv6, echo_request: 128, echo_reply: 129, unreachable: 1, time_exceeded: 3, closed_port: 4 },
+        IpAddr::V4(_) => Numbers {
+            protocol: IpProtocol::Icmp,
+            echo_request: 8,
+            echo_reply: 0,
+            unreachable: 3,
+            time_exceeded: 11,
+            closed_port: 3,
+        },
+        IpAddr::V6(_) => Numbers {
+            protocol: IpProtocol::Icmpv6,
+            echo_request: 128,
+            echo_reply: 129,
+            unreachable: 1,
+            time_exceeded: 3,
+            closed_port: 4,
+        },
     }
 }
 
@@ -35,7 +49,9 @@ pub fn build(ends: (IpAddr, IpAddr), hop_limit: u8, message: &[u8]) -> Vec<u8> {
     packet::build(ends, numbers(ends.0).protocol, hop_limit, message.len(), |bytes| {
         bytes.copy_from_slice(message);
         match ends {
-            (IpAddr::V6(source), IpAddr::V6(destination)) => Icmpv6Packet::new_unchecked(bytes).fill_checksum(&source, &destination),
+            (IpAddr::V6(source), IpAddr::V6(destination)) => {
+                Icmpv6Packet::new_unchecked(bytes).fill_checksum(&source, &destination)
+            }
             _ => Icmpv4Packet::new_unchecked(bytes).fill_checksum(),
         }
     })
@@ -45,7 +61,9 @@ fn is_sound(packet: &Packet) -> bool {
     packet.protocol == numbers(packet.source).protocol
         && packet.payload.len() >= HEADER
         && match (packet.source, packet.destination) {
-            (IpAddr::V6(from), IpAddr::V6(to)) => Icmpv6Packet::new_unchecked(packet.payload).verify_checksum(&from, &to),
+            (IpAddr::V6(from), IpAddr::V6(to)) => {
+                Icmpv6Packet::new_unchecked(packet.payload).verify_checksum(&from, &to)
+            }
             _ => Icmpv4Packet::new_unchecked(packet.payload).verify_checksum(),
         }
 }
@@ -67,7 +85,8 @@ impl Stack<'_> {
         // A report comes from a router, not from the peer that the socket is connected to.
         let is_report = kind == numbers.unreachable || kind == numbers.time_exceeded;
         let takers = self.sockets.on_port(Protocol::Icmp, 0).filter(|(_, socket)| {
-            socket.is_v6 == packet.source.is_ipv6() && (is_report || socket.peer.is_none_or(|peer| peer.ip() == packet.source))
+            socket.is_v6 == packet.source.is_ipv6()
+                && (is_report || socket.peer.is_none_or(|peer| peer.ip() == packet.source))
         });
         let data = if packet.source.is_ipv4() { packet.whole } else { packet.payload };
         for taker in takers.map(|it| it.0).collect::<Vec<_>>() {

@@ -94,7 +94,10 @@ impl<'a> Ip<'a> {
 
     pub fn join(&mut self, group: IpAddr, now: u64) -> Result<()> {
         let is_new = !self.groups.contains_key(&group);
-        if is_new && (self.groups.len() == MAX_GROUPS || self.link.as_mut().is_some_and(|link| !link.set_membership(group, true, now))) {
+        if is_new
+            && (self.groups.len() == MAX_GROUPS
+                || self.link.as_mut().is_some_and(|link| !link.set_membership(group, true, now)))
+        {
             return Err(NO_BUFFERS);
         }
         *self.groups.entry(group).or_default() += 1;

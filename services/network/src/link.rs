@@ -153,7 +153,9 @@ impl<'a> Link<'a> {
 
     pub fn gateways(&mut self) -> Vec<IpAddr> {
         let mut gateways = Vec::new();
-        self.interface.routes_mut().update(|routes| gateways.extend(routes.iter().map(|it| IpAddr::from(it.via_router))));
+        self.interface
+            .routes_mut()
+            .update(|routes| gateways.extend(routes.iter().map(|it| IpAddr::from(it.via_router))));
         gateways
     }
 
@@ -162,7 +164,8 @@ impl<'a> Link<'a> {
     }
 
     pub fn is_broadcast(&self, address: IpAddr) -> bool {
-        let is_ours = |network: &IpCidr| matches!(network, IpCidr::Ipv4(it) if it.broadcast().is_some_and(|all| all == address));
+        let is_ours =
+            |network: &IpCidr| matches!(network, IpCidr::Ipv4(it) if it.broadcast().is_some_and(|all| all == address));
         address == Ipv4Addr::BROADCAST || self.addresses().iter().any(is_ours)
     }
 
@@ -203,7 +206,9 @@ impl<'a> Link<'a> {
         self.interface.poll_ingress_single(instant(now), &mut exchange, &mut self.clients);
         self.interface.poll_maintenance(instant(now));
         self.interface.poll_egress(instant(now), &mut exchange, &mut self.clients);
-        let Some(event) = self.dhcp.and_then(|dhcp| self.clients.get_mut::<dhcpv4::Socket>(dhcp).poll()) else { return };
+        let Some(event) = self.dhcp.and_then(|dhcp| self.clients.get_mut::<dhcpv4::Socket>(dhcp).poll()) else {
+            return;
+        };
         let given = match event {
             dhcpv4::Event::Configured(given) => Some(given).filter(|it| !it.address.address().is_loopback()),
             dhcpv4::Event::Deconfigured => None,
@@ -216,7 +221,9 @@ impl<'a> Link<'a> {
             let routes = self.interface.routes_mut();
             routes.remove_default_ipv4_route();
             let router = given.as_ref().and_then(|given| given.router);
-            router.filter(|&it| smoltcp::wire::IpAddress::from(it).is_unicast()).map(|it| routes.add_default_ipv4_route(it));
+            router
+                .filter(|&it| smoltcp::wire::IpAddress::from(it).is_unicast())
+                .map(|it| routes.add_default_ipv4_route(it));
         }
         self.lease = given.map_or_else(Lease::default, |given| Lease {
             server: Some(given.server.identifier.into()),
@@ -274,8 +281,12 @@ impl<'a> Link<'a> {
     }
 
     fn reassemble(&mut self, frame: &[u8], now: u64) -> Option<Vec<u8>> {
-        let packet = Packet::parse(&frame[HEADER..]).filter(|it| matches!(it.protocol, IpProtocol::Udp | IpProtocol::Icmp))?;
-        if !self.has_address(packet.destination) && !packet.destination.is_multicast() && !self.is_broadcast(packet.destination) {
+        let packet =
+            Packet::parse(&frame[HEADER..]).filter(|it| matches!(it.protocol, IpProtocol::Udp | IpProtocol::Icmp))?;
+        if !self.has_address(packet.destination)
+            && !packet.destination.is_multicast()
+            && !self.is_broadcast(packet.destination)
+        {
             return None;
         }
         let (mut set, handle) = raw_socket(u16::MAX.into(), 0);

@@ -124,12 +124,20 @@ impl<'a> Network<'a> {
         call: impl FnOnce(&mut Stack<'a>) -> Result<T>,
     ) -> Result<T> {
         self.step(|stack| match call(stack) {
-            Err(Errno::WOULD_BLOCK) if flags & flags::DONT_WAIT == 0 => self.wait_for(stack, descriptor, timeout, since).map(Step::Sleep),
+            Err(Errno::WOULD_BLOCK) if flags & flags::DONT_WAIT == 0 => {
+                self.wait_for(stack, descriptor, timeout, since).map(Step::Sleep)
+            }
             result => result.map(Step::Done),
         })
     }
 
-    fn wait_for(&self, stack: &mut Stack, descriptor: i32, timeout: SocketOption, since: &Cell<u64>) -> Result<Option<u64>> {
+    fn wait_for(
+        &self,
+        stack: &mut Stack,
+        descriptor: i32,
+        timeout: SocketOption,
+        since: &Cell<u64>,
+    ) -> Result<Option<u64>> {
         let socket = stack.sockets.get(descriptor)?;
         let left = match socket.options[timeout] as u64 * MILLISECOND {
             _ if socket.options.is_on(NonBlocking) => return Err(Errno::WOULD_BLOCK),
@@ -160,7 +168,9 @@ impl<'a> Network<'a> {
             let mut count = 0;
             for [descriptor, events] in entries.iter_mut() {
                 let wanted = *events & 0xFFFF;
-                let ready = stack.readiness(*descriptor).map_or(ready::INVALID, |it| it & (wanted | ready::ERROR | ready::HUNG_UP));
+                let ready = stack
+                    .readiness(*descriptor)
+                    .map_or(ready::INVALID, |it| it & (wanted | ready::ERROR | ready::HUNG_UP));
                 *events = wanted | ready << 16;
                 count += usize::from(ready != 0);
             }
@@ -178,7 +188,9 @@ impl<'a> Network<'a> {
         self.step(|stack| {
             let (options, now) = (stack.sockets.get(descriptor)?.options, stack.now);
             let time = (options[Lingers] * options[LingerSeconds]) as u64 * SECOND;
-            match remaining(since, time, now).filter(|_| stack.connection_of(descriptor).is_ok_and(|it| it.is_some_and(|it| it.is_sending()))) {
+            match remaining(since, time, now)
+                .filter(|_| stack.connection_of(descriptor).is_ok_and(|it| it.is_some_and(|it| it.is_sending())))
+            {
                 Some(left) => Ok(Step::Sleep(Some(left.min(10 * MILLISECOND)))),
                 None => stack.close(descriptor).map(Step::Done),
             }

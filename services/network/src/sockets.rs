@@ -208,7 +208,8 @@ impl<'a> Sockets<'a> {
             if let Some(socket) = &mut self.table[descriptor as usize]
                 && let (Some((_, word)), events @ 1..) = (socket.registration, core::mem::take(&mut socket.unreported))
             {
-                pairs[count] = [word, u64::from(events & ready::READ != 0) | u64::from(events & ready::WRITE != 0) << 1];
+                pairs[count] =
+                    [word, u64::from(events & ready::READ != 0) | u64::from(events & ready::WRITE != 0) << 1];
                 count += 1;
             }
         }

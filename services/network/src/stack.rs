@@ -103,7 +103,9 @@ impl<'a> Stack<'a> {
             count += 1;
             match link.receive(&frame[..length], now) {
                 Some(Arrival::Packet(packet, last_hop)) => _ = self.take_packet(&packet, Some(last_hop)),
-                Some(Arrival::Reassembled(bytes)) => _ = Packet::parse(&bytes).map(|it| self.take_packet(&it, Some(Mac::BROADCAST))),
+                Some(Arrival::Reassembled(bytes)) => {
+                    _ = Packet::parse(&bytes).map(|it| self.take_packet(&it, Some(Mac::BROADCAST)))
+                }
                 Some(Arrival::Handled) => may_have_changed = true,
                 None => {}
             }
@@ -175,13 +177,16 @@ impl<'a> Stack<'a> {
     /// How much longer a call for this address, or for a name server, should wait for the link to get its own.
     pub fn patience_for(&self, address: Option<IpAddr>) -> Option<u64> {
         let link = self.ip.link.as_ref().filter(|link| !link.port.is_up || link.ipv4().is_none())?;
-        let is_outside = |it: IpAddr| it.is_ipv4() && !it.is_unspecified() && !it.is_loopback() && !link.has_address(it);
+        let is_outside =
+            |it: IpAddr| it.is_ipv4() && !it.is_unspecified() && !it.is_loopback() && !link.has_address(it);
         (self.started_at + PATIENCE).checked_sub(self.now).filter(|_| address.is_none_or(is_outside))
     }
 
     pub fn free_port(&self, protocol: Protocol) -> Result<u16> {
         let is_free = |&port: &u16| {
-            self.sockets.on_port(protocol, port).next().is_none() && !self.lookups.contains_key(&port) && !self.sntp.holds(port)
+            self.sockets.on_port(protocol, port).next().is_none()
+                && !self.lookups.contains_key(&port)
+                && !self.sntp.holds(port)
         };
         let start = self.random() as usize % EPHEMERAL_PORTS.len();
         EPHEMERAL_PORTS.skip(start).chain(EPHEMERAL_PORTS.take(start)).find(is_free).ok_or(ADDRESS_IN_USE)

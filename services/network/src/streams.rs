@@ -81,7 +81,12 @@ impl Progress {
 }
 
 impl Stack<'_> {
-    fn open_connection(&mut self, ends: (SocketAddr, SocketAddr), owner: Owner, options: &SocketOptions) -> Result<usize> {
+    fn open_connection(
+        &mut self,
+        ends: (SocketAddr, SocketAddr),
+        owner: Owner,
+        options: &SocketOptions,
+    ) -> Result<usize> {
         let reserve = if matches!(owner, Owner::Listener(_)) { RESERVE } else { 0 };
         self.system.require_memory(Connection::memory_needed(options) + reserve).or(Err(NO_BUFFERS))?;
         if self.streams.connections.len() == MAX_CONNECTIONS {
@@ -95,7 +100,11 @@ impl Stack<'_> {
     }
 
     /// Changes a connection, sends what that makes due, and tells its owner.
-    fn change<R>(&mut self, id: usize, change: impl FnOnce(&mut Connection, &mut Engine, &mut crate::ip::Ip) -> R) -> R {
+    fn change<R>(
+        &mut self,
+        id: usize,
+        change: impl FnOnce(&mut Connection, &mut Engine, &mut crate::ip::Ip) -> R,
+    ) -> R {
         let connection = &mut *self.streams.connections[id];
         let before = Progress::of(connection);
         let result = change(connection, engine(&mut self.streams.engines, connection.is_local), &mut self.ip);
@@ -246,7 +255,8 @@ impl Stack<'_> {
         };
         self.sockets.check_address(descriptor)?;
         let backlog = &mut self.sockets.get(descriptor)?.backlog;
-        backlog.get_or_insert(Backlog { limit: 0, connections: VecDeque::new() }).limit = (limit as usize).min(MAX_BACKLOG);
+        backlog.get_or_insert(Backlog { limit: 0, connections: VecDeque::new() }).limit =
+            (limit as usize).min(MAX_BACKLOG);
         if !self.settings.published.is_empty() {
             self.advise_at.get_or_insert(self.now + SECOND);
         }
@@ -261,7 +271,8 @@ impl Stack<'_> {
         let accepted = self.sockets.open(Protocol::Tcp, is_v6, options)?;
         self.sockets.get(descriptor)?.backlog.as_mut().map(|backlog| backlog.connections.pop_front());
         let (socket, connection) = (self.sockets.get(accepted)?, &mut self.streams.connections[id]);
-        (socket.connection, socket.local, connection.owner) = (Some(id), Some(connection.local), Owner::Socket(accepted));
+        (socket.connection, socket.local, connection.owner) =
+            (Some(id), Some(connection.local), Owner::Socket(accepted));
         crate::address::encode(connection.remote, is_v6, peer);
         Ok(accepted)
     }
@@ -297,7 +308,11 @@ impl Stack<'_> {
         let (id, system, now) = (self.sockets.get(descriptor)?.connection.ok_or(BROKEN_PIPE)?, self.system, self.now);
         let connection = &mut *self.streams.connections[id];
         if !connection.can_write() {
-            return Err(connection.error.take().unwrap_or(if connection.is_connecting() { Errno::WOULD_BLOCK } else { BROKEN_PIPE }));
+            return Err(connection.error.take().unwrap_or(if connection.is_connecting() {
+                Errno::WOULD_BLOCK
+            } else {
+                BROKEN_PIPE
+            }));
         }
         let count = connection.write(bytes, |bytes| system.require_memory(bytes + RESERVE).is_ok(), now);
         if !has_more || count < bytes.len() {
@@ -349,7 +364,10 @@ impl Stack<'_> {
         if socket.backlog.is_some() {
             return if is_read { self.detach(descriptor, true) } else { Ok(()) };
         }
-        let id = socket.connection.filter(|&id| self.streams.connections[id].state() != State::Closed).ok_or(NOT_CONNECTED)?;
+        let id = socket
+            .connection
+            .filter(|&id| self.streams.connections[id].state() != State::Closed)
+            .ok_or(NOT_CONNECTED)?;
         socket.is_read_shut |= is_read;
         self.change(id, |connection, _, _| match connection.is_connecting() {
             true => connection.abort(Some(CONNECTION_RESET)),
@@ -382,7 +400,11 @@ impl Stack<'_> {
             self.change(id, |connection, _, _| {
                 let was_in_use = matches!(core::mem::replace(&mut connection.owner, Owner::Nobody), Owner::Socket(_));
                 let is_lossy = is_abortive || !was_in_use || connection.is_connecting() || connection.available() > 0;
-                if is_lossy && connection.state() != State::TimeWait { connection.abort(None) } else { connection.finish(now) }
+                if is_lossy && connection.state() != State::TimeWait {
+                    connection.abort(None)
+                } else {
+                    connection.finish(now)
+                }
             });
         }
         Ok(())

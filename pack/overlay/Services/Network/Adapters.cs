@@ -4,7 +4,7 @@ extern alias System_Net_NetworkInformation;
 extern alias System_Net_Primitives;
 extern alias System_Net_Sockets;
 
-using System.Text;
+using System.Threading;
 using System_Net_NetworkInformation::System.Net.NetworkInformation;
 using System_Net_Primitives::System.Net;
 using IPAddressCollection = System_Net_Primitives::System.Net.NetworkInformation.IPAddressCollection;
@@ -15,50 +15,27 @@ using ProtocolType = System_Net_Sockets::System.Net.Sockets.ProtocolType;
 
 namespace Cilica;
 
-/// <summary>An interface, as the service describes it in lines of a key and a value.</summary>
 sealed class Adapter : UnixNetworkInterface
 {
-    const int MaxDescription = 4096;
-    readonly List<(string Key, string Value)> facts = [];
+    readonly InterfaceFacts facts;
 
-    Adapter(string name, int index) : base(name)
+    public Adapter(InterfaceFacts facts) : base(facts.Values("name")[0])
     {
-        _index = index;
+        (this.facts, _index, _physicalAddress) = (facts, facts.Index, PhysicalAddress.Parse(facts.Values("mac")[0]));
         _networkInterfaceType = IsLoopback ? NetworkInterfaceType.Loopback : NetworkInterfaceType.Ethernet;
-    }
-
-    /// <summary>Loopback is the first.</summary>
-    public static Adapter[] All()
-    {
-        Span<byte> text = stackalloc byte[MaxDescription];
-        var all = new List<Adapter>();
-        foreach (string line in Encoding.ASCII.GetString(text[..(int)NetworkService.Interfaces(text)]).TrimEnd().Split('\n'))
-        {
-            string[] words = line.Split(' ', 2);
-            if (words[0] == "name") all.Add(new(words[1], all.Count + 1));
-            all[^1].facts.Add((words[0], words[1]));
-            if (words[0] == "mac") all[^1]._physicalAddress = PhysicalAddress.Parse(words[1]);
-            if (words[0] != "address") continue;
-            string[] parts = words[1].Split('/');
-            var address = IPAddress.Parse(parts[0]);
-            if (address.IsIPv6LinkLocal) address.ScopeId = all.Count;
-            all[^1].AddAddress(address, int.Parse(parts[1]));
-        }
-        return [.. all];
+        var (addresses, networks) = (facts.Addresses("address"), facts.Values("address"));
+        for (int at = 0; at < addresses.Count; at++) AddAddress(addresses[at], int.Parse(networks[at].Split('/')[1]));
     }
 
     bool IsLoopback => _index == NetworkService.LoopbackIndex;
     int Mtu => IsLoopback ? 65536 : 1500;
-    public IEnumerable<UnicastIPAddressInformation> Networks => UnicastAddress;
 
-    IEnumerable<string> Values(string key) => facts.Where(fact => fact.Key == key).Select(fact => fact.Value);
-
-    List<IPAddress> Addresses(string key) => [.. Values(key).Select(IPAddress.Parse)];
+    List<IPAddress> Addresses(string key) => facts.Addresses(key);
 
     static PlatformNotSupportedException Unknown() => Unsupported.Because("The network stack does not record it.");
 
     public override OperationalStatus OperationalStatus =>
-        bool.Parse(Values("up").Single()) ? OperationalStatus.Up : OperationalStatus.Down;
+        bool.Parse(facts.Values("up")[0]) ? OperationalStatus.Up : OperationalStatus.Down;
 
     /// <summary>What .NET gives on Linux when a driver does not say.</summary>
     public override long Speed => -1;
@@ -68,7 +45,7 @@ sealed class Adapter : UnixNetworkInterface
     public override IPInterfaceProperties GetIPProperties() => new Properties(this);
 
     public override IPInterfaceStatistics GetIPStatistics() =>
-        new Statistics([.. All()[_index - 1].Values("traffic").Single().Split(' ').Select(long.Parse)]);
+        new Statistics(Array.ConvertAll(InterfaceFacts.All()[_index - 1].Values("traffic")[0].Split(' '), long.Parse));
 
     public override IPv4InterfaceStatistics GetIPv4Statistics() => new V4Statistics(GetIPStatistics());
 
@@ -86,7 +63,7 @@ sealed class Adapter : UnixNetworkInterface
             UnixIPInterfaceProperties.GetUnicastAddresses(adapter);
 
         public override GatewayIPAddressInformationCollection GatewayAddresses =>
-            new([.. adapter.Addresses("gateway").Select(address => new Gateway(address))]);
+            new(adapter.Addresses("gateway").ConvertAll<GatewayIPAddressInformation>(address => new Gateway(address)));
 
         public override IPAddressCollection DhcpServerAddresses =>
             new InternalIPAddressCollection(adapter.Addresses("dhcp"));
@@ -105,7 +82,7 @@ sealed class Adapter : UnixNetworkInterface
     {
         public override int Index => adapter._index;
         public override int Mtu => adapter.Mtu;
-        public override bool IsDhcpEnabled => adapter.Values("dhcp").Any();
+        public override bool IsDhcpEnabled => adapter.Addresses("dhcp").Count > 0;
         public override bool UsesWins => false;
         public override bool IsAutomaticPrivateAddressingActive => false;
         public override bool IsAutomaticPrivateAddressingEnabled => false;
@@ -154,10 +131,11 @@ sealed class Adapter : UnixNetworkInterface
 [Overrides(typeof(NetworkInterfacePal))]
 static class AdapterOverrides
 {
-    public static NetworkInterface[] GetAllNetworkInterfaces() => [.. Adapter.All()];
+    public static NetworkInterface[] GetAllNetworkInterfaces() =>
+        InterfaceFacts.All().ConvertAll<NetworkInterface>(facts => new Adapter(facts)).ToArray();
 
     public static bool GetIsNetworkAvailable() =>
-        NetworkService.IsPresent && Adapter.All() is [_, { OperationalStatus: OperationalStatus.Up }];
+        NetworkService.IsPresent && GetAllNetworkInterfaces() is [_, { OperationalStatus: OperationalStatus.Up }];
 
     [Overrides("get_LoopbackInterfaceIndex")]
     [Overrides("get_IPv6LoopbackInterfaceIndex")]

@@ -28,22 +28,22 @@ static class NameOverrides
         if (IPAddress.TryParse(name, out var literal)) found.Add(literal);
         else if (IsLocalhost(name)) found.AddRange([IPAddress.IPv6Loopback, IPAddress.Loopback]);
         else if (name.Equals(NameResolutionPal.GetHostName(), StringComparison.OrdinalIgnoreCase))
-            found.AddRange(Adapter.All()[^1].Networks.Select(network => network.Address));
+            found.AddRange(OwnAddresses());
         else
         {
-            // Both questions are asked before either answer is awaited. IPv4 comes first, as it is the more often routed.
-            long[] lookups = [.. new[] { false, true }
-                .Where(isV6 => isV6 ? wantsV6 : wantsV4)
-                .Select(isV6 => NetworkService.StartLookup(name, isV6))];
+            // Both are asked before either is awaited. IPv4 comes first, as it is the more often routed.
+            long[] lookups = wantsV4 && wantsV6
+                ? [NetworkService.StartLookup(name, false), NetworkService.StartLookup(name, true)]
+                : [NetworkService.StartLookup(name, wantsV6)];
             foreach (long lookup in lookups)
             {
                 long result = Finish(lookup, out string[] words);
                 if (result >= 0) hostName = words[0];
                 else if (failure is -Errno.NotFound or -NoData) failure = result;
-                found.AddRange(words.Skip(1).Select(IPAddress.Parse));
+                for (int at = 1; at < words.Length; at++) found.Add(IPAddress.Parse(words[at]));
             }
         }
-        addresses = [.. found.Where(it => it.AddressFamily == AddressFamily.InterNetwork ? wantsV4 : wantsV6)];
+        addresses = found.FindAll(it => it.AddressFamily == AddressFamily.InterNetwork ? wantsV4 : wantsV6).ToArray();
         if (justAddresses) hostName = null;
         return Outcome(addresses.Length > 0 ? 0 : failure, out nativeError);
     }
@@ -51,11 +51,13 @@ static class NameOverrides
     public static string? TryGetNameInfo(IPAddress address, out SocketError error, out int nativeError)
     {
         string[] words = [IPAddress.IsLoopback(address) ? Localhost : NameResolutionPal.GetHostName()];
-        bool isOurs = IPAddress.IsLoopback(address) || Adapter.All()[^1].Networks.Any(it => it.Address.Equals(address));
+        bool isOurs = IPAddress.IsLoopback(address) || OwnAddresses().Contains(address);
         string text = new IPAddress(address.GetAddressBytes()).ToString();
         error = Outcome(isOurs ? 0 : Finish(NetworkService.StartLookup(text, false), out words), out nativeError);
-        return words.FirstOrDefault();
+        return words is [var name, ..] ? name : null;
     }
+
+    static List<IPAddress> OwnAddresses() => InterfaceFacts.All()[^1].Addresses("address");
 
     static bool IsLocalhost(string name) =>
         ("." + name.TrimEnd('.')).EndsWith("." + Localhost, StringComparison.OrdinalIgnoreCase);

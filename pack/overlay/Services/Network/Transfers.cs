@@ -11,6 +11,7 @@ using static Cilica.SocketResults;
 using Error = System_Net_Sockets::Interop.Error;
 using Ping = System_Net_Ping::Interop;
 using Shim = System_Net_Sockets::Interop.Sys;
+using SocketError = System_Net_Primitives::System.Net.Sockets.SocketError;
 using SocketFlags = System_Net_Sockets::System.Net.Sockets.SocketFlags;
 
 namespace Cilica;
@@ -57,7 +58,8 @@ static unsafe class TransferOverrides
         long total = 0;
         for (int index = 0; index < parts.Length; index++)
         {
-            long result = NetworkService.Send(socket, Bytes(parts[index]), index + 1 < parts.Length ? flags | More : flags);
+            int more = index + 1 < parts.Length ? More : 0;
+            long result = NetworkService.Send(socket, Bytes(parts[index]), flags | more);
             if (result < 0) return total > 0 ? total : result;
             total += result;
             if (result < (long)parts[index].Count) break;
@@ -67,10 +69,10 @@ static unsafe class TransferOverrides
 
     static long SendDatagram(int socket, ReadOnlySpan<Shim.IOVector> parts, ReadOnlySpan<byte> to)
     {
-        var joined = new ArrayBufferWriter<byte>();
+        var joined = new List<byte>();
         if (parts.Length != 1)
-            foreach (var part in parts) joined.Write(Bytes(part));
-        var bytes = parts.Length == 1 ? Bytes(parts[0]) : joined.WrittenSpan;
+            foreach (var part in parts) joined.AddRange(Bytes(part));
+        var bytes = parts.Length == 1 ? Bytes(parts[0]) : CollectionsMarshal.AsSpan(joined);
         return to.IsEmpty ? NetworkService.Send(socket, bytes, 0) : SendTo(socket, bytes, to);
     }
 
@@ -108,8 +110,9 @@ static unsafe class TransferOverrides
     {
         long room = 0;
         foreach (var part in parts) room += (long)part.Count;
-        byte[] scratch = ArrayPool<byte>.Shared.Rent((int)Math.Min(room, ScratchSize));
-        long result = ReceiveFrom(socket, scratch.AsSpan(0, (int)Math.Min(room, ScratchSize)), flags, addresses, receipt);
+        int most = (int)Math.Min(room, ScratchSize);
+        byte[] scratch = ArrayPool<byte>.Shared.Rent(most);
+        long result = ReceiveFrom(socket, scratch.AsSpan(0, most), flags, addresses, receipt);
         var rest = scratch.AsSpan(0, (int)Math.Max(result, 0));
         foreach (var part in parts)
         {
@@ -155,5 +158,6 @@ static unsafe class TransferOverrides
 static unsafe class PingOverrides
 {
     /// <summary>There is no queue of errors: a router's report comes to the socket as any message does.</summary>
-    public static Ping.Error ReceiveSocketError(SafeHandle socket, Ping.Sys.MessageHeader* message) => Ping.Error.EAGAIN;
+    public static SocketError ReceiveSocketError(SafeHandle socket, Ping.Sys.MessageHeader* message) =>
+        SocketError.WouldBlock;
 }
