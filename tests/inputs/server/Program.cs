@@ -1,5 +1,6 @@
 // What curl, wrk and a WebSocket client talk to.
 using System.Net.WebSockets;
+using Microsoft.AspNetCore.Connections;
 using Microsoft.AspNetCore.Mvc;
 
 int connections = 0, mostConnections = 0;
