@@ -104,6 +104,11 @@ static unsafe class OpenFileOverrides
     public static int FStat(SafeHandle handle, out FileStatus status)
     {
         using Descriptor file = new(handle);
+        if (SystemService.DescriptorKind(file) == SystemService.SocketDescriptor)
+        {
+            status = new() { Mode = FileTypes.S_IFSOCK };
+            return 0;
+        }
         return PathOverrides.Convert(FileService.OpenStatus(file, out var found), found, out status);
     }
 
