@@ -204,7 +204,9 @@ fn streams_arrive_whole_over_a_bad_cable_and_leave_nothing_behind() {
 fn silence_ends_in_linux_s_errors() {
     let mut cable = Cable::new(0);
     let (absent, closed) = (cable.start_connecting(at("10.0.0.9:80")), cable.start_connecting(at("10.0.0.2:81")));
+    let closed_v6 = cable.start_connecting(at("[fd00::2]:81"));
     cable.pass(10 * SECOND);
+    assert_eq!(cable.stack(0).finish_connecting(closed_v6), Err(CONNECTION_REFUSED));
     assert_eq!(cable.stack(0).finish_connecting(absent), Err(HOST_UNREACHABLE));
     assert_eq!(cable.stack(0).finish_connecting(closed), Err(CONNECTION_REFUSED));
     assert_eq!(cable.stack(0).connect(closed, at("192.0.2.1:80")), Err(NETWORK_UNREACHABLE));

@@ -1,7 +1,9 @@
 //! The Ethernet interface: its addresses, its neighbours and its DHCP lease.
 
+mod sending;
+
 use crate::packet::{Capabilities, Exchange, Outlet, Packet};
-use crate::{MAX_FRAME, NetworkDevice, SECOND, Settings};
+use crate::{MAX_FRAME, NetworkDevice, Settings};
 use alloc::{boxed::Box, collections::VecDeque, vec, vec::Vec};
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use smoltcp::iface::{Config, Interface, SocketHandle, SocketSet};
@@ -16,9 +18,6 @@ use smoltcp::wire::{
 pub const MTU: usize = MAX_FRAME - HEADER;
 /// The longest IPv4 packet that is sent, in fragments.
 pub const MAX_PACKET: usize = smoltcp::config::FRAGMENTATION_BUFFER_SIZE;
-/// How many packets may wait for a neighbour's address, and for how long.
-const MAX_HELD: usize = 64;
-const MAX_HOLD: u64 = 3 * SECOND;
 const DHCP_PORTS: (u16, u16) = (67, 68);
 const TIME_SERVERS: u8 = 42;
 /// The mask, the router, and the name and time servers.
@@ -81,6 +80,8 @@ pub struct Link<'a> {
     sender: (SocketSet<'static>, SocketHandle),
     /// Packets that could not leave yet, each after the time at which it is given up.
     held: VecDeque<(u64, Vec<u8>)>,
+    /// The neighbours whose addresses were asked for in the last second, and when.
+    asked: Vec<(IpAddr, u64)>,
     has_fixed_gateway: bool,
 }
 
@@ -139,6 +140,7 @@ impl<'a> Link<'a> {
             dhcp,
             sender: raw_socket(0, MAX_PACKET),
             held: VecDeque::new(),
+            asked: Vec::new(),
             has_fixed_gateway: settings.gateways.iter().any(IpAddr::is_ipv4),
         }
     }
@@ -270,9 +272,9 @@ impl<'a> Link<'a> {
             }
             IpProtocol::Icmpv6 => {
                 let message = Icmpv6Packet::new_checked(packet.payload).ok()?;
-                // smoltcp would make an address of any prefix, and panic at a multicast one.
+                // smoltcp would make an address of any prefix, and panic at a multicast one or a wrong length.
                 if let Ok(NdiscRepr::RouterAdvert { prefix_info: Some(it), .. }) = NdiscRepr::parse(&message) {
-                    return (matches!(it.prefix.octets()[0], 0x20..0xFE)).then_some(true);
+                    return (matches!(it.prefix.octets()[0], 0x20..0xFE) && it.prefix_len <= 128).then_some(true);
                 }
                 message.msg_type().is_ndisc()
             }
@@ -293,62 +295,6 @@ impl<'a> Link<'a> {
         let mut exchange = Exchange { incoming: Some(frame), outlet: &mut self.port };
         self.interface.poll_ingress_single(instant(now), &mut exchange, &mut set);
         set.get_mut::<raw::Socket>(handle).recv().ok().map(<[u8]>::to_vec)
-    }
-
-    /// Sends a packet of at most [`MTU`] bytes to a neighbour whose address is known.
-    pub fn send_to(&mut self, neighbour: Mac, is_for: IpAddr, length: usize, fill: &mut dyn FnMut(&mut [u8])) {
-        let source = self.port.mac;
-        self.port.send(HEADER + length, &mut |bytes| {
-            let mut frame = EthernetFrame::new_unchecked(bytes);
-            frame.set_dst_addr(neighbour);
-            frame.set_src_addr(source);
-            frame.set_ethertype(ether_type(is_for));
-            fill(frame.payload_mut());
-        });
-    }
-
-    pub fn send(&mut self, packet: Vec<u8>, now: u64) {
-        if self.port.is_up && !self.try_to_send(&packet, now) {
-            if self.held.len() == MAX_HELD {
-                self.held.pop_front();
-            }
-            self.held.push_back((now + MAX_HOLD, packet));
-        }
-    }
-
-    fn try_to_send(&mut self, packet: &[u8], now: u64) -> bool {
-        let (set, handle) = &mut self.sender;
-        if set.get_mut::<raw::Socket>(*handle).send_slice(packet).is_err() {
-            return true;
-        }
-        let mut exchange = Exchange { incoming: None, outlet: &mut self.port };
-        // Each call sends one fragment.
-        for _ in 0..=packet.len() / (MTU - 40) {
-            self.interface.poll_egress(instant(now), &mut exchange, set);
-        }
-        let has_left = set.get::<raw::Socket>(*handle).send_queue() == 0;
-        if !has_left {
-            // The packet would keep those for other neighbours waiting.
-            self.sender = raw_socket(0, MAX_PACKET);
-        }
-        has_left
-    }
-
-    /// Tries the held packets again, and gives those whose neighbours never answered.
-    pub fn release_held(&mut self, now: u64) -> Vec<Vec<u8>> {
-        let mut undeliverable = Vec::new();
-        for (deadline, packet) in core::mem::take(&mut self.held) {
-            if now >= deadline {
-                undeliverable.push(packet);
-            } else if !self.try_to_send(&packet, now) {
-                self.held.push_back((deadline, packet));
-            }
-        }
-        undeliverable
-    }
-
-    pub fn is_holding(&self) -> bool {
-        !self.held.is_empty()
     }
 }
 
