@@ -77,6 +77,8 @@ impl<'a> Network<'a> {
             let (notices, date) = (core::mem::take(&mut stack.notices), stack.sntp.date.take());
             runner.add(self.system);
             drop(guard);
+            // Either of these may use up a wake-up, so the stack is looked at again after them.
+            let has_more = has_more || !notices.is_empty() || date.is_some();
             notices.iter().for_each(|line| platform.write(Stream::Error, format!("{line}\n").as_bytes()));
             date.map(&mut set_date);
             // Under a flood, the pause leaves the program some of the core.

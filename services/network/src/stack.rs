@@ -101,7 +101,7 @@ impl<'a> Stack<'a> {
             && let Some(length) = link.port.device.receive(frame)
         {
             count += 1;
-            match link.receive(&frame[..length], now) {
+            match link.receive(&frame[..length], self.system, now) {
                 Some(Arrival::Packet(packet, last_hop)) => _ = self.take_packet(&packet, Some(last_hop)),
                 Some(Arrival::Reassembled(bytes)) => {
                     _ = Packet::parse(&bytes).map(|it| self.take_packet(&it, Some(Mac::BROADCAST)))

@@ -5,6 +5,7 @@ mod sending;
 use crate::packet::{Capabilities, Exchange, Outlet, Packet};
 use crate::{MAX_FRAME, NetworkDevice, Settings};
 use alloc::{boxed::Box, collections::VecDeque, vec, vec::Vec};
+use cilica_system::System;
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use smoltcp::iface::{Config, Interface, SocketHandle, SocketSet};
 use smoltcp::phy::{ChecksumCapabilities, Medium};
@@ -234,7 +235,7 @@ impl<'a> Link<'a> {
         });
     }
 
-    pub fn receive<'f>(&mut self, bytes: &'f [u8], now: u64) -> Option<Arrival<'f>> {
+    pub fn receive<'f>(&mut self, bytes: &'f [u8], system: &System, now: u64) -> Option<Arrival<'f>> {
         self.port.received.count(bytes.len());
         let frame = EthernetFrame::new_checked(bytes).ok()?;
         if frame.dst_addr().is_unicast() && frame.dst_addr() != self.port.mac || !frame.src_addr().is_unicast() {
@@ -247,6 +248,7 @@ impl<'a> Link<'a> {
                 return None;
             }
             if packet.is_fragment {
+                system.require_memory(u16::MAX.into()).ok()?;
                 return self.reassemble(bytes, now).map(Arrival::Reassembled);
             }
             if !self.is_about_the_link(&packet)? {
