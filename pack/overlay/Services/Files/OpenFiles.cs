@@ -106,7 +106,7 @@ static unsafe class OpenFileOverrides
         using Descriptor file = new(handle);
         if (SystemService.DescriptorKind(file) == SystemService.SocketDescriptor)
         {
-            status = new() { Mode = FileTypes.S_IFSOCK };
+            status = new() { Mode = 0xC000 }; // S_IFSOCK
             return 0;
         }
         return PathOverrides.Convert(FileService.OpenStatus(file, out var found), found, out status);
