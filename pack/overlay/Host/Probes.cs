@@ -55,8 +55,6 @@ static class ProtocolProbes
 
 /// <summary>The algorithms that only some builds of OpenSSL have.</summary>
 [Overrides("System.Security.Cryptography.AesCcm")]
-[Overrides("System.Security.Cryptography.AesGcm")]
-[Overrides("System.Security.Cryptography.ChaCha20Poly1305")]
 [Overrides("System.Security.Cryptography.CompositeMLDsa")]
 [Overrides("System.Security.Cryptography.Kmac128")]
 [Overrides("System.Security.Cryptography.Kmac256")]

@@ -1,9 +1,29 @@
 //! Hashes and their HMACs.
 
+use crate::output::put;
 use alloc::boxed::Box;
 use cilica_system::{Errno, Result};
 use hmac::digest::{FixedOutput, KeyInit, Update};
-use hmac::{Hmac, SimpleHmac};
+
+/// Evaluates `$body` with the types of an algorithm's hash and HMAC. The overlay numbers the algorithms alike.
+macro_rules! with_hash {
+    ($algorithm:expr, $hash:ident, $mac:ident => $body:expr) => {
+        with_hash!(@each $algorithm, $hash, $mac, $body;
+            0 Hmac md5::Md5, 1 Hmac sha1::Sha1, 2 Hmac sha2::Sha256, 3 Hmac sha2::Sha384, 4 Hmac sha2::Sha512,
+            5 SimpleHmac sha3::Sha3_256, 6 SimpleHmac sha3::Sha3_384, 7 SimpleHmac sha3::Sha3_512)
+    };
+    (@each $algorithm:expr, $hash:ident, $mac:ident, $body:expr; $($number:literal $kind:ident $type:ty),*) => {
+        match $algorithm {
+            $($number => {
+                type $hash = $type;
+                type $mac = hmac::$kind<$hash>;
+                $body
+            })*
+            _ => return Err(Errno::NOT_SUPPORTED),
+        }
+    };
+}
+pub(crate) use with_hash;
 
 trait State: Send {
     fn update(&mut self, bytes: &[u8]);
@@ -17,9 +37,7 @@ impl<T: FixedOutput + Clone + Send + 'static> State for T {
     }
 
     fn read(&self, result: &mut [u8]) -> Result<usize> {
-        let value = self.clone().finalize_fixed();
-        result.get_mut(..value.len()).ok_or(Errno::INVALID)?.copy_from_slice(&value);
-        Ok(value.len())
+        put(&self.clone().finalize_fixed(), result)
     }
 
     fn duplicate(&self) -> Box<dyn State> {
@@ -32,27 +50,12 @@ pub struct Hash {
     state: Box<dyn State>,
 }
 
-fn start<H: State + Default + 'static, M: State + KeyInit + 'static>(key: Option<&[u8]>) -> Result<Box<dyn State>> {
-    Ok(match key {
-        Some(key) => Box::new(M::new_from_slice(key).or(Err(Errno::INVALID))?),
-        None => Box::new(H::default()),
-    })
-}
-
 impl Hash {
-    /// The overlay numbers the algorithms alike.
     pub fn new(algorithm: i32, key: Option<&[u8]>) -> Result<Self> {
-        let state = match algorithm {
-            0 => start::<md5::Md5, Hmac<md5::Md5>>(key),
-            1 => start::<sha1::Sha1, Hmac<sha1::Sha1>>(key),
-            2 => start::<sha2::Sha256, Hmac<sha2::Sha256>>(key),
-            3 => start::<sha2::Sha384, Hmac<sha2::Sha384>>(key),
-            4 => start::<sha2::Sha512, Hmac<sha2::Sha512>>(key),
-            5 => start::<sha3::Sha3_256, SimpleHmac<sha3::Sha3_256>>(key),
-            6 => start::<sha3::Sha3_384, SimpleHmac<sha3::Sha3_384>>(key),
-            7 => start::<sha3::Sha3_512, SimpleHmac<sha3::Sha3_512>>(key),
-            _ => Err(Errno::NOT_SUPPORTED),
-        }?;
+        let state: Box<dyn State> = match key {
+            Some(key) => with_hash!(algorithm, _H, Mac => Box::new(Mac::new_from_slice(key).or(Err(Errno::INVALID))?)),
+            None => with_hash!(algorithm, H, _Mac => Box::new(H::default())),
+        };
         Ok(Self { initial: state.duplicate(), state })
     }
 

@@ -39,6 +39,14 @@ impl<'a, T> Handles<'a, T> {
         result
     }
 
+    /// For a value that threads share, such as an `Arc`.
+    pub fn cloned(&self, handle: i64) -> Result<T>
+    where
+        T: Clone,
+    {
+        self.table.lock().values.get(&handle).ok_or(Errno::BAD_DESCRIPTOR)?.as_deref().cloned().ok_or(Errno::BUSY)
+    }
+
     pub fn remove(&self, handle: i64) {
         let _dropped_after_the_lock = self.table.lock().values.remove(&handle);
     }

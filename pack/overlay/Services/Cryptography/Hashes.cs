@@ -5,6 +5,7 @@ extern alias System_Security_Cryptography;
 using System.Runtime.InteropServices;
 using System_Security_Cryptography::Microsoft.Win32.SafeHandles;
 using System_Security_Cryptography::System.Security.Cryptography;
+using static Cilica.CryptographyErrors;
 using CryptographicException = System.Security.Cryptography.CryptographicException;
 
 namespace Cilica;
@@ -73,13 +74,6 @@ static class Hashes
             return Read(hash, result);
         }
     }
-
-    static long Check(long result) => -result switch
-    {
-        <= 0 => result,
-        Errno.NoMemory => throw new OutOfMemoryException(),
-        var number => throw new CryptographicException(ErrorNumberOverrides.StrError((int)number)),
-    };
 }
 
 [Overrides(typeof(HashProviderDispenser))]
@@ -141,14 +135,12 @@ static class HashHandleOverrides
 [Overrides(typeof(RandomNumberGeneratorImplementation))]
 static unsafe class RandomNumberOverrides
 {
-    public const string NoEntropy = "This machine has no source of entropy, so it cannot make secure random numbers.";
-
     public static void GetBytes(byte* buffer, int length)
     {
         for (int done = 0, count; done < length; done += count)
         {
             count = Math.Min(length - done, CryptographyService.MaxInput);
-            if (CryptographyService.Random(new(buffer + done, count)) < 0) throw new CryptographicException(NoEntropy);
+            Check(CryptographyService.Random(new(buffer + done, count)));
         }
     }
 }
