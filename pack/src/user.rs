@@ -217,6 +217,16 @@ impl UserProgram {
         Ok(false)
     }
 
+    /// Whether it may read a key from XML, for which the library loads a parser by name.
+    pub fn reads_xml_keys(&self) -> Result<bool> {
+        for user in &self.assemblies {
+            if user.open()?.rows::<MemberRef>().any(|member| member.holds(MemberRef::name, "FromXmlString")) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     pub fn validate(&self, library: &ClassLibrary, web: Option<&ClassLibrary>) -> Result<()> {
         let own = self.assemblies.iter().map(|user| user.name.as_str());
         let present = own.chain(web.into_iter().flat_map(ClassLibrary::names)).map(str::to_lowercase).collect();

@@ -61,6 +61,9 @@ pub fn needed_assemblies(program: &UserProgram, supplied: Supplied<'_>) -> Resul
         // Nothing tells what those will need.
         library.names().try_for_each(|name| closure.include(name).map(drop))?;
     }
+    if program.reads_xml_keys()? {
+        closure.include("System.Private.Xml.Linq")?;
+    }
     let mut scanned = 0;
     while let Some(section) = closure.from_library.get(scanned).cloned() {
         let packed = open(&section);

@@ -18,7 +18,7 @@ mod password;
 mod rsa_key;
 
 use aead::AeadKey;
-use alloc::sync::Arc;
+use alloc::{boxed::Box, sync::Arc};
 use cilica_system::{Handles, System, host_functions};
 use cipher::Cipher;
 use curve_key::CurveKey;
@@ -33,7 +33,7 @@ pub struct Cryptography<'a> {
     system: &'a System<'a>,
     random: Random<'a>,
     hashes: Handles<'a, Hash>,
-    ciphers: Handles<'a, Cipher>,
+    ciphers: Handles<'a, Box<dyn Cipher>>,
     // Many threads may use one key at once.
     aead_keys: Handles<'a, Arc<AeadKey>>,
     rsa_keys: Handles<'a, Arc<RsaKey>>,
@@ -68,8 +68,8 @@ impl<'a> Cryptography<'a> {
             pbkdf2(algorithm: i32, password: &[u8], salt: &[u8], iterations: u32, key: &mut [u8]) =>
                 password::derive_key(algorithm, password, salt, iterations, key);
 
-            start_cipher(mode: u32, is_encrypting: bool, key: &[u8], iv: &[u8]) =>
-                Cipher::new(mode as usize, is_encrypting, key, iv).and_then(|cipher| ciphers.insert(cipher));
+            start_cipher(algorithm: u32, is_encrypting: bool, key: &[u8], iv: &[u8]) =>
+                cipher::start(algorithm as usize, is_encrypting, key, iv).and_then(|cipher| ciphers.insert(cipher));
             transform(cipher: i64, bytes: &mut [u8]) => ciphers.with(cipher, |cipher| cipher.transform(bytes));
             restart_cipher(cipher: i64, iv: &[u8]) => ciphers.with(cipher, |cipher| cipher.restart(iv));
             drop_cipher(cipher: i64) => ciphers.remove(cipher);

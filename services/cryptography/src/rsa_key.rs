@@ -26,12 +26,13 @@ pub enum RsaKey {
 
 /// Looks for one factor of a new key, and gives whether it found one.
 pub fn find_prime(random: Random, key_bits: usize, prime: &mut [u8]) -> Result<bool> {
-    if !(PublicKey::MIN_SIZE..=PublicKey::MAX_SIZE).contains(&key_bits) || prime.len() != key_bits.div_ceil(16) {
+    let is_legal = (PublicKey::MIN_SIZE..=PublicKey::MAX_SIZE).contains(&key_bits) && key_bits.is_multiple_of(8);
+    if !is_legal || prime.len() != key_bits.div_ceil(16) {
         return Err(Errno::INVALID);
     }
     random.fill(prime)?;
     // With the top two bits of each factor set, their product has the full size.
-    prime[0] = (prime[0] | 0xC0) >> (prime.len() * 8 - key_bits / 2).min(7);
+    prime[0] = (prime[0] | 0xC0) >> (prime.len() * 8 - key_bits / 2);
     let bits = NonZeroU32::new(key_bits as u32 / 2).ok_or(Errno::INVALID)?;
     let sieve = SmallFactorsSieve::new(number(prime), bits, false).or(Err(Errno::INVALID))?;
     let found = sieve.take(CANDIDATES).map(Zeroizing::new).find(|candidate| is_prime(Flavor::Any, &**candidate));

@@ -34,6 +34,14 @@ using (var aes = Aes.Create())
     Try("disposed", () => gone.TransformFinalBlock(message, 0, 16));
 }
 
+using (var des = TripleDES.Create())
+{
+    des.Key = Counting(24);
+    byte[] start = iv[..8], chained = des.EncryptCbc(message, start);
+    Console.WriteLine($"3DES {Digest(chained)} {Digest(des.EncryptEcb(message, PaddingMode.None))} {Digest(des.EncryptCfb(message, start))} "
+        + $"{Digest(des.DecryptCfb(message, start, PaddingMode.None, 64))} {des.DecryptCbc(chained, start).SequenceEqual(message)}");
+}
+
 Console.WriteLine($"{AesGcm.IsSupported} {ChaCha20Poly1305.IsSupported}");
 foreach (var (size, tagSize) in new[] { (16, 12), (24, 13), (32, 14), (16, 15), (32, 16) })
 {

@@ -1,4 +1,4 @@
-// AES, AES-GCM and ChaCha20-Poly1305, above the layer that calls OpenSSL.
+// AES, Triple DES, AES-GCM and ChaCha20-Poly1305, above the layer that calls OpenSSL.
 
 extern alias System_Security_Cryptography;
 
@@ -12,7 +12,7 @@ namespace Cilica;
 [Overrides(typeof(AesImplementation))]
 static class AesOverrides
 {
-    /// <summary>The service's number for the mode.</summary>
+    /// <summary>The service's number for the cipher in that mode.</summary>
     public static nint GetAlgorithm(int keySize, int feedback, CipherMode cipherMode) => (cipherMode, feedback) switch
     {
         (CipherMode.ECB, _) => 0,
@@ -23,12 +23,25 @@ static class AesOverrides
     };
 }
 
+[Overrides(typeof(TripleDesImplementation))]
+static class TripleDesOverrides
+{
+    public static nint GetAlgorithm(CipherMode cipherMode, int feedbackBytes) => (cipherMode, feedbackBytes) switch
+    {
+        (CipherMode.ECB, _) => 4,
+        (CipherMode.CBC, _) => 5,
+        (CipherMode.CFB, 1) => 6,
+        (CipherMode.CFB, 8) => 7,
+        _ => throw new NotSupportedException(),
+    };
+}
+
 [Overrides(typeof(OpenSslCipherLite))]
 static class CipherOverrides
 {
     [Overrides(".ctor")]
     public static void Start(
-        OpenSslCipherLite self, nint mode, int blockSize, int paddingSize, ReadOnlySpan<byte> key,
+        OpenSslCipherLite self, nint algorithm, int blockSize, int paddingSize, ReadOnlySpan<byte> key,
         ReadOnlySpan<byte> iv, bool isEncrypting)
     {
         BlockSize(self) = blockSize;
@@ -36,7 +49,7 @@ static class CipherOverrides
         self._ctx = new();
         long cipher;
         bool hasCollected = false;
-        do cipher = CryptographyService.StartCipher((uint)mode, isEncrypting, key, iv);
+        do cipher = CryptographyService.StartCipher((uint)algorithm, isEncrypting, key, iv);
         while (Errno.ShouldRetry(cipher, ref hasCollected));
         self._ctx.SetHandle((nint)Check(cipher));
     }

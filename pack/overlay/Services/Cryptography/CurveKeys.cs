@@ -89,8 +89,10 @@ static class CurveKeys
             "1.2.840.10045.3.1.7" or "nistP256" or "secp256r1" or "prime256v1" => 256,
             "1.3.132.0.34" or "nistP384" or "secp384r1" => 384,
             "1.3.132.0.35" or "nistP521" or "secp521r1" => 521,
-            var name => throw Unsupported.Because($"The curve '{name}' is none of P-256, P-384 and P-521."),
+            var name => throw new PlatformNotSupportedException(
+                $"The curve '{name}' is not supported on this platform, which has P-256, P-384 and P-521."),
         };
 
-    public static Exception NoExplicitCurves() => Unsupported.Because("A curve must be given by its name.");
+    public static PlatformNotSupportedException NoExplicitCurves() =>
+        new("A curve's explicit parameters are not supported on this platform. Give the curve by its name.");
 }

@@ -91,8 +91,8 @@ sealed class ServiceEcdh : ECDiffieHellman
         public override ECParameters ExportExplicitParameters() => throw CurveKeys.NoExplicitCurves();
 
 #pragma warning disable CS0672 // They are obsolete, and throw on Linux too.
-        public override byte[] ToByteArray() => throw Unsupported.Because("The format is that of Windows.");
-        public override string ToXmlString() => throw Unsupported.Because("The format is that of Windows.");
+        public override byte[] ToByteArray() => throw new PlatformNotSupportedException("ToByteArray needs Windows.");
+        public override string ToXmlString() => throw new PlatformNotSupportedException("ToXmlString needs Windows.");
 #pragma warning restore CS0672
     }
 }

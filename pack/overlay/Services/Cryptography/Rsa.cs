@@ -34,13 +34,14 @@ sealed class ServiceRsa : RSA
         using Secret p = new(stackalloc byte[(bits + 15) / 16]), q = new(stackalloc byte[(bits + 15) / 16]);
         var key = new KeyHandle(isRsa: true, bits);
         long result;
+        bool hasCollected = false;
         do
         {
             while (CryptographyErrors.Check(CryptographyService.FindPrime((uint)bits, p.Bytes)) == 0) { }
             while (CryptographyErrors.Check(CryptographyService.FindPrime((uint)bits, q.Bytes)) == 0) { }
             result = CryptographyService.MakeRsaKey(p.Bytes, q.Bytes);
         }
-        while (result == -Errno.BadMessage);
+        while (result == -Errno.BadMessage || Errno.ShouldRetry(result, ref hasCollected));
         return key.Adopt(result);
     }
 
