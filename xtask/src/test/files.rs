@@ -137,22 +137,27 @@ fn clock(context: &Context) -> Result<()> {
     check_volume(context, &disk)
 }
 
+/// What a program prints on a machine whose firmware gives no entropy.
+pub fn without_seed(context: &Context, program: &str, words: &str) -> Result<String> {
+    let (kernel, image) =
+        (context.kernel(WITH_RUNTIME, Board::Virt)?, context.image(&context.workspace.root.join(program))?);
+    let run = Run::from_words(words)?;
+    let mut qemu = run.machine.command(&context.workspace.tools, &kernel, Some(&image), &run.options)?;
+    qemu.args(["-M", "dtb-randomness=off"]);
+    let (_emulator, mut link) = cilica_launch::qemu::Emulator::with_pipes(qemu)?;
+    let mut output = Vec::new();
+    cilica_launch::console::Console::new(&kernel.elf, std::io::empty(), &mut output, std::io::sink())
+        .attend(&mut link, Some(context.hang_timeout))?;
+    Ok(String::from_utf8(output)?)
+}
+
 fn entropy(context: &Context) -> Result<()> {
     let on_pi = || Ok::<_, anyhow::Error>(steps(context, None, "--board pi4 -- random")?.stdout);
     let (first, second) = (on_pi()?, on_pi()?);
     ensure!(first.len() == 35 && first != second, "two boots gave {first:?} and {second:?}");
 
-    let (kernel, image) =
-        (context.kernel(WITH_RUNTIME, Board::Virt)?, context.image(&context.workspace.root.join(DISK))?);
     for (words, expected) in [("", "This machine has no source of entropy"), ("--attach virtio-rng-device", "4 ")] {
-        let run = Run::from_words(&format!("{words} -- random guid"))?;
-        let mut qemu = run.machine.command(&context.workspace.tools, &kernel, Some(&image), &run.options)?;
-        qemu.args(["-M", "dtb-randomness=off"]);
-        let (_emulator, mut link) = cilica_launch::qemu::Emulator::with_pipes(qemu)?;
-        let mut output = Vec::new();
-        cilica_launch::console::Console::new(&kernel.elf, std::io::empty(), &mut output, std::io::sink())
-            .attend(&mut link, Some(context.hang_timeout))?;
-        let output = String::from_utf8(output)?;
+        let output = without_seed(context, DISK, &format!("{words} -- random guid"))?;
         ensure!(output.starts_with(expected) && output.ends_with("\n4\n"), "with `{words}` it printed {output:?}");
     }
     Ok(())

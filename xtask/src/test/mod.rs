@@ -4,6 +4,7 @@ mod cargo;
 mod casts;
 mod command_line;
 mod corpus;
+mod cryptography;
 mod declarations;
 #[cfg(unix)]
 mod deploy;
@@ -71,6 +72,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         command_line::tests(),
         raspberry_pi::tests(),
         files::tests(arguments.full),
+        cryptography::tests(),
         #[cfg(unix)]
         deploy::tests(),
         embedding::tests(arguments.full),
