@@ -69,7 +69,8 @@ macro_rules! curves {
             }
 
             fn verify(&self, hash: &[u8], signature: &[u8]) -> bool {
-                $curve::ecdsa::Signature::from_slice(signature).is_ok_and(|it| self.public.verify_prehash(hash, &it).is_ok())
+                let signature = $curve::ecdsa::Signature::from_slice(signature);
+                signature.is_ok_and(|signature| self.public.verify_prehash(hash, &signature).is_ok())
             }
 
             fn agree(&self, peer_point: &[u8], secret: &mut [u8]) -> Result<usize> {
