@@ -33,7 +33,8 @@ static unsafe class CryptographyService
         int algorithm, ReadOnlySpan<byte> password, ReadOnlySpan<byte> salt, uint iterations, Span<byte> key);
 
     [DllImport(Library, EntryPoint = "start_cipher")]
-    public static extern long StartCipher(uint algorithm, bool isEncrypting, ReadOnlySpan<byte> key, ReadOnlySpan<byte> iv);
+    public static extern long StartCipher(
+        uint algorithm, bool isEncrypting, ReadOnlySpan<byte> key, ReadOnlySpan<byte> iv);
 
     [DllImport(Library, EntryPoint = "transform")]
     public static extern long Transform(long cipher, Span<byte> bytes);

@@ -4,10 +4,10 @@ use super::process::Process;
 use super::runner::{Context, Test};
 use crate::capture::Capture;
 use crate::setup;
-use crate::workspace::WITH_EMBEDDING_CHECKS;
 use anyhow::{Context as _, Result, ensure};
 use cilica_launch::kernel::WITH_RUNTIME;
 use cilica_launch::options::Board;
+use cilica_launch::process::output_of;
 use cilica_launch::qemu::Run;
 use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::collections::BTreeMap;
@@ -168,44 +168,38 @@ fn is_cryptographic(word: u32) -> bool {
     ENCODINGS.iter().any(|&(mask, bits)| word & mask == bits)
 }
 
-/// Each function's name and code.
-fn functions(context: &Context, binary: &'static str, board: Board) -> Result<Vec<(String, Vec<u8>)>> {
-    let bytes = fs::read(context.kernel(binary, board)?.elf)?;
-    let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes)?;
-    let mut functions = Vec::new();
-    for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
-        let section = file.section_by_index(symbol.section_index().context("a function is in no section")?)?;
-        let code = section.data_range(symbol.address(), symbol.size())?.context("a function has no code")?;
-        functions.push((symbol.name()?.to_owned(), code.to_vec()));
-    }
-    Ok(functions)
-}
-
-/// The crates that a function's mangled name mentions, of those that only the service needs.
-fn crates_in(functions: &[(String, Vec<u8>)]) -> Vec<&'static str> {
-    let crates = ["cilica_cryptography", "aes", "crypto_bigint", "p256", "poly1305", "rsa", "sha2"];
-    let is_in = |name: &&str| {
-        let mangled = format!("{}{name}", name.len());
-        functions.iter().any(|(function, _)| function.starts_with(&format!("_ZN{mangled}")))
-    };
-    crates.into_iter().filter(is_in).collect()
-}
+/// The service, and some of the crates that only it needs.
+const CRATES: [&str; 7] = ["cilica_cryptography", "aes", "crypto_bigint", "p256", "poly1305", "rsa", "sha2"];
 
 fn instructions(context: &Context) -> Result<()> {
-    let functions = functions(context, WITH_RUNTIME, Board::Pi4)?;
-    ensure!(crates_in(&functions).len() == 7, "the kernel has only {:?}", crates_in(&functions));
-    for (name, code) in &functions {
-        let found =
-            code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).find(|&word| is_cryptographic(word));
-        ensure!(found.is_none(), "{name} holds the instruction {found:08x?}");
+    let bytes = fs::read(context.kernel(WITH_RUNTIME, Board::Pi4)?.elf)?;
+    let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes)?;
+    let mut unseen = CRATES.to_vec();
+    for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
+        let name = symbol.name()?;
+        let section = file.section_by_index(symbol.section_index().context("a function is in no section")?)?;
+        let code = section.data_range(symbol.address(), symbol.size())?.context("a function has no code")?;
+        for word in code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)) {
+            ensure!(!is_cryptographic(word), "{name} holds the instruction {word:08x}");
+        }
+        unseen.retain(|owner| !name.contains(owner));
     }
+    ensure!(unseen.is_empty(), "the scan met no code of {unseen:?}");
     Ok(())
 }
 
-/// This kernel depends on the service's crate, but adds it to no runtime.
+/// A host that takes the runtime and the other services does not even compile this one.
 fn absent(context: &Context) -> Result<()> {
-    let found = crates_in(&functions(context, WITH_EMBEDDING_CHECKS, Board::Virt)?);
-    ensure!(found.is_empty(), "it holds code of {found:?}");
+    let crates_of = |packages: &[&str]| -> Result<Vec<&str>> {
+        let mut tree = context.workspace.cargo(&["tree", "--all-features", "--edges=normal", "--prefix=none"]);
+        let listing = output_of(tree.args(packages.iter().map(|package| format!("--package={package}"))))?;
+        let is_listed =
+            |name: &&str| listing.lines().any(|line| line.replace('-', "_").starts_with(&format!("{name} ")));
+        Ok(CRATES.into_iter().filter(is_listed).collect())
+    };
+    ensure!(crates_of(&["cilica-cryptography"])? == CRATES, "the service no longer needs each of {CRATES:?}");
+    let found = crates_of(&["runtime-core", "cilica-system", "cilica-files", "cilica-compression"])?;
+    ensure!(found.is_empty(), "they depend on {found:?}");
     Ok(())
 }
 

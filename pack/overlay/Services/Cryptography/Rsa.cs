@@ -159,7 +159,7 @@ sealed class ServiceRsa : RSA
     {
         KeyHandle key = slot.Get();
         if (data.Length != key.Width)
-            throw new CryptographicException("The length of the data to decrypt is not valid for the size of this key.");
+            throw new CryptographicException("The data to decrypt must have the size of the key.");
         return key.Check(
             CryptographyService.RsaDecrypt(key.handle, oaepHash, data, message),
             "The data cannot be decrypted.");
