@@ -12,6 +12,7 @@ use cilica_cryptography::{Cryptography, Entropy};
 use cilica_files::fat::{FatVolume, MountError};
 use cilica_files::{FileSystem, Files, Time, Unusable};
 use cilica_system::{Errno, Signal, Supervision, System, host_functions};
+use cilica_tls::{Randomness, Tls};
 use core::fmt::Write;
 use core::ptr::NonNull;
 use runtime_core::{Error, Priority, Runtime, Stream, ThreadId};
@@ -39,6 +40,8 @@ impl Entropy for Host {
         random::has_entropy().then(|| random::fill(buffer)).is_some()
     }
 }
+
+static RANDOMNESS: Randomness = Randomness::new(&Host);
 
 pub(super) struct Disk {
     pub files: Box<dyn FileSystem>,
@@ -80,6 +83,7 @@ pub struct Services {
     files: Files<'static>,
     compression: Compression<'static>,
     cryptography: Cryptography<'static>,
+    tls: Tls<'static>,
 }
 
 impl Services {
@@ -88,6 +92,7 @@ impl Services {
         self.files.add_to(runtime)?;
         self.compression.add_to(runtime)?;
         self.cryptography.add_to(runtime)?;
+        self.tls.add_to(runtime)?;
         host_functions! { runtime, "cilica.clock", self.system;
             set(nanoseconds: u64) => {
                 calendar::set(nanoseconds);
@@ -120,7 +125,8 @@ impl RunningServices {
             files = files.with_ram_limit(limit);
         }
         let (compression, cryptography) = (Compression::new(system), Cryptography::new(system, &Host));
-        let services = &*Box::leak(Box::new(Services { system, files, compression, cryptography }));
+        let tls = Tls::new(system, &RANDOMNESS);
+        let services = &*Box::leak(Box::new(Services { system, files, compression, cryptography, tls }));
         let write_back =
             has_disk.then(|| threads::spawn_for_kernel(Priority::AboveNormal, || services.files.run_write_back()));
         Self { services: services.into(), write_back: write_back.flatten() }

@@ -13,6 +13,7 @@ use cilica_files::Files;
 use cilica_files::fat::{BlockDevice, FatVolume, SECTOR};
 use cilica_launch::error::At;
 use cilica_system::{Errno, Signal, System};
+use cilica_tls::{Randomness, Tls};
 use runtime_core::{Error, HostPlatform, Options, Runtime};
 
 struct ImageFile(File);
@@ -49,6 +50,8 @@ impl Entropy for SystemEntropy {
     }
 }
 
+static RANDOMNESS: Randomness = Randomness::new(&SystemEntropy);
+
 /// Lends `work` a runtime that has every service. The inner error is the runtime's.
 pub fn with_runtime<T>(
     options: Options,
@@ -63,6 +66,7 @@ pub fn with_runtime<T>(
     let system = System::new(&platform).with_variables(variables);
     let files = volume.iter_mut().fold(Files::new(&system, image), |files, volume| files.with_disk(volume));
     let (compression, cryptography) = (Compression::new(&system), Cryptography::new(&system, &SystemEntropy));
+    let tls = Tls::new(&system, &RANDOMNESS);
 
     // `None` says that the program has ended.
     let (sender, signals) = mpsc::channel();
@@ -83,6 +87,7 @@ pub fn with_runtime<T>(
             files.add_to(runtime)?;
             compression.add_to(runtime)?;
             cryptography.add_to(runtime)?;
+            tls.add_to(runtime)?;
             Ok(work(runtime))
         });
         files.close();
