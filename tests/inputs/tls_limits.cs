@@ -14,19 +14,18 @@ X509Extension onlyPlant = new("2.5.29.30", [0x30, 11, 0xA0, 9, 0x30, 7, 0x82, 5,
 X509Certificate2 root = Issue("Root", "Root", authority), narrow = Issue("Narrow", "Root", authority, onlyPlant);
 X509Certificate2 pump = Issue("pump", "Root");
 
+Environment.SetEnvironmentVariable("SSL_CERT_FILE", "/tmp/roots.pem");
+using var usual = new X509Chain { ChainPolicy = { RevocationMode = X509RevocationMode.NoCheck, VerificationTime = start.UtcDateTime } };
+try { usual.Build(pump); }
+catch (CryptographicException error) { Console.WriteLine(error.Message); }
+File.WriteAllText("/tmp/roots.pem", root.ExportCertificatePem());
+Console.WriteLine($"file of roots: {usual.Build(pump)}");
+
 await Connect("common name", pump, _ => { });
 await Connect("common name under a constraint", Issue("pump", "Narrow"), _ => { });
 await Connect("no clock", pump, options => options.CertificateChainPolicy!.VerificationTimeIgnored = true);
 await Connect("old version", pump, options => options.EnabledSslProtocols = SslProtocols.Tls11);
 await Connect("old suite", pump, options => options.CipherSuitesPolicy = new([TlsCipherSuite.TLS_RSA_WITH_AES_128_CBC_SHA]));
-await Connect("no file of roots", pump, options =>
-{
-    Environment.SetEnvironmentVariable("SSL_CERT_FILE", "/tmp/roots.pem");
-    options.CertificateChainPolicy = new() { RevocationMode = X509RevocationMode.NoCheck, VerificationTime = start.UtcDateTime };
-});
-File.WriteAllText("/tmp/roots.pem", root.ExportCertificatePem());
-await Connect("file of roots", pump, options =>
-    options.CertificateChainPolicy = new() { RevocationMode = X509RevocationMode.NoCheck, VerificationTime = start.UtcDateTime });
 
 // webpki stops at the issuer, so the rest of this path is unchecked, whatever the flags excuse.
 using var chain = new X509Chain { ChainPolicy = Trust() };

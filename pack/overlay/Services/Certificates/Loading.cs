@@ -140,4 +140,7 @@ static class CertificateFinderOverrides
 {
     public static byte[] GetSubjectPublicKeyInfo(OpenSslCertificateFinder self, X509Certificate2 certificate) =>
         certificate.PublicKey.ExportSubjectPublicKeyInfo();
+
+    public static X509Certificate2 CloneCertificate(OpenSslCertificateFinder self, X509Certificate2 certificate) =>
+        new(certificate);
 }
