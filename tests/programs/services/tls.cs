@@ -27,6 +27,7 @@ await Connect("SNI", server, (c, s) =>
     c.CertificateChainPolicy!.ExtraStore.Add(branch.Certificate);
 }, (c, s) => $"{s.TargetHostName} {c.RemoteCertificate!.Subject} {c.IsMutuallyAuthenticated}");
 await Connect("P-384", new("pump.example", root, curve: ECCurve.NamedCurves.nistP384));
+await Connect("P-521", new("pump.example", new("Wide", root, curve: ECCurve.NamedCurves.nistP521, extensions: [X509BasicConstraintsExtension.CreateForCertificateAuthority()]), curve: ECCurve.NamedCurves.nistP521));
 Party lone = Party.Authority("pump.example", null);
 await Connect("trusted by itself", lone, (c, s) => c.CertificateChainPolicy!.CustomTrustStore.Add(lone.Certificate));
 await Connect("callback accepts", lone, (c, s) => c.RemoteCertificateValidationCallback = (_, _, chain, errors) =>

@@ -19,6 +19,7 @@ mod process;
 mod raspberry_pi;
 mod runner;
 pub mod soak;
+mod tls;
 
 use crate::options::HangTimeout;
 use crate::workspace::Workspace;
@@ -73,6 +74,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         raspberry_pi::tests(),
         files::tests(arguments.full),
         cryptography::tests(),
+        tls::tests(arguments.full),
         #[cfg(unix)]
         deploy::tests(),
         embedding::tests(arguments.full),

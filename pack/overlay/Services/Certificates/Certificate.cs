@@ -151,15 +151,10 @@ sealed class Certificate : ICertificatePal
         new CertificateExporter(this).ExportPkcs12(parameters, password);
 }
 
-sealed class CertificateExporter : UnixExportProvider, IExportPal
+sealed class CertificateExporter : UnixExportProvider
 {
     public CertificateExporter(ICertificatePalCore certificate) : base(certificate) { }
     public CertificateExporter(X509Certificate2Collection certificates) : base(certificates) { }
-
-    /// <summary>.NET's default for PKCS#12 is Triple DES, which is not supported.</summary>
-    public new byte[] Export(X509ContentType type, SafePasswordHandle password) => type == X509ContentType.Pkcs12
-        ? ExportPkcs12(Pkcs12ExportPbeParameters.Pbes2Aes256Sha256, password)
-        : base.Export(type, password);
 
     protected override byte[] ExportPkcs7() => throw Unsupported.Because("Certificates cannot be exported as PKCS#7.");
 

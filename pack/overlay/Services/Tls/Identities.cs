@@ -35,7 +35,7 @@ static class CertificateContextOverrides
         do result = Certificate.Of(target).Key!.Use(key => LoadIdentity(chain.ToArray(), key));
         while (Errno.ShouldRetry(result, ref hasCollected));
         if (result == -Errno.NotSupported)
-            throw Unsupported.Because("A key for TLS must be on P-256 or P-384, or RSA of 2048 to 8192 bits.");
+            throw Unsupported.Because("A key for TLS must be ECDSA, or RSA of 2048 to 8192 bits.");
         self.CertificateHandle.SetHandle((nint)(result >= 0 ? result : throw TlsConnection.Describe(result)));
     }
 

@@ -17,6 +17,7 @@ use sha2::{Sha256, Sha384, Sha512};
 enum Secret {
     P256(p256::ecdsa::SigningKey),
     P384(p384::ecdsa::SigningKey),
+    P521(p521::ecdsa::SigningKey),
     Rsa(rsa::PrivateKey, Random),
 }
 
@@ -36,6 +37,7 @@ pub fn load(pkcs8: &[u8], random: Random) -> Option<Arc<dyn SigningKey>> {
     let rsa = || rsa::PrivateKey::from_pkcs8_der(pkcs8).ok().filter(|key| RSA_BITS.contains(&(key.size() * 8)));
     let secret = (p256::ecdsa::SigningKey::from_pkcs8_der(pkcs8).ok().map(Secret::P256))
         .or_else(|| p384::ecdsa::SigningKey::from_pkcs8_der(pkcs8).ok().map(Secret::P384))
+        .or_else(|| p521::ecdsa::SigningKey::from_pkcs8_der(pkcs8).ok().map(Secret::P521))
         .or_else(|| rsa().map(|key| Secret::Rsa(key, random)))?;
     Some(Arc::new(Key(secret.into())))
 }
@@ -45,6 +47,7 @@ impl SigningKey for Key {
         let own: &[_] = match *self.0 {
             Secret::P256(_) => &[ECDSA_NISTP256_SHA256],
             Secret::P384(_) => &[ECDSA_NISTP384_SHA384],
+            Secret::P521(_) => &[ECDSA_NISTP521_SHA512],
             Secret::Rsa(..) => {
                 &[RSA_PSS_SHA256, RSA_PSS_SHA384, RSA_PSS_SHA512, RSA_PKCS1_SHA256, RSA_PKCS1_SHA384, RSA_PKCS1_SHA512]
             }
@@ -62,6 +65,7 @@ impl Signer for Scheme {
         let signature = match &*self.0 {
             Secret::P256(key) => key.try_sign(message).map(|it: p256::ecdsa::DerSignature| it.as_bytes().into()).ok(),
             Secret::P384(key) => key.try_sign(message).map(|it: p384::ecdsa::DerSignature| it.as_bytes().into()).ok(),
+            Secret::P521(key) => key.try_sign(message).map(|it: p521::ecdsa::DerSignature| it.as_bytes().into()).ok(),
             &Secret::Rsa(ref key, mut random) => match self.1 {
                 RSA_PSS_SHA256 => key.pss_sign_with_rng::<Sha256, _>(&mut random, message).ok(),
                 RSA_PSS_SHA384 => key.pss_sign_with_rng::<Sha384, _>(&mut random, message).ok(),

@@ -28,6 +28,9 @@ const P256_SHA512: Verifier = &Algorithm(alg_id::ECDSA_P256, alg_id::ECDSA_SHA51
 const P384_SHA256: Verifier = &Algorithm(alg_id::ECDSA_P384, alg_id::ECDSA_SHA256, ecdsa_p384::<Sha256>);
 const P384_SHA384: Verifier = &Algorithm(alg_id::ECDSA_P384, alg_id::ECDSA_SHA384, ecdsa_p384::<Sha384>);
 const P384_SHA512: Verifier = &Algorithm(alg_id::ECDSA_P384, alg_id::ECDSA_SHA512, ecdsa_p384::<Sha512>);
+const P521_SHA256: Verifier = &Algorithm(alg_id::ECDSA_P521, alg_id::ECDSA_SHA256, ecdsa_p521::<Sha256>);
+const P521_SHA384: Verifier = &Algorithm(alg_id::ECDSA_P521, alg_id::ECDSA_SHA384, ecdsa_p521::<Sha384>);
+const P521_SHA512: Verifier = &Algorithm(alg_id::ECDSA_P521, alg_id::ECDSA_SHA512, ecdsa_p521::<Sha512>);
 const PKCS1_SHA256: Verifier = &Algorithm(alg_id::RSA_ENCRYPTION, alg_id::RSA_PKCS1_SHA256, pkcs1::<Sha256>);
 const PKCS1_SHA384: Verifier = &Algorithm(alg_id::RSA_ENCRYPTION, alg_id::RSA_PKCS1_SHA384, pkcs1::<Sha384>);
 const PKCS1_SHA512: Verifier = &Algorithm(alg_id::RSA_ENCRYPTION, alg_id::RSA_PKCS1_SHA512, pkcs1::<Sha512>);
@@ -43,6 +46,9 @@ pub const ALGORITHMS: WebPkiSupportedAlgorithms = WebPkiSupportedAlgorithms {
         P384_SHA256,
         P384_SHA384,
         P384_SHA512,
+        P521_SHA256,
+        P521_SHA384,
+        P521_SHA512,
         PKCS1_SHA256,
         PKCS1_SHA384,
         PKCS1_SHA512,
@@ -52,8 +58,9 @@ pub const ALGORITHMS: WebPkiSupportedAlgorithms = WebPkiSupportedAlgorithms {
     ],
     // TLS 1.3 takes the first of each. In TLS 1.2 a scheme does not fix the curve.
     mapping: &[
-        (SignatureScheme::ECDSA_NISTP256_SHA256, &[P256_SHA256, P384_SHA256]),
-        (SignatureScheme::ECDSA_NISTP384_SHA384, &[P384_SHA384, P256_SHA384]),
+        (SignatureScheme::ECDSA_NISTP256_SHA256, &[P256_SHA256, P384_SHA256, P521_SHA256]),
+        (SignatureScheme::ECDSA_NISTP384_SHA384, &[P384_SHA384, P256_SHA384, P521_SHA384]),
+        (SignatureScheme::ECDSA_NISTP521_SHA512, &[P521_SHA512, P256_SHA512, P384_SHA512]),
         (SignatureScheme::RSA_PSS_SHA256, &[PSS_SHA256]),
         (SignatureScheme::RSA_PSS_SHA384, &[PSS_SHA384]),
         (SignatureScheme::RSA_PSS_SHA512, &[PSS_SHA512]),
@@ -97,15 +104,16 @@ pub fn verify(
     })
 }
 
-fn ecdsa_p256<D: Digest>(key: &[u8], message: &[u8], signature: &[u8]) -> Option<()> {
-    let signature = p256::ecdsa::Signature::from_der(signature).ok()?;
-    p256::ecdsa::VerifyingKey::from_sec1_bytes(key).ok()?.verify_prehash(&D::digest(message), &signature).ok()
+macro_rules! ecdsa {
+    ($($name:ident in $curve:ident),*) => {$(
+        fn $name<D: Digest>(key: &[u8], message: &[u8], signature: &[u8]) -> Option<()> {
+            let key = $curve::ecdsa::VerifyingKey::from_sec1_bytes(key).ok()?;
+            key.verify_prehash(&D::digest(message), &$curve::ecdsa::Signature::from_der(signature).ok()?).ok()
+        }
+    )*};
 }
 
-fn ecdsa_p384<D: Digest>(key: &[u8], message: &[u8], signature: &[u8]) -> Option<()> {
-    let signature = p384::ecdsa::Signature::from_der(signature).ok()?;
-    p384::ecdsa::VerifyingKey::from_sec1_bytes(key).ok()?.verify_prehash(&D::digest(message), &signature).ok()
-}
+ecdsa!(ecdsa_p256 in p256, ecdsa_p384 in p384, ecdsa_p521 in p521);
 
 fn pkcs1<D: Digest + AssociatedOid>(key: &[u8], message: &[u8], signature: &[u8]) -> Option<()> {
     rsa_key(key)?.pkcs1v15_verify::<D>(message, signature).ok()

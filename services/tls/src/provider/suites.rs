@@ -6,7 +6,7 @@ use rustls::SignatureScheme::{self, *};
 use rustls::crypto::{CipherSuiteCommon, KeyExchangeAlgorithm, tls12::PrfUsingHmac, tls13::HkdfUsingHmac};
 use rustls::{CipherSuite, SupportedCipherSuite, Tls12CipherSuite, Tls13CipherSuite};
 
-const ECDSA: &[SignatureScheme] = &[ECDSA_NISTP256_SHA256, ECDSA_NISTP384_SHA384];
+const ECDSA: &[SignatureScheme] = &[ECDSA_NISTP256_SHA256, ECDSA_NISTP384_SHA384, ECDSA_NISTP521_SHA512];
 const RSA: &[SignatureScheme] =
     &[RSA_PSS_SHA256, RSA_PSS_SHA384, RSA_PSS_SHA512, RSA_PKCS1_SHA256, RSA_PKCS1_SHA384, RSA_PKCS1_SHA512];
 
