@@ -13,6 +13,7 @@ use cilica_files::fat::{FatVolume, MountError};
 use cilica_files::{FileSystem, Files, Time, Unusable};
 use cilica_network::{Network, NetworkDevice};
 use cilica_system::{Errno, Signal, Supervision, System, host_functions};
+use cilica_tls::{Randomness, Tls};
 use core::fmt::Write;
 use core::ptr::NonNull;
 use runtime_core::{Error, Priority, Runtime, Stream, ThreadId};
@@ -40,6 +41,8 @@ impl Entropy for Host {
         random::has_entropy().then(|| random::fill(buffer)).is_some()
     }
 }
+
+static RANDOMNESS: Randomness = Randomness::new(&Host);
 
 pub(super) struct Disk {
     pub files: Box<dyn FileSystem>,
@@ -94,6 +97,7 @@ pub struct Services {
     compression: Compression<'static>,
     cryptography: Cryptography<'static>,
     network: Network<'static>,
+    tls: Tls<'static>,
 }
 
 impl Services {
@@ -103,6 +107,7 @@ impl Services {
         self.compression.add_to(runtime)?;
         self.cryptography.add_to(runtime)?;
         self.network.add_to(runtime)?;
+        self.tls.add_to(runtime)?;
         host_functions! { runtime, "cilica.clock", self.system;
             set(nanoseconds: u64) => self.set_date(nanoseconds);
         }
@@ -153,11 +158,12 @@ impl RunningServices {
             files = files.with_ram_limit(limit);
         }
         let (compression, cryptography) = (Compression::new(system), Cryptography::new(system, &Host));
+        let tls = Tls::new(system, &RANDOMNESS);
         let interrupt = ethernet.as_ref().map(|ethernet| ethernet.interrupt);
         // SAFETY: the caller keeps the device for as long as the services live.
         let device = ethernet.map(|ethernet| unsafe { NonNull::from(&mut *ethernet.device).as_mut() });
         let network = Network::new(system, settings.network.clone(), device);
-        let services = &*Box::leak(Box::new(Services { system, files, compression, cryptography, network }));
+        let services = &*Box::leak(Box::new(Services { system, files, compression, cryptography, network, tls }));
         let write_back =
             has_disk.then(|| threads::spawn_for_kernel(Priority::AboveNormal, || services.files.run_write_back()));
         let network = threads::spawn_for_kernel(Priority::AboveNormal, move || services.run_network(interrupt));

@@ -15,6 +15,7 @@ use cilica_files::fat::{BlockDevice, FatVolume, SECTOR};
 use cilica_launch::error::At;
 use cilica_network::{Network, Settings};
 use cilica_system::{Errno, Signal, System};
+use cilica_tls::{Randomness, Tls};
 use runtime_core::{Error, HostPlatform, Options, Runtime};
 
 struct ImageFile(File);
@@ -51,6 +52,8 @@ impl Entropy for SystemEntropy {
     }
 }
 
+static RANDOMNESS: Randomness = Randomness::new(&SystemEntropy);
+
 /// Lends `work` a runtime that has every service. The inner error is the runtime's.
 pub fn with_runtime<T>(
     options: Options,
@@ -66,6 +69,7 @@ pub fn with_runtime<T>(
     let files = volume.iter_mut().fold(Files::new(&system, image), |files, volume| files.with_disk(volume));
     let (compression, cryptography) = (Compression::new(&system), Cryptography::new(&system, &SystemEntropy));
     let network = Network::new(&system, Settings::default(), None);
+    let tls = Tls::new(&system, &RANDOMNESS);
 
     // `None` says that the program has ended.
     let (sender, signals) = mpsc::channel();
@@ -88,6 +92,7 @@ pub fn with_runtime<T>(
             compression.add_to(runtime)?;
             cryptography.add_to(runtime)?;
             network.add_to(runtime)?;
+            tls.add_to(runtime)?;
             Ok(work(runtime))
         });
         network.close();
