@@ -34,29 +34,27 @@ static class NativeLibraryProbes
 }
 
 [Overrides("System.Net.SocketProtocolSupportPal")]
-[Overrides("System.Net.NetworkInformation.NetworkInterface")]
+[Overrides("System.Net.HttpListener")]
+[Overrides("System.Net.Http.SocketsHttpHandler")]
 static class NetworkProbes
 {
     [Overrides("get_OSSupportsIPv4")]
     [Overrides("get_OSSupportsIPv6")]
-    [Overrides("get_OSSupportsUnixDomainSockets")]
-    [Overrides("GetIsNetworkAvailable")]
-    public static bool IsAvailable() => false;
+    [Overrides("get_IsSupported")]
+    public static bool IsPresent() => NetworkService.IsPresent;
+
+    public static bool get_OSSupportsUnixDomainSockets() => false;
 }
 
-[Overrides("System.Net.HttpListener")]
-[Overrides("System.Net.Http.SocketsHttpHandler")]
 [Overrides("System.Net.Quic.QuicConnection")]
 [Overrides("System.Net.Quic.QuicListener")]
-static class ProtocolProbes
+static class QuicProbes
 {
     public static bool get_IsSupported() => false;
 }
 
 /// <summary>The algorithms that only some builds of OpenSSL have.</summary>
 [Overrides("System.Security.Cryptography.AesCcm")]
-[Overrides("System.Security.Cryptography.AesGcm")]
-[Overrides("System.Security.Cryptography.ChaCha20Poly1305")]
 [Overrides("System.Security.Cryptography.CompositeMLDsa")]
 [Overrides("System.Security.Cryptography.Kmac128")]
 [Overrides("System.Security.Cryptography.Kmac256")]

@@ -4,6 +4,7 @@ mod cargo;
 mod casts;
 mod command_line;
 mod corpus;
+mod cryptography;
 mod declarations;
 #[cfg(unix)]
 mod deploy;
@@ -13,11 +14,14 @@ mod files;
 mod imports;
 mod installed;
 mod kernel;
+#[cfg(unix)]
+mod network;
 mod packages;
 mod process;
 mod raspberry_pi;
 mod runner;
 pub mod soak;
+mod tls;
 
 use crate::options::HangTimeout;
 use crate::workspace::Workspace;
@@ -71,8 +75,12 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         command_line::tests(),
         raspberry_pi::tests(),
         files::tests(arguments.full),
+        cryptography::tests(),
+        tls::tests(arguments.full),
         #[cfg(unix)]
         deploy::tests(),
+        #[cfg(unix)]
+        network::tests(arguments.full),
         embedding::tests(arguments.full),
         examples::tests(arguments.full),
         installed::tests(arguments.full),

@@ -20,7 +20,10 @@ static unsafe class OpenFileOverrides
         return handle;
     }
 
-    public static int Close(nint descriptor) => (int)Check(FileService.Close((int)descriptor));
+    public static int Close(nint descriptor) =>
+        (int)Check(SystemService.DescriptorKind((int)descriptor) == SystemService.SocketDescriptor
+            ? NetworkService.Close((int)descriptor)
+            : FileService.Close((int)descriptor));
 
     public static int PRead(SafeHandle handle, byte* buffer, int length, long offset)
     {
@@ -101,6 +104,11 @@ static unsafe class OpenFileOverrides
     public static int FStat(SafeHandle handle, out FileStatus status)
     {
         using Descriptor file = new(handle);
+        if (SystemService.DescriptorKind(file) == SystemService.SocketDescriptor)
+        {
+            status = new() { Mode = 0xC000 }; // S_IFSOCK
+            return 0;
+        }
         return PathOverrides.Convert(FileService.OpenStatus(file, out var found), found, out status);
     }
 
