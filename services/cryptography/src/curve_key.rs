@@ -62,6 +62,7 @@ macro_rules! curves {
 
             fn sign(&self, mut random: Random, hash: &[u8], signature: &mut [u8]) -> Result<usize> {
                 let key = self.secret.as_ref().ok_or(Errno::NOT_PERMITTED)?;
+                let hash = significant_part(hash, size_of::<$curve::FieldBytes>());
                 // The nonce is RFC 6979's, which is safe with or without the added entropy.
                 let signed = key.sign_prehash_with_rng(&mut random, hash).or_else(|_| key.sign_prehash(hash));
                 let signed: $curve::ecdsa::Signature = signed.or(Err(Errno::INVALID))?;
@@ -69,6 +70,7 @@ macro_rules! curves {
             }
 
             fn verify(&self, hash: &[u8], signature: &[u8]) -> bool {
+                let hash = significant_part(hash, size_of::<$curve::FieldBytes>());
                 let signature = $curve::ecdsa::Signature::from_slice(signature);
                 signature.is_ok_and(|signature| self.public.verify_prehash(hash, &signature).is_ok())
             }
@@ -86,6 +88,11 @@ curves! {
     256 => P256Key in p256,
     384 => P384Key in p384,
     521 => P521Key in p521,
+}
+
+/// What ECDSA reads of a hash. The crates panic at an empty one, and at one of 512 MiB.
+fn significant_part(hash: &[u8], width: usize) -> &[u8] {
+    if hash.is_empty() { &[0] } else { &hash[..hash.len().min(width)] }
 }
 
 fn unless_empty<T, E>(bytes: &[u8], parse: fn(&[u8]) -> core::result::Result<T, E>) -> Result<Option<T>> {

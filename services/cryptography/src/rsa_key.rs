@@ -106,11 +106,14 @@ impl RsaKey {
 
     pub fn verify(&self, is_pss: bool, algorithm: i32, hash: &[u8], signature: &[u8]) -> Result<bool> {
         let key = self.public();
+        if signature.len() != key.size() {
+            return Ok(false);
+        }
         let verdict = match is_pss {
             true => with_hash!(algorithm, H, _Mac => key.verify(Pss::<H>::new(), hash, signature)),
             false => key.verify(pkcs1(algorithm)?, hash, signature),
         };
-        Ok(verdict.is_ok() && signature.len() == key.size())
+        Ok(verdict.is_ok())
     }
 
     /// A negative `oaep_hash` asks for the padding of PKCS #1 v1.5.

@@ -55,6 +55,8 @@ foreach (ECCurve curve in new[] { ECCurve.NamedCurves.nistP256, ECCurve.NamedCur
         byte[] signature = key.SignData(message, hash, format);
         Try($"{hash}", () => (half.VerifyData(message, signature, hash, format), half.VerifyData(message, Changed(signature), hash, format), half.VerifyData(message, signature[1..], hash, format)));
     }
+    foreach (int length in (int[])[0, 100])
+        Try($"hash of {length}", () => half.VerifyHash(new byte[length], key.SignHash(new byte[length])));
     Try("zeros", () => half.VerifyHash(new byte[32], new byte[2 * all.D.Length]));
     Try("public signs", () => half.SignHash(new byte[32]));
     Try("only the secret", () => ECDsa.Create(all with { Q = default }).ExportParameters(false).Q.Y.SequenceEqual(all.Q.Y));
