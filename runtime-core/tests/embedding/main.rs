@@ -106,6 +106,8 @@ fn what_needs_an_absent_service_throws_by_name_and_a_probe_answers() {
             ("Open", "The constructor of System.IO.FileStream", "files"),
             ("Length", "System.IO.FileInfo.Length", "files"),
             ("Hash", "System.Security.Cryptography.SHA256.HashData", "cryptography"),
+            ("Sign", "System.Security.Cryptography.ECDsa.Create", "cryptography"),
+            ("Seal", "The constructor of System.Security.Cryptography.AesGcm", "cryptography"),
             ("Compress", "The constructor of System.IO.Compression.GZipStream", "compression"),
             ("Expand", "The constructor of System.IO.Compression.GZipStream", "compression"),
         ] {

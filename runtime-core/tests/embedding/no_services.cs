@@ -9,6 +9,8 @@ public static class Bare
     public static string Open() => new FileStream("x", FileMode.Create).Name;
     public static string Length() => $"{new FileInfo("x").Length}";
     public static string Hash() => Convert.ToHexString(SHA256.HashData([1]));
+    public static string Sign() => $"{ECDsa.Create(ECCurve.NamedCurves.nistP256)}";
+    public static string Seal() => $"{new AesGcm(new byte[16], 16)}";
     public static string Compress() => $"{new GZipStream(new MemoryStream(), CompressionMode.Compress)}";
     public static string Expand() => $"{new GZipStream(new MemoryStream([1]), CompressionMode.Decompress).ReadByte()}";
 

@@ -10,7 +10,7 @@
 // test stderr: emit: The constructor of System.Reflection.Emit.DynamicMethod is not supported
 // test stderr: CoreCLR: System.GC.TryStartNoGCRegion is not supported
 // test stderr: library: System.Runtime.InteropServices.NativeLibrary.Load is not supported
-// test stderr: 24 probes, 0 true
+// test stderr: 22 probes, 0 true
 using System.Net.Sockets;
 using System.Runtime.InteropServices;
 using System.Security.Cryptography;
@@ -36,7 +36,7 @@ bool[] answers =
     System.Net.NetworkInformation.NetworkInterface.GetIsNetworkAvailable(), System.Net.HttpListener.IsSupported,
     System.Net.Http.SocketsHttpHandler.IsSupported, System.Net.Quic.QuicConnection.IsSupported,
     System.Net.Quic.QuicListener.IsSupported,
-    AesCcm.IsSupported, AesGcm.IsSupported, ChaCha20Poly1305.IsSupported,
+    AesCcm.IsSupported,
     Kmac128.IsSupported, Kmac256.IsSupported, KmacXof128.IsSupported, KmacXof256.IsSupported, Shake128.IsSupported,
     Shake256.IsSupported, MLDsa.IsSupported, MLKem.IsSupported, SlhDsa.IsSupported, CompositeMLDsa.IsSupported,
     CompositeMLDsa.IsAlgorithmSupported(CompositeMLDsaAlgorithm.MLDsa44WithEd25519),

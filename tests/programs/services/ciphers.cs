@@ -62,6 +62,7 @@ foreach (string text in (string[])["SHA1", "SHA256", "SHA384", "SHA512", "SHA3-2
     Console.WriteLine($"{hash} {Digest(Rfc2898DeriveBytes.Pbkdf2("password", iv, 20, hash, 100))} {Digest(HKDF.DeriveKey(hash, message, 100, iv, nonce))} "
         + $"{Digest(counter.DeriveKey("label", "context", 100))} {Digest(SP800108HmacCounterKdf.DeriveBytes(iv, hash, nonce, message, 33))}");
 }
+Try("two steps", () => Digest(HKDF.Expand(HashAlgorithmName.SHA256, HKDF.Extract(HashAlgorithmName.SHA256, message, iv), 100, nonce)));
 Try("empty", () => Digest(Rfc2898DeriveBytes.Pbkdf2("", new byte[0], 1, HashAlgorithmName.SHA256, 16)));
 Try("over its salt", () => { byte[] salt = Counting(40); Rfc2898DeriveBytes.Pbkdf2(iv, salt, salt.AsSpan(20), 2, HashAlgorithmName.SHA1); return Digest(salt); });
 

@@ -11,6 +11,9 @@ static class CurveKeys
     /// <summary>As on Linux.</summary>
     public const int DefaultBits = 521;
 
+    public const string NoExplicitCurves =
+        "A curve's explicit parameters are not supported on this platform. Give the curve by its name.";
+
     public static KeySizes[] Sizes => [new(256, 384, 128), new(521, 521, 0)];
 
     public static T WithNewKey<T>(T algorithm, ECCurve curve) where T : ECAlgorithm
@@ -83,7 +86,7 @@ static class CurveKeys
     }
 
     public static int Bits(ECCurve curve) => !curve.IsNamed
-        ? throw NoExplicitCurves()
+        ? throw new PlatformNotSupportedException(NoExplicitCurves)
         : (curve.Oid.Value is { Length: > 0 } value ? value : curve.Oid.FriendlyName) switch
         {
             "1.2.840.10045.3.1.7" or "nistP256" or "secp256r1" or "prime256v1" => 256,
@@ -92,7 +95,4 @@ static class CurveKeys
             var name => throw new PlatformNotSupportedException(
                 $"The curve '{name}' is not supported on this platform, which has P-256, P-384 and P-521."),
         };
-
-    public static PlatformNotSupportedException NoExplicitCurves() =>
-        new("A curve's explicit parameters are not supported on this platform. Give the curve by its name.");
 }

@@ -29,7 +29,8 @@ sealed class ServiceEcdh : ECDiffieHellman
     public override void GenerateKey(ECCurve curve) => slot.Set(CurveKeys.Generate(curve));
     public override void ImportParameters(ECParameters parameters) => slot.Set(CurveKeys.Import(parameters));
     public override ECParameters ExportParameters(bool isPrivate) => CurveKeys.Export(slot.Get(), isPrivate);
-    public override ECParameters ExportExplicitParameters(bool isPrivate) => throw CurveKeys.NoExplicitCurves();
+    public override ECParameters ExportExplicitParameters(bool isPrivate) =>
+        throw new PlatformNotSupportedException(CurveKeys.NoExplicitCurves);
     protected override void Dispose(bool disposing) => slot.Dispose();
 
     public override ECDiffieHellmanPublicKey PublicKey => new Peer(ExportParameters(false));
@@ -88,7 +89,8 @@ sealed class ServiceEcdh : ECDiffieHellman
         public override ECParameters ExportParameters() =>
             parameters with { Q = new() { X = [.. parameters.Q.X!], Y = [.. parameters.Q.Y!] } };
 
-        public override ECParameters ExportExplicitParameters() => throw CurveKeys.NoExplicitCurves();
+        public override ECParameters ExportExplicitParameters() =>
+            throw new PlatformNotSupportedException(CurveKeys.NoExplicitCurves);
 
 #pragma warning disable CS0672 // They are obsolete, and throw on Linux too.
         public override byte[] ToByteArray() => throw new PlatformNotSupportedException("ToByteArray needs Windows.");

@@ -29,7 +29,8 @@ sealed class ServiceEcdsa : ECDsa
     public override void GenerateKey(ECCurve curve) => slot.Set(CurveKeys.Generate(curve));
     public override void ImportParameters(ECParameters parameters) => slot.Set(CurveKeys.Import(parameters));
     public override ECParameters ExportParameters(bool isPrivate) => CurveKeys.Export(slot.Get(), isPrivate);
-    public override ECParameters ExportExplicitParameters(bool isPrivate) => throw CurveKeys.NoExplicitCurves();
+    public override ECParameters ExportExplicitParameters(bool isPrivate) =>
+        throw new PlatformNotSupportedException(CurveKeys.NoExplicitCurves);
     protected override void Dispose(bool disposing) => slot.Dispose();
 
     public override byte[] SignHash(byte[] hash)

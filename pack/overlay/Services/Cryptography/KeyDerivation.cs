@@ -22,11 +22,50 @@ static class Pbkdf2Overrides
     }
 }
 
-/// <summary>Each asks whether OpenSSL has the algorithm, and otherwise uses its own code, over HMAC.</summary>
+/// <summary>The library has its own code, over HMAC, for where OpenSSL lacks the algorithm.</summary>
 [Overrides(typeof(HKDF))]
-[Overrides(typeof(SP800108HmacCounterKdf))]
-static class KeyDerivationOverrides
+static class HkdfOverrides
 {
     [Overrides(".cctor")]
-    public static void LeaveOpenSslAbsent() { }
+    public static void SkipOpenSsl() { }
+
+    public static void Extract(
+        HashAlgorithmName hash, int hashSize, ReadOnlySpan<byte> material, ReadOnlySpan<byte> salt, Span<byte> key) =>
+        HKDFManagedImplementation.Extract(hash, hashSize, material, salt, key);
+
+    public static void Expand(
+        HashAlgorithmName hash, int hashSize, ReadOnlySpan<byte> key, Span<byte> output, ReadOnlySpan<byte> info) =>
+        HKDFManagedImplementation.Expand(hash, hashSize, key, output, info);
+
+    public static void DeriveKeyCore(
+        HashAlgorithmName hash, int hashSize, ReadOnlySpan<byte> material, Span<byte> output, ReadOnlySpan<byte> salt,
+        ReadOnlySpan<byte> info) => HKDFManagedImplementation.DeriveKey(hash, hashSize, material, output, salt, info);
+}
+
+/// <summary>As for HKDF.</summary>
+[Overrides(typeof(SP800108HmacCounterKdf))]
+static class CounterKdfOverrides
+{
+    [Overrides(".cctor")]
+    public static void SkipOpenSsl() { }
+
+    public static SP800108HmacCounterKdfImplementationBase CreateImplementation(
+        ReadOnlySpan<byte> key, HashAlgorithmName hash) => new SP800108HmacCounterKdfImplementationManaged(key, hash);
+
+    public static byte[] DeriveBytesCore(byte[] key, HashAlgorithmName hash, byte[] label, byte[] context, int length)
+    {
+        byte[] output = new byte[length];
+        SP800108HmacCounterKdfImplementationManaged.DeriveBytesOneShot(key, hash, label, context, output);
+        return output;
+    }
+
+    public static void DeriveBytesCore(
+        ReadOnlySpan<byte> key, HashAlgorithmName hash, ReadOnlySpan<byte> label, ReadOnlySpan<byte> context,
+        Span<byte> output) =>
+        SP800108HmacCounterKdfImplementationManaged.DeriveBytesOneShot(key, hash, label, context, output);
+
+    public static void DeriveBytesCore(
+        ReadOnlySpan<byte> key, HashAlgorithmName hash, ReadOnlySpan<char> label, ReadOnlySpan<char> context,
+        Span<byte> output) =>
+        SP800108HmacCounterKdfImplementationManaged.DeriveBytesOneShot(key, hash, label, context, output);
 }
