@@ -6,7 +6,7 @@
 use crate::entropy::Random;
 use crate::hash::with_hash;
 use crate::output::put;
-use alloc::vec;
+use alloc::{boxed::Box, vec};
 use cilica_system::{Errno, Result};
 use core::num::NonZeroU32;
 use crypto_primes::hazmat::SmallFactorsSieve;
@@ -21,7 +21,7 @@ const CANDIDATES: usize = 4;
 
 pub enum RsaKey {
     Public(PublicKey),
-    Private(PrivateKey),
+    Private(Box<PrivateKey>),
 }
 
 /// Looks for one factor of a new key, and gives whether it found one.
@@ -45,7 +45,7 @@ impl RsaKey {
         if p.len().max(q.len()) > PublicKey::MAX_SIZE / 16 {
             return Err(Errno::INVALID);
         }
-        PrivateKey::from_p_q(number(p), number(q), EXPONENT.into()).map(Self::Private).map_err(errno)
+        PrivateKey::from_p_q(number(p), number(q), EXPONENT.into()).map(Box::new).map(Self::Private).map_err(errno)
     }
 
     pub fn import(width: usize, numbers: &[u8]) -> Result<Self> {
@@ -64,7 +64,7 @@ impl RsaKey {
         }
         let primes = vec![number(part(3)), number(part(4))];
         let private = PrivateKey::from_components(number(part(0)), number(exponent), number(part(2)), primes);
-        let key = Self::Private(private.map_err(errno)?);
+        let key = Self::Private(Box::new(private.map_err(errno)?));
         let mut derived = Zeroizing::new(vec![0; numbers.len()]);
         key.export(&mut derived)?;
         if *derived == numbers { Ok(key) } else { Err(Errno::BAD_MESSAGE) }
