@@ -21,6 +21,7 @@ mod process;
 mod raspberry_pi;
 mod runner;
 pub mod soak;
+#[cfg(unix)]
 mod tls;
 
 use crate::options::HangTimeout;
@@ -76,6 +77,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         raspberry_pi::tests(),
         files::tests(arguments.full),
         cryptography::tests(),
+        #[cfg(unix)]
         tls::tests(arguments.full),
         #[cfg(unix)]
         deploy::tests(),

@@ -3,6 +3,7 @@
 use super::process::{Process, xtask};
 use super::runner::{Context, Test};
 use crate::capture::{Capture, Outcome};
+use crate::network::{free_port, relay};
 use crate::setup;
 use anyhow::{Result, ensure};
 use cilica_launch::kernel::WITH_RUNTIME;
@@ -28,14 +29,6 @@ pub fn tests(is_full: bool) -> Vec<Test> {
     }
     tests.push(Test::new("tls/limits", limits));
     tests
-}
-
-fn free_port() -> Result<u16> {
-    Ok(std::net::TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
-}
-
-fn relay(_: &Context, port: u16) -> String {
-    format!("bash -c 'exec 3<>/dev/tcp/127.0.0.1/{port}; cat <&0 >&3 & cat <&3; kill $!'")
 }
 
 /// A folder with a root, an intermediate and a certificate for `pump.example`, in which peers run.
@@ -88,7 +81,7 @@ impl<'c> Authority<'c> {
     /// Runs `tls_client.cs`, whose connections reach `port`.
     fn client(&self, port: u16, job: &str, variables: &str) -> Result<Outcome> {
         let mut run = Run::from_words(&format!("{variables} -- {job} https://{}", Network::RELAYED))?;
-        run.machine.network.relay = Some(relay(self.context, port));
+        run.machine.network.relay = Some(relay::command(self.context.workspace, port));
         guest(self.context, "tls_client.cs", run, &(self.read(&["root.pem"])? + "\n" + &self.identity()?))
     }
 }
