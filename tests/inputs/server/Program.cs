@@ -3,8 +3,7 @@ using System.Net.WebSockets;
 using Microsoft.AspNetCore.Connections;
 using Microsoft.AspNetCore.Mvc;
 
-int connections = 0, mostConnections = 0;
-var counting = new Lock();
+int connections = 0;
 byte[] blob = [];
 
 WebApplicationBuilder builder = WebApplication.CreateBuilder(args);
@@ -13,11 +12,12 @@ builder.WebHost.ConfigureKestrel(kestrel =>
 {
     // An emulator on a busy machine can stall for longer than Kestrel would wait.
     kestrel.Limits.MinRequestBodyDataRate = kestrel.Limits.MinResponseDataRate = null;
+    kestrel.Limits.KeepAliveTimeout = kestrel.Limits.RequestHeadersTimeout = TimeSpan.FromMinutes(30);
     kestrel.ConfigureEndpointDefaults(endpoint => endpoint.Use(async (connection, next) =>
     {
-        lock (counting) mostConnections = Math.Max(mostConnections, ++connections);
+        Interlocked.Increment(ref connections);
         try { await next(); }
-        finally { lock (counting) connections--; }
+        finally { Interlocked.Decrement(ref connections); }
     }));
 });
 
@@ -25,7 +25,6 @@ WebApplication app = builder.Build();
 app.UseResponseCompression().UseStaticFiles().UseWebSockets();
 app.MapControllers();
 app.MapGet("/plaintext", () => "Hello, World!");
-app.MapGet("/most-connections", () => mostConnections.ToString());
 app.MapGet("/blob", () => Results.Bytes(blob));
 
 app.MapPut("/blob", async (HttpRequest request) =>

@@ -9,8 +9,8 @@ use crate::test::runner::Context;
 use anyhow::{Result, ensure};
 use cilica_launch::process::output_of;
 use cilica_launch::qemu::Network;
-use std::fs;
-use std::net::{Ipv4Addr, TcpStream};
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::{fs, thread};
 
 const GREETING: &[u8] = b"Hello, World!";
 
@@ -53,15 +53,29 @@ pub fn curl(context: &Context) -> Result<()> {
     })
 }
 
+/// QEMU listens with a backlog of one, so most of a burst of connections would wait in this machine's kernel, unseen by
+/// the guest. They are opened one by one beforehand, and each of wrk's is joined to one of them.
 pub fn wrk(context: &Context) -> Result<()> {
+    const CONNECTIONS: usize = 200;
     let mut wrk = setup::peer(context.workspace, "wrk", "wrk")?;
     with_server(context, |_, port| {
-        wrk.args(["--threads", "1", "--connections", "200", "--duration", "60s", "--timeout", "60s"]);
-        let report = output_of(wrk.arg(format!("http://127.0.0.1:{port}/plaintext")))?;
+        let open = |_| Connection::open(port).and_then(|mut it| it.get("/plaintext").map(|_| it.into_stream()));
+        let to_guest = (0..CONNECTIONS).map(open).collect::<Result<Vec<_>>>()?;
+        let front = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        wrk.args(["--threads", "1", "--duration", "60s", "--timeout", "60s", "--connections"]);
+        wrk.args([CONNECTIONS.to_string(), format!("http://{}/plaintext", front.local_addr()?)]);
+        let joiner = thread::spawn(move || {
+            // wrk first tries the address with a connection that says nothing.
+            let from_wrk = front.incoming().flatten().filter(|it| it.peek(&mut [0]).is_ok_and(|count| count > 0));
+            let join = |(server, client)| thread::spawn(move || relay::join(&client, &server));
+            to_guest.into_iter().zip(from_wrk).map(join).collect::<Vec<_>>()
+        });
+        let report = output_of(&mut wrk)?;
         ensure!(report.contains(" requests in ") && !report.contains("errors") && !report.contains("Non-2xx"), report);
-        // A connection that never opened is no error to wrk.
-        let most: usize = String::from_utf8(Connection::open(port)?.get("/most-connections")?)?.parse()?;
-        ensure!(most >= 200, "the server had only {most} connections at once\n{report}");
+        ensure!(joiner.is_finished(), "wrk did not use all its connections\n{report}");
+        let replies = joiner.join().expect("it does not panic").into_iter().map(|it| it.join().unwrap_or(0));
+        let starved = replies.filter(|&bytes| bytes == 0).count();
+        ensure!(starved == 0, "{starved} connections were never answered\n{report}");
         Ok(())
     })
 }
@@ -126,7 +140,7 @@ pub fn memory(context: &Context) -> Result<()> {
             })
         };
         let mut free_after = |connections: usize| {
-            std::thread::scope(|scope| {
+            thread::scope(|scope| {
                 let clients = [(); CLIENTS].map(|()| scope.spawn(|| (0..connections / CLIENTS).try_for_each(converse)));
                 clients.into_iter().try_for_each(|client| client.join().expect("a client does not panic"))
             })?;

@@ -45,7 +45,8 @@ fn expect_echo(network: &mut Played, length: usize) -> Result<()> {
 fn expect_names(network: &mut Played) -> Result<()> {
     for (name, expected) in [(NAMES[0].0, NAMES[0].1.to_string()), ("missing.test", "HostNotFound".into())] {
         let answer = ask(network, &format!("resolve {name}"))?;
-        ensure!(answer == expected, "{name} is `{answer}`");
+        let server = network.servers.requests_to(DNS).last().map(|query| query.to);
+        ensure!(answer == expected, "{name} is `{answer}`; the last query went to {server:?}");
     }
     Ok(())
 }
