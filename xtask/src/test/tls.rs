@@ -96,7 +96,10 @@ fn guest(context: &Context, program: &str, mut run: Run, input: &str) -> Result<
 }
 
 fn require(text: &str, parts: &[&str]) -> Result<()> {
-    parts.iter().try_for_each(|part| Ok(ensure!(text.contains(part), "`{part}` is not in:\n{text}")))
+    for part in parts {
+        ensure!(text.contains(part), "`{part}` is not in:\n{text}");
+    }
+    Ok(())
 }
 
 fn https_client(context: &Context, key: &str) -> Result<()> {
