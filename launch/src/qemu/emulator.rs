@@ -1,5 +1,6 @@
 //! QEMU's process.
 
+use super::PublishedPort;
 use crate::console::Link;
 use crate::process::tie_to_this_thread;
 use anyhow::{Context, Result, anyhow};
@@ -30,6 +31,15 @@ impl Emulator {
         let mut this = Self::start(qemu)?;
         let (reader, writer) = this.child.stdout.take().zip(this.child.stdin.take()).expect("both were piped");
         Ok((this, Link::new(reader, writer)))
+    }
+
+    /// Lets a burst of connections reach these ports at once. Where that fails they only arrive later.
+    #[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+    pub fn lengthen_backlogs(&self, ports: &[PublishedPort]) {
+        #[cfg(target_os = "linux")]
+        if !ports.is_empty() {
+            _ = super::backlog::lengthen(&self.child, ports.len());
+        }
     }
 
     /// Why QEMU ended before its program did.

@@ -41,6 +41,10 @@ pub struct Machine {
     pub disk: Option<PathBuf>,
     #[command(flatten)]
     pub network: Network,
+    /// For tests: the machine is not told the date, as a board that boots from its card is not.
+    #[doc(hidden)]
+    #[arg(skip)]
+    pub withholds_date: bool,
 }
 
 impl Machine {
@@ -98,7 +102,8 @@ impl Machine {
         options: &RunOptions,
     ) -> Result<Command> {
         let (date, published) = (options::date(), self.network.kernel_option());
-        let mut first = vec!["kernel.framed=true", "kernel.on_exit=semihosting", &date];
+        let mut first = vec!["kernel.framed=true", "kernel.on_exit=semihosting"];
+        first.extend((!self.withholds_date).then_some(&*date));
         first.extend(published.as_deref());
         let line = options.boot_line(&first)?.to_string();
         let mut qemu = self.bare(tools, options.cores)?;

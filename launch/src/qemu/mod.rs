@@ -1,5 +1,7 @@
 //! `qemu`: runs a program on an emulated board.
 
+#[cfg(target_os = "linux")]
+mod backlog;
 mod emulator;
 mod machine;
 mod network;
@@ -96,7 +98,9 @@ fn pass_signals_on(link: &Link) -> Result<()> {
 
 impl Run {
     pub fn start(&self, tools: &Tools, kernel: &Kernel, image: Option<&Path>) -> Result<(Emulator, Link)> {
-        Emulator::with_pipes(self.machine.command(tools, kernel, image, &self.options)?)
+        let (emulator, link) = Emulator::with_pipes(self.machine.command(tools, kernel, image, &self.options)?)?;
+        emulator.lengthen_backlogs(&self.machine.network.publish);
+        Ok((emulator, link))
     }
 
     /// Boots the machine, and serves its program until that ends.

@@ -9,11 +9,11 @@ namespace Cilica;
 [Overrides(typeof(GC))]
 static class GCOverrides
 {
-    const int Oldest = 2;
+    const int Oldest = 2, AggressiveBit = 0x10;
 
     public static void _Collect(int generation, int mode, bool lowMemory)
     {
-        Native.Collect();
+        if ((mode & AggressiveBit) != 0) Native.ShrinkHeap(); else Native.Collect();
         if (generation is < 0 or >= Oldest) GCSettingsOverrides.SetLOHCompactionMode(GCLargeObjectHeapCompactionMode.Default);
     }
 

@@ -150,6 +150,8 @@ functions! {
     /// Moves whole words, any of which may be a reference.
     fn MoveReferences(destination: RefByte, source: RefByte, size: usize);
     fn Collect();
+    /// Collects, and gives the host every page that is then unused.
+    fn ShrinkHeap();
     fn IsOld(value: Object) -> bool;
     fn HeapFigure(which: enums::HeapFigure) -> i64;
     /// A slot that holds the target in its first word and, for a dependent handle, the dependent in its second.

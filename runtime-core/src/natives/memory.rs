@@ -21,6 +21,7 @@ natives! {
     ZeroBytes => leaf zero_bytes(destination, size),
     MoveReferences => move_references(destination, source, size),
     Collect => collect(),
+    ShrinkHeap => shrink_heap(),
     IsOld => is_old(object),
     HeapFigure => heap_figure(which),
     NewHandle => new_handle(kind, target, dependent),
@@ -102,6 +103,12 @@ unsafe extern "C" fn zero_bytes(destination: *mut u8, size: usize) {
 unsafe fn move_references(thread: &Thread, destination: *mut u8, source: *const u8, size: usize) -> Outcome<()> {
     // SAFETY: the class library has checked both ranges, and values with references are whole words.
     unsafe { objects::move_references(thread, destination, source, size) };
+    Ok(())
+}
+
+fn shrink_heap(thread: &Thread) -> Outcome<()> {
+    // SAFETY: the native has no argument.
+    unsafe { stack::holding_only(thread, 0, || thread.vm.heap.shrink(thread)) };
     Ok(())
 }
 

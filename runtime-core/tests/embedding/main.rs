@@ -110,6 +110,7 @@ fn what_needs_an_absent_service_throws_by_name_and_a_probe_answers() {
             ("Seal", "The constructor of System.Security.Cryptography.AesGcm", "cryptography"),
             ("Compress", "The constructor of System.IO.Compression.GZipStream", "compression"),
             ("Expand", "The constructor of System.IO.Compression.GZipStream", "compression"),
+            ("Listen", "The constructor of System.Net.Sockets.Socket", "network"),
         ] {
             let expected = format!(
                 "{api} is not supported on this platform. It needs the service 'cilica.{service}', which this host does \

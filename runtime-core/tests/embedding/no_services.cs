@@ -1,6 +1,7 @@
 // What a guest gets from a host that has added no service.
 
 using System.IO.Compression;
+using System.Net.Sockets;
 using System.Security.Cryptography;
 
 public static class Bare
@@ -13,6 +14,7 @@ public static class Bare
     public static string Seal() => $"{new AesGcm(new byte[16], 16)}";
     public static string Compress() => $"{new GZipStream(new MemoryStream(), CompressionMode.Compress)}";
     public static string Expand() => $"{new GZipStream(new MemoryStream([1]), CompressionMode.Decompress).ReadByte()}";
+    public static string Listen() => $"{new Socket(SocketType.Stream, ProtocolType.Tcp)}";
 
     public static string Probe() =>
         $"{File.Exists("x")} {Directory.Exists("/")} {SHA3_256.IsSupported} '{typeof(Bare).Assembly.Location}' "

@@ -1,7 +1,7 @@
 //! One end of a connection. `SslStream` reads and writes the transport, and passes whole records.
 
 use crate::encoding::copy_out;
-use crate::provider::Randomness;
+use crate::provider::{Groups, Randomness};
 use crate::settings::{Proofs, SERVER, Settings};
 use alloc::string::{String, ToString};
 use alloc::{sync::Arc, vec::Vec};
@@ -10,7 +10,7 @@ use rustls::client::UnbufferedClientConnection;
 use rustls::server::UnbufferedServerConnection;
 use rustls::sign::CertifiedKey;
 use rustls::unbuffered::{ConnectionState, EncodeError, EncodeTlsData, EncryptError, UnbufferedStatus, WriteTraffic};
-use rustls::{CommonState, Error};
+use rustls::{CommonState, Error, PeerIncompatible, ServerConfig};
 
 /// Linux's `EPIPE`: the peer has said that it will send no more.
 pub const CLOSED: Errno = Errno(32);
@@ -48,21 +48,40 @@ pub struct Connection {
     outgoing: Vec<u8>,
     /// After one, nothing more is read or written.
     failure: Option<Error>,
+    /// A server starts without P-384, since rustls would choose it whenever a client has it, at the cost of a second hello.
+    /// Until it answers, it keeps what it needs to start again: settings with every group, and the client's records.
+    second_try: Option<(Arc<ServerConfig>, Vec<u8>)>,
+}
+
+fn serve(config: Arc<ServerConfig>) -> Result<End> {
+    UnbufferedServerConnection::new(config).map(End::Server).or(Err(Errno::INVALID))
 }
 
 impl Connection {
     pub fn new(settings: &Settings, identity: Option<Arc<CertifiedKey>>, random: &'static Randomness) -> Result<Self> {
         let proofs = settings.proofs(identity)?;
-        let end = if settings.has(SERVER) {
-            End::Server(settings.server(proofs.clone(), random)?)
-        } else {
-            End::Client(settings.client(proofs.clone(), random)?)
+        let server = |groups| settings.server(proofs.clone(), random, groups);
+        let (end, second_try) = match settings.has(SERVER) {
+            true => (serve(server(Groups::Quick)?)?, Some((server(Groups::All)?, Vec::new()))),
+            false => (End::Client(settings.client(proofs.clone(), random)?), None),
         };
-        Ok(Self { end, proofs, incoming: Vec::new(), outgoing: Vec::new(), failure: None })
+        Ok(Self { end, proofs, incoming: Vec::new(), outgoing: Vec::new(), failure: None, second_try })
     }
 
     /// Says whether the handshake is over. There may be output either way, and after a failure.
     pub fn handshake(&mut self, records: &[u8]) -> Result<bool> {
+        let outcome = self.advance_handshake(records);
+        let Some((config, mut hello)) = self.second_try.take() else { return outcome };
+        hello.extend_from_slice(records);
+        if self.failure == Some(PeerIncompatible::NoKxGroupsInCommon.into()) {
+            (self.end, self.failure, self.outgoing) = (serve(config)?, None, Vec::new());
+            return self.advance_handshake(&hello);
+        }
+        self.second_try = Some((config, hello)).filter(|it| self.outgoing.is_empty() && it.1.len() <= MAX_PENDING);
+        outcome
+    }
+
+    fn advance_handshake(&mut self, records: &[u8]) -> Result<bool> {
         self.incoming.extend_from_slice(records);
         let mut task = Task::default();
         self.run(&mut task)?;

@@ -2,7 +2,7 @@
 
 use crate::encoding::{counted_names, der_values};
 use crate::provider::signatures::{self, ALGORITHMS};
-use crate::provider::{Randomness, keys};
+use crate::provider::{Groups, Randomness, keys};
 use alloc::{sync::Arc, vec::Vec};
 use cilica_system::{Errno, Result};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,7 +11,7 @@ use rustls::client::{ResolvesClientCert, Resumption, UnbufferedClientConnection}
 use rustls::crypto::{CryptoProvider, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::{CertificateDer, IpAddr, ServerName, UnixTime};
 use rustls::server::danger::{ClientCertVerified, ClientCertVerifier};
-use rustls::server::{ClientHello, NoServerSessionStorage, ResolvesServerCert, UnbufferedServerConnection};
+use rustls::server::{ClientHello, NoServerSessionStorage, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use rustls::time_provider::TimeProvider;
 use rustls::version::{TLS12, TLS13};
@@ -72,7 +72,7 @@ impl Settings<'_> {
     }
 
     pub fn client(&self, proofs: Arc<Proofs>, randomness: &'static Randomness) -> Result<UnbufferedClientConnection> {
-        let mut config = ClientConfig::builder_with_details(self.provider(randomness), Arc::new(NoClock))
+        let mut config = ClientConfig::builder_with_details(self.provider(randomness, Groups::All), Arc::new(NoClock))
             .with_protocol_versions(&self.versions())
             .or(Err(Errno::NOT_SUPPORTED))?
             .dangerous()
@@ -86,8 +86,13 @@ impl Settings<'_> {
         UnbufferedClientConnection::new(config.into(), name).or(Err(Errno::INVALID))
     }
 
-    pub fn server(&self, proofs: Arc<Proofs>, randomness: &'static Randomness) -> Result<UnbufferedServerConnection> {
-        let mut config = ServerConfig::builder_with_details(self.provider(randomness), Arc::new(NoClock))
+    pub fn server(
+        &self,
+        proofs: Arc<Proofs>,
+        randomness: &'static Randomness,
+        groups: Groups,
+    ) -> Result<Arc<ServerConfig>> {
+        let mut config = ServerConfig::builder_with_details(self.provider(randomness, groups), Arc::new(NoClock))
             .with_protocol_versions(&self.versions())
             .or(Err(Errno::NOT_SUPPORTED))?
             .with_client_cert_verifier(proofs.clone())
@@ -97,11 +102,11 @@ impl Settings<'_> {
         config.ignore_client_order = true;
         config.session_storage = Arc::new(NoServerSessionStorage {});
         config.send_tls13_tickets = 0;
-        UnbufferedServerConnection::new(config.into()).or(Err(Errno::INVALID))
+        Ok(config.into())
     }
 
-    fn provider(&self, randomness: &'static Randomness) -> Arc<CryptoProvider> {
-        randomness.provider(self.suites).into()
+    fn provider(&self, randomness: &'static Randomness, groups: Groups) -> Arc<CryptoProvider> {
+        randomness.provider(self.suites, groups).into()
     }
 
     fn versions(&self) -> Vec<&'static SupportedProtocolVersion> {

@@ -3,7 +3,7 @@ using System.Net.WebSockets;
 using Microsoft.AspNetCore.Connections;
 using Microsoft.AspNetCore.Mvc;
 
-int connections = 0;
+int connections = 0, mostConnections = 0;
 byte[] blob = [];
 
 WebApplicationBuilder builder = WebApplication.CreateBuilder(args);
@@ -15,7 +15,8 @@ builder.WebHost.ConfigureKestrel(kestrel =>
     kestrel.Limits.KeepAliveTimeout = kestrel.Limits.RequestHeadersTimeout = TimeSpan.FromMinutes(30);
     kestrel.ConfigureEndpointDefaults(endpoint => endpoint.Use(async (connection, next) =>
     {
-        Interlocked.Increment(ref connections);
+        int now = Interlocked.Increment(ref connections);
+        lock (builder) mostConnections = Math.Max(mostConnections, now);
         try { await next(); }
         finally { Interlocked.Decrement(ref connections); }
     }));
@@ -25,6 +26,7 @@ WebApplication app = builder.Build();
 app.UseResponseCompression().UseStaticFiles().UseWebSockets();
 app.MapControllers();
 app.MapGet("/plaintext", () => "Hello, World!");
+app.MapGet("/most-connections", () => mostConnections);
 app.MapGet("/blob", () => Results.Bytes(blob));
 
 app.MapPut("/blob", async (HttpRequest request) =>

@@ -4,13 +4,12 @@
 // test stderr: pipe: The constructor of System.IO.Pipes.AnonymousPipeServerStream is not supported
 // test stderr: by delegate: System.Runtime.InteropServices.NativeLibrary.Load is not supported
 // test stderr: on the pool: System.Runtime.InteropServices.NativeLibrary.GetMainProgramHandle is not supported
-// test stderr: socket: The constructor of System.Net.Sockets.Socket is not supported
 // test stderr: optional hash: System.Security.Cryptography.Shake128.HashData is not supported
 // test stderr: override: System.Security.Cryptography.RC2.CreateEncryptor is not supported
 // test stderr: emit: The constructor of System.Reflection.Emit.DynamicMethod is not supported
 // test stderr: CoreCLR: System.GC.TryStartNoGCRegion is not supported
 // test stderr: library: System.Runtime.InteropServices.NativeLibrary.Load is not supported
-// test stderr: 22 probes, 0 true
+// test stderr: 17 probes, 0 true
 using System.Net.Sockets;
 using System.Runtime.InteropServices;
 using System.Security.Cryptography;
@@ -22,7 +21,6 @@ Attempt("process", () => System.Diagnostics.Process.Start(Missing));
 Attempt("pipe", () => new System.IO.Pipes.AnonymousPipeServerStream());
 Attempt("by delegate", () => new[] { Missing }.Select(NativeLibrary.Load).ToList());
 Attempt("on the pool", () => Task.Run(NativeLibrary.GetMainProgramHandle).GetAwaiter().GetResult());
-Attempt("socket", () => new Socket(SocketType.Stream, ProtocolType.Tcp));
 Attempt("optional hash", () => Shake128.HashData([1], 4));
 Attempt("override", () => RC2.Create().CreateEncryptor());
 Attempt("emit", () => new System.Reflection.Emit.DynamicMethod("Empty", null, null));
@@ -32,10 +30,7 @@ Attempt("library", () => NativeLibrary.Load(Missing));
 bool[] answers =
 [
     NativeLibrary.TryLoad(Missing, out _), NativeLibrary.TryLoad(Missing, typeof(Program).Assembly, null, out _),
-    Socket.OSSupportsIPv4, Socket.OSSupportsIPv6, Socket.OSSupportsUnixDomainSockets,
-    System.Net.NetworkInformation.NetworkInterface.GetIsNetworkAvailable(), System.Net.HttpListener.IsSupported,
-    System.Net.Http.SocketsHttpHandler.IsSupported, System.Net.Quic.QuicConnection.IsSupported,
-    System.Net.Quic.QuicListener.IsSupported,
+    Socket.OSSupportsUnixDomainSockets, System.Net.Quic.QuicConnection.IsSupported, System.Net.Quic.QuicListener.IsSupported,
     AesCcm.IsSupported,
     Kmac128.IsSupported, Kmac256.IsSupported, KmacXof128.IsSupported, KmacXof256.IsSupported, Shake128.IsSupported,
     Shake256.IsSupported, MLDsa.IsSupported, MLKem.IsSupported, SlhDsa.IsSupported, CompositeMLDsa.IsSupported,

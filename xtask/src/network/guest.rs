@@ -34,9 +34,11 @@ impl Guest<'_> {
         let file = File::create(&printed)?;
         let mut qemu = run.machine.command(&workspace.tools, kernel, Some(image), &run.options)?;
         let monitor = Monitor::attach(&mut qemu, folder.path());
+        let published = run.machine.network.publish.clone();
         // QEMU alone must hold its end of a cable, so that the other end sees it go.
         drop(run);
         let (emulator, mut link) = Emulator::with_pipes(qemu)?;
+        emulator.lengthen_backlogs(&published);
         thread::scope(|scope| {
             let attend = move || Console::new(&kernel.elf, std::io::empty(), &file, &file).attend(&mut link, timeout);
             // It is dropped before the scope ends, even in a panic, which ends the console's thread.

@@ -16,10 +16,6 @@ impl Connection {
         Ok(Self(BufReader::new(stream)))
     }
 
-    pub fn into_stream(self) -> TcpStream {
-        self.0.into_inner()
-    }
-
     pub fn get(&mut self, path: &str) -> Result<Vec<u8>> {
         self.exchange(format!("GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n").as_bytes())
             .with_context(|| format!("GET {path}"))

@@ -1,9 +1,9 @@
-//! Joins one connection to another, such as that of a guest which cannot get out to one server of this machine.
+//! Joins the connections of a guest which cannot get out to one server of this machine.
 
 use crate::workspace::Workspace;
 use anyhow::Result;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io;
 use std::net::{Ipv4Addr, Shutdown, TcpStream};
 use std::os::fd::AsFd;
 
@@ -24,23 +24,4 @@ pub fn run(port: u16) -> Result<i32> {
     // `Stdout` would hold back a last line. Standard error is the same connection, so a failure only ends it.
     _ = io::copy(&mut &server, &mut File::from(io::stdout().as_fd().try_clone_to_owned()?));
     Ok(0)
-}
-
-/// Carries bytes both ways until either end closes, and gives how many reached the client.
-pub fn join(mut client: &TcpStream, mut server: &TcpStream) -> usize {
-    _ = client.set_nodelay(true);
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            _ = io::copy(&mut client, &mut server);
-            server.shutdown(Shutdown::Both)
-        });
-        let (mut buffer, mut total) = ([0; 4096], 0);
-        while let Ok(count @ 1..) = server.read(&mut buffer)
-            && client.write_all(&buffer[..count]).is_ok()
-        {
-            total += count;
-        }
-        _ = client.shutdown(Shutdown::Both);
-        total
-    })
 }

@@ -160,13 +160,28 @@ fn kestrel(context: &Context, key: &str) -> Result<()> {
     let in_tls13 = |suite: &str| (format!("-tls1_3 -ciphersuites {suite}"), suite.to_owned());
     let suites = (["CHACHA20-POLY1305", "AES128-GCM-SHA256", "AES256-GCM-SHA384"].map(in_tls12).into_iter())
         .chain(["TLS_CHACHA20_POLY1305_SHA256", "TLS_AES_128_GCM_SHA256", "TLS_AES_256_GCM_SHA384"].map(in_tls13));
-    // The last list starts with a group that we lack, and so takes a second hello.
-    for ((options, suite), groups) in suites.zip(["X25519:P-256", "P-384:P-256", "X448:P-256"].iter().cycle()) {
+    // The server takes the client's first quick group, and P-384 only if there is none. X448 takes a second hello. In TLS 1.2
+    // a client also has to list the curve of the server's certificate.
+    let groups = [
+        ("X25519:P-256", "X25519"),
+        ("P-384:P-256", "prime256v1"),
+        ("P-256:X25519", "prime256v1"),
+        ("X25519:P-384", "X25519"),
+        ("P-384", "secp384r1"),
+        ("X448:P-256", "prime256v1"),
+    ];
+    for ((options, suite), (groups, chosen)) in suites.zip(groups) {
         let checks = "-CAfile root.pem -verify_return_error -verify_hostname pump.example -alpn http/1.1 -ign_eof";
         let client =
             authority.openssl(&format!("s_client -connect 127.0.0.1:{port} {checks} {options} -groups {groups}"));
         let outcome = Process::start(client?, "GET / HTTP/1.0\r\n\r\n")?.finish()?;
-        let expected = [&format!("Cipher is {suite}"), "Verification: OK", "ALPN protocol: http/1.1", "https HTTP/1.0"];
+        let expected = [
+            &format!("Cipher is {suite}"),
+            &format!("{chosen}, "),
+            "Verification: OK",
+            "ALPN protocol: http/1.1",
+            "https HTTP/1.0",
+        ];
         require(&(String::from_utf8(outcome.stdout)? + &outcome.stderr), &expected)?;
     }
     Ok(())
@@ -186,5 +201,7 @@ fn limits(context: &Context) -> Result<()> {
          old suite: {REFUSED} None of the allowed cipher suites is supported in the allowed versions of TLS.\n\
          all flags: False InvalidBasicConstraints\n"
     );
-    guest(context, "tls_limits.cs", Run::from_words("--board pi4")?, "")?.expect_stdout(expected).map(drop)
+    let mut run = Run::from_words("--board pi4")?;
+    run.machine.withholds_date = true;
+    guest(context, "tls_limits.cs", run, "")?.expect_stdout(expected).map(drop)
 }

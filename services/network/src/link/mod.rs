@@ -3,7 +3,7 @@
 mod sending;
 
 use crate::packet::{Capabilities, Exchange, Outlet, Packet};
-use crate::{MAX_FRAME, NetworkDevice, Settings};
+use crate::{MAX_FRAME, NetworkDevice, SECOND, Settings};
 use alloc::{boxed::Box, collections::VecDeque, vec, vec::Vec};
 use cilica_system::System;
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -20,6 +20,8 @@ pub const MTU: usize = MAX_FRAME - HEADER;
 /// The longest IPv4 packet that is sent, in fragments.
 pub const MAX_PACKET: usize = smoltcp::config::FRAGMENTATION_BUFFER_SIZE;
 const DHCP_PORTS: (u16, u16) = (67, 68);
+/// How long after a request to renew the lease an answer is taken.
+const DHCP_PATIENCE: u64 = 10 * SECOND;
 const TIME_SERVERS: u8 = 42;
 /// The mask, the router, and the name and time servers.
 const WANTED_OPTIONS: &[u8] = &[1, 3, 6, TIME_SERVERS];
@@ -45,6 +47,8 @@ pub struct Lease {
     pub server: Option<IpAddr>,
     pub name_servers: Vec<IpAddr>,
     pub time_server: Option<IpAddr>,
+    /// Until when an answer from the server is expected.
+    renewing_until: u64,
 }
 
 pub struct Port<'a> {
@@ -208,7 +212,14 @@ impl<'a> Link<'a> {
         let mut exchange = Exchange { incoming: frame, outlet: &mut self.port };
         self.interface.poll_ingress_single(instant(now), &mut exchange, &mut self.clients);
         self.interface.poll_maintenance(instant(now));
+        let sent = self.port.sent.packets;
+        let mut exchange = Exchange { incoming: None, outlet: &mut self.port };
         self.interface.poll_egress(instant(now), &mut exchange, &mut self.clients);
+        // smoltcp's sockets have their turn last.
+        let last = Packet::parse(&self.port.frame[HEADER..]).filter(|_| self.port.sent.packets != sent);
+        if last.and_then(|packet| packet.ends()).is_some_and(|(from, to)| (to.port(), from.port()) == DHCP_PORTS) {
+            self.lease.renewing_until = now + DHCP_PATIENCE;
+        }
         let Some(event) = self.dhcp.and_then(|dhcp| self.clients.get_mut::<dhcpv4::Socket>(dhcp).poll()) else {
             return;
         };
@@ -232,6 +243,7 @@ impl<'a> Link<'a> {
             server: Some(given.server.identifier.into()),
             name_servers: given.dns_servers.iter().map(|&server| server.into()).collect(),
             time_server: frame.and_then(time_server),
+            renewing_until: 0,
         });
     }
 
@@ -251,7 +263,7 @@ impl<'a> Link<'a> {
                 system.require_memory(u16::MAX.into()).ok()?;
                 return self.reassemble(bytes, now).map(Arrival::Reassembled);
             }
-            if !self.is_about_the_link(&packet)? {
+            if !self.is_about_the_link(&packet, now)? {
                 return Some(Arrival::Packet(packet, frame.src_addr()));
             }
         }
@@ -260,11 +272,16 @@ impl<'a> Link<'a> {
     }
 
     /// Nothing, for a packet to drop.
-    fn is_about_the_link(&self, packet: &Packet) -> Option<bool> {
+    fn is_about_the_link(&self, packet: &Packet, now: u64) -> Option<bool> {
         Some(match packet.protocol {
             IpProtocol::Udp => {
                 let (from, to) = packet.ends()?;
-                self.dhcp.is_some() && from.is_ipv4() && (from.port(), to.port()) == DHCP_PORTS
+                let is_dhcp = self.dhcp.is_some() && from.is_ipv4() && (from.port(), to.port()) == DHCP_PORTS;
+                // smoltcp would let a copy of an old answer change a lease. RFC 2131 has a bound client discard it.
+                if is_dhcp && self.lease.server.is_some() && now >= self.lease.renewing_until {
+                    return None;
+                }
+                is_dhcp
             }
             IpProtocol::Igmp => packet.source.is_ipv4(),
             // Only a multicast query has cause to come after such a header.

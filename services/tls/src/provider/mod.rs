@@ -13,6 +13,13 @@ use exchange::{Curve, Group};
 use random::Random;
 use rustls::crypto::{CryptoProvider, SecureRandom, SupportedKxGroup};
 
+/// How many of the groups a connection has. P-384, the last, takes three times as long as the others.
+#[derive(Clone, Copy)]
+pub enum Groups {
+    Quick = 2,
+    All = 3,
+}
+
 /// Where a host's connections get their random numbers. rustls needs it to be `'static`.
 pub struct Randomness {
     random: Random,
@@ -34,11 +41,11 @@ impl Randomness {
         self.random.fill(&mut [0]).is_ok()
     }
 
-    pub(crate) fn provider(&'static self, suites: &[u16]) -> CryptoProvider {
+    pub(crate) fn provider(&'static self, suites: &[u16], groups: Groups) -> CryptoProvider {
         let find = |number: &u16| suites::ALL.iter().find(|it| u16::from(it.suite()) == *number).copied();
         CryptoProvider {
             cipher_suites: suites.iter().filter_map(find).collect(),
-            kx_groups: self.groups.iter().map(|group| group as &dyn SupportedKxGroup).collect(),
+            kx_groups: self.groups[..groups as usize].iter().map(|group| group as &dyn SupportedKxGroup).collect(),
             signature_verification_algorithms: signatures::ALGORITHMS,
             secure_random: &self.random,
             key_provider: &keys::NoKeyProvider,

@@ -9,7 +9,7 @@ use crate::test::runner::Context;
 use anyhow::{Result, ensure};
 use cilica_launch::process::output_of;
 use cilica_launch::qemu::Network;
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpStream};
 use std::{fs, thread};
 
 const GREETING: &[u8] = b"Hello, World!";
@@ -53,29 +53,14 @@ pub fn curl(context: &Context) -> Result<()> {
     })
 }
 
-/// QEMU listens with a backlog of one, so most of a burst of connections would wait in this machine's kernel, unseen by
-/// the guest. They are opened one by one beforehand, and each of wrk's is joined to one of them.
 pub fn wrk(context: &Context) -> Result<()> {
-    const CONNECTIONS: usize = 200;
     let mut wrk = setup::peer(context.workspace, "wrk", "wrk")?;
     with_server(context, |_, port| {
-        let open = |_| Connection::open(port).and_then(|mut it| it.get("/plaintext").map(|_| it.into_stream()));
-        let to_guest = (0..CONNECTIONS).map(open).collect::<Result<Vec<_>>>()?;
-        let front = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
-        wrk.args(["--threads", "1", "--duration", "60s", "--timeout", "60s", "--connections"]);
-        wrk.args([CONNECTIONS.to_string(), format!("http://{}/plaintext", front.local_addr()?)]);
-        let joiner = thread::spawn(move || {
-            // wrk first tries the address with a connection that says nothing.
-            let from_wrk = front.incoming().flatten().filter(|it| it.peek(&mut [0]).is_ok_and(|count| count > 0));
-            let join = |(server, client)| thread::spawn(move || relay::join(&client, &server));
-            to_guest.into_iter().zip(from_wrk).map(join).collect::<Vec<_>>()
-        });
-        let report = output_of(&mut wrk)?;
+        wrk.args(["--threads", "1", "--duration", "60s", "--timeout", "30s", "--connections", "200"]);
+        let report = output_of(wrk.arg(format!("http://127.0.0.1:{port}/plaintext")))?;
         ensure!(report.contains(" requests in ") && !report.contains("errors") && !report.contains("Non-2xx"), report);
-        ensure!(joiner.is_finished(), "wrk did not use all its connections\n{report}");
-        let replies = joiner.join().expect("it does not panic").into_iter().map(|it| it.join().unwrap_or(0));
-        let starved = replies.filter(|&bytes| bytes == 0).count();
-        ensure!(starved == 0, "{starved} connections were never answered\n{report}");
+        let most = Connection::open(port)?.get("/most-connections")?;
+        ensure!(String::from_utf8(most)?.parse::<u32>()? >= 200, "the server never had them all at once\n{report}");
         Ok(())
     })
 }

@@ -157,13 +157,25 @@ pub fn garbage(context: &Context) -> Result<()> {
         await_address(guest, network)?;
         expect_names(network)?;
         let mut garbage = Garbage::new(1, &network.servers, ECHO);
+        let mut ports = 1024..;
         flood(guest, network, |network| {
-            (0..500).try_for_each(|_| {
+            for _ in 0..500 {
                 (0..100).for_each(|_| network.cable.send(garbage.frame()));
-                network.step()
-            })
+                network.step()?;
+            }
+            // Some of those frames open connections, which take memory. Each flood is to leave as many.
+            open_halves(network, ports.by_ref().take(2 * MAX_HALF_OPEN))
         })
     })
+}
+
+fn open_halves(network: &mut Played, ports: impl Iterator<Item = u16>) -> Result<()> {
+    for port in ports {
+        let stranger = Ipv4Addr::new(203, 0, 113, 1 + (port % 250) as u8);
+        network.cable.send(frames::ipv4(stranger, GUEST, TCP, &frames::tcp(port, ECHO, 1, SYN)));
+        network.step()?;
+    }
+    Ok(())
 }
 
 pub fn half_open(context: &Context) -> Result<()> {
@@ -173,11 +185,7 @@ pub fn half_open(context: &Context) -> Result<()> {
         let mut ports = 1024..;
         flood(guest, network, |network| {
             network.cable.tap = Some(Vec::new());
-            for port in ports.by_ref().take(10 * MAX_HALF_OPEN) {
-                let stranger = Ipv4Addr::new(203, 0, 113, 1 + (port % 250) as u8);
-                network.cable.send(frames::ipv4(stranger, GUEST, TCP, &frames::tcp(port, ECHO, 1, SYN)));
-                network.step()?;
-            }
+            open_halves(network, ports.by_ref().take(10 * MAX_HALF_OPEN))?;
             // This one comes after them all, while they are still half open.
             expect_echo(network, 1000)?;
             let tapped = network.cable.tap.take().unwrap_or_default();
