@@ -144,7 +144,11 @@ fn a_damaged_handshake_fails_or_agrees_on_the_same() {
     for round in rounds(200) {
         SEED.set(round);
         let (mut ends, target) = (party.ends(SUITES[below(4)]), below(3));
-        let result = shake(&mut ends, |turn, flight| (turn == target).then(|| damage(flight)).unwrap_or(()));
+        let result = shake(&mut ends, |turn, flight| {
+            if turn == target {
+                damage(flight)
+            }
+        });
         // A few bytes, such as the version on a hello's record, are outside the transcript.
         if result != Ok(true) {
             refused += 1;

@@ -42,7 +42,7 @@ app.MapGet("/collect", async () =>
     GC.Collect();
     GC.WaitForPendingFinalizers();
     GC.Collect(GC.MaxGeneration, GCCollectionMode.Aggressive, blocking: true, compacting: true);
-    return "collected";
+    return $"heap {Environment.WorkingSet}, {ThreadPool.ThreadCount} workers, {System.Runtime.JitInfo.GetCompiledMethodCount()} compilations";
 });
 
 app.Map("/echo", async (HttpContext context) =>

@@ -15,12 +15,12 @@ use std::{fs, thread};
 const GREETING: &[u8] = b"Hello, World!";
 
 /// Runs `tests/inputs/server`, and gives `visit` its port on this machine.
-fn with_server(context: &Context, visit: impl FnOnce(&mut Guest, u16) -> Result<()>) -> Result<()> {
+fn with_server(context: &Context, cores: u32, visit: impl FnOnce(&mut Guest, u16) -> Result<()>) -> Result<()> {
     let port = free_port()?;
     with_guest(
         context,
         "tests/inputs/server",
-        options(&format!("--publish {port}:80 -- --urls http://*:80"))?,
+        options(&format!("--cores {cores} --publish {port}:80 -- --urls http://*:80"))?,
         |guest| {
             guest.await_text(STARTED)?;
             guest.await_text(HAS_ADDRESS)?;
@@ -34,7 +34,7 @@ pub fn curl(context: &Context) -> Result<()> {
     let (folder, blob) = (tempfile::tempdir()?, noise(1, 20 << 20));
     let [sent, received] = ["sent", "received"].map(|name| folder.path().join(name));
     fs::write(&sent, &blob)?;
-    with_server(context, |_, port| {
+    with_server(context, 2, |_, port| {
         let curl = |path, arguments: &[&str]| super::curl(context, port, path, arguments);
         let length = curl("/blob", &["--upload-file", &sent.to_string_lossy()])?;
         ensure!(length == blob.len().to_string(), "the server got {length} bytes");
@@ -55,7 +55,7 @@ pub fn curl(context: &Context) -> Result<()> {
 
 pub fn wrk(context: &Context) -> Result<()> {
     let mut wrk = setup::peer(context.workspace, "wrk", "wrk")?;
-    with_server(context, |_, port| {
+    with_server(context, 2, |_, port| {
         wrk.args(["--threads", "1", "--duration", "60s", "--timeout", "30s", "--connections", "200"]);
         let report = output_of(wrk.arg(format!("http://127.0.0.1:{port}/plaintext")))?;
         ensure!(report.contains(" requests in ") && !report.contains("errors") && !report.contains("Non-2xx"), report);
@@ -68,7 +68,7 @@ pub fn wrk(context: &Context) -> Result<()> {
 pub fn websockets(context: &Context) -> Result<()> {
     let mut python = setup::python_with(context.workspace, "python3-websockets", "websockets")?;
     python.arg(context.workspace.root.join("tests/inputs/websocket_client.py"));
-    with_server(context, |_, port| {
+    with_server(context, 2, |_, port| {
         let report = output_of(python.arg(format!("ws://127.0.0.1:{port}/echo")))?;
         ensure!(
             report == "plain: 4 echoes, closed with 1000\npermessage-deflate: 4 echoes, closed with 1000\n",
@@ -116,7 +116,8 @@ pub fn memory(context: &Context) -> Result<()> {
     /// Less than 64 bytes for each later connection, and 6 for each request.
     const SLACK: u64 = 512 << 10;
     const CLIENTS: usize = 2;
-    with_server(context, |guest, port| {
+    // A second core would only spin, and take this machine's time.
+    with_server(context, 1, |guest, port| {
         let converse = |_| {
             let mut connection = Connection::open(port)?;
             (0..10).try_for_each(|_| {
@@ -124,16 +125,16 @@ pub fn memory(context: &Context) -> Result<()> {
                 Ok(())
             })
         };
-        let mut free_after = |connections: usize| {
+        let tenth = |_| {
             thread::scope(|scope| {
-                let clients = [(); CLIENTS].map(|()| scope.spawn(|| (0..connections / CLIENTS).try_for_each(converse)));
+                let clients = [(); CLIENTS].map(|()| scope.spawn(|| (0..1_000 / CLIENTS).try_for_each(converse)));
                 clients.into_iter().try_for_each(|client| client.join().expect("a client does not panic"))
             })?;
-            Connection::open(port)?.get("/collect")?;
-            guest.free_bytes()
+            let report = String::from_utf8(Connection::open(port)?.get("/collect")?)?;
+            Ok((guest.free_bytes()?, report))
         };
-        let (early, late) = (free_after(1_000)?, free_after(9_000)?);
-        ensure!(late + SLACK >= early, "{early} bytes were free after the first tenth, and {late} at the end");
+        let tenths = (0..10).map(tenth).collect::<Result<Vec<_>>>()?;
+        ensure!(tenths[9].0 + SLACK >= tenths[0].0, "the free bytes after each tenth: {tenths:#?}");
         Ok(())
     })
 }
