@@ -19,6 +19,7 @@ use cilica_codegen::Target;
 use cilica_jit::ir::Address;
 use cilica_lower::Symbol;
 use cilica_metadata::image::{Image, SectionKind};
+use cilica_types::DynamicCode;
 
 use crate::reach::{self, LOADER_STACK, Reach};
 use compile::{Compiler, Failure, Unit};
@@ -57,6 +58,7 @@ pub(crate) struct Precompiled {
 /// The same image and options give the same bytes.
 pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precompiled, String> {
     let universe = reach::load(image)?;
+    universe.set_dynamic_code(if options.only { DynamicCode::Unsupported } else { DynamicCode::Unknown });
     let settings = Settings { counts: !options.only, jmp_calls: options.jmp_calls };
     let receivers = options.only.then(|| Receivers::of_program(universe).unwrap_or_default());
     let compiler = Compiler::new(settings, receivers, options.verify);

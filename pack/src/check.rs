@@ -116,7 +116,11 @@ fn call_site(method: Method, il_offset: u32) -> CallSite {
 
 /// One finding for each API, sorted by its name.
 pub fn check(image: Vec<u8>) -> Result<Vec<Unsupported>, String> {
-    let work = || Ok(findings(&Search::of_program(reach::load(image)?).map_err(|error| error.to_string())?));
+    let work = || {
+        let universe = reach::load(image)?;
+        universe.set_dynamic_code(cilica_types::DynamicCode::Compiled);
+        Ok(findings(&Search::of_program(universe).map_err(|error| error.to_string())?))
+    };
     let worker = thread::Builder::new().stack_size(LOADER_STACK).spawn(work).map_err(|error| error.to_string())?;
     worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -91,7 +91,7 @@ mod threads;
 
 pub use api::{
     Argument, Arguments, Assembly, Binder, Compilation, CompileStatistics, Context, Counters, Function, HostFunction,
-    HostParameter, HostResult, Kept, Object, Options, Plain, Returned, Runtime, Text,
+    HostParameter, HostResult, Kept, Object, Options, Plain, PlugIn, Returned, Runtime, Text,
 };
 pub use cilica_base::{
     CodeMemory, INITIAL_STACK, OptionError, PAGE_SIZE, Pages, Platform, Priority, Stream, ThreadId, Threads,

@@ -79,7 +79,8 @@ static class EnvironmentOverrides
 
     public static int GetSystemPageSize() => 4096;
 
-    public static long get_WorkingSet() => Native.HeapFigure(HeapFigure.Committed);
+    public static long get_WorkingSet() =>
+        Native.HeapFigure(HeapFigure.Committed) + Native.HeapFigure(HeapFigure.TypesAndCode);
 
     public static OperatingSystem GetOSVersion() => new(PlatformID.Other, new Version(0, 0, 0, 0));
 }

@@ -13,6 +13,15 @@ static class FeatureSwitches
     public static bool On() => true;
     public static bool Off() => false;
 
+    [FeatureSwitchDefinition("System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported")]
+    public static bool IsDynamicCodeSupported => Native.HasDynamicCode();
+
+    [FeatureSwitchDefinition("System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported")]
+    public static bool IsDynamicCodeCompiled => Native.CompilesDynamicCode();
+
+    [FeatureSwitchDefinition("Switch.System.Reflection.ForceInterpretedInvoke")]
+    public static bool ForceInterpretedInvoke => false;
+
     [FeatureSwitchDefinition("System.Globalization.PredefinedCulturesOnly")]
     public static bool PredefinedCulturesOnly => true;
 
@@ -34,14 +43,14 @@ static class GlobalizationSwitches
 [Overrides(typeof(RuntimeFeature))]
 static class RuntimeFeatureSwitches
 {
-    public static bool get_IsDynamicCodeSupported() => false;
-    public static bool get_IsDynamicCodeCompiled() => false;
+    public static bool get_IsDynamicCodeSupported() => FeatureSwitches.IsDynamicCodeSupported;
+    public static bool get_IsDynamicCodeCompiled() => FeatureSwitches.IsDynamicCodeCompiled;
 }
 
 [Overrides(typeof(LocalAppContextSwitches))]
 static class InvokeSwitches
 {
-    public static bool get_ForceInterpretedInvoke() => true;
+    public static bool get_ForceInterpretedInvoke() => FeatureSwitches.ForceInterpretedInvoke;
     public static bool get_ForceEmitInvoke() => false;
 }
 

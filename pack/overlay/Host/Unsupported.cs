@@ -17,7 +17,7 @@ static class Unsupported
         nint[] trace = Native.CurrentTrace();
         int index = 0;
         while (index < trace.Length && Traces.IsPlumbing(trace[index])) index += 2;
-        bool isLibrarys = index < trace.Length && !IsUsers(trace[index]);
+        bool isLibrarys = index < trace.Length && !IsUsers(trace[index]) && !Members.IsDynamic(trace[index]);
         return isLibrarys && Members.MethodRow(trace[index])[Column.MethodRva] == 0 ? Because(message) : new(message);
     }
 
@@ -39,7 +39,7 @@ static class Unsupported
             nint method = trace[index];
             if (Traces.IsPlumbing(method)) continue;
             if (IsUsers(method)) return outermost;
-            if (outermost != 0 && OnlyPassesCallsOn(Native.MethodOwner(method))) continue;
+            if (Members.IsDynamic(method) || outermost != 0 && OnlyPassesCallsOn(Native.MethodOwner(method))) continue;
             outermost = method;
             if (Members.IsPublic(method) && IsPublic(Native.MethodOwner(method))) outermostPublic = method;
         }

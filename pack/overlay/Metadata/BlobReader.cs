@@ -18,6 +18,7 @@ unsafe struct BlobReader(byte* start, int length)
     public byte Byte() => *Take(1);
     public int UInt16() => *(ushort*)Take(2);
     public int Int32() => *(int*)Take(4);
+    public nint Pointer() => *(nint*)Take(sizeof(nint));
 
     /// <summary>An unsigned number as ECMA-335 II.23.2 packs it.</summary>
     public int Compressed() => Byte() switch

@@ -36,10 +36,14 @@ readonly unsafe struct Row(int module, int token)
         return *name == 0;
     }
 
-    /// <summary>The run of rows that a column starts, and that the same column of the next row ends.</summary>
+    /// <summary>
+    /// The run of rows that a column starts, and that the same column of the next row ends. In an emitted module the
+    /// column is nil, and each row knows its owner.
+    /// </summary>
     public Rows List(int column)
     {
         Row first = Follow(column);
+        if (first.IsNil) return Rows.PointingAt(this, first.Table, Column.Parent);
         int end = Number < Native.RowCount(Module, Table)
             ? new Row(Module, Token + 1).Follow(column).Number
             : Native.RowCount(Module, first.Table) + 1;
@@ -102,7 +106,8 @@ struct Rows
     public bool MoveNext() =>
         target == 0 ? token++ < last : (token = Native.FindRow(module, token, column, target)) != 0;
 
-    public readonly bool RunHolds(int row) => token < row && row <= last;
+    /// <summary>Those that follow one of them.</summary>
+    public readonly Rows After(int row) => this with { token = row };
 
     public readonly int Count()
     {

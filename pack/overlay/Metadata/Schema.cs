@@ -1,15 +1,15 @@
-// The tables and columns of ECMA-335 II.22 that reflection reads.
+// The tables and columns of ECMA-335 II.22 that reflection reads, and that Reflection.Emit writes.
 
 namespace Cilica;
 
 enum Table
 {
-    Module = 0x00, TypeRef = 0x01, TypeDef = 0x02, Field = 0x04, Method = 0x06, Param = 0x08, MemberRef = 0x0A,
-    Constant = 0x0B,
+    Module = 0x00, TypeRef = 0x01, TypeDef = 0x02, Field = 0x04, Method = 0x06, Param = 0x08, InterfaceImpl = 0x09,
+    MemberRef = 0x0A, Constant = 0x0B,
     CustomAttribute = 0x0C, FieldMarshal = 0x0D, ClassLayout = 0x0F, FieldLayout = 0x10, StandAloneSig = 0x11,
     EventMap = 0x12,
-    Event = 0x14, PropertyMap = 0x15, Property = 0x17, MethodSemantics = 0x18, ModuleRef = 0x1A, TypeSpec = 0x1B,
-    ImplMap = 0x1C,
+    Event = 0x14, PropertyMap = 0x15, Property = 0x17, MethodSemantics = 0x18, MethodImpl = 0x19, ModuleRef = 0x1A,
+    TypeSpec = 0x1B, ImplMap = 0x1C, FieldRva = 0x1D,
     Assembly = 0x20, AssemblyRef = 0x23, ExportedType = 0x27, ManifestResource = 0x28, NestedClass = 0x29,
     GenericParam = 0x2A,
     MethodSpec = 0x2B, GenericParamConstraint = 0x2C, UserString = 0x70,
@@ -17,10 +17,12 @@ enum Table
 
 static class Column
 {
+    /// <summary>Stands for the owner of the list that an emitted row is in.</summary>
+    public const int Parent = -1;
     public const int ModuleName = 1, ModuleId = 2;
     public const int TypeRefScope = 0;
     /// <summary>The name and namespace are in the same places in a TypeRef.</summary>
-    public const int TypeFlags = 0, TypeName = 1, TypeNamespace = 2, TypeFields = 4, TypeMethods = 5;
+    public const int TypeFlags = 0, TypeName = 1, TypeNamespace = 2, TypeExtends = 3, TypeFields = 4, TypeMethods = 5;
     public const int FieldFlags = 0, FieldName = 1, FieldSignature = 2;
     public const int MethodRva = 0, MethodImplFlags = 1, MethodFlags = 2, MethodName = 3, MethodSignature = 4,
     MethodParams = 5;

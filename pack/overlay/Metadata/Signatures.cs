@@ -9,7 +9,13 @@ struct SignatureReader(int module, BlobReader blob, RuntimeType[]? typeArguments
     public const byte KindMask = 0x0F, VarArgs = 0x05, Field = 0x06, Generic = 0x10, HasThis = 0x20,
     ExplicitThis = 0x40;
 
+    /// <summary>In a dynamic method's signature: the address of a type's descriptor follows.</summary>
+    const CorElementType Internal = (CorElementType)0x21;
+
     public BlobReader Blob = blob;
+
+    /// <summary>For a dynamic method's signature, what its tokens stand for.</summary>
+    public List<object?>? DynamicTokens;
 
     /// <summary>Reads up to the result's type, and gives the number of parameters.</summary>
     public int Header(out byte convention)
@@ -46,7 +52,11 @@ struct SignatureReader(int module, BlobReader blob, RuntimeType[]? typeArguments
         switch ((CorElementType)Blob.Byte())
         {
             case ELEMENT_TYPE_CLASS or ELEMENT_TYPE_VALUETYPE:
-                return Native.ResolveType(module, Blob.TypeToken(), typeArguments, methodArguments);
+                return DynamicTokens is null
+                    ? Native.ResolveType(module, Blob.TypeToken(), typeArguments, methodArguments)
+                    : DynamicType(Blob.TypeToken() & 0xFFFFFF);
+            case Internal when DynamicTokens is not null:
+                return Native.TypeObject(Blob.Pointer());
             case ELEMENT_TYPE_GENERICINST:
                 return Native.InstantiateType(Type().m_handle, Types(Blob.Compressed()));
             case ELEMENT_TYPE_VAR:
@@ -107,6 +117,11 @@ struct SignatureReader(int module, BlobReader blob, RuntimeType[]? typeArguments
         _ => null,
     });
 
+    readonly RuntimeType DynamicType(int index) =>
+        index < DynamicTokens!.Count && DynamicTokens[index] is RuntimeTypeHandle { m_type: { } type }
+            ? type
+            : throw new BadImageFormatException();
+
     RuntimeType Argument(RuntimeType[]? arguments) =>
         Blob.Compressed() is var index && index < arguments?.Length
             ? arguments[index]
@@ -119,6 +134,8 @@ static unsafe class SignatureOverrides
     public static void Init(
         Signature self, void* bytes, int length, RuntimeFieldHandleInternal field, RuntimeMethodHandleInternal method)
     {
+        // A dynamic method has no row, and comes with its types.
+        if (self._returnTypeORfieldType is not null) return;
         if (method.m_handle != 0 && ArrayMethods.IsArrayMethod(method.m_handle))
         {
             ArrayMethods.Describe(method.m_handle, self);

@@ -1,6 +1,6 @@
 // Stack traces. The runtime records one as pairs of a method and an IL offset, in an array that never changes.
 // A pair with no method marks where an exception was captured and thrown again. An exception's trace grows without
-// being copied: it may be an object[] of an earlier trace and the array that follows it.
+// being copied: it may be an object[] of an earlier trace, the array that follows it, and the loaders of its methods.
 
 using System.Diagnostics;
 using System.Runtime.ExceptionServices;
@@ -51,7 +51,7 @@ static class Traces
 
     /// <summary>Frames of the overlay and of the runtime's stubs, which .NET would not have.</summary>
     public static bool IsPlumbing(nint method) =>
-        Members.MethodRow(method) is var row && (row.IsNil || row.Module == Modules.Overlay);
+        Members.MethodRow(method) is var row && (row.IsNil ? !Members.IsDynamic(method) : row.Module == Modules.Overlay);
 
     /// <summary>
     /// The method that called into the core library, or one further out. It is 0 past the end of the stack.
@@ -69,6 +69,7 @@ static class Traces
     {
         if (IsPlumbing(method)) return true;
         Row row = Members.MethodRow(method);
+        if (row.IsNil) return false;
         return (row[Column.MethodImplFlags] & (int)MethodImplAttributes.AggressiveInlining) != 0
             || row.HasAttribute("System.Diagnostics", nameof(StackTraceHiddenAttribute))
             || Native.MethodOwner(method).Definition().HasAttribute("System.Diagnostics",
@@ -82,7 +83,8 @@ static class Traces
     static string Describe(nint method, int ilOffset)
     {
         string frame = Native.DescribeFrame(method, ilOffset);
-        bool isStep = Members.MethodRow(method).Holds(Column.MethodName, nameof(IAsyncStateMachine.MoveNext))
+        bool isStep = Members.MethodRow(method) is { IsNil: false } row
+            && row.Holds(Column.MethodName, nameof(IAsyncStateMachine.MoveNext))
             && Native.MethodOwner(method).Definition().HasAttribute("System.Runtime.CompilerServices",
                 nameof(CompilerGeneratedAttribute));
         return isStep ? DescribeStep(method, frame) : frame;
@@ -139,6 +141,7 @@ static class StackFrameHelperOverrides
     {
         nint[] trace = error is null ? Native.CurrentTrace() : Traces.Of(error);
         int capacity = trace.Length / 2, count = 0;
+        self.dynamicMethods = error?._stackTrace;
         self.rgMethodHandle = new nint[capacity];
         self.rgiOffset = self.rgiILOffset = new int[capacity];
         self.rgiLastFrameFromForeignExceptionStackTrace = new bool[capacity];

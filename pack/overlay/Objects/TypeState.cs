@@ -78,7 +78,7 @@ sealed class TypeState(RuntimeType type)
 
 static class TypeStates
 {
-    // CoreCLR uses this field for collectible types, which do not exist here.
+    // CoreCLR keeps a collectible type alive through this field. Here the collector traces `m_handle` instead.
     public static TypeState State(this RuntimeType type) => Unsafe.As<TypeState>(type.m_keepalive ?? Create(type));
 
     static object Create(RuntimeType type)

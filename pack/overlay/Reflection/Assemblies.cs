@@ -1,4 +1,4 @@
-// Assemblies. Loading one by name looks it up among those of the image and the plug-ins so far.
+// Assemblies. Loading one by name looks among those of the image and the plug-ins so far, or asks a load context.
 
 using System.Configuration.Assemblies;
 using System.Globalization;
@@ -27,8 +27,8 @@ static unsafe class RuntimeAssemblyOverrides
         self.Location is { Length: > 0 } path ? "file://" + path : null;
 
     public static string get_ImageRuntimeVersion(RuntimeAssembly self) => "v4.0.30319";
-    public static bool get_IsDynamic(RuntimeAssembly self) => false;
-    public static bool get_IsCollectible(RuntimeAssembly self) => false;
+    public static bool get_IsDynamic(RuntimeAssembly self) => AssemblyState.Of(self)?.Emitted is not null;
+    public static bool get_IsCollectible(RuntimeAssembly self) => Number(self) >= Layout.FirstCollectibleModule;
     public static int GetToken(RuntimeAssembly assembly) => Definition(assembly).Token;
 
     [Overrides("GetManifestModule")]
@@ -104,33 +104,67 @@ static unsafe class RuntimeAssemblyOverrides
     {
         ArgumentException.ThrowIfNullOrEmpty(name);
         size = 0;
-        foreach (Row row in Rows.All((int)assembly._assembly, Table.ManifestResource))
-            if (row.Text(Column.ResourceName) == name)
-                return Native.ModuleBytes(row.Module, Region.Resource, row.Number, out Unsafe.As<uint, int>(ref size));
-        return null;
+        int module = (int)assembly._assembly;
+        Row row = FindResource(module, name);
+        if (row.IsNil && AssemblyLoadContext.OnResourceResolve(Modules.Get(module).m_runtimeAssembly, name) is { } other)
+        {
+            // The stream would keep only the assembly that was asked, and not the one that has the bytes.
+            if (other.IsCollectible) throw new NotSupportedException("Resolving to a collectible assembly is not supported.");
+            row = FindResource(Number(other), name);
+        }
+        return row.IsNil ? null : Native.ModuleBytes(row.Module, Region.Resource, row.Number, out Unsafe.As<uint, int>(ref size));
+    }
+
+    static Row FindResource(int module, string name)
+    {
+        foreach (Row row in Rows.All(module, Table.ManifestResource))
+            if (row.Text(Column.ResourceName) == name) return row;
+        return default;
     }
 
     public static RuntimeAssembly? InternalLoad(
         AssemblyName name, ref StackCrawlMark caller, AssemblyLoadContext? context, RuntimeAssembly? requester,
         bool throwIfMissing)
     {
+        RuntimeAssembly? found = Native.HasDynamicCode()
+            ? Resolve(name, context, requester)
+            : FindListed(name) ?? AssemblyLoadContext.OnAssemblyResolve(requester!, DisplayName(name));
+        return found is null && throwIfMissing ? throw Missing(DisplayName(name)) : found;
+    }
+
+    static RuntimeAssembly? Resolve(AssemblyName name, AssemblyLoadContext? given, RuntimeAssembly? requester)
+    {
+        // An attribute's arguments name their types with their assemblies, and no context knows an emitted one.
+        if (requester is not null && AssemblyState.Of(requester)?.Emitted?.FindAssembly(name.Name) is { } near) return near;
+        LoadContext? context = given is not null ? LoadContext.Of(given)
+            : LoadContext.AnyExists ? AssemblyState.Of(requester ?? AssemblyOverrides.Caller(0))?.Context
+            : null;
+        if (context is null && FindListed(name) is { } listed) return listed;
+        return (context ?? LoadContext.Default).Resolve(name, requester ?? (given is null ? AssemblyOverrides.Caller(0) : null));
+    }
+
+    /// <summary>Among the image's assemblies and the default context's plug-ins.</summary>
+    internal static RuntimeAssembly? FindListed(AssemblyName name)
+    {
         int number = string.IsNullOrEmpty(name.CultureName) ? Native.FindModule(name.Name ?? "") : -1;
-        if (number >= 0 && Satisfies(number, name.Version)) return Modules.Get(number).m_runtimeAssembly;
-        RuntimeAssembly? offered = AssemblyLoadContext.OnAssemblyResolve(requester!, name.FullName);
-        return offered is null && throwIfMissing ? throw Missing((AssemblyName)name.Clone()) : offered;
+        return number >= 0 && Satisfies(number, name.Version) ? Modules.Get(number).m_runtimeAssembly : null;
     }
 
     /// <summary>An assembly stands in for its earlier versions, and the core library for any.</summary>
     static bool Satisfies(int number, Version? wanted) => number != Modules.Overlay
         && (wanted is null || number == Modules.CoreLibrary || wanted <= Name(new(number, Table.Assembly, 1)).Version);
 
-    static FileNotFoundException Missing(AssemblyName name)
+    /// <summary>As events and errors give it: with a culture and a key's token, even if it was asked for with none.</summary>
+    internal static string DisplayName(AssemblyName name)
     {
+        name = (AssemblyName)name.Clone();
         name._cultureInfo ??= CultureInfo.InvariantCulture;
         name._publicKeyToken ??= [];
-        return new(FileLoadException.FormatFileLoadExceptionMessage(name.FullName, FileLoadExceptionOverrides.NotFound),
-            name.FullName);
+        return name.FullName;
     }
+
+    static FileNotFoundException Missing(string name) =>
+        new(FileLoadException.FormatFileLoadExceptionMessage(name, FileLoadExceptionOverrides.NotFound), name);
 
     static int Number(RuntimeAssembly assembly) => (int)assembly.m_assembly;
 
@@ -140,12 +174,14 @@ static unsafe class RuntimeAssemblyOverrides
     {
         foreach (Row nesting in outer.Referrers(Table.NestedClass, Column.NestedEnclosing))
             if (TypeNames.Dotted(nesting.Follow(Column.NestedType)).Equals(name, comparison))
-                return nesting.Follow(Column.NestedType).ToType();
+                return AssemblyState.Of(outer.Module)?.Emitted?.IsCreated(nesting[Column.NestedType]) == false
+                    ? null
+                    : nesting.Follow(Column.NestedType).ToType();
         return null;
     }
 
     /// <summary>From an Assembly or an AssemblyRef row.</summary>
-    static AssemblyName Name(Row row)
+    internal static AssemblyName Name(Row row)
     {
         bool isDefinition = row.Table == Table.Assembly;
         int first = isDefinition ? 1 : 0, version = first + Column.AssemblyRefVersion;
@@ -172,13 +208,23 @@ static class AssemblyOverrides
     public static Assembly Load(byte[] rawAssembly, byte[]? rawSymbolStore)
     {
         ArgumentNullException.ThrowIfNull(rawAssembly);
-        return Modules.Load(rawAssembly, rawSymbolStore);
+        return Modules.Start(InOwnContext(Modules.Load(rawAssembly, rawSymbolStore), "Assembly.Load(byte[], ...)"));
+    }
+
+    /// <summary>The assembly reports a context of its own, as on .NET, though a name still finds it.</summary>
+    internal static RuntimeAssembly InOwnContext(RuntimeAssembly assembly, string name)
+    {
+        if (Native.HasDynamicCode()) AssemblyState.Attach(assembly, LoadContext.Of(new IndividualAssemblyLoadContext(name)));
+        return assembly;
     }
 
     public static RuntimeAssembly GetEntryAssemblyInternal() => Modules.Get(Native.MainModule()).m_runtimeAssembly;
 
     public static RuntimeAssembly GetExecutingAssembly(ref StackCrawlMark mark) =>
-        Traces.Caller(mark == StackCrawlMark.LookForMyCallersCaller ? 1 : 0) is not 0 and var method
+        Caller(mark == StackCrawlMark.LookForMyCallersCaller ? 1 : 0);
+
+    internal static RuntimeAssembly Caller(int skipped) =>
+        Traces.Caller(skipped) is not 0 and var method
             ? Modules.Get(Members.MethodRow(method).Module).m_runtimeAssembly
             : GetEntryAssemblyInternal();
 }
@@ -194,31 +240,6 @@ static unsafe class RawMetadataOverrides
         if (assembly is RuntimeAssembly own) blob = Native.ModuleBytes((int)own.m_assembly, Region.Metadata, 0, out length);
         return blob is not null;
     }
-}
-
-[Overrides(typeof(AssemblyLoadContext))]
-static class LoadContextOverrides
-{
-    public static Assembly[] GetLoadedAssemblies()
-    {
-        List<Assembly> all = [];
-        for (int number = 0; number < Native.ModuleCount(); number++)
-            if (number != Modules.Overlay) all.Add(Modules.Get(number).m_runtimeAssembly);
-        return all.ToArray();
-    }
-
-    public static nint InitializeAssemblyLoadContext(nint context, bool isDefault, bool isCollectible) =>
-        isDefault
-            ? 0
-            : throw new PlatformNotSupportedException(
-                "A program has only the default AssemblyLoadContext. Use Assembly.Load(byte[]) for a plug-in.");
-
-    public static Assembly InternalLoad(AssemblyLoadContext self, ReadOnlySpan<byte> assembly, ReadOnlySpan<byte> symbols) =>
-        Modules.Load(assembly, symbols);
-
-    public static nint GetLoadContextForAssembly(QCallAssembly assembly) => 0;
-
-    public static bool IsTracingEnabled() => false;
 }
 
 [Overrides(typeof(TypeNameResolver))]

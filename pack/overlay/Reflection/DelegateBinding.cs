@@ -1,5 +1,6 @@
 // CreateDelegate: whether a method fits a delegate type (ECMA-335 II.14.6), and in which shape.
 
+using System.Reflection.Emit;
 using static System.DelegateBindingFlags;
 
 namespace Cilica;
@@ -10,41 +11,57 @@ static class DelegateBinding
     public static bool BindToMethodInfo(
         Delegate self, object? target, IRuntimeMethodInfo method, RuntimeType owner, DelegateBindingFlags flags)
     {
+        if (Native.HasDynamicCode() && method is not RuntimeMethodInfo)
+        {
+            nint handle = method.Value.m_handle;
+            DynamicMethod dynamic = DynamicMethods.ResolverOf(handle).m_method;
+            if (Shape(self, target, null, dynamic._parameterTypes, dynamic._returnType, flags) is not { } closes)
+                return false;
+            Bind(self, target, handle, closes);
+            return true;
+        }
+
         var callee = (RuntimeMethodInfo)method;
         if (callee.IsGenericMethodDefinition) throw new ArgumentException(SR.Arg_DlgtTargMeth);
-        RuntimeMethodInfo invoke = InvokeMethod(Intrinsics.TypeOf(self));
-        RuntimeType[] given = invoke.ArgumentTypes;
-        RuntimeType[] wanted = callee.IsStatic
-            ? callee.ArgumentTypes
-            : [owner.IsValueType ? (RuntimeType)owner.MakeByRefType() : owner, .. callee.ArgumentTypes];
-
-        int bound = wanted.Length - given.Length;
-        bool isClosed = bound == 1, isRelaxed = flags.HasFlag(RelaxedSignature);
-        if (bound is not (0 or 1) || flags.HasFlag(isClosed ? OpenDelegateOnly : ClosedDelegateOnly)) return false;
-        if (flags.HasFlag(callee.IsStatic ? InstanceMethodOnly : StaticMethodOnly) || !isClosed && target is not null)
+        RuntimeType? receiver = callee.IsStatic ? null : owner;
+        if (Shape(self, target, receiver, callee.ArgumentTypes, (RuntimeType)callee.ReturnType, flags) is not { } isClosed)
             return false;
-        if (isClosed && callee.IsStatic && !wanted[0].IsReference()) return false;
-        if (isClosed && target is null && flags.HasFlag(NeverCloseOverNull)) return false;
-        if (target is not null && !CanHold(callee.IsStatic ? wanted[0] : owner, target)) return false;
-        for (int i = 0; i < given.Length; i++)
-            if (!Fits(given[i], wanted[bound + i], isRelaxed)) return false;
-        if (!Fits((RuntimeType)callee.ReturnType, (RuntimeType)invoke.ReturnType, isRelaxed)) return false;
         if (!isClosed && callee is { IsVirtual: true, IsStatic: false, IsGenericMethod: true } && !owner.IsValueType)
             throw new NotSupportedException();
         if (callee.ContainsGenericParameters) throw new InvalidOperationException(Members.NotInstantiated);
-
-        if (isClosed)
-        {
-            self._target = target!;
-            self._methodPtr = callee.IsStatic || target is null
-                ? callee.m_handle
-                : Native.FindImplementation(target, callee.m_handle);
-        }
-        else
-        {
-            Native.BindDelegate(self, null, callee.m_handle);
-        }
+        bool isDispatched = !callee.IsStatic && target is not null;
+        Bind(self, target, isDispatched ? Native.FindImplementation(target!, callee.m_handle) : callee.m_handle, isClosed);
         return true;
+    }
+
+    /// <summary>
+    /// Whether the delegate would be closed, or null if the method does not fit. A static one has no receiver.
+    /// </summary>
+    static bool? Shape(Delegate self, object? target, RuntimeType? receiver, RuntimeType[] parameters, RuntimeType result,
+        DelegateBindingFlags flags)
+    {
+        RuntimeMethodInfo invoke = InvokeMethod(Intrinsics.TypeOf(self));
+        RuntimeType[] given = invoke.ArgumentTypes;
+        RuntimeType[] wanted = receiver is null
+            ? parameters
+            : [receiver.IsValueType ? (RuntimeType)receiver.MakeByRefType() : receiver, .. parameters];
+
+        int bound = wanted.Length - given.Length;
+        bool isClosed = bound == 1, isRelaxed = flags.HasFlag(RelaxedSignature), isStatic = receiver is null;
+        if (bound is not (0 or 1) || flags.HasFlag(isClosed ? OpenDelegateOnly : ClosedDelegateOnly)) return null;
+        if (flags.HasFlag(isStatic ? InstanceMethodOnly : StaticMethodOnly) || !isClosed && target is not null) return null;
+        if (isClosed && isStatic && !wanted[0].IsReference()) return null;
+        if (isClosed && target is null && flags.HasFlag(NeverCloseOverNull)) return null;
+        if (target is not null && !CanHold(receiver ?? wanted[0], target)) return null;
+        for (int i = 0; i < given.Length; i++)
+            if (!Fits(given[i], wanted[bound + i], isRelaxed)) return null;
+        return Fits(result, (RuntimeType)invoke.ReturnType, isRelaxed) ? isClosed : null;
+    }
+
+    static void Bind(Delegate self, object? target, nint method, bool isClosed)
+    {
+        if (isClosed) (self._target, self._methodPtr) = (target!, method);
+        else Native.BindDelegate(self, null, method);
     }
 
     public static bool BindToMethodName(

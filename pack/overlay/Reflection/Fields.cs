@@ -24,7 +24,8 @@ static unsafe class FieldHandleOverrides
         field;
 
     public static bool AcquiresContextFromThis(RuntimeFieldHandleInternal field) => false;
-    public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeFieldHandleInternal field) => null;
+    public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeFieldHandleInternal field) =>
+        Members.Allocator(field.m_handle);
 
     public static ref byte GetFieldDataReference(object target, RuntimeFieldInfo field) =>
         ref Locate((RtFieldInfo)field, target);

@@ -17,9 +17,15 @@ static class Members
         new(Native.TypeModule(Native.FieldOwner(field).m_handle), Native.FieldToken(field));
 
     public static MethodAttributes Flags(nint method) =>
-        ArrayMethods.IsArrayMethod(method)
-            ? ArrayMethods.Flags(method)
-            : (MethodAttributes)MethodRow(method)[Column.MethodFlags];
+        MethodRow(method) is { IsNil: false } row ? (MethodAttributes)row[Column.MethodFlags]
+        : IsDynamic(method) ? MethodAttributes.Public | MethodAttributes.Static
+        : ArrayMethods.Flags(method);
+
+    public static bool IsDynamic(nint method) => Native.HasDynamicCode() && Native.IsDynamicMethod(method);
+
+    /// <summary>Null unless the method or field can be unloaded.</summary>
+    public static LoaderAllocator? Allocator(nint member) =>
+        Native.HasDynamicCode() ? Native.LoaderOf(member)?.Allocator : null;
 
     public static bool IsPublic(nint method) =>
         (Flags(method) & MethodAttributes.MemberAccessMask) == MethodAttributes.Public;
@@ -31,7 +37,7 @@ static class Members
 
     /// <summary>The method as it is declared, with no generic arguments for it or its type.</summary>
     public static nint Typical(nint method) =>
-        ArrayMethods.IsArrayMethod(method)
+        ArrayMethods.IsArrayMethod(method) || IsDynamic(method)
             ? method
             : Native.MemberOf(Native.MethodOwner(method).Typical().m_handle, Native.MethodToken(method));
 
@@ -79,9 +85,9 @@ static class MemberListOverrides
     public static void GetNextIntroducedMethod(ref RuntimeMethodHandleInternal method)
     {
         RuntimeType type = Native.MethodOwner(method.m_handle);
-        int next = Native.MethodToken(method.m_handle) + 1;
+        Rows later = Members.Methods(type).After(Native.MethodToken(method.m_handle));
         method = new(type.IsArray ? ArrayMethods.Next(type, Native.ArrayMethodKind(method.m_handle))
-            : Members.Methods(type).RunHolds(next) ? Native.MemberOf(type.m_handle, next) : 0);
+            : later.MoveNext() ? Native.MemberOf(type.m_handle, later.Current.Token) : 0);
     }
 
     /// <summary>
@@ -141,9 +147,13 @@ static unsafe class MethodHandleOverrides
     public static Type[]? GetMethodInstantiationPublic(IRuntimeMethodInfo method) =>
         GetMethodInstantiationInternal(method.Value)?.Widen();
 
-    public static bool IsDynamicMethod(RuntimeMethodHandleInternal method) => false;
-    public static Interop.BOOL GetIsCollectible(RuntimeMethodHandleInternal method) => Interop.BOOL.FALSE;
-    public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeMethodHandleInternal method) => null;
+    public static bool IsDynamicMethod(RuntimeMethodHandleInternal method) => Members.IsDynamic(method.m_handle);
+
+    public static Interop.BOOL GetIsCollectible(RuntimeMethodHandleInternal method) =>
+        Native.LoaderOf(method.m_handle) is null ? Interop.BOOL.FALSE : Interop.BOOL.TRUE;
+
+    public static LoaderAllocator? GetLoaderAllocatorInternal(RuntimeMethodHandleInternal method) =>
+        Members.Allocator(method.m_handle);
 
     public static MethodImplAttributes GetImplAttributes(IRuntimeMethodInfo method) =>
         Members.MethodRow(method.Value.m_handle) is { IsNil: false } row

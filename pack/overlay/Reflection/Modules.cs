@@ -39,18 +39,33 @@ static class Modules
     {
         int number = Native.LoadModule(
             ref MemoryMarshal.GetReference(bytes), bytes.Length, ref MemoryMarshal.GetReference(symbols), symbols.Length);
-        Native.InitializeModule(number);
         return Get(number).m_runtimeAssembly;
+    }
+
+    /// <summary>Tells the program of an assembly that has been added, and runs its module initializer.</summary>
+    public static RuntimeAssembly Start(RuntimeAssembly assembly)
+    {
+        System.Runtime.Loader.AssemblyLoadContext.OnAssemblyLoad(assembly);
+        Native.InitializeModule((int)assembly.m_assembly);
+        return assembly;
     }
 
     public static RuntimeModule Get(int number)
     {
+        if (number >= Layout.FirstCollectibleModule && Native.HasDynamicCode())
+            return Native.LoaderOfModule(number)!.Module(number);
         if (loaded[number] is { } known) return known;
+        RuntimeModule module = Create(number);
+        return Interlocked.CompareExchange(ref loaded[number], module, null) ?? module;
+    }
+
+    public static RuntimeModule Create(int number)
+    {
         // Their constructors throw, since only the runtime may make these objects.
         var module = (RuntimeModule)Native.NewObject(((RuntimeType)typeof(RuntimeModule)).m_handle);
         module.m_runtimeAssembly = (RuntimeAssembly)Native.NewObject(((RuntimeType)typeof(RuntimeAssembly)).m_handle);
         module.m_pData = module.m_runtimeAssembly.m_assembly = number;
-        return Interlocked.CompareExchange(ref loaded[number], module, null) ?? module;
+        return module;
     }
 
     /// <summary>All but <c>&lt;Module&gt;</c>.</summary>
@@ -64,7 +79,8 @@ static class ModuleOverrides
     public static string get_ScopeName(RuntimeModule self) =>
         new Row((int)self.m_pData, Table.Module, 1).Text(Column.ModuleName);
 
-    public static string GetFullyQualifiedName(RuntimeModule self) => self.ScopeName;
+    public static string GetFullyQualifiedName(RuntimeModule self) =>
+        AssemblyState.Of(self.m_runtimeAssembly)?.Emitted is null ? self.ScopeName : "<In Memory Module>";
 
     public static RuntimeType[] GetDefinedTypes(RuntimeModule self)
     {

@@ -73,7 +73,7 @@ static class RuntimeTypeOverrides
     public static bool get_IsConstructedGenericType(RuntimeType self) =>
         self.Has(Trait.Generic) && !self.Has(Trait.GenericDefinition);
 
-    public static bool get_IsCollectible(RuntimeType self) => false;
+    public static bool get_IsCollectible(RuntimeType self) => self.Has(Trait.Collectible);
     public static RuntimeType? GetParentType(RuntimeType self) => self.Parent();
 
     public static bool IsInstanceOfType(RuntimeType self, object? value) =>
@@ -143,6 +143,7 @@ static unsafe class TypeHandleOverrides
     public static string ConstructName(ref RuntimeTypeHandle self, TypeNameFormatFlags format) =>
         TypeNames.Format(self.Type(), format);
 
+    // A reference to the type has already made the assembly depend on it.
     public static void RegisterCollectibleTypeDependency(RuntimeType type, RuntimeAssembly? assembly) { }
 
     public static TypeAttributes GetAttributes(RuntimeType type) =>

@@ -1,5 +1,6 @@
 //! Where the search starts: the entry point, what the runtime calls, and what the user names.
 
+use cilica_interface::hooks::DYNAMIC_CODE_HOOKS;
 use cilica_metadata::Table;
 use cilica_types::{Context, Definition, Known, Loaded, Module, Ty, Universe};
 
@@ -23,7 +24,13 @@ fn add_own(reach: &mut Reach, universe: &'static Universe) -> Loaded<()> {
         None => reach.add_whole_program()?,
     }
     reach.add_module_initializers()?;
-    reach.add_members(universe.overlay()?.find_definition("Cilica", "Hooks")?.ty()?)?;
+    let hooks = universe.overlay()?.find_definition("Cilica", "Hooks")?;
+    for row in hooks.module.assembly.methods_of(hooks.row)? {
+        let hook = hooks.ty()?.method(row)?;
+        if !DYNAMIC_CODE_HOOKS.contains(&hook.name) {
+            reach.add_callable(hook)?;
+        }
+    }
     if main.assembly.row_count(Table::ImplMap) > 0 {
         [main, universe.core_library()?].into_iter().try_for_each(|module| add_exceptions(reach, module))?;
     }

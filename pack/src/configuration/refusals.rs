@@ -11,7 +11,6 @@ enum Honoured {
 }
 
 const NO_CULTURES: &str = "only the invariant culture exists";
-const NO_DYNAMIC_CODE: &str = "programs cannot generate code";
 const NO_HOOKS: &str = "start-up hooks are not run";
 const OWN_COLLECTOR: &str = "Cilica has its own collector, which the `-X gc.*` options control";
 const OWN_TIERS: &str = "Cilica has its own tiers, which `--mode` and the `-X jit.*` options control";
@@ -20,7 +19,11 @@ const OWN_TIERS: &str = "Cilica has its own tiers, which `--mode` and the `-X ji
 const PROPERTIES: &[(&str, Honoured, &str)] = &[
     ("STARTUP_HOOKS", Never, NO_HOOKS),
     ("Switch.System.Diagnostics.StackTrace.ShowILOffsets", If(false), "stack traces show no IL offsets"),
-    ("Switch.System.Reflection.ForceEmitInvoke", If(false), NO_DYNAMIC_CODE),
+    (
+        "Switch.System.Reflection.ForceEmitInvoke",
+        If(false),
+        "reflection emits code only for a method that it calls often",
+    ),
     ("System.Diagnostics.Debugger.IsSupported", If(false), "no managed debugger can attach"),
     ("System.Diagnostics.Tracing.EventSource.IsSupported", If(false), "events are off"),
     ("System.GC.Concurrent", If(false), OWN_COLLECTOR),
@@ -32,7 +35,6 @@ const PROPERTIES: &[(&str, Honoured, &str)] = &[
     ("System.Globalization.Invariant", If(true), NO_CULTURES),
     ("System.Globalization.UseNls", If(false), NO_CULTURES),
     ("System.Reflection.Metadata.MetadataUpdater.IsSupported", If(false), "there is no hot reload"),
-    ("System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported", If(false), NO_DYNAMIC_CODE),
     ("System.Runtime.InteropServices.BuiltInComInterop.IsSupported", If(false), "there is no COM"),
     ("System.Runtime.Tiered*", Never, OWN_TIERS),
     ("System.StartupHookProvider.IsSupported", If(false), NO_HOOKS),

@@ -7,6 +7,9 @@ use cilica_metadata::{Assembly, CustomAttribute, MethodDef, Part, Property, Read
 
 use crate::configuration::Configuration;
 
+/// A program can turn this off, but only the runtime knows whether it is on.
+const DYNAMIC_CODE: &str = "System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported";
+
 pub struct Switches<'a> {
     configuration: &'a Configuration,
     /// The overlay's methods that return false and true.
@@ -33,7 +36,7 @@ impl<'a> Switches<'a> {
         let rows: Vec<_> = bindings.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
         let mut bound: BTreeMap<_, _> = rows.as_chunks().0.iter().map(|&[target, body]| (target, body)).collect();
         for (getter, name) in definitions(&Assembly::parse(file)?)? {
-            if let Some(is_on) = self.configuration.switch(&name) {
+            if let Some(is_on) = self.configuration.switch(&name).filter(|&is_on| !is_on || name != DYNAMIC_CODE) {
                 bound.entry(getter.0).or_insert(self.constants[usize::from(is_on)].0);
             }
         }

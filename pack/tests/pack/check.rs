@@ -53,8 +53,8 @@ fn every_way_of_reaching_a_method_counts_and_dead_code_does_not() {
                 Console.Write(Lazy.Field);
                 try { await Task.Yield(); Host.AfterAwait(); } catch (IOException) { Host.InHandler(); }
                 if (args.Length == 9) Variable(__arglist(1));
-                if (RuntimeFeature.IsDynamicCodeSupported) Host.Dead();
-                if (args.Length == 0 ? RuntimeFeature.IsDynamicCodeSupported : args[0] == "") Host.AfterJoin();
+                if (!RuntimeFeature.IsDynamicCodeSupported) Host.Dead();
+                if (args.Length == 0 ? !RuntimeFeature.IsDynamicCodeSupported : args[0] == "") Host.AfterJoin();
             }
             static void Generic<T>() where T : IStatic => T.Run();
             static void Variable(__arglist) { }
@@ -85,18 +85,18 @@ fn every_way_of_reaching_a_method_counts_and_dead_code_does_not() {
 }
 
 #[test]
-fn native_libraries_and_code_generation_are_found() {
+fn native_libraries_are_found() {
     let source = r#"
         System.Security.Cryptography.Shake128.HashData(new byte[1], 1);
         new System.IO.Pipes.AnonymousPipeServerStream();
         new System.Reflection.Emit.DynamicMethod("f", null, null);
         Console.Write(Path.Combine("a", "b"));"#;
     let found = unsupported_apis(source);
-    for api in ["Shake128.HashData", "AnonymousPipeServerStream..ctor", "DynamicMethod..ctor"] {
+    for api in ["Shake128.HashData", "AnonymousPipeServerStream..ctor"] {
         assert!(found.iter().any(|found| found.ends_with(api)), "{found:?}");
     }
     assert!(
-        !found.iter().any(|api| ["Path", "MemoryStream", "Console"].iter().any(|fine| api.contains(fine))),
+        !found.iter().any(|api| ["Path", "MemoryStream", "Console", "Emit"].iter().any(|fine| api.contains(fine))),
         "{found:?}"
     );
 }

@@ -58,6 +58,21 @@ fn a_switch_of_the_library_is_folded() {
 }
 
 #[test]
+fn dynamic_code_can_be_turned_off() {
+    let source = r#"
+        using System.Runtime.CompilerServices;
+        Console.Write($"{RuntimeFeature.IsDynamicCodeSupported} {RuntimeFeature.IsDynamicCodeCompiled} ");
+        System.Linq.Expressions.Expression<Func<int, int>> twice = x => x * 2;
+        Console.Write($"{twice.Compile()(21)} ");
+        try { new System.Reflection.Emit.DynamicMethod("f", null, null); }
+        catch (Exception error) { Console.Write(error.GetType()); }"#;
+    let folder = built(source, r#""System.Runtime.CompilerServices.RuntimeFeature.IsDynamicCodeSupported": false"#);
+    let expected = "False False 42 System.PlatformNotSupportedException";
+    assert_eq!(on_stock_dotnet(&folder.path("my app.dll")), expected);
+    assert_eq!(succeeded(folder.cilica(&["run", "my app.dll"])), expected);
+}
+
+#[test]
 fn what_cannot_be_honoured_is_named_at_every_packing() {
     let properties =
         r#""System.GC.Server": true, "System.GC.HeapHardLimit": 1000000, "System.Globalization.Invariant": false"#;

@@ -18,6 +18,10 @@ impl Counter {
         self.add(1);
     }
 
+    pub fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+
     /// Keeps the largest value seen.
     pub fn raise_to(&self, value: u64) {
         self.0.fetch_max(value, Relaxed);
@@ -47,6 +51,12 @@ counters! {
     types_bytes "types.bytes" "Memory held by loaded types and lowered methods";
     lower_methods "lower.methods" "Methods lowered from CIL";
     interp_methods "interp.methods" "Methods entered in the interpreter";
+
+    emit_methods "emit.methods" "Dynamic methods that the program made";
+    emit_types "emit.types" "Types that the program made with a `TypeBuilder`";
+    unload_loaders "unload.loaders" "Dynamic methods, collectible assemblies and collectible contexts unloaded";
+    unload_bytes "unload.bytes" "Memory of types and lowered methods that unloading gave back";
+    unload_invalidations "unload.invalidations" "Compiled functions invalidated because what they had inlined was unloaded";
 
     jit_methods "jit.methods" "Compilations that produced code";
     jit_background_methods "jit.background_methods" "Compilations that the background thread took on";

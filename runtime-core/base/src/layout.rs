@@ -27,7 +27,8 @@ pub struct Shape {
     pub base_size: u32,
     /// Zero unless the object has a length.
     pub element_size: u32,
-    /// The offsets, from the object's start, of its reference fields.
+    /// The offsets, from the object's start, of its reference fields, and of the words that may point at a descriptor
+    /// which can be unloaded. The header is one of those if the class can be.
     pub references: &'static [u32],
     /// The offsets of the references inside each element.
     pub element_references: &'static [u32],

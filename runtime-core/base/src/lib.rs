@@ -13,6 +13,7 @@ mod counters;
 #[cfg(feature = "std")]
 mod counting_allocator;
 mod entity;
+mod growing;
 #[cfg(any(test, feature = "std"))]
 mod host_pages;
 #[cfg(any(test, feature = "std"))]
@@ -25,6 +26,7 @@ mod options;
 mod permanent;
 mod platform;
 mod sort;
+mod spare_pages;
 mod threads;
 mod vec;
 
@@ -38,6 +40,7 @@ pub use counters::{Counter, Counters};
 #[cfg(feature = "std")]
 pub use counting_allocator::CountingAllocator;
 pub use entity::{Entity, Table};
+pub use growing::{Chain, SegmentedArray};
 #[cfg(any(test, feature = "std"))]
 pub use host_pages::HostPages;
 #[cfg(any(test, feature = "std"))]
@@ -49,6 +52,7 @@ pub use options::{CachePolicy, JmpLowering, MethodFilter, Mode, OptionError, Opt
 pub use permanent::{Interner, Permanent};
 pub use platform::{CodeMemory, INITIAL_STACK, PAGE_SIZE, Pages, Platform, Stream};
 pub use sort::sort_short_by_key;
+pub use spare_pages::ONE_PAGE;
 pub use threads::{Priority, ThreadId, Threads};
 pub use vec::Vec;
 

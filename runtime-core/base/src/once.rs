@@ -41,6 +41,11 @@ impl<T: Sync> OnceRef<T> {
         self.0.store(core::ptr::from_ref(value).cast_mut(), Ordering::Release);
     }
 
+    /// Empties the cell.
+    pub fn clear(&self) {
+        self.0.store(core::ptr::null_mut(), Ordering::Release);
+    }
+
     #[inline]
     pub fn get_or_try<E>(&self, compute: impl FnOnce() -> Result<&'static T, E>) -> Result<&'static T, E> {
         match self.get() {

@@ -1,12 +1,14 @@
-//! Memory that lasts as long as a runtime: types, methods and lowered code.
+//! Memory for types, methods and lowered code, which lasts as long as a runtime or, for what can be unloaded, its loader.
 //!
 //! Its references are typed `'static`, which spares every descriptor a lifetime parameter. The one owner of a
 //! [`Permanent`] makes that true by letting none of them outlive it.
 
 use crate::budget::Redirects;
+use crate::spare_pages::SparePages;
 use crate::{Arena, Budget, Fallible, Lock, OutOfMemory, Pages, Threads};
 use core::alloc::Layout;
 use core::fmt;
+use core::ops::Range;
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -16,12 +18,15 @@ struct SharedArena(Arena<'static>);
 unsafe impl Send for SharedArena {}
 
 pub struct Permanent {
-    pages: &'static (dyn Pages + Sync),
     arena: Lock<'static, SharedArena>,
     limit: usize,
     /// A copy of the arena's count, for readers that may not wait for its lock.
     held_bytes: AtomicUsize,
+    /// What its [parts](Permanent::part_of) hold, which counts against the limit too.
+    charged_bytes: AtomicUsize,
     redirects: Redirects,
+    for_scratch: SparePages,
+    whole: Option<&'static Permanent>,
 }
 
 impl Permanent {
@@ -29,7 +34,41 @@ impl Permanent {
     /// No reference that this hands out is used after it is dropped.
     pub unsafe fn new(pages: &'static (dyn Pages + Sync)) -> Self {
         let arena = Lock::new(SharedArena(Arena::new(pages)));
-        Self { pages, arena, limit: usize::MAX, held_bytes: AtomicUsize::new(0), redirects: Redirects::default() }
+        let [held_bytes, charged_bytes] = Default::default();
+        Self {
+            arena,
+            limit: usize::MAX,
+            held_bytes,
+            charged_bytes,
+            redirects: Redirects::default(),
+            for_scratch: SparePages::new(pages),
+            whole: None,
+        }
+    }
+
+    /// Makes it use another's scratch memory, and allocate from `spare` first.
+    ///
+    /// # Safety
+    /// Nothing else uses `spare` until this is dropped.
+    pub unsafe fn part_of(self, whole: &'static Self, spare: Range<usize>) -> Self {
+        // SAFETY: the range is the arena's for as long as it lasts.
+        unsafe { self.arena.lock().0.recycle(spare) };
+        Self { whole: Some(whole), ..self }
+    }
+
+    /// Counts memory that a part takes, unless that would pass the limit.
+    pub fn charge(&self, bytes: usize) -> Fallible<()> {
+        let room = self.limit.saturating_sub(self.held_bytes.load(Relaxed));
+        let add = |charged: usize| Some(charged + bytes).filter(|&total| total <= room);
+        self.charged_bytes.fetch_update(Relaxed, Relaxed, add).map(drop).map_err(|_| OutOfMemory)
+    }
+
+    pub fn refund(&self, bytes: usize) {
+        self.charged_bytes.fetch_sub(bytes, Relaxed);
+    }
+
+    pub fn charged_bytes(&self) -> usize {
+        self.charged_bytes.load(Relaxed)
     }
 
     pub fn shared_by(mut self, threads: Option<&'static dyn Threads>) -> Self {
@@ -53,8 +92,9 @@ impl Permanent {
 
     /// An arena for short-lived work, on the same page source or, inside a compilation, on its budget.
     #[inline]
-    pub fn scratch(&self) -> Arena<'static> {
-        self.redirects.arena().unwrap_or_else(|| Arena::new(self.pages))
+    pub fn scratch(&self) -> Arena<'_> {
+        let whole = self.whole.unwrap_or(self);
+        whole.redirects.arena().unwrap_or_else(|| Arena::new(&whole.for_scratch))
     }
 
     /// While `work` runs, the calling thread's [scratch](Permanent::scratch) arenas take their memory from `budget`.
@@ -66,14 +106,14 @@ impl Permanent {
         unsafe { self.redirects.during(budget, stack_start, work) }
     }
 
-    /// It takes no lock.
+    /// With its parts'. It takes no lock.
     pub fn held_bytes(&self) -> usize {
-        self.held_bytes.load(Relaxed)
+        self.held_bytes.load(Relaxed) + self.charged_bytes()
     }
 
     pub fn allocate(&self, layout: Layout) -> Fallible<NonNull<u8>> {
         let SharedArena(arena) = &*self.arena.lock();
-        let block = arena.allocate_within(layout, self.limit);
+        let block = arena.allocate_within(layout, self.limit - self.charged_bytes());
         self.held_bytes.store(arena.held_bytes(), Relaxed);
         block
     }
@@ -200,6 +240,11 @@ impl<T> Interner<T> {
         self.table.lock().probe(hash, matches).ok()
     }
 
+    /// `visit` must not use this set.
+    pub fn for_each(&self, mut visit: impl FnMut(&'static T)) {
+        self.table.lock().slots.iter().flatten().for_each(|&(_, value)| visit(value));
+    }
+
     /// `create` runs outside the lock, so it may intern other values.
     pub fn intern<E: From<OutOfMemory>>(
         &self,
@@ -213,18 +258,22 @@ impl<T> Interner<T> {
         }
         let value = &*memory.alloc(create()?)?;
         let mut table = self.table.lock();
-        if let Ok(winner) = table.probe(hash, &matches) {
-            return Ok(winner);
-        }
+        let free = match table.probe(hash, &matches) {
+            Ok(winner) => return Ok(winner),
+            Err(free) => free,
+        };
         if (table.len + 1) * 2 > table.slots.len() {
             // Every program fills the small sizes as it starts, so those are passed over quickly.
             let factor = if table.slots.len() < 1024 { 4 } else { 2 };
-            let larger = memory.slice_with((table.slots.len() * factor).max(64), |_| None)?;
+            let smallest = if memory.whole.is_some() { 4 } else { 64 };
+            let larger = memory.slice_with((table.slots.len() * factor).max(smallest), |_| None)?;
             for &(hash, value) in core::mem::replace(&mut table.slots, larger).iter().flatten() {
                 table.place(hash, value);
             }
+            table.place(hash, value);
+        } else {
+            table.slots[free] = Some((hash, value));
         }
-        table.place(hash, value);
         table.len += 1;
         Ok(value)
     }

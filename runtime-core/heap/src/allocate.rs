@@ -3,7 +3,7 @@
 use crate::heap::State;
 use crate::policy::Need;
 use crate::space::LARGEST_SMALL_OBJECT;
-use crate::{Collection, Mutators, Object};
+use crate::{Collection, Mutators, Object, Owners};
 use cilica_base::layout::{OBJECT_ALIGNMENT, Region, Shape};
 use cilica_base::{Fallible, OutOfMemory};
 use core::ops::Range;
@@ -22,7 +22,7 @@ pub(crate) struct Request<'a> {
     pub length: u32,
 }
 
-impl State<'_> {
+impl<'p> State<'p> {
     fn take(&mut self, size: usize, most: usize, need: Need) -> Option<Range<usize>> {
         let ceiling = self.policy.ceiling(need, &self.space);
         let range = self.space.take(size, most, ceiling, &self.cards)?;
@@ -60,14 +60,19 @@ impl State<'_> {
     }
 
     /// Runs while the threads are stopped, so that none of them takes the memory that was freed for this request.
-    pub fn collect_and_allocate(&mut self, request: Request<'_>, mutators: &dyn Mutators) -> Fallible<Object> {
+    pub fn collect_and_allocate(
+        &mut self,
+        request: Request<'_>,
+        mutators: &dyn Mutators,
+        owners: &Owners<'p>,
+    ) -> Fallible<Object> {
         if self.policy.allowance == 0 {
-            self.collect(self.policy.next_collection, false, mutators);
+            self.collect(self.policy.next_collection, false, mutators, owners);
         }
         if let Some(object) = self.try_allocate(request, Need::Ordinary) {
             return Ok(object);
         }
-        self.collect(Collection::Full, true, mutators);
+        self.collect(Collection::Full, true, mutators, owners);
         // The exception is for the threads that filled the heap, and not for one that happens to need a little just then.
         let is_bystander = request.shape.size(request.length) <= LARGEST_SMALL_OBJECT
             && request.region.granted.get() < (self.policy.config.limit / BYSTANDER_SHARE) as u64;

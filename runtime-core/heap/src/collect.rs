@@ -1,11 +1,11 @@
 //! One collection, step by step.
 
 use crate::HandleKind::{Dependent, WeakLong, WeakShort};
-use crate::Roots;
 use crate::heap::State;
 use crate::space::Sweep;
 use crate::storage::PageVec;
 use crate::trace::{DirtyCards, Marker};
+use crate::{Owners, Roots};
 use cilica_base::layout::Region;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,9 +35,9 @@ pub unsafe trait Mutators {
 /// The mark stack's capacity between collections. Marking needs no more, though it is faster with it.
 pub(crate) const RESTING_STACK: usize = 512;
 
-impl State<'_> {
+impl<'p> State<'p> {
     /// With `exhausted`, an allocation has failed, and every free byte is wanted.
-    pub fn collect(&mut self, wanted: Collection, exhausted: bool, mutators: &dyn Mutators) {
+    pub fn collect(&mut self, wanted: Collection, exhausted: bool, mutators: &dyn Mutators, owners: &Owners<'p>) {
         let config = self.policy.config;
         let collection = if config.generational { wanted } else { Collection::Full };
         mutators.each_region(&mut |region| self.retire(region));
@@ -48,7 +48,7 @@ impl State<'_> {
         }
 
         let frugal = exhausted || self.policy.is_frugal(&self.space);
-        self.mark(collection, mutators);
+        self.mark(collection, mutators, owners);
         self.space.sweep(&Sweep { collection, frugal, poison: config.stress.is_some(), cards: &self.cards });
 
         self.collections += 1;
@@ -63,9 +63,10 @@ impl State<'_> {
         }
     }
 
-    fn mark(&mut self, collection: Collection, mutators: &dyn Mutators) {
+    fn mark(&mut self, collection: Collection, mutators: &dyn Mutators, owners: &Owners<'p>) {
         let source = self.mark_stack.source();
-        let mut marker = Marker::new(&self.space, core::mem::replace(&mut self.mark_stack, PageVec::new(source)));
+        let mut marker =
+            Marker::new(&self.space, owners, core::mem::replace(&mut self.mark_stack, PageVec::new(source)));
         self.handles.select(collection, &self.cards);
         let dirty = match collection {
             Collection::Minor => DirtyCards::scan(&self.cards, &mut marker),
@@ -80,7 +81,8 @@ impl State<'_> {
         self.old_immortals = self.immortals.len();
         self.handles.mark_strong(&mut marker);
 
-        let mut roots = Roots { marker, ending_at_a_root: PageVec::new(source), bounds: self.bounds.clone() };
+        let mut roots =
+            Roots { marker, ending_at_a_root: PageVec::new(source), bounds: self.bounds.clone(), collection };
         mutators.scan_roots(&mut roots);
         let Roots { mut marker, ending_at_a_root, .. } = roots;
         self.handles.mark_dependents(&mut marker);

@@ -8,8 +8,8 @@ use crate::handles::Handles;
 use crate::policy::{Need, Policy};
 use crate::space::Space;
 use crate::storage::{PageVec, Source};
-use crate::{Collection, Config, Corruption, Handle, HandleKind, Mutators, Object};
-use cilica_base::layout::{CardTable, Region, Shape};
+use crate::{Collection, Config, Corruption, Handle, HandleKind, Mutators, Object, Owners};
+use cilica_base::layout::{CardTable, FIELDS_OFFSET, Region, Shape};
 use cilica_base::{Fallible, Lock, OutOfMemory, Pages, Threads};
 use core::ops::Range;
 use core::sync::atomic::AtomicUsize;
@@ -61,7 +61,16 @@ pub struct Heap<'p> {
     state: Lock<'p, State<'p>>,
     cards: CardTable,
     margin: usize,
+    pub owners: Owners<'p>,
 }
+
+/// A node of the list of objects that an owner keeps: the next node, and an object.
+static KEPT: Shape = Shape {
+    base_size: FIELDS_OFFSET + 16,
+    element_size: 0,
+    references: &[FIELDS_OFFSET, FIELDS_OFFSET + 8],
+    element_references: &[],
+};
 
 impl<'p> Heap<'p> {
     pub fn new(pages: &'p (dyn Pages + Sync), config: Config) -> Fallible<Self> {
@@ -81,12 +90,18 @@ impl<'p> Heap<'p> {
             collections: 0,
             full_collections: 0,
         };
-        Ok(Self { cards: state.cards.table(), margin: config.margin(), state: Lock::new(state) })
+        Ok(Self {
+            cards: state.cards.table(),
+            margin: config.margin(),
+            state: Lock::new(state),
+            owners: Owners::new(source),
+        })
     }
 
     /// Lets a thread that waits for the heap's lock give up its core.
     pub fn shared_by(mut self, threads: Option<&'p dyn Threads>) -> Self {
         self.state.yield_through(threads);
+        self.owners.by_page.yield_through(threads);
         self
     }
 
@@ -135,7 +150,8 @@ impl<'p> Heap<'p> {
         // A thread that spins on the lock cannot reach its poll.
         drop(guard);
         let mut outcome = Err(OutOfMemory);
-        mutators.while_stopped(&mut || outcome = self.state.lock().collect_and_allocate(request, mutators));
+        mutators
+            .while_stopped(&mut || outcome = self.state.lock().collect_and_allocate(request, mutators, &self.owners));
         outcome
     }
 
@@ -154,7 +170,7 @@ impl<'p> Heap<'p> {
     pub fn shrink(&self, mutators: &dyn Mutators) {
         mutators.while_stopped(&mut || {
             let state = &mut *self.state.lock();
-            state.collect(Collection::Full, true, mutators);
+            state.collect(Collection::Full, true, mutators, &self.owners);
             state.space.small.trim(0);
         });
     }
@@ -169,6 +185,39 @@ impl<'p> Heap<'p> {
         self.state.lock().allocate_immortal(shape, length)
     }
 
+    /// As [`Heap::allocate_immortal`], for an object that lives as long as `owner` does.
+    ///
+    /// # Safety
+    /// As for [`Heap::keep`].
+    pub unsafe fn allocate_kept(&self, owner: Object, shape: &'static Shape, length: u32) -> Fallible<Object> {
+        let state = &mut *self.state.lock();
+        let object = state.allocate_essential(shape, length)?;
+        // SAFETY: the owner has the list.
+        unsafe { self.add_kept(state, owner, object) }.map(|()| object)
+    }
+
+    /// Makes `owner` refer to `object`. This never collects.
+    ///
+    /// # Safety
+    /// The owner's first field is a reference that only this heap uses, and no collection can free either object now.
+    pub unsafe fn keep(&self, owner: Object, object: Object) -> Fallible<()> {
+        // SAFETY: the owner has the list.
+        unsafe { self.add_kept(&mut self.state.lock(), owner, object) }
+    }
+
+    /// # Safety
+    /// As for [`Heap::keep`].
+    unsafe fn add_kept(&self, state: &mut State<'p>, owner: Object, object: Object) -> Fallible<()> {
+        let node = state.allocate_essential(&KEPT, 0)?;
+        // SAFETY: both have a reference as their first field, and the node is new. The lock keeps collections away.
+        unsafe {
+            let head = AtomicUsize::from_ptr(owner.field(FIELDS_OFFSET as usize));
+            node.field::<[usize; 2]>(FIELDS_OFFSET as usize).write([head.load(SeqCst), object.address()]);
+            self.store(head, Some(node));
+        }
+        Ok(())
+    }
+
     /// Takes back the rest of the region of a thread that ends.
     ///
     /// # Safety
@@ -178,7 +227,7 @@ impl<'p> Heap<'p> {
     }
 
     pub fn collect(&self, collection: Collection, mutators: &dyn Mutators) {
-        mutators.while_stopped(&mut || self.state.lock().collect(collection, false, mutators));
+        mutators.while_stopped(&mut || self.state.lock().collect(collection, false, mutators, &self.owners));
     }
 
     pub fn verify(&self, mutators: &dyn Mutators) -> Result<(), Corruption> {

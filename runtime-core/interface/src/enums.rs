@@ -63,6 +63,8 @@ enums! {
 
     enum HeapFigure {
         Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit, PauseNanoseconds, Survived,
+        /// Outside the heap: types, lowered methods and the code cache.
+        TypesAndCode,
     }
 
     enum JitFigure { Methods, IlBytes, Nanoseconds }
@@ -82,5 +84,19 @@ enums! {
         References,
         Finalizer,
         UnmanagedCall,
+        Collectible,
+    }
+
+    /// Starts what a dynamic method's token stands for, among the words that `DefineDynamicBody` takes.
+    enum TokenKind {
+        Nothing,
+        /// The descriptor follows, as it does the next two.
+        Type,
+        Method,
+        Field,
+        /// Its length follows.
+        Text,
+        /// The calling convention follows, then the number of types, the result and the parameters.
+        Signature,
     }
 }

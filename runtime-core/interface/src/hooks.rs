@@ -19,7 +19,14 @@ functions! {
     /// Called before the search for a handler, once the program has asked for that.
     fn FirstChance(error: Exception);
     fn DescribeException(error: Exception, part: ExceptionPart) -> Option<String>;
+    /// Binds an AssemblyRef, or has an emitted TypeDef created. Gives whether loading is worth another try.
+    fn ResolveRow(module: i32, token: i32) -> bool;
+    /// Calls `DefineDynamicBody`.
+    fn ResolveBody(method: Method);
 }
+
+/// The hooks that only dynamic code needs, and that are therefore not compiled ahead of time.
+pub const DYNAMIC_CODE_HOOKS: &[&str] = &["ResolveRow", "ResolveBody"];
 
 macro_rules! lowered_hooks {
     ($($name:ident = $signature:literal;)*) => {

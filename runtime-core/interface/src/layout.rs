@@ -25,4 +25,7 @@ constants! {
     FACTS_RANK = 10;
     FACTS_TRAITS = 16;
     FACTS_SIZE = 32;
+
+    /// The lowest number of a module that can be unloaded.
+    FIRST_COLLECTIBLE_MODULE = 0x100_0000;
 }

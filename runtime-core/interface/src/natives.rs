@@ -130,11 +130,45 @@ functions! {
     fn RowCount(module: i32, table: Table) -> i32;
     /// A token if the column points at rows, and otherwise the number or heap offset in the cell.
     fn Cell(module: i32, token: i32, column: i32) -> i32;
-    /// The first row past `after` whose cell points at `target`, or 0.
+    /// The first row past `after` whose cell points at `target`, or 0. In an emitted module, a negative column asks for
+    /// the rows that `target` is the parent of.
     fn FindRow(module: i32, after: i32, column: i32, target: i32) -> i32;
     /// The row of `table` whose list holds `member`.
     fn ListOwner(module: i32, table: Table, column: i32, member: i32) -> i32;
     fn ModuleBytes(module: i32, region: Region, offset: i32, length: OutInt) -> *const u8;
+
+    // Code that is made or loaded at run time. A null loader is the permanent one.
+    /// Lowering folds this and the next, unless it is compiling ahead of time for a runtime that may have either answer.
+    fn HasDynamicCode() -> bool;
+    fn CompilesDynamicCode() -> bool;
+    fn NewLoader() -> Loader;
+    /// The collectible loader in whose memory a descriptor lies.
+    fn LoaderOf(descriptor: isize) -> Option<Loader>;
+    fn LoaderOfModule(module: i32) -> Option<Loader>;
+    /// The lowest number of a collectible module that is at least this, or -1.
+    fn CollectibleModuleFrom(module: i32) -> i32;
+    /// As `LoadModule`, for an assembly that no name leads to, and whose references `Hooks.ResolveRow` binds.
+    fn LoadModuleInContext(loader: Option<Loader>, bytes: Bytes, symbols: Bytes) -> i32;
+    /// Says which module an AssemblyRef stands for, or with -1 that there is none.
+    fn BindReference(module: i32, token: i32, target: i32);
+    /// The loader is new, and the signature is the result and then the parameters.
+    fn NewDynamicMethod(loader: Loader, module: i32, name: String, signature: RuntimeTypes) -> Method;
+    /// False for the stubs that the runtime writes for one.
+    fn IsDynamicMethod(method: Method) -> bool;
+    /// `body` is as in a file. `words` are the number of locals, the type of each and whether it is pinned, and then
+    /// each token from 0 on, as `TokenKind` describes. `texts` are the string literals, one after another.
+    fn DefineDynamicBody(method: Method, body: Bytes, words: Words, texts: String);
+    /// Throws if the IL is invalid.
+    fn LowerMethod(method: Method);
+    /// A module with no rows.
+    fn NewModule(loader: Option<Loader>, name: String) -> i32;
+    /// Gives what stands for the bytes as an offset into any heap, or as an RVA.
+    fn AddItem(module: i32, bytes: Bytes, is_writable: bool) -> i32;
+    /// The cells are as `Cell` gives them. The parent owns the list that the row is in, or is what its key points at.
+    fn AddRow(module: i32, table: Table, parent: i32, cells: Ints) -> i32;
+    fn SetCell(module: i32, token: i32, column: i32, value: i32);
+    /// From now on the emitted type can be loaded.
+    fn CompleteType(module: i32, token: i32);
 
     // Objects and the collector.
     /// A zeroed instance or box. No constructor runs, not even the static one.

@@ -72,6 +72,8 @@ markers! {
     Exception = "Exception";
     RuntimeType = "RuntimeType";
     RuntimeTypes = "RuntimeType[]";
+    /// The object that a collectible loader lives as long as.
+    Loader = "Loader";
     /// Pairs of a method and an IL offset.
     Trace = "nint[]";
 
@@ -96,6 +98,8 @@ markers! {
     has_length: true,
     Chars = "ref char";
     Bytes = "ref byte";
+    Ints = "ref int";
+    Words = "ref nint";
     WritableBytes = "ref byte";
     PinnedBytes = "byte*";
     WritablePinnedBytes = "byte*";

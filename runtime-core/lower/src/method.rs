@@ -11,22 +11,23 @@ use cilica_types::{Fault, LoadError, Loaded, Method, Role};
 
 /// The register code of a method that is not [native](is_native).
 ///
-/// A method that cannot be lowered gets code that throws the reason. So this fails only for want of memory, or if the
-/// signature does not load.
+/// A method that cannot be lowered gets code that throws the reason. So this fails only with a
+/// [transient](LoadError::is_transient) error, or if the signature does not load.
 pub fn lower(method: Method) -> Loaded<&'static Code> {
-    let universe = method.owner.universe;
-    let scratch = universe.memory.scratch();
+    let scratch = method.owner.universe.memory.scratch();
+    let invalid = |reason: core::fmt::Arguments<'_>| {
+        let message = format_args!("Common Language Runtime detected an invalid program. In '{method}'{reason}.");
+        method.loader.error(Fault::InvalidProgram, message)
+    };
     let error = match translate(&scratch, method) {
         Ok(code) => return Ok(code),
+        Err(Stop::Load(LoadError::Damaged(damage))) if method.dynamic().is_some() => {
+            invalid(format_args!(": {damage}"))
+        }
         Err(Stop::Load(error)) => error,
-        Err(Stop::Invalid(reason, offset)) => universe.error(
-            Fault::InvalidProgram,
-            format_args!(
-                "Common Language Runtime detected an invalid program. In '{method}' at IL_{offset:04x}: {reason}."
-            ),
-        ),
+        Err(Stop::Invalid(reason, offset)) => invalid(format_args!(" at IL_{offset:04x}: {reason}")),
     };
-    if error.fault() == Fault::OutOfMemory {
+    if error.is_transient() {
         return Err(error);
     }
     let failing = Importer::without_body(&scratch, method).and_then(|mut importer| {
@@ -63,9 +64,8 @@ fn translate<'a>(arena: &'a Arena<'a>, method: Method) -> Lowered<&'static Code>
             return importer.finish();
         }
     }
-    let (module, row) = method.source()?;
-    match module.assembly.body(row)? {
-        Some(body) => import(arena, method, module, &body),
+    match method.body()? {
+        Some((scope, body)) => import(arena, method, scope, &body),
         None => {
             let member = method.accessed()?.ok_or_else(|| missing_body(method))?;
             let mut importer = Importer::without_body(arena, method)?;

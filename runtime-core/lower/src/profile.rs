@@ -1,8 +1,9 @@
 //! What the interpreter notes for the compiler. Threads may lose each other's updates, which only blurs a guess.
 
+use crate::Code;
 use cilica_base::OnceRef;
-use cilica_types::{Method, MethodData, Ty, TypeData};
-use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use cilica_types::{Loader, Method, MethodData, Ty, TypeData, WeakReferrer};
+use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 #[derive(Debug, Default)]
 pub struct Count(AtomicU32);
@@ -30,22 +31,61 @@ impl Count {
 pub struct Tally<T: Sync + 'static> {
     values: [(OnceRef<T>, Count); 2],
     others: Count,
+    is_weak_referrer: AtomicBool,
+}
+
+/// A descriptor that a site can meet.
+pub trait Descriptor: Sync + 'static {
+    fn loader(&self) -> Loader;
+}
+
+impl Descriptor for TypeData {
+    fn loader(&self) -> Loader {
+        self.loader
+    }
+}
+
+impl Descriptor for MethodData {
+    fn loader(&self) -> Loader {
+        self.loader
+    }
 }
 
 impl<T: Sync> Default for Tally<T> {
     fn default() -> Self {
-        Self { values: Default::default(), others: Count::default() }
+        Self { values: Default::default(), others: Count::default(), is_weak_referrer: AtomicBool::new(false) }
+    }
+}
+
+impl<T: Descriptor> Tally<T> {
+    /// `code` is what the site is in.
+    #[inline]
+    pub fn note(&'static self, value: &'static T, code: &Code) {
+        let holds = |cell: &OnceRef<T>| {
+            cell.get().or_else(|| self.fill(cell, value, code)).is_some_and(|held| core::ptr::eq(held, value))
+        };
+        self.values.iter().find(|(cell, _)| holds(cell)).map_or(&self.others, |(_, count)| count).bump();
+    }
+
+    #[inline(never)]
+    fn fill(&'static self, cell: &OnceRef<T>, value: &'static T, code: &Code) -> Option<&'static T> {
+        code.method.loader.refer_weakly(value.loader(), self, &self.is_weak_referrer).ok()?;
+        Some(cell.set(value))
+    }
+}
+
+impl<T: Descriptor> WeakReferrer for Tally<T> {
+    fn forget_dead(&self) {
+        for (cell, count) in &self.values {
+            if cell.get().is_some_and(|value| value.loader().is_dead()) {
+                cell.clear();
+                count.set(0);
+            }
+        }
     }
 }
 
 impl<T: Sync> Tally<T> {
-    #[inline]
-    pub fn note(&self, value: &'static T) {
-        let row =
-            self.values.iter().find(|(cell, _)| core::ptr::eq(cell.get().unwrap_or_else(|| cell.set(value)), value));
-        row.map_or(&self.others, |(_, count)| count).bump();
-    }
-
     pub fn values(&self) -> impl Iterator<Item = (&'static T, u32)> {
         self.values.iter().filter_map(|(cell, count)| Some((cell.get()?, count.get())))
     }

@@ -2,19 +2,20 @@
 
 use crate::heaps::Heaps;
 use crate::rows::Tables;
-use crate::{AssemblyDef, AssemblyRef, Error, ManifestResource, MethodDef, Part, Pe, Reader, Result, Token};
+use crate::{AssemblyDef, AssemblyRef, Emitted, Error, ManifestResource, MethodDef, Part, Pe, Reader, Result, Token};
 
 const METADATA_MAGIC: [u8; 4] = *b"BSJB";
 const NATIVE_ENTRY_POINT: u32 = 0x10;
 
 #[derive(Clone)]
 pub struct Assembly<'a> {
-    pe: Pe<'a>,
-    metadata: &'a [u8],
-    resources: &'a [u8],
-    entry_point: Token,
+    pub(crate) pe: Pe<'a>,
+    pub(crate) metadata: &'a [u8],
+    pub(crate) resources: &'a [u8],
+    pub(crate) entry_point: Token,
     pub(crate) heaps: Heaps<'a>,
     pub(crate) tables: Tables<'a>,
+    pub(crate) emitted: Option<&'a dyn Emitted>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,11 +40,16 @@ impl<'a> Assembly<'a> {
             (address, size) => pe.bytes_at(address, size)?,
         };
         let (heaps, tables) = parse_streams(metadata)?;
-        Ok(Self { pe, metadata, resources, entry_point, heaps, tables: Tables::parse(tables)? })
+        Ok(Self { pe, metadata, resources, entry_point, heaps, tables: Tables::parse(tables)?, emitted: None })
     }
 
     pub fn pe(&self) -> &Pe<'a> {
         &self.pe
+    }
+
+    /// The bytes at a relative address, with whatever follows them in their section.
+    pub fn bytes_from(&self, rva: u32) -> Result<&'a [u8]> {
+        self.pe.bytes_from(rva).or_else(|error| self.emitted_item(rva, error))
     }
 
     /// The metadata root with all its streams.

@@ -46,7 +46,7 @@ impl<'a> Assembly<'a> {
         if row.rva() == 0 || row.impl_flags() & flags::method_impl::CODE_TYPE_MASK != flags::method_impl::IL {
             return Ok(None);
         }
-        Body::parse(self.pe().bytes_from(row.rva())?).map(Some)
+        Body::parse(self.bytes_from(row.rva())?).map(Some)
     }
 }
 

@@ -28,35 +28,41 @@ impl<'a> Assembly<'a> {
     /// A name, without the cost of validating it.
     #[inline]
     pub fn string_bytes(&self, offset: u32) -> Result<&'a [u8]> {
-        Reader::at(self.heaps.strings, offset as usize, Part::String)?.terminated()
+        let stored = Reader::at(self.heaps.strings, offset as usize, Part::String);
+        stored.and_then(|mut rest| rest.terminated()).or_else(|error| self.emitted_item(offset, error))
     }
 
     /// A name's bytes in one pass, for a reader that does not need its length first.
     #[inline]
     pub fn each_string_byte(&self, offset: u32) -> Result<impl Iterator<Item = u8> + use<'a>> {
-        Ok(Reader::at(self.heaps.strings, offset as usize, Part::String)?
-            .rest()
-            .iter()
-            .copied()
-            .take_while(|&byte| byte != 0))
+        let stored = Reader::at(self.heaps.strings, offset as usize, Part::String).map(|reader| reader.rest());
+        Ok(stored.or_else(|error| self.emitted_item(offset, error))?.iter().copied().take_while(|&byte| byte != 0))
     }
 
     /// Compares a name without measuring it, so most mismatches cost one byte.
     #[inline]
     pub fn string_is(&self, offset: u32, text: &str) -> bool {
         let (start, text) = (offset as usize, text.as_bytes());
-        let stored = self.heaps.strings.get(start..=start + text.len());
-        stored.is_some_and(|stored| stored[text.len()] == 0 && stored.iter().zip(text).all(|(a, b)| a == b))
+        match self.heaps.strings.get(start..=start + text.len()) {
+            Some(stored) => stored[text.len()] == 0 && stored.iter().zip(text).all(|(a, b)| a == b),
+            None => self.emitted_item(offset, Error::Truncated(Part::String)) == Ok(text),
+        }
     }
 
     #[inline]
     pub fn blob(&self, offset: u32) -> Result<&'a [u8]> {
-        if offset == 0 { Ok(&[]) } else { Reader::at(self.heaps.blobs, offset as usize, Part::Blob)?.blob() }
+        if offset == 0 { Ok(&[]) } else { self.counted_bytes(self.heaps.blobs, offset, Part::Blob) }
     }
 
     pub fn user_string(&self, offset: u32) -> Result<UserString<'a>> {
         // The odd byte at the end is a hint about the characters.
-        Ok(UserString(Reader::at(self.heaps.user_strings, offset as usize, Part::UserString)?.blob()?.as_chunks().0))
+        Ok(UserString(self.counted_bytes(self.heaps.user_strings, offset, Part::UserString)?.as_chunks().0))
+    }
+
+    #[inline]
+    fn counted_bytes(&self, heap: &'a [u8], offset: u32, part: Part) -> Result<&'a [u8]> {
+        let stored = Reader::at(heap, offset as usize, part).and_then(|mut rest| rest.blob());
+        stored.or_else(|error| self.emitted_item(offset, error))
     }
 
     /// Indexes count from 1, and 0 is the nil GUID.
@@ -65,9 +71,8 @@ impl<'a> Assembly<'a> {
     }
 
     pub fn guid_bytes(&self, index: u32) -> Result<&'a [u8]> {
-        match index.checked_sub(1) {
-            Some(index) => Reader::at(self.heaps.guids, index as usize * 16, Part::Guid)?.bytes(16),
-            None => Ok(&[0; 16]),
-        }
+        let Some(position) = index.checked_sub(1) else { return Ok(&[0; 16]) };
+        let stored = Reader::at(self.heaps.guids, position as usize * 16, Part::Guid);
+        stored.and_then(|mut rest| rest.bytes(16)).or_else(|error| self.emitted_item(index, error))
     }
 }

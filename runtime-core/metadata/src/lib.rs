@@ -21,6 +21,7 @@
 mod assembly;
 mod body;
 pub mod cil;
+mod emitted;
 mod error;
 pub mod flags;
 mod heaps;
@@ -37,10 +38,11 @@ mod validate;
 
 pub use assembly::{Assembly, Identity};
 pub use body::{Body, Clause, ClauseKind};
+pub use emitted::{Emitted, WideRow};
 pub use error::{Error, Part, Result};
 pub use heaps::UserString;
 pub use pe::{Pe, Section};
-pub use queries::TypeName;
+pub use queries::{Members, TypeName};
 pub use reader::Reader;
 pub use rows::{Column, Row, RowId, Rows, Token};
 pub use schema::*;

@@ -28,6 +28,7 @@ pub struct Pe<'a> {
 }
 
 impl<'a> Pe<'a> {
+    pub(crate) const EMPTY: Self = Self { file: &[], directories: &[], sections: &[] };
     pub const DEBUG_DIRECTORY: usize = 6;
     pub const CLI_DIRECTORY: usize = 14;
 

@@ -1,6 +1,7 @@
 //! The relations between tables: lists, owners, and the rows that point at a given one.
 
 use crate::*;
+use core::marker::PhantomData;
 
 /// A nested type has an empty namespace, and the name does not include its enclosing type's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -15,26 +16,80 @@ impl core::fmt::Display for TypeName<'_> {
     }
 }
 
+/// The rows of one list, such as a type's methods, in ascending order.
+#[derive(Clone)]
+pub struct Members<'a, R> {
+    row: u32,
+    left: u32,
+    emitted: Option<&'a dyn Emitted>,
+    table: PhantomData<R>,
+}
+
+impl<'a, R> Members<'a, R> {
+    fn new(first: u32, count: u32, emitted: Option<&'a dyn Emitted>) -> Self {
+        Self { row: first, left: count, emitted, table: PhantomData }
+    }
+}
+
+#[inline]
+fn row_after<R: RowId>(row: u32, emitted: Option<&dyn Emitted>) -> u32 {
+    emitted.map_or(row + 1, |emitted| emitted.next_sibling(R::new(row).token()))
+}
+
+impl<R: RowId> Iterator for Members<'_, R> {
+    type Item = R;
+
+    #[inline]
+    fn next(&mut self) -> Option<R> {
+        self.left = self.left.checked_sub(1)?;
+        let next = row_after::<R>(self.row, self.emitted);
+        Some(R::new(core::mem::replace(&mut self.row, next)))
+    }
+
+    #[inline]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left as usize, Some(self.left as usize))
+    }
+}
+
+impl<R: RowId> ExactSizeIterator for Members<'_, R> {}
+
 impl<'a> Assembly<'a> {
     /// The rows whose `column` points at `target`, by binary search if the file says that the table is sorted.
     /// The column must be the table's key.
     #[inline(always)]
     pub fn rows_for<R: RowId>(&self, column: Column<R>, target: Token) -> impl Iterator<Item = Row<'_, 'a, R>> + Clone {
         let (key, is_sorted) = (column.encode(target), self.tables.is_sorted(R::TABLE));
-        let first = key.filter(|_| is_sorted).map_or(1, |key| self.tables.lower_bound(R::TABLE, column.0, key));
-        (first..)
-            .map_while(|number| self.row(R::new(number)).ok())
-            .take_while(move |row| !is_sorted || Some(row.cell(column)) == key)
-            .filter(move |row| is_sorted || Some(row.cell(column)) == key)
+        let mut number = match self.emitted {
+            Some(emitted) => emitted.children(target, R::TABLE).0,
+            None => key.filter(|_| is_sorted).map_or(1, |key| self.tables.lower_bound(R::TABLE, column.0, key)),
+        };
+        core::iter::from_fn(move || {
+            loop {
+                let row = self.row(R::new(number)).ok()?;
+                let is_match = Some(row.cell(column)) == key;
+                if !is_match && is_sorted {
+                    return None;
+                }
+                number = row_after::<R>(number, self.emitted);
+                if is_match {
+                    return Some(row);
+                }
+            }
+        })
     }
 
     /// A list runs from its owner's cell to the next row's.
-    fn list<R: RowId, M: RowId>(&self, owner: R, column: Column<R>) -> Result<Rows<M>> {
+    fn list<R: RowId, M: RowId>(&self, owner: R, column: Column<R>) -> Result<Members<'a, M>> {
+        if let Some(emitted) = self.emitted {
+            let (first, count) = emitted.children(owner.token(), M::TABLE);
+            return Ok(Members::new(first, count, self.emitted));
+        }
         let limit = self.row_count(M::TABLE) + 1;
         let start = self.row(owner)?.cell(column);
         let end = self.row(R::new(owner.number() + 1)).map_or(limit, |next| next.cell(column));
         if start <= end && end <= limit && (start != 0 || end == 0) {
-            Ok(Rows::new(start..end))
+            Ok(Members::new(start, end - start, None))
         } else {
             Err(Error::Malformed(Part::Tables))
         }
@@ -42,29 +97,33 @@ impl<'a> Assembly<'a> {
 
     fn list_owner<R: RowId, M: RowId>(&self, member: M, column: Column<R>) -> Result<R> {
         self.row(member)?;
-        Ok(self.row(R::new(self.tables.lower_bound(R::TABLE, column.0, member.number() + 1) - 1))?.id)
+        let owner = match self.emitted {
+            Some(emitted) => emitted.parent(member.token()).row(),
+            None => self.tables.lower_bound(R::TABLE, column.0, member.number() + 1) - 1,
+        };
+        Ok(self.row(R::new(owner))?.id)
     }
 
-    pub fn fields_of(&self, ty: TypeDef) -> Result<Rows<FieldDef>> {
+    pub fn fields_of(&self, ty: TypeDef) -> Result<Members<'a, FieldDef>> {
         self.list(ty, TypeDef::first_field)
     }
 
-    pub fn methods_of(&self, ty: TypeDef) -> Result<Rows<MethodDef>> {
+    pub fn methods_of(&self, ty: TypeDef) -> Result<Members<'a, MethodDef>> {
         self.list(ty, TypeDef::first_method)
     }
 
-    pub fn params_of(&self, method: MethodDef) -> Result<Rows<Param>> {
+    pub fn params_of(&self, method: MethodDef) -> Result<Members<'a, Param>> {
         self.list(method, MethodDef::first_param)
     }
 
-    pub fn properties_of(&self, ty: TypeDef) -> Result<Rows<Property>> {
+    pub fn properties_of(&self, ty: TypeDef) -> Result<Members<'a, Property>> {
         let map = self.rows::<PropertyMap>().find(|map| map.parent() == ty);
-        map.map_or(Ok(Rows::new(0..0)), |map| self.list(map.id, PropertyMap::first_property))
+        map.map_or(Ok(Members::new(0, 0, None)), |map| self.list(map.id, PropertyMap::first_property))
     }
 
-    pub fn events_of(&self, ty: TypeDef) -> Result<Rows<Event>> {
+    pub fn events_of(&self, ty: TypeDef) -> Result<Members<'a, Event>> {
         let map = self.rows::<EventMap>().find(|map| map.parent() == ty);
-        map.map_or(Ok(Rows::new(0..0)), |map| self.list(map.id, EventMap::first_event))
+        map.map_or(Ok(Members::new(0, 0, None)), |map| self.list(map.id, EventMap::first_event))
     }
 
     pub fn field_owner(&self, field: FieldDef) -> Result<TypeDef> {
@@ -121,7 +180,7 @@ impl<'a> Assembly<'a> {
         self.rows_for(FieldLayout::field, field.token()).next().map(|row| row.offset())
     }
 
-    /// The address of a field's initial data, for [`Pe::bytes_at`].
+    /// The address of a field's initial data, for [`Assembly::bytes_from`].
     pub fn field_rva(&self, field: FieldDef) -> Option<u32> {
         self.rows_for(FieldRva::field, field.token()).next().map(|row| row.rva())
     }

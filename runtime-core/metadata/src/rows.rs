@@ -5,7 +5,7 @@ use core::fmt;
 use core::marker::PhantomData;
 use core::ops::Range;
 
-const MAX_COLUMNS: usize = 9;
+pub(crate) const MAX_COLUMNS: usize = 9;
 const ROW_BITS: u32 = 24;
 /// In the heap-size flags: a word follows the row counts.
 const EXTRA_DATA: u8 = 0x40;
@@ -173,6 +173,12 @@ impl<'a> Tables<'a> {
         Ok(Self { bytes: Reader::new(bytes, Part::Tables).bytes(start)?, sorted, layouts })
     }
 
+    /// No rows, and the layout of a [`crate::WideRow`].
+    pub fn wide() -> Self {
+        let layout = Layout { offsets: core::array::from_fn(|column| 4 * column as u8), ..Layout::default() };
+        Self { bytes: &[], sorted: u64::MAX, layouts: [layout; Table::ALL.len()] }
+    }
+
     /// The first row whose cell in the column is at least `key`, or one past the end.
     pub fn lower_bound(&self, table: Table, column: usize, key: u32) -> u32 {
         let layout = &self.layouts[table as usize];
@@ -292,14 +298,13 @@ impl<R: RowId> ExactSizeIterator for Rows<R> {}
 impl<'a> Assembly<'a> {
     #[inline]
     pub fn row_count(&self, table: Table) -> u32 {
-        self.tables.layouts[table as usize].count
+        self.emitted.map_or(self.tables.layouts[table as usize].count, |emitted| emitted.row_count(table))
     }
 
     /// The number that any cell holds, not decoded. Columns count from 0.
     pub fn raw_cell(&self, table: Table, row: u32, column: usize) -> Option<u32> {
         let layout = &self.tables.layouts[table as usize];
-        let index = row.checked_sub(1).filter(|&index| index < layout.count && column < table.columns().len())?;
-        let bytes = self.tables.bytes.get(layout.start as usize + index as usize * usize::from(layout.row_size)..)?;
+        let bytes = self.row_bytes(table, row).ok().filter(|_| column < table.columns().len())?;
         let cell = bytes.get(layout.offsets[column].into()..layout.offsets[column + 1].into())?;
         Some(cell.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte)))
     }
@@ -316,11 +321,16 @@ impl<'a> Assembly<'a> {
 
     #[inline]
     pub fn row<R: RowId>(&self, id: R) -> Result<Row<'_, 'a, R>> {
-        let layout = &self.tables.layouts[R::TABLE as usize];
-        let index = id.number().wrapping_sub(1);
+        Ok(Row { assembly: self, id, bytes: self.row_bytes(R::TABLE, id.number())? })
+    }
+
+    /// The row, and whatever follows it.
+    #[inline]
+    fn row_bytes(&self, table: Table, row: u32) -> Result<&'a [u8]> {
+        let (layout, index) = (&self.tables.layouts[table as usize], row.wrapping_sub(1));
         match self.tables.bytes.get(layout.start as usize + index as usize * usize::from(layout.row_size)..) {
-            Some(bytes) if index < layout.count => Ok(Row { assembly: self, id, bytes }),
-            _ => Err(Error::NoSuchRow(R::TABLE, id.number())),
+            Some(bytes) if index < layout.count => Ok(bytes),
+            _ => self.emitted_row(table, row),
         }
     }
 }

@@ -45,6 +45,10 @@ impl Assembly<'_> {
     pub fn next_row_for(&self, after: Token, column: usize, target: Token) -> Result<Option<Token>> {
         let (table, kind) = locate(after, column)?;
         let Some(key) = kind.encode(target) else { return Ok(None) };
+        let is_parent = table.key() == Some(column) || matches!(table, Table::PropertyMap | Table::EventMap);
+        if self.emitted.is_some() && is_parent {
+            return Ok(self.next_child(after, target));
+        }
         let (mut first, mut last) = (after.row() + 1, self.row_count(table));
         if table.key() == Some(column) && self.tables.is_sorted(table) {
             if after.is_nil() {
@@ -55,9 +59,17 @@ impl Assembly<'_> {
         Ok((first..=last).find(|&row| self.raw_cell(table, row, column) == Some(key)).map(|row| Token::new(table, row)))
     }
 
+    /// Of an [emitted](crate::Emitted) assembly: the first row past `after`, which may be nil, that has this parent.
+    pub fn next_child(&self, after: Token, parent: Token) -> Option<Token> {
+        let (emitted, table) = (self.emitted?, Table::from_tag(after.tag())?);
+        let row = if after.is_nil() { emitted.children(parent, table).0 } else { emitted.next_sibling(after) };
+        (row != 0).then(|| Token::new(table, row))
+    }
+
     /// The row of `table` whose list, which `column` starts, holds `member`.
     pub fn list_owner_at(&self, table: Table, column: usize, member: Token) -> Token {
-        Token::new(table, self.rows_below(table, column, member.row() + 1))
+        let search = || Token::new(table, self.rows_below(table, column, member.row() + 1));
+        self.emitted.map_or_else(search, |emitted| emitted.parent(member))
     }
 
     /// How many cells of an ascending column are less than `key`.

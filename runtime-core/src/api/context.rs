@@ -1,7 +1,7 @@
 //! A host's thread, as a managed one.
 
 use super::exceptions::{error_for, exception_behind};
-use super::{Arguments, Function, Kept, Object, Returned, Text, lookup};
+use super::{Arguments, Function, Kept, Object, PlugIn, Returned, Text, lookup};
 use crate::objects::{self, ObjectExt};
 use crate::stack::{self, Activation, out_of_line};
 use crate::state::{Thread, Vm};
@@ -138,6 +138,14 @@ impl<'r> Context<'r> {
         Ok(Assembly { vm, module })
     }
 
+    /// As [`Context::load`], for a plug-in that can be [unloaded](PlugIn::unload). No look-up by name finds it.
+    ///
+    /// # Errors
+    /// Also fails without the feature `dynamic-code`, and in mode `aot-only`.
+    pub fn load_collectible(&self, bytes: &[u8]) -> Result<PlugIn<'r>, Error> {
+        PlugIn::load(self, bytes)
+    }
+
     #[inline]
     pub(super) fn require_stamp(&self, stamp: u64) -> Result<(), Error> {
         #[cold]
@@ -164,8 +172,8 @@ impl Drop for Context<'_> {
 /// A plug-in that [`Context::load`] has added.
 #[derive(Clone, Copy)]
 pub struct Assembly<'r> {
-    vm: &'r Vm,
-    module: Module,
+    pub(super) vm: &'r Vm,
+    pub(super) module: Module,
 }
 
 impl<'r> Assembly<'r> {

@@ -5,7 +5,7 @@ use super::lookup::{self, Callee, Style, Wanted};
 use super::results::Word;
 use super::{Arguments, Context, Declaration, Returned};
 use crate::state::{Thread, Vm};
-use crate::support::{Bank, Error, FromBits, Outcome, ToBits};
+use crate::support::{Bank, Error, ErrorKind, FromBits, Outcome, ToBits};
 use crate::{compiled, exec, objects};
 use cilica_heap::Object;
 use cilica_types::{Fault, Method, Ty};
@@ -16,9 +16,13 @@ use core::mem::MaybeUninit;
 /// A managed method that takes the [`Arguments`] `P` and returns `R`, from [`Context::function`].
 ///
 /// It borrows nothing, so any thread and any host function may keep it. It works only with its own runtime's contexts.
+/// It does not keep a collectible assembly loaded, and a call fails once that is gone.
 pub struct Function<P, R> {
     /// Of the runtime. Nothing else here may be read before this has been compared.
     stamp: u64,
+    /// If the method can be unloaded: the address of its loader, and that loader's serial number. The stamp is then the
+    /// runtime's inverted.
+    loader: (usize, u64),
     callee: MaybeUninit<Callee>,
     types: PhantomData<fn() -> (P, R)>,
 }
@@ -53,8 +57,11 @@ impl<P: Arguments, R: Returned> Function<P, R> {
             parameters: type_name::<P>(),
             result: type_name::<R>(),
         };
-        let callee = MaybeUninit::new(lookup::find_method(ty, name, &wanted)?);
-        Ok(Self { stamp: vm.embedding.stamp, callee, types: PhantomData })
+        let callee = lookup::find_method(ty, name, &wanted)?;
+        let loader = callee.method.loader;
+        let stamp = if loader.is_collectible() { !vm.embedding.stamp } else { vm.embedding.stamp };
+        let loader = (core::ptr::from_ref(loader) as usize, loader.serial);
+        Ok(Self { stamp, loader, callee: MaybeUninit::new(callee), types: PhantomData })
     }
 
     /// Calls it on the context's thread.
@@ -63,9 +70,28 @@ impl<P: Arguments, R: Returned> Function<P, R> {
     /// The exception that came out of it, or [`ErrorKind::Ended`](crate::ErrorKind::Ended).
     #[inline]
     pub fn call<'r>(&self, context: &Context<'r>, mut arguments: P) -> Result<R::Of<'r>, Error> {
-        context.require_stamp(self.stamp)?;
+        if context.require_stamp(self.stamp).is_err() {
+            return self.call_collectible(context, arguments);
+        }
         // SAFETY: the callee's runtime is the context's, so it still exists, and `find` compared the types.
         context.enter(|thread| unsafe { Self::run(self.callee.assume_init_ref(), thread, &mut arguments) })
+    }
+
+    #[cold]
+    fn call_collectible<'r>(&self, context: &Context<'r>, mut arguments: P) -> Result<R::Of<'r>, Error> {
+        context.require_stamp(!self.stamp)?;
+        let (address, serial) = self.loader;
+        let outcome = context.enter(|thread| {
+            // SAFETY: only anchors own memory. If this is the callee's, the callee exists, and has these types.
+            unsafe {
+                let is_same = |&anchor: &Object| objects::loader_of_anchor(anchor).serial == serial;
+                let Some(anchor) = thread.vm.heap.owners.owner_of(address).filter(is_same) else { return Ok(None) };
+                let outcome = Self::run(self.callee.assume_init_ref(), thread, &mut arguments);
+                core::hint::black_box(anchor);
+                outcome.map(Some)
+            }
+        });
+        outcome?.ok_or_else(|| Error::of(ErrorKind::Misuse, format_args!("the function's assembly has been unloaded")))
     }
 
     /// # Safety

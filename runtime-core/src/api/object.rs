@@ -48,7 +48,10 @@ impl<'r> Object<'r> {
 
     /// The full name of its class, as `GetType().ToString()` gives it.
     pub fn type_name(&self) -> impl fmt::Display + 'r {
-        self.target().class().ty
+        let ty = self.target().class().ty;
+        // The name may outlive this handle, and a collectible class may not.
+        let copy = ty.loader.is_collectible().then(|| Self::new(self.vm, self.target()));
+        fmt::from_fn(move |f| if let Some(Err(error)) = &copy { write!(f, "({error})") } else { write!(f, "{ty}") })
     }
 
     /// Copies of its elements, if it is a `T[]`.

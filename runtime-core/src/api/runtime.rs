@@ -4,6 +4,7 @@ use super::host_functions::{binder_for, define_library};
 use super::{Binder, CompileStatistics, Context, Counters, HostFunction, Options};
 use crate::compiled::Jit;
 use crate::exec;
+use crate::gc;
 use crate::objects;
 use crate::state::{Thread, Vm};
 use crate::support::{ABORT_STATUS, Error, Outcome, without_unwinding};
@@ -274,7 +275,7 @@ impl<'a> Runtime<'a> {
     /// What the runtime has done so far. It takes no lock, so it works even if the host has frozen the runtime's threads.
     pub fn counters(&self) -> &Counters {
         let vm = self.vm();
-        vm.counters.types_bytes.raise_to(vm.memory.held_bytes() as u64);
+        vm.counters.types_bytes.set(vm.memory.held_bytes() as u64);
         vm.counters.threads_cores_used.raise_to(vm.threads.cores_used().into());
         Counters::of(&vm.counters)
     }
@@ -288,7 +289,9 @@ impl<'a> Runtime<'a> {
 
     /// The method whose machine code holds this address, for a fault report. It takes no lock.
     pub fn describe_code(&self, address: usize) -> Option<impl core::fmt::Display + '_> {
-        self.vm().jit.method_at(address)
+        // It is looked up again when it is printed, since the method may have been unloaded by then.
+        let find = move || self.vm().jit.method_at(address);
+        find().map(|_| core::fmt::from_fn(move |f| find().map_or(Ok(()), |method| write!(f, "{method}"))))
     }
 }
 
@@ -300,6 +303,7 @@ impl Drop for Runtime<'_> {
         unsafe {
             self.vm().embedding.functions.drop_closures();
             threads::drop_interrupt_handler(self.vm());
+            gc::release_loaders(self.vm());
             self.vm.drop_in_place();
         }
     }

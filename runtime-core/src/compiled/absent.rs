@@ -5,11 +5,12 @@ use crate::gc::Callee;
 use crate::stack::{InnermostFrame, ManagedFrame, Segment};
 use crate::state::{Thread, Vm};
 use crate::support::{Bank, Completion, Error, Invocation, Outcome, Unwind};
+use crate::threads::Stopped;
 use cilica_base::{MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_heap::Roots;
 use cilica_lower::{Count, Label};
 use cilica_metadata::image::Image;
-use cilica_types::{Class, Method};
+use cilica_types::{Class, Loader, Method};
 use core::mem::MaybeUninit;
 use core::ops::ControlFlow;
 
@@ -44,6 +45,10 @@ impl Jit {
     }
 
     pub fn is_available(&self) -> bool {
+        false
+    }
+
+    pub fn was_precompiled_to_run_alone(&self) -> bool {
         false
     }
 
@@ -103,6 +108,12 @@ pub(crate) fn at_hot_loop(_: &Thread, frame: InnermostFrame<'_>, count: &Count) 
 #[inline]
 pub(crate) fn admit_class(_: &Thread, _: &'static Class) -> Outcome<()> {
     Ok(())
+}
+
+pub(crate) fn forget_unloaded(_: &Vm, _: &Stopped, _: &mut dyn Iterator<Item = Loader>) {}
+
+pub(crate) fn code_cache_bytes(_: &Vm) -> usize {
+    0
 }
 
 pub(crate) fn scan_segment(_: &Thread, _: Segment<'_>, _: usize, _: Callee, _: &mut Roots<'_, '_>) -> usize {

@@ -14,6 +14,7 @@ pub(crate) use calls::helpers::Request;
 pub(crate) use calls::marshal::call_compiled;
 pub(crate) use calls::stubs::enter_runtime;
 pub(crate) use code::hierarchy::admit_class;
+pub(crate) use code::invalidation::forget_unloaded;
 pub(crate) use code::precompiled::is_precompiled;
 pub(crate) use frames::context::Context;
 pub(crate) use frames::roots::scan_segment;
@@ -77,6 +78,11 @@ impl Jit {
         self.precompiled.as_ref().filter(|_| HAS_AOT)
     }
 
+    /// Whether there is precompiled code for `aot-only`, which takes it for granted that there is no dynamic code.
+    pub fn was_precompiled_to_run_alone(&self) -> bool {
+        self.precompiled().is_some_and(precompiled::Precompiled::runs_alone)
+    }
+
     /// What precompiled code finds its addresses through.
     pub fn table_address(&self) -> usize {
         self.precompiled().map_or(0, precompiled::Precompiled::table_address)
@@ -111,6 +117,11 @@ impl Jit {
         }
         commands.unmatched().for_each(|warning| vm.report(format_args!("{warning}\n")));
     }
+}
+
+/// What has been reserved from the platform.
+pub(crate) fn code_cache_bytes(vm: &Vm) -> usize {
+    vm.jit.chunks.size()
 }
 
 impl Drop for Jit {

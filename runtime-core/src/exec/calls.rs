@@ -2,6 +2,7 @@
 
 use super::exceptions::raise;
 use super::methods::{Body, MethodState, method_state_at_safepoint};
+use super::questions::retry_with_answers;
 use crate::seam::{self, Native};
 use crate::stack::{self, Activation, SavedRegisters};
 use crate::state::Thread;
@@ -19,7 +20,7 @@ pub(crate) fn call<'a>(thread: &'a Thread, mut invocation: Invocation<'a>) -> Re
         if seam::is_precompiled(thread, method)? {
             return seam::call_compiled(thread, &invocation);
         }
-        let state = method_state_at_safepoint(thread, method).map_err(|error| raise(thread, error.into()))?;
+        let state = method_state_at_safepoint(thread, method).map_err(|abrupt| raise(thread, abrupt))?;
         let code = match state.body {
             Body::Code(code) => code,
             // SAFETY: the native is bound to this method, whose signature the arguments fit.
@@ -67,7 +68,26 @@ fn not_precompiled(thread: &Thread, method: Method) -> Unwind {
 pub(crate) unsafe fn call_native(thread: &Thread, native: &Native, arguments: Arguments<'_>) -> Result<u64, Unwind> {
     // SAFETY: the arguments fit the declaration, and the record makes the thread's stack walkable.
     stack::with_activation(thread, Activation::Native, || unsafe { (native.call)(thread, arguments) })
-        .map_err(|abrupt| raise(thread, abrupt))
+        // SAFETY: as above.
+        .or_else(|abrupt| unsafe { retry_native(thread, native, arguments, abrupt) })
+}
+
+/// A native that fails with a question has had no effect.
+///
+/// # Safety
+/// As for [`call_native`].
+#[cold]
+#[inline(never)]
+unsafe fn retry_native(
+    thread: &Thread,
+    native: &Native,
+    arguments: Arguments<'_>,
+    abrupt: Abrupt,
+) -> Result<u64, Unwind> {
+    // SAFETY: the arguments fit the declaration, and the record makes the thread's stack walkable.
+    let mut attempt =
+        || stack::with_activation(thread, Activation::Native, || unsafe { (native.call)(thread, arguments) });
+    retry_with_answers(thread, abrupt, &mut attempt).map_err(|abrupt| raise(thread, abrupt))
 }
 
 /// Calls a method from Rust. No exception looks for a handler beyond this call.

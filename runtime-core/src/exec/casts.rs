@@ -2,6 +2,7 @@
 
 use super::calls::invoke;
 use super::exceptions::fault_with;
+use super::questions::retry_with_answers;
 use crate::objects::{self, ObjectExt};
 use crate::state::Thread;
 use crate::support::{Abrupt, FromBits, Outcome, ToBits};
@@ -33,8 +34,8 @@ pub(crate) fn is_subclass(thread: &Thread, class: &'static Class, ty: Ty) -> Out
 fn test_structurally(thread: &Thread, class: &'static Class, ty: Ty) -> Outcome<bool> {
     let (vm, answer) = (thread.vm, class.ty.is_assignable_to(ty)?);
     // Compiled code takes a refusal in the cache as final.
-    if !answer && class.casts_dynamically {
-        return Ok(false);
+    if !answer && class.casts_dynamically || class.refer_weakly(ty.loader).is_err() {
+        return Ok(answer);
     }
     let stores = class.cache.offer(ty, answer, vm.options.supers_cache, || vm.platform.monotonic_ns());
     if stores != 0 {
@@ -63,13 +64,16 @@ fn ask_for_interface(thread: &Thread, object: Object, interface: Ty, refusal: Re
 /// What a virtual call on the object reaches.
 #[inline]
 pub(crate) fn find_target(thread: &Thread, object: Object, dispatch: Dispatch) -> Outcome<Method> {
-    object.class().target(dispatch).or_else(|error| ask_for_target(thread, object, dispatch.method, error))
+    object.class().target(dispatch).or_else(|error| ask_for_target(thread, object, dispatch, error))
 }
 
 /// As on .NET, the first object to be asked answers for its whole class.
 #[cold]
-fn ask_for_target(thread: &Thread, object: Object, method: Method, error: LoadError) -> Outcome<Method> {
-    let class = object.class();
+fn ask_for_target(thread: &Thread, object: Object, dispatch: Dispatch, error: LoadError) -> Outcome<Method> {
+    let (class, method) = (object.class(), dispatch.method);
+    if error.is_question() {
+        return retry_with_answers(thread, error.into(), &mut || find_target(thread, object, dispatch));
+    }
     if !class.casts_dynamically || !method.owner.is_interface() || class.ty.is_assignable_to(method.owner)? {
         return Err(error.into());
     }

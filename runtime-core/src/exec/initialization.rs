@@ -10,7 +10,7 @@ use crate::state::Thread;
 use crate::support::{Abrupt, Outcome};
 use crate::threads::{self, ThreadSlot};
 use cilica_base::Lock;
-use cilica_heap::{Handle, HandleKind, Object};
+use cilica_heap::Object;
 use cilica_interface::hooks;
 use cilica_types::{Fault, Ty, TypeState};
 use core::sync::atomic::AtomicUsize;
@@ -22,8 +22,8 @@ enum Progress {
     Finished,
     /// The word is the address of the slot of the thread that runs the constructor.
     Running(&'static ThreadSlot),
-    /// The word is the tagged handle of the TypeInitializationException.
-    Failed(Option<Handle>),
+    /// The word is the tagged address of the TypeInitializationException.
+    Failed(Option<Object>),
 }
 
 const FAILED_TAG: usize = 2;
@@ -33,8 +33,8 @@ impl Progress {
         match word {
             0 => Self::NotStarted,
             TypeState::INITIALIZED => Self::Finished,
-            // SAFETY: the handle is never freed.
-            _ if word & FAILED_TAG != 0 => Self::Failed(unsafe { Handle::from_address(word ^ FAILED_TAG) }),
+            // SAFETY: the type's loader keeps the exception.
+            _ if word & FAILED_TAG != 0 => Self::Failed(unsafe { Object::from_address(word ^ FAILED_TAG) }),
             // SAFETY: a slot lasts as long as the runtime.
             _ => Self::Running(unsafe { &*(word as *const ThreadSlot) }),
         }
@@ -50,7 +50,7 @@ pub(crate) struct ConstructorWaits {
 
 /// The thread that `slot`'s is waiting for.
 fn blocker(slot: &ThreadSlot) -> Option<&'static ThreadSlot> {
-    // SAFETY: it is null or a type's word, which lasts as long as the runtime.
+    // SAFETY: it is null or a type's word, which the waiting thread keeps alive.
     match Progress::of(unsafe { slot.awaited.load(SeqCst).as_ref() }?.load(SeqCst)) {
         Progress::Running(runner) => Some(runner),
         _ => None,
@@ -86,8 +86,8 @@ fn initialize_slowly(thread: &Thread, ty: Ty) -> Outcome<()> {
             Progress::Running(runner) if core::ptr::eq(runner, thread.slot) => return Ok(()),
             Progress::Running(_) if await_change(thread, word, previous)? => {}
             Progress::Running(_) | Progress::Finished => return Ok(()),
-            Progress::Failed(handle) => {
-                return Err(handle.and_then(Handle::target).map_or(Fault::TypeLoad.into(), Abrupt::Throw));
+            Progress::Failed(exception) => {
+                return Err(exception.map_or(Fault::TypeLoad.into(), Abrupt::Throw));
             }
         }
     }
@@ -139,7 +139,8 @@ fn run_initializer(thread: &Thread, ty: Ty) -> Outcome<usize> {
         return Err(Abrupt::Rethrow(inner));
     }
     let exception = describe_failure(thread, ty, inner)?;
-    Ok(thread.vm.heap.new_handle(HandleKind::Strong, Some(exception))?.address() | FAILED_TAG)
+    objects::keep_with(thread.vm, ty.loader, exception)?;
+    Ok(exception.address() | FAILED_TAG)
 }
 
 fn describe_failure(thread: &Thread, ty: Ty, inner: Object) -> Outcome<Object> {

@@ -1,8 +1,10 @@
 //! What runs when a method is called.
 
+use super::questions::retry_with_answers;
 use crate::gc;
 use crate::seam::{self, FrameMap, Import, MethodTier, Native};
 use crate::state::{Thread, Vm};
+use crate::support::Outcome;
 use cilica_base::OnceRef;
 use cilica_lower::{Code, Count};
 use cilica_types::{Fault, Loaded, Method};
@@ -32,7 +34,7 @@ pub(crate) struct MethodState {
 impl MethodState {
     #[inline]
     pub fn of(method: Method) -> Option<&'static Self> {
-        // SAFETY: only `prepare` sets the pointer, to permanent memory.
+        // SAFETY: only `prepare` sets the pointer, to memory of the method's loader.
         unsafe { method.state.load(Acquire).cast::<Self>().as_ref() }
     }
 }
@@ -52,7 +54,7 @@ fn prepare(vm: &Vm, method: Method) -> Loaded<&'static MethodState> {
         native.leaf.inspect(|leaf| method.entry.store(leaf.0 as usize, Release));
         Body::Native(native)
     } else if cilica_lower::is_import(method) {
-        Body::Host(vm.memory.alloc(Import::default())?)
+        Body::Host(method.loader.memory.alloc(Import::default())?)
     } else {
         let code = cilica_lower::lower(method)?;
         vm.counters.lower_methods.increment();
@@ -64,7 +66,7 @@ fn prepare(vm: &Vm, method: Method) -> Loaded<&'static MethodState> {
         }
         Body::Code(code)
     };
-    let state = vm.memory.alloc(MethodState {
+    let state = method.loader.memory.alloc(MethodState {
         body,
         calls: Count::default(),
         was_interpreted: AtomicBool::new(false),
@@ -76,14 +78,16 @@ fn prepare(vm: &Vm, method: Method) -> Loaded<&'static MethodState> {
     method_state(vm, method)
 }
 
-/// As [`method_state`], at a safepoint, where garbage can give way to a method that needs the memory.
+/// As [`method_state`], at a safepoint, where garbage can give way to a method that needs the memory, and where the
+/// program can be asked for what is missing.
 #[inline]
-pub(crate) fn method_state_at_safepoint(thread: &Thread, method: Method) -> Loaded<&'static MethodState> {
-    MethodState::of(method).map_or_else(
-        || {
-            gc::restore_margin(thread);
-            prepare(thread.vm, method)
-        },
-        Ok,
-    )
+pub(crate) fn method_state_at_safepoint(thread: &Thread, method: Method) -> Outcome<&'static MethodState> {
+    MethodState::of(method).map_or_else(|| prepare_at_safepoint(thread, method), Ok)
+}
+
+#[inline(never)]
+fn prepare_at_safepoint(thread: &Thread, method: Method) -> Outcome<&'static MethodState> {
+    gc::restore_margin(thread);
+    let mut attempt = || Ok(prepare(thread.vm, method)?);
+    attempt().or_else(|abrupt| retry_with_answers(thread, abrupt, &mut attempt))
 }

@@ -7,6 +7,7 @@ mod hooks;
 mod initialization;
 mod methods;
 mod overflow;
+mod questions;
 mod trace;
 mod unhandled;
 
@@ -17,9 +18,7 @@ pub(crate) use casts::{check_cast, check_store, check_unbox, find_target, is_ins
 pub(crate) use exceptions::{fault_with, raise, resume_unwinding};
 pub(crate) use hooks::{Hooks, call_hook, enter_hook};
 pub(crate) use initialization::{ConstructorWaits, initialize, initialize_user_modules};
-#[cfg(compiled_code)]
-pub(crate) use methods::{Body, method_state_at_safepoint};
-pub(crate) use methods::{MethodState, method_state};
+pub(crate) use methods::{Body, MethodState, method_state, method_state_at_safepoint};
 pub(crate) use overflow::{require_stack_down_to, stack_overflow};
 pub(crate) use trace::current_trace;
 pub(crate) use unhandled::report_unhandled;

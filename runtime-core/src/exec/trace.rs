@@ -1,8 +1,9 @@
 //! Stack traces, in the form that the overlay reads.
 //!
-//! A trace is an `nint[]` of entries, or an `object[]` of two: an earlier trace, and the `nint[]` that follows it. None
-//! ever changes, so a filter or a rethrow adds its frames without copying those before them.
+//! A trace is an `nint[]` of entries, or an `object[]`: an earlier trace or null, the `nint[]` that follows it, and the
+//! anchors that keep its collectible methods alive. None ever changes, so a filter or a rethrow adds its frames without copying those before them.
 
+use crate::gc;
 use crate::objects::{self, ObjectExt};
 use crate::stack::{self, ManagedFrame, Reach};
 use crate::state::Thread;
@@ -97,9 +98,14 @@ impl<'t> Recorder<'t> {
             return Ok(());
         };
         let mut trace = new_entries(thread, entries.len(), |added| added.copy_from_slice(entries))?;
-        if let Some(Trace(earlier)) = earlier {
-            let pair = objects::new_array(thread, thread.vm.universe.known(Known::Object)?.vector()?.class()?, 2)?;
-            objects::set_element(thread, pair, 0, Some(earlier));
+        // SAFETY: each is the method of a frame that is still on the stack.
+        let methods = entries.iter().filter_map(|entry| unsafe { Option::<Method>::from_bits(entry[0] as u64) });
+        let anchors = methods.filter_map(|method| gc::anchor_of(method.loader));
+        let length = 2 + anchors.clone().count() as i64;
+        if earlier.is_some() || length > 2 {
+            let pair = objects::new_array(thread, thread.vm.universe.known(Known::Object)?.vector()?.class()?, length)?;
+            anchors.zip(2..).for_each(|(anchor, index)| objects::set_element(thread, pair, index, Some(anchor)));
+            objects::set_element(thread, pair, 0, earlier.map(|trace| trace.0));
             objects::set_element(thread, pair, 1, Some(trace));
             trace = pair;
         }

@@ -1,6 +1,7 @@
 //! What the collector asks of the threads: to stop, and to give their regions and roots.
 
 use super::scan::scan_stack;
+use super::unloading::{scan_held_loaders, stop_and_collect};
 use crate::state::Thread;
 use crate::{stack, threads};
 use cilica_base::layout::Region;
@@ -13,7 +14,7 @@ unsafe impl Mutators for Thread {
         let vm = self.vm;
         let start = vm.platform.monotonic_ns();
         stack::trim_stack(self);
-        threads::with_others_stopped(self, |_| {
+        stop_and_collect(self, &mut || {
             self.saw_finalizers.set(vm.threads.finalizer.is_busy());
             work();
         });
@@ -41,5 +42,6 @@ unsafe impl Mutators for Thread {
             roots.word(Object::address_or_null(thread.escaped.get().0));
             scan_stack(thread, roots);
         }
+        scan_held_loaders(self.vm, roots);
     }
 }

@@ -28,6 +28,7 @@ pub(crate) fn scan_stack(thread: &Thread, roots: &mut Roots<'_, '_>) {
         Some(root) => roots.word(root),
         None => thread.tail_call.scan(roots),
     }
+    thread.tail_call.scan_set_aside(roots);
     let is_passed_over =
         |activation| only_root.is_some() && matches!(activation, Activation::Stopped(_) | Activation::Native);
     let end_run = |run: Option<usize>, end: usize, roots: &mut Roots<'_, '_>| {

@@ -20,7 +20,7 @@ impl FrameMap {
     fn of(vm: &Vm, code: &'static Code) -> Fallible<&'static Self> {
         let state = exec::method_state(vm, code.method).map_err(|_| OutOfMemory)?;
         state.frame_map.get_or_try(|| -> Fallible<_> {
-            let (memory, scratch) = (vm.memory, vm.memory.scratch());
+            let (memory, scratch) = (code.method.loader.memory, vm.memory.scratch());
             let Liveness { block_starts, sets } = Liveness::compute(code, &scratch)?;
             let liveness = Liveness { block_starts: memory.copy(block_starts)?, sets: memory.copy(sets)? };
             let escaping = memory.slice_with(Registers::words(code), |_| 0)?;
@@ -34,6 +34,9 @@ impl FrameMap {
 
 /// Gives the blocks, and the live registers and homes. Without the memory to tell which those are, it gives all.
 pub(crate) fn scan_frame(frame: &Frame, thread: &Thread, callee: Callee, roots: &mut Roots<'_, '_>) {
+    if frame.code.method.loader.is_collectible() {
+        roots.word(core::ptr::from_ref(frame.code) as usize);
+    }
     let mut next = frame.blocks.get();
     // SAFETY: a block and its record are in the list only while they exist.
     while let Some(block) = unsafe { next.as_ref() } {

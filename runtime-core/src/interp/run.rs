@@ -252,13 +252,13 @@ fn choose_target(thread: &Thread, frame: InnermostFrame<'_>) -> Outcome<Method> 
             // SAFETY: the first argument of a virtual call is a reference.
             let receiver = unsafe { Option::<Object>::from_bits(frame.get(call.arguments[0])) };
             let receiver = receiver.ok_or(Fault::NullReference)?;
-            call.seen.receivers.note(receiver.class().ty);
+            call.seen.receivers.note(receiver.class().ty, frame.code);
             exec::find_target(thread, receiver, dispatch)
         }
         Target::Indirect(register) => {
             // SAFETY: a function pointer is a method's descriptor.
             let method = unsafe { Option::<Method>::from_bits(frame.get(register)) }.ok_or(Fault::NullReference)?;
-            call.seen.targets.note(method);
+            call.seen.targets.note(method, frame.code);
             Ok(method)
         }
     }

@@ -3,7 +3,7 @@
 use cilica_interface::Trait;
 use cilica_interface::layout::{FACTS_PRIMITIVE, FACTS_RANK, FACTS_SIZE, FACTS_TRAITS};
 use cilica_metadata::{GenericParam, MethodDef};
-use cilica_types::{Form, Known, Loaded, Ty};
+use cilica_types::{Form, Known, Loaded, Storage, Ty};
 
 /// ECMA-335's element types (II.23.1.16).
 pub(super) mod form {
@@ -31,9 +31,14 @@ pub(super) fn of(ty: Ty) -> Loaded<u64> {
         _ => 0,
     };
     // A type with no layout, open or faulty, can still be inspected. Making an instance reports the fault.
-    let size = if ty.is_open && ty.is_value_type() { 0 } else { ty.storage().map_or(0, |storage| storage.size()) };
+    let size = if ty.is_open && ty.is_value_type() { 0 } else { unless_faulty(ty.storage())?.map_or(0, Storage::size) };
     let forms = u64::from(form_of(ty)?) | u64::from(form_of(ty.underlying()?)?) << FACTS_PRIMITIVE;
     Ok(forms | u64::from(rank & RANK_MASK) << FACTS_RANK | traits(ty)? << FACTS_TRAITS | u64::from(size) << FACTS_SIZE)
+}
+
+/// The overlay keeps the word, so it must not record a failure that may pass.
+fn unless_faulty<T>(loaded: Loaded<T>) -> Loaded<Option<T>> {
+    loaded.map(Some).or_else(|error| if error.is_question() { Err(error) } else { Ok(None) })
 }
 
 fn form_of(ty: Ty) -> Loaded<u8> {
@@ -65,7 +70,7 @@ fn traits(ty: Ty) -> Loaded<u64> {
     let (definition, is_generic) = (ty.definition(), !ty.arguments().is_empty());
     let holds_references = |ty: Ty| ty.storage().is_ok_and(|storage| !storage.references().is_empty());
     let has_instances = !ty.is_open && ty.is_reference_type() && !ty.is_abstract() && !ty.is_array();
-    let class = if has_instances { ty.class().ok() } else { None };
+    let class = if has_instances { unless_faulty(ty.class())? } else { None };
     let is_byref_like = definition.map_or(Ok(false), |definition| definition.is_byref_like())?;
     let is_definition = ty.is_open && definition.map(|definition| definition.ty()).transpose()? == Some(ty);
     let has = |which| match which {
@@ -82,10 +87,11 @@ fn traits(ty: Ty) -> Loaded<u64> {
             _ if ty.is_open => false,
             Some(element) => holds_references(element),
             None if ty.is_value_type() => holds_references(ty),
-            None => class.is_some_and(|class| !class.shape.references.is_empty()),
+            None => class.is_some() && ty.layout().is_ok_and(|layout| !layout.references.is_empty()),
         },
         Trait::Finalizer => class.is_some_and(|class| class.has_finalizer),
         Trait::UnmanagedCall => matches!(ty.form, Form::FunctionPointer { unmanaged: true, .. }),
+        Trait::Collectible => ty.loader.is_collectible(),
     };
     Ok(Trait::ALL.iter().fold(0, |word, &which| word | u64::from(has(which)) << which as u32))
 }

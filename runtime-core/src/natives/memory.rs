@@ -4,9 +4,9 @@ use super::parameters::StringRef;
 use crate::objects::{self, ObjectExt};
 use crate::state::Thread;
 use crate::support::{Outcome, publish};
-use crate::{gc, stack};
+use crate::{gc, seam, stack};
 use cilica_base::layout::{ELEMENTS_OFFSET, FIELDS_OFFSET};
-use cilica_heap::{Collection, Handle, HandleKind, Object};
+use cilica_heap::{Handle, HandleKind, Object};
 use cilica_interface::HeapFigure;
 use cilica_metadata::UserString;
 use cilica_types::{Fault, Form, LoadError, Ty};
@@ -114,8 +114,7 @@ fn shrink_heap(thread: &Thread) -> Outcome<()> {
 
 fn collect(thread: &Thread) -> Outcome<()> {
     // SAFETY: the native has no argument.
-    unsafe { stack::holding_only(thread, 0, || thread.vm.heap.collect(Collection::Full, thread)) };
-    Ok(())
+    unsafe { stack::holding_only(thread, 0, || gc::collect_and_unload(thread)) }
 }
 
 fn is_old(thread: &Thread, object: Object) -> Outcome<bool> {
@@ -134,6 +133,7 @@ fn heap_figure(thread: &Thread, which: HeapFigure) -> Outcome<u64> {
         HeapFigure::Limit => heap.limit_bytes as u64,
         HeapFigure::PauseNanoseconds => thread.vm.gc_pause_ns.load(core::sync::atomic::Ordering::Relaxed),
         HeapFigure::Survived => heap.survived_bytes as u64,
+        HeapFigure::TypesAndCode => (thread.vm.memory.held_bytes() + seam::code_cache_bytes(thread.vm)) as u64,
     })
 }
 

@@ -8,7 +8,7 @@ use crate::{exec, threads};
 use cilica_heap::Object;
 use cilica_interface::Region;
 use cilica_metadata::{ManifestResource, MethodDef, RowId, Table, Token};
-use cilica_types::{Fault, Loaded, Module};
+use cilica_types::{Fault, LoadError, Loaded, Module};
 
 natives! {
     ModuleCount => module_count(),
@@ -49,16 +49,17 @@ fn load_module(thread: &Thread, bytes: &[u8], symbols: &[u8]) -> Outcome<u32> {
     Ok(module.index)
 }
 
-/// A type that is forwarded to an assembly outside the image is not found either.
+/// A type that is forwarded to an assembly outside the image is not found either, nor is one that has not been created.
 fn find_type(thread: &Thread, module: u32, namespace: StringRef, name: StringRef) -> Outcome<Option<Object>> {
     let (module, scratch) = (module_numbered(thread, module)?, thread.vm.memory.scratch());
     let (namespace, name) = (namespace.to_utf8(&scratch)?, name.to_utf8(&scratch)?);
     // A search that fails keeps its message for good, so a name that the program made up must not reach it.
-    if module.packed.find_type(namespace, name).is_none() {
+    if module.find_type(namespace, name).is_none() {
         return Ok(None);
     }
     match module.find_definition(namespace, name) {
-        Err(error) if error.fault() == Fault::FileNotFound => Ok(None),
+        Err(error) if error.fault() == Fault::FileNotFound && !error.is_question() => Ok(None),
+        Err(LoadError::TypeWanted(..)) => Ok(None),
         found => type_object(thread, found?.ty()?).map(Some),
     }
 }
@@ -80,9 +81,13 @@ fn cell(thread: &Thread, module: u32, token: u32, column: u32) -> Outcome<u32> {
     Ok(module_numbered(thread, module)?.assembly.cell_at(Token(token), column as usize)?)
 }
 
-fn find_row(thread: &Thread, module: u32, after: u32, column: u32, target: u32) -> Outcome<u32> {
+fn find_row(thread: &Thread, module: u32, after: u32, column: i32, target: u32) -> Outcome<u32> {
     let assembly = &module_numbered(thread, module)?.assembly;
-    Ok(assembly.next_row_for(Token(after), column as usize, Token(target))?.unwrap_or(Token::NIL).0)
+    let found = match usize::try_from(column) {
+        Ok(column) => assembly.next_row_for(Token(after), column, Token(target))?,
+        Err(_) => assembly.next_child(Token(after), Token(target)),
+    };
+    Ok(found.unwrap_or(Token::NIL).0)
 }
 
 fn list_owner(thread: &Thread, module: u32, table: u8, column: u32, member: u32) -> Outcome<u32> {

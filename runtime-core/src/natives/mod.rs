@@ -66,6 +66,7 @@ macro_rules! natives {
     (@any $parameter:ident) => { _ };
 }
 
+mod dynamic_code;
 mod facts;
 mod host;
 mod math;
@@ -86,6 +87,7 @@ const TOPICS: &[&[(usize, Native)]] = &[
     math::NATIVES,
     stack::NATIVES,
     threads::NATIVES,
+    dynamic_code::NATIVES,
 ];
 
 /// In the order of their declarations.

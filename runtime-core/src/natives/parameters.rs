@@ -10,7 +10,7 @@ use cilica_base::layout::ELEMENTS_OFFSET;
 use cilica_base::{Arena, Fallible};
 use cilica_heap::{Handle, Object};
 use cilica_interface::types;
-use cilica_types::{Fault, LoadError, Loaded, Ty};
+use cilica_types::{Fault, LoadError, Loaded, Loader, Ty};
 use core::sync::atomic::AtomicU32;
 
 /// A `string` that is not null.
@@ -49,6 +49,9 @@ impl TypeArray {
     }
 }
 
+/// A `Loader` that is not null, and that the managed caller keeps alive.
+pub(super) struct LoaderRef(pub Loader);
+
 /// An `out` parameter.
 pub(super) struct Out<T>(*mut T);
 
@@ -75,6 +78,8 @@ macro_rules! from_bits {
 from_bits! {
     StringRef: |bits| Self(Object::from_bits(bits));
     TypeArray: |bits| Self(FromBits::from_bits(bits));
+    LoaderRef: |bits| Self(objects::loader_of_anchor(Object::from_bits(bits)));
+    Option<LoaderRef>: |bits| (bits != 0).then(|| LoaderRef::from_bits(bits));
     Out<u32>: |bits| Self(bits as *mut u32);
     &AtomicU32: |bits| AtomicU32::from_ptr(bits as *mut u32);
     Option<Handle>: |bits| Handle::from_address(bits as usize);
@@ -83,6 +88,7 @@ from_bits! {
 represents! {
     StringRef: types::String;
     TypeArray: types::RuntimeTypes, Option<types::RuntimeTypes>;
+    LoaderRef: types::Loader;
     Out<u32>: types::OutInt;
     &AtomicU32: types::Signal;
 }

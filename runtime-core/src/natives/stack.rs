@@ -7,7 +7,6 @@ use crate::support::{Abrupt, Outcome};
 use crate::{exec, objects, threads};
 use cilica_heap::Object;
 use cilica_metadata::Symbols;
-use cilica_metadata::image::SectionKind;
 use cilica_types::Method;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -35,7 +34,7 @@ fn exit(thread: &Thread, status: i32) -> Outcome<()> {
 }
 
 fn locate_source(thread: &Thread, method: Method, il_offset: u32, line: Out<u32>) -> Outcome<Option<Object>> {
-    let symbols = thread.vm.universe.image.find_section(SectionKind::SYMBOLS, method.module.index);
+    let symbols = thread.vm.universe.symbols(method.module.index);
     let symbols = symbols.and_then(|section| Symbols::parse(section).ok());
     let place = symbols.as_ref().and_then(|symbols| symbols.locate(method.row, il_offset));
     line.set(place.as_ref().map_or(0, |place| place.line));

@@ -1,21 +1,41 @@
-//! The objects that never die: literals, type objects and the holders of statics.
+//! The objects that live as long as their loader: literals, type objects and the holders of statics.
 //!
 //! Making one never collects and runs no managed code, so the compiler may ask for them.
 
 use super::access::{ObjectExt, reference_slot};
+use crate::gc;
 use crate::state::Vm;
 use crate::support::publish;
-use cilica_heap::Object;
+use cilica_base::Fallible;
+use cilica_base::layout::Shape;
+use cilica_heap::{HandleKind, Object};
 use cilica_lower::Symbol;
 use cilica_metadata::UserString;
-use cilica_types::{Fault, FieldPlace, Known, Literal, LoadError, Loaded, Ty};
+use cilica_types::{Fault, FieldPlace, Known, Literal, LoadError, Loaded, Loader, Ty};
 use core::sync::atomic::AtomicUsize;
 
 #[inline]
 fn immortal(word: &AtomicUsize, make: impl FnOnce() -> Loaded<Object>) -> Loaded<Object> {
     let address = publish(word, || make().map(Object::address))?;
-    // SAFETY: the word is not zero, and holds an object that never dies.
+    // SAFETY: the word is not zero, and holds an object that lives as long as the word.
     Ok(unsafe { Object::from_address(address).unwrap_unchecked() })
+}
+
+fn allocate_for(vm: &Vm, loader: Loader, shape: &'static Shape, length: u32) -> Fallible<Object> {
+    match gc::anchor_of(loader) {
+        // SAFETY: it is an anchor, and whoever is using a loader's descriptors keeps it alive.
+        Some(anchor) => unsafe { vm.heap.allocate_kept(anchor, shape, length) },
+        None => vm.heap.allocate_immortal(shape, length),
+    }
+}
+
+/// Makes an object that the calling thread holds live as long as the loader.
+pub(crate) fn keep_with(vm: &Vm, loader: Loader, object: Object) -> Fallible<()> {
+    match gc::anchor_of(loader) {
+        // SAFETY: it is an anchor, and whoever is using a loader's descriptors keeps it alive.
+        Some(anchor) => unsafe { vm.heap.keep(anchor, object) },
+        None => vm.heap.new_handle(HandleKind::Strong, Some(object)).map(drop),
+    }
 }
 
 #[inline]
@@ -27,7 +47,8 @@ pub(crate) fn string_literal(vm: &Vm, literal: Literal) -> Loaded<Object> {
 #[inline(never)]
 fn new_string_literal(vm: &Vm, literal: Literal) -> Loaded<Object> {
     let units = literal.text.units();
-    let string = vm.heap.allocate_immortal(&vm.universe.known(Known::String)?.class()?.shape, units.len() as u32)?;
+    let string =
+        allocate_for(vm, literal.loader, &vm.universe.known(Known::String)?.class()?.shape, units.len() as u32)?;
     // SAFETY: the string is new.
     unsafe { string.elements() }.iter_mut().zip(units).for_each(|(slot, unit)| *slot = unit);
     Ok(string)
@@ -41,7 +62,7 @@ pub(crate) fn type_object(vm: &Vm, ty: Ty) -> Loaded<Object> {
 #[cold]
 #[inline(never)]
 fn new_type_object(vm: &Vm, ty: Ty) -> Loaded<Object> {
-    let object = vm.heap.allocate_immortal(&vm.universe.known(Known::RuntimeType)?.class()?.shape, 0)?;
+    let object = allocate_for(vm, ty.loader, &vm.universe.known(Known::RuntimeType)?.class()?.shape, 0)?;
     // SAFETY: the object is new, and that field is a native integer.
     unsafe { object.field::<Ty>(handle_offset(vm)?).write(ty) };
     Ok(object)
@@ -68,7 +89,7 @@ pub(crate) fn statics_of(vm: &Vm, ty: Ty) -> Loaded<Object> {
 #[cold]
 #[inline(never)]
 fn new_statics(vm: &Vm, ty: Ty) -> Loaded<Object> {
-    let statics = vm.heap.allocate_immortal(&ty.statics()?.shape, 0)?;
+    let statics = allocate_for(vm, ty.loader, &ty.statics()?.shape, 0)?;
     // `String.Empty` is the one static field that no constructor sets.
     if ty.is(Known::String)
         && let FieldPlace::Static(offset) = ty.find_field("Empty")?.place()?

@@ -2,6 +2,7 @@
 
 mod access;
 mod allocation;
+mod anchors;
 mod immortal;
 mod thread_statics;
 
@@ -9,5 +10,6 @@ pub(crate) use access::{ObjectExt, Utf16, move_references, set_element, set_refe
 #[cfg(compiled_code)]
 pub(crate) use allocation::new_essential;
 pub(crate) use allocation::{format_string, new_array, new_object, new_string, register_finalizer};
-pub(crate) use immortal::{address_of, statics_of, string_literal, type_object, type_of_type_object};
+pub(crate) use anchors::{loader_of_anchor, new_anchor};
+pub(crate) use immortal::{address_of, keep_with, statics_of, string_literal, type_object, type_of_type_object};
 pub(crate) use thread_statics::thread_statics;

@@ -17,11 +17,15 @@ pub(crate) use crate::compiled::{OsrOutcome, at_hot_loop};
 pub(crate) use crate::compiled::{Context, scan_segment, walk_segment};
 pub(crate) use crate::interp::scan_frame;
 
-// The overlay asks which services the host supplies.
+// The overlay asks which services the host supplies, and how much memory the program takes.
 pub(crate) use crate::api::has_host_library;
+pub(crate) use crate::compiled::code_cache_bytes;
 
 // A class's first instance may invalidate compiled code.
 pub(crate) use crate::compiled::admit_class;
+
+// Compiled code and the class hierarchy must forget what is unloaded.
+pub(crate) use crate::compiled::forget_unloaded;
 
 // A thread that `threads` starts runs managed code, and reports what that throws.
 pub(crate) use crate::exec::{enter_hook, report_unhandled};
@@ -30,7 +34,7 @@ pub(crate) use crate::exec::{enter_hook, report_unhandled};
 pub(crate) use crate::api::{Embedding, Import};
 pub(crate) use crate::compiled::{Jit, MethodTier, ThreadTier};
 pub(crate) use crate::exec::{ConstructorWaits, Hooks};
-pub(crate) use crate::gc::Exhaustion;
+pub(crate) use crate::gc::{Exhaustion, Loaders};
 pub(crate) use crate::interp::FrameMap;
 pub(crate) use crate::natives::Native;
 pub(crate) use crate::stack::{Link, StackExtent, TailCall};

@@ -15,6 +15,13 @@ pub(crate) struct FrameName {
 impl Display for FrameName {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         let method = self.method;
+        if let Some(dynamic) = method.dynamic() {
+            write!(f, "{}(", method.name)?;
+            for (index, parameter) in dynamic.signature.iter().skip(1).enumerate() {
+                f.write_str(if index == 0 { "" } else { ", " }).and_then(|()| write_short(f, parameter))?;
+            }
+            return f.write_str(")");
+        }
         let Some(definition) = method.owner.definition() else { return method.fmt(f) };
         write_definition(f, definition)?;
         write!(f, ".{}", method.name)?;

@@ -14,11 +14,18 @@ pub(crate) struct TailCall {
     block: Scratch,
     /// The callee, and the place of the result that it takes over.
     target: Cell<Option<(Method, *mut u8)>>,
+    set_aside: Cell<*const SetAside>,
+}
+
+/// Arguments that still wait while other managed code runs.
+struct SetAside {
+    block: Scratch,
+    earlier: *const SetAside,
 }
 
 impl TailCall {
     pub fn new(platform: &'static dyn Platform) -> Self {
-        Self { block: Scratch::new(platform), target: Cell::new(None) }
+        Self { block: Scratch::new(platform), target: Cell::new(None), set_aside: Cell::new(core::ptr::null()) }
     }
 
     /// # Safety
@@ -52,7 +59,29 @@ impl TailCall {
         unsafe { Invocation::new(target, arguments, result) }
     }
 
+    /// Lets `work` run managed code before the callee has copied its arguments.
+    pub fn setting_aside<T>(&self, work: impl FnOnce() -> T) -> T {
+        let set_aside = SetAside { block: self.block.take(), earlier: self.set_aside.get() };
+        self.set_aside.set(&set_aside);
+        let result = work();
+        self.set_aside.set(set_aside.earlier);
+        self.block.swap(&set_aside.block);
+        result
+    }
+
+    pub fn scan_set_aside(&self, roots: &mut Roots<'_, '_>) {
+        let mut next = self.set_aside.get();
+        // SAFETY: a record is linked only while it exists, and that much of its block is in use.
+        unsafe {
+            while let Some(set_aside) = next.as_ref() {
+                roots.range(set_aside.block.contents());
+                next = set_aside.earlier;
+            }
+        }
+    }
+
     pub fn scan(&self, roots: &mut Roots<'_, '_>) {
+        roots.word(self.target.get().map_or(0, |(method, _)| core::ptr::from_ref(method) as usize));
         // SAFETY: that much of the block is in use.
         unsafe { roots.range(self.block.contents()) };
     }

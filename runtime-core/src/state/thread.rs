@@ -20,6 +20,10 @@ pub(crate) struct Thread {
     pub only_root: Cell<Option<usize>>,
     /// Finalizers were due or running at the last collection that this thread made.
     pub saw_finalizers: Cell<bool>,
+    /// Set during `gc::collect_and_unload`.
+    pub is_unloading: Cell<bool>,
+    /// Tells it from the earlier threads that had its slot. It is zero until that is needed.
+    pub serial: Cell<u64>,
     /// How many exceptions the runtime is in the middle of creating.
     pub faults_in_progress: Cell<u32>,
     /// Why a walk passed over a precompiled frame, whose method it could not load.
@@ -51,6 +55,8 @@ impl Thread {
             slot,
             only_root: Cell::new(None),
             saw_finalizers: Cell::new(false),
+            is_unloading: Cell::new(false),
+            serial: Cell::new(0),
             faults_in_progress: Cell::new(0),
             walk_failure: Cell::new(None),
             escaped: Cell::new((None, 0)),

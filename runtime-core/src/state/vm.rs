@@ -1,13 +1,16 @@
 //! Everything that one runtime owns, and all its threads share.
 
-use crate::seam::{ConstructorWaits, Embedding, Exhaustion, Hooks, Jit, Registry};
+use crate::seam::{ConstructorWaits, Embedding, Exhaustion, Hooks, Jit, Loaders, Registry};
 use crate::support::Error;
 use cilica_base::{Counters, Mode, Options, OutOfMemory, Permanent, Platform, Stream};
 use cilica_heap::{Config, Heap};
 use cilica_metadata::image::Image;
-use cilica_types::Universe;
+use cilica_types::{DynamicCode, Universe};
 use core::fmt::{self, Write};
 use core::sync::atomic::{AtomicU64, AtomicUsize};
+
+/// The code for it is always checked, and the linker drops what this leaves unreachable.
+pub(crate) const HAS_DYNAMIC_CODE: bool = cfg!(feature = "dynamic-code");
 
 pub(crate) struct Vm {
     pub platform: &'static dyn Platform,
@@ -19,6 +22,7 @@ pub(crate) struct Vm {
     /// All collections together.
     pub gc_pause_ns: AtomicU64,
     pub exhaustion: Exhaustion,
+    pub loaders: Loaders,
     pub hooks: Hooks,
     /// Of `RuntimeType.m_handle`, once it has been found.
     pub type_handle_offset: AtomicUsize,
@@ -44,14 +48,24 @@ impl Vm {
         if options.mode == Mode::Jit && !jit.is_available() {
             return Err(Error::unsupported("mode `jit` needs a platform with AArch64 code memory"));
         }
+        let universe = Universe::new(memory, image, Jit::first_entry()).map_err(|_| OutOfMemory)?;
+        if HAS_DYNAMIC_CODE && options.mode != Mode::AotOnly && !jit.was_precompiled_to_run_alone() {
+            universe.set_dynamic_code(if jit.is_available() {
+                DynamicCode::Compiled
+            } else {
+                DynamicCode::Interpreted
+            });
+            universe.ask_for_assemblies();
+        }
         Ok(Self {
             platform,
             counters: Counters::default(),
             memory,
-            universe: Universe::new(memory, image, Jit::first_entry()).map_err(|_| OutOfMemory)?,
+            universe,
             heap: Heap::new(platform, Config::new(platform.memory_size(), &options))?.shared_by(platform.threads()),
             gc_pause_ns: AtomicU64::new(0),
             exhaustion: Exhaustion::default(),
+            loaders: Loaders::default(),
             hooks: Hooks::default(),
             type_handle_offset: AtomicUsize::new(0),
             embedding: Embedding::new(platform, core::ptr::from_ref(memory) as usize),

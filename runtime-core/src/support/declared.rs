@@ -58,10 +58,12 @@ represents! {
     *mut u64: *mut u64;
     *const *const u8: *const *const u8;
     &[u16]: types::Chars;
+    &[u32]: types::Ints;
+    &[u64]: types::Words;
     &[u8]: types::Bytes, types::PinnedBytes;
     &mut [u8]: types::WritableBytes, types::WritablePinnedBytes;
     Object: types::Object, types::String, types::Strings, types::Array, types::Delegate, types::Exception;
-    Object: types::RuntimeType, types::Trace;
+    Object: types::RuntimeType, types::Trace, types::Loader;
     Ty: types::Type;
     Method: types::Method;
     Field: types::Field;

@@ -34,6 +34,16 @@ impl Scratch {
         Ok(block.as_ptr())
     }
 
+    /// Gives its block to a new value, so that the block's contents outlast the next reservation here.
+    pub fn take(&self) -> Self {
+        Self { platform: self.platform, block: self.block.take().into(), used: self.used.take().into() }
+    }
+
+    pub fn swap(&self, other: &Self) {
+        self.block.swap(&other.block);
+        self.used.swap(&other.used);
+    }
+
     /// The addresses of what was last reserved.
     pub fn contents(&self) -> Range<usize> {
         self.block.get().map_or(0..0, |(block, _)| block.as_ptr() as usize..block.as_ptr() as usize + self.used.get())

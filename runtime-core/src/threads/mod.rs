@@ -45,12 +45,12 @@ pub(crate) use parking::park_until;
 pub(crate) use polls::poll;
 #[cfg(compiled_code)]
 pub(crate) use polls::{Request, request_poll};
-#[cfg(compiled_code)]
-pub(crate) use safepoint::{Stopped, finish_transition_to_blocked, try_transition_to_blocked};
 pub(crate) use safepoint::{
-    are_all_blocked, assume_others_stopped, blocked, finish_transition_to_running, register, transition_to_blocked,
-    try_transition_to_running, with_others_stopped,
+    Stopped, are_all_blocked, assume_others_stopped, blocked, finish_transition_to_running, register,
+    transition_to_blocked, try_transition_to_running, with_others_stopped,
 };
+#[cfg(compiled_code)]
+pub(crate) use safepoint::{finish_transition_to_blocked, try_transition_to_blocked};
 pub(crate) use slots::{ThreadSlot, slots, take_slot};
 pub(crate) use spawn::spawn;
 

@@ -1,9 +1,13 @@
 //! What an object's header points at: all that the collector, casts and virtual calls read.
 
-use crate::{Form, Known, Layout, Loaded, Method, SecondarySupers, Storage, SuperCache, Ty, TypeData};
-use cilica_base::OnceRef;
+use crate::{
+    DynamicCode, Form, Known, Layout, Loaded, Loader, Method, SecondarySupers, Storage, SuperCache, Ty, TypeData,
+    WeakReferrer,
+};
 use cilica_base::layout::{ELEMENTS_OFFSET, FIELDS_OFFSET, STRING_CHARS_OFFSET, Shape};
-use core::sync::atomic::AtomicUsize;
+use cilica_base::{Fallible, OnceRef};
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 /// The class library keeps an element's size in 16 bits.
 const MAX_ELEMENT_SIZE: u32 = u16::MAX as u32;
@@ -24,6 +28,7 @@ pub struct Class {
     /// See [`TypeData::casts_dynamically`]. Every bit of such a class's secondary bitmap is set, so a clear bit still
     /// proves that an object lacks an interface.
     pub casts_dynamically: bool,
+    is_weak_referrer: AtomicBool,
     /// It starts as zero, and the runtime gives it its meaning.
     pub state: AtomicUsize,
     pub vtable: &'static [Method],
@@ -35,10 +40,10 @@ pub struct Class {
 pub struct DispatchEntry {
     pub key: Option<Method>,
     pub target: Option<Method>,
-    pub next: Option<&'static DispatchEntry>,
+    pub next: OnceRef<DispatchEntry>,
 }
 
-static END_OF_CHAIN: DispatchEntry = DispatchEntry { key: None, target: None, next: None };
+static END_OF_CHAIN: DispatchEntry = DispatchEntry { key: None, target: None, next: OnceRef::new() };
 
 identity!(Class, |class| class.ty.hash);
 
@@ -63,6 +68,31 @@ impl Class {
     pub fn elements_offset(&self) -> u32 {
         if self.element.is_some() { self.shape.elements_offset() } else { STRING_CHARS_OFFSET }
     }
+
+    /// Call this before the buckets or the cache take a descriptor of `loader`.
+    #[inline]
+    pub fn refer_weakly(&'static self, loader: Loader) -> Fallible<()> {
+        self.ty.loader.refer_weakly(loader, self, &self.is_weak_referrer)
+    }
+}
+
+impl WeakReferrer for Class {
+    fn forget_dead(&self) {
+        for cell in [&self.cache.ty, &self.cache.refused] {
+            if cell.get().is_some_and(|ty| ty.loader.is_dead()) {
+                cell.clear();
+            }
+        }
+        for mut link in &self.buckets {
+            while let Some(entry) = link.get() {
+                let is_dead = [entry.key, entry.target].iter().flatten().any(|method| method.loader.is_dead());
+                match entry.next.get() {
+                    Some(next) if is_dead => link.replace(next),
+                    _ => link = &entry.next,
+                }
+            }
+        }
+    }
 }
 
 impl TypeData {
@@ -72,9 +102,14 @@ impl TypeData {
         self.class.get_or_try(|| self.build_class())
     }
 
+    /// The class, if it has been needed.
+    pub fn built_class(&self) -> Option<&'static Class> {
+        self.class.get()
+    }
+
     #[inline(never)]
     fn build_class(&'static self) -> Loaded<&'static Class> {
-        let memory = self.universe.memory;
+        let memory = self.loader.memory;
         // What can fail comes before what takes memory, since a failure is met again each time.
         let (vtable, interfaces) = (self.vtable()?, self.interfaces()?);
         let shape = self.shape()?;
@@ -103,6 +138,7 @@ impl TypeData {
             buckets: core::array::from_fn(|_| OnceRef::holding(&END_OF_CHAIN)),
             has_finalizer,
             casts_dynamically,
+            is_weak_referrer: AtomicBool::new(false),
             state: AtomicUsize::new(0),
             vtable,
             cache: SuperCache::default(),
@@ -121,16 +157,48 @@ impl TypeData {
         Ok(storage)
     }
 
+    /// The offsets that the collector traces: the references, a word that points at a descriptor, and the header of an
+    /// object whose shape can be unloaded.
+    pub(crate) fn traced(&self, references: &'static [u32], descriptor: Option<u32>) -> Fallible<&'static [u32]> {
+        let added = || self.loader.is_collectible().then_some(0).into_iter().chain(descriptor);
+        if added().next().is_none() {
+            return Ok(references);
+        }
+        let mut all = added().chain(references.iter().copied());
+        Ok(self.loader.memory.slice_with(added().count() + references.len(), |_| all.next().unwrap_or(0))?)
+    }
+
+    /// The field in which an object of this class holds a descriptor, if that must keep the descriptor's loader alive.
+    fn descriptor_offset(&'static self) -> Loaded<Option<u32>> {
+        let universe = self.universe;
+        let name = match self.known() {
+            _ if universe.dynamic_code() == DynamicCode::Unsupported => return Ok(None),
+            Some(Known::RuntimeType) => "m_handle",
+            Some(Known::MethodInfoStub) => "m_value",
+            Some(Known::FieldInfoStub) => "m_fieldHandle",
+            _ if self.is_delegate() => {
+                let offset = &universe.delegate_pointer_offset;
+                if offset.load(Relaxed) == 0 {
+                    offset.store(universe.known(Known::Delegate)?.find_field("_methodPtr")?.offset()?, Relaxed);
+                }
+                return Ok(Some(offset.load(Relaxed)));
+            }
+            _ => return Ok(None),
+        };
+        self.find_field(name)?.offset().map(Some)
+    }
+
     fn shape(&'static self) -> Loaded<Shape> {
         let padded =
             |size: u32, references: &[u32]| if references.is_empty() { size } else { size + Shape::END_PADDING };
         let fixed = |base_size, references| Shape { base_size, element_size: 0, references, element_references: &[] };
         let array = |element: Ty, elements_offset| {
             let storage = self.element_storage(element)?;
+            let references = self.traced(&[], None)?;
             Ok(Shape {
-                base_size: padded(elements_offset, storage.references()),
+                base_size: padded(elements_offset, references).max(padded(elements_offset, storage.references())),
                 element_size: storage.size(),
-                references: &[],
+                references,
                 element_references: storage.references(),
             })
         };
@@ -143,11 +211,13 @@ impl TypeData {
                 let storage: Storage = self.storage()?;
                 let offsets = storage.references();
                 let references =
-                    self.universe.memory.slice_with(offsets.len(), |index| FIELDS_OFFSET + offsets[index])?;
+                    self.loader.memory.slice_with(offsets.len(), |index| FIELDS_OFFSET + offsets[index])?;
+                let references = self.traced(references, None)?;
                 Ok(fixed(padded(FIELDS_OFFSET + storage.size(), references), references))
             }
             _ if self.is_reference_type() => {
                 let Layout { size, references, has_buffer, .. } = *self.layout()?;
+                let references = self.traced(references, self.descriptor_offset()?)?;
                 Ok(fixed(if has_buffer { padded(size, references) } else { size }, references))
             }
             _ => Err(self.load_error("it can have no instances")),

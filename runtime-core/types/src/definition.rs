@@ -56,12 +56,14 @@ impl Definition {
     }
 
     pub(crate) fn load(module: Module, id: TypeDef, depth: u32) -> Loaded<&'static Self> {
-        let (assembly, memory) = (&module.assembly, module.universe.memory);
+        let (assembly, memory) = (&module.assembly, module.loader.memory);
         let row = assembly.row(id)?;
         let (flags, namespace, name) = (row.flags(), row.namespace()?, row.name()?);
         let is_nested = flags & type_def::VISIBILITY_MASK >= type_def::NESTED_PUBLIC;
         let enclosing = match is_nested.then(|| assembly.enclosing_type(id)).flatten() {
             Some(_) if depth >= MAX_INDIRECTIONS => return Err(Error::Malformed(Part::Tables).into()),
+            // A `TypeBuilder` may create a nested type first. Only the enclosing type's name is needed, and that is final.
+            Some(enclosing) if !module.is_complete(enclosing) => Some(Self::load(module, enclosing, depth + 1)?),
             Some(enclosing) => Some(module.definition_within(enclosing, depth + 1)?),
             None => None,
         };
@@ -144,7 +146,10 @@ impl Definition {
     /// The type itself or, if it is generic, the type applied to its own parameters.
     #[inline]
     pub fn ty(&'static self) -> Loaded<Ty> {
-        self.typical.get_or_try(|| self.module.with_parameters(self.row.token(), |own| self.instantiate(own)))
+        self.typical.get_or_try(|| match self.variances {
+            [] => self.instantiate(&[]),
+            _ => self.module.with_parameters(self.row.token(), |own| self.instantiate(own)),
+        })
     }
 
     /// Constraints are not checked.
@@ -187,7 +192,7 @@ impl Definition {
             for id in assembly.methods_of(self.row)? {
                 let row = assembly.row(id)?;
                 if row.flags() & SPECIAL == SPECIAL && assembly.string_is(row.cell(MethodDef::name), ".cctor") {
-                    return Ok(self.module.universe.memory.alloc(Some(id))?);
+                    return Ok(self.module.loader.memory.alloc(Some(id))?);
                 }
             }
             Ok(&None)

@@ -3,7 +3,7 @@
 use crate::{
     Class, Definition, DispatchEntry, Fault, Form, Known, Loaded, Method, MethodData, Ty, TypeData, hash_name,
 };
-use cilica_base::Vec;
+use cilica_base::{OnceRef, Vec};
 use cilica_metadata::flags::method;
 use cilica_metadata::{Handle, MemberRef, MethodDef, Token};
 
@@ -34,11 +34,11 @@ impl Class {
             return Ok(method);
         }
         let mut entry = self.buckets[Self::bucket_of(dispatch.method)].get();
-        while let Some(&DispatchEntry { key, target: Some(target), next }) = entry {
+        while let Some(&DispatchEntry { key, target: Some(target), ref next }) = entry {
             if key == Some(dispatch.method) {
                 return Ok(target);
             }
-            entry = next;
+            entry = next.get();
         }
         self.add_target(dispatch.method)
     }
@@ -49,10 +49,17 @@ impl Class {
     }
 
     /// Threads that race here may drop each other's entry, which is then added again.
-    pub fn remember_target(&self, key: Method, target: Method) -> Loaded<Method> {
+    pub fn remember_target(&'static self, key: Method, target: Method) -> Loaded<Method> {
+        self.refer_weakly(key.loader).and_then(|()| self.refer_weakly(target.loader))?;
         let bucket = &self.buckets[Self::bucket_of(key)];
-        let entry = DispatchEntry { key: Some(key), target: Some(target), next: bucket.get() };
-        bucket.replace(self.ty.universe.memory.alloc(entry)?);
+        let entry = DispatchEntry {
+            key: Some(key),
+            target: Some(target),
+            next: bucket.get().map_or_else(OnceRef::new, OnceRef::holding),
+        };
+        // The entry leaves the chain, or the class goes, before this loader does.
+        let loader = self.ty.loader.or_younger(key.loader).or_younger(target.loader);
+        bucket.replace(loader.memory.alloc(entry)?);
         Ok(target)
     }
 }
@@ -69,7 +76,7 @@ pub(crate) struct Override {
 impl Definition {
     fn overrides(&self) -> Loaded<&'static [Override]> {
         let list = || -> Loaded<&'static &'static [Override]> {
-            let (assembly, memory) = (&self.module.assembly, self.module.universe.memory);
+            let (assembly, memory) = (&self.module.assembly, self.module.loader.memory);
             let scratch = memory.scratch();
             let mut list = Vec::new(&scratch);
             for row in assembly.method_impls_of(self.row) {

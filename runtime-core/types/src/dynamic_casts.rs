@@ -1,7 +1,7 @@
 //! Classes that implement `IDynamicInterfaceCastable`, whose objects each say which further interfaces they have.
 
-use crate::{Category, Known, Loaded, Method, Ty, TypeData, Universe};
-use cilica_metadata::{RowId, TypeRef};
+use crate::{Category, Known, Loaded, Method, ModuleData, Ty, TypeData, Universe};
+use cilica_metadata::{RowId, Token, TypeRef};
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
@@ -31,6 +31,16 @@ impl TypeData {
         let Some(definition) = self.definition().filter(|_| self.is_interface()) else { return Ok(false) };
         let name = "DynamicInterfaceCastableImplementationAttribute";
         Ok(definition.module.assembly.find_attribute(definition.row.into(), NAMESPACE, name)?.is_some())
+    }
+}
+
+impl ModuleData {
+    /// Called for each TypeRef of an emitted or collectible module, which the scan would miss.
+    pub(crate) fn note_type_reference(&self, reference: Token) {
+        let (namespace, name) = Known::DynamicCastable.path();
+        if self.assembly.type_is(reference, namespace, name) {
+            self.universe.dynamic_cast_scan.0.store(FOUND, Relaxed);
+        }
     }
 }
 

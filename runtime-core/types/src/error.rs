@@ -1,7 +1,9 @@
 //! The exceptions that the runtime itself raises.
 
+use crate::{Method, Module};
 use cilica_base::OutOfMemory;
 pub use cilica_interface::Fault;
+use cilica_metadata::{AssemblyRef, TypeDef};
 use core::fmt;
 
 /// Why a type, a member or a method's code cannot be had.
@@ -11,6 +13,13 @@ pub enum LoadError {
     Plain(Fault),
     Described(Fault, &'static &'static str),
     Damaged(cilica_metadata::Error),
+    /// Only the program's own code can say which assembly this is. Loading runs none, so it gives up, and is tried again
+    /// once the runtime has asked. So it is with the next two.
+    AssemblyWanted(Module, AssemblyRef),
+    /// A `TypeBuilder` has yet to create the type.
+    TypeWanted(Module, TypeDef),
+    /// A dynamic method has yet to be given its IL.
+    BodyWanted(Method),
 }
 
 pub type Loaded<T> = Result<T, LoadError>;
@@ -20,7 +29,20 @@ impl LoadError {
         match self {
             Self::Plain(fault) | Self::Described(fault, _) => fault,
             Self::Damaged(_) => Fault::BadImageFormat,
+            Self::AssemblyWanted(..) => Fault::FileNotFound,
+            Self::TypeWanted(..) => Fault::TypeLoad,
+            Self::BodyWanted(_) => Fault::InvalidOperation,
         }
+    }
+
+    /// Whether the program's own code may remove the cause.
+    pub fn is_question(self) -> bool {
+        matches!(self, Self::AssemblyWanted(..) | Self::TypeWanted(..) | Self::BodyWanted(_))
+    }
+
+    /// Whether another try may succeed, so that the failure must not be remembered.
+    pub fn is_transient(self) -> bool {
+        self.is_question() || self.fault() == Fault::OutOfMemory
     }
 }
 
@@ -42,6 +64,17 @@ impl fmt::Display for LoadError {
             Self::Plain(fault) => write!(f, "{fault:?}"),
             Self::Described(_, message) => f.write_str(message),
             Self::Damaged(error) => error.fmt(f),
+            Self::AssemblyWanted(module, row) => {
+                let name = module.assembly.row(*row).and_then(|row| row.name()).unwrap_or_default();
+                write!(f, "Could not load file or assembly '{name}'.")
+            }
+            Self::TypeWanted(module, row) => match module.assembly.type_name((*row).into()) {
+                Ok(name) => {
+                    write!(f, "Could not load type '{name}' from assembly '{module}'. It has not been created.")
+                }
+                Err(error) => error.fmt(f),
+            },
+            Self::BodyWanted(method) => write!(f, "Method '{}' does not have a method body.", method.name),
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::{Context, Definition, Fault, LoadError, Loaded, Module, Ty, TypeData,
 use cilica_base::Vec;
 use cilica_base::layout::{FIELDS_OFFSET, Shape};
 use cilica_metadata::flags::field;
-use cilica_metadata::{FieldDef, RowId};
+use cilica_metadata::{FieldDef, Part, Reader, RowId};
 use core::sync::atomic::AtomicU64;
 
 pub type Field = &'static FieldData;
@@ -60,7 +60,8 @@ impl FieldData {
             FieldPlace::Instance(self.owner.layout()?.offsets[self.index])
         } else if self.flags & field::HAS_RVA != 0 {
             let address = assembly.field_rva(self.row).ok_or(LoadError::Plain(Fault::BadImageFormat))?;
-            FieldPlace::Data(assembly.pe().bytes_at(address, self.ty.storage()?.size())?)
+            let mut rest = Reader::new(assembly.bytes_from(address)?, Part::Section);
+            FieldPlace::Data(rest.bytes(self.ty.storage()?.size() as usize)?)
         } else {
             self.owner.statics()?.places[self.index]
         })
@@ -70,7 +71,7 @@ impl FieldData {
     /// that the program may change.
     pub fn data_address(&self) -> Loaded<usize> {
         let FieldPlace::Data(bytes) = self.place()? else { return Err(LoadError::Plain(Fault::MissingField)) };
-        let (pe, memory) = (self.module.assembly.pe(), self.module.universe.memory);
+        let (pe, memory) = (self.module.assembly.pe(), self.module.loader.memory);
         let holder = pe.sections().zip(self.module.section_copies).find_map(|(section, copy)| {
             let offset = pe.offset_of(bytes).checked_sub(section.file_offset as usize)?;
             (section.is_writable && offset + bytes.len() <= section.size as usize).then_some((section, copy, offset))
@@ -107,8 +108,8 @@ impl TypeData {
     /// A field that this type's definition declares.
     pub fn field(&'static self, row: FieldDef) -> Loaded<Field> {
         let hash = combine(self.hash, row.number());
-        self.universe.fields.intern(
-            self.universe.memory,
+        self.loader.fields.intern(
+            self.loader.memory,
             hash,
             |field| field.owner == self && field.row == row,
             || {
@@ -126,7 +127,7 @@ impl TypeData {
         self.statics.get_or_try(|| {
             let &Definition { module, row: owner, .. } =
                 self.definition().ok_or(LoadError::Plain(Fault::MissingField))?;
-            let (assembly, memory) = (&module.assembly, self.universe.memory);
+            let (assembly, memory) = (&module.assembly, self.loader.memory);
             let scratch = memory.scratch();
             let mut shared = Packer::new(self, Vec::new(&scratch), FIELDS_OFFSET);
             let mut per_thread = Packer::new(self, Vec::new(&scratch), FIELDS_OFFSET);

@@ -14,7 +14,7 @@ impl Definition {
             if depth > MAX_INHERITANCE {
                 return Err(self.ty()?.load_error("it extends itself, or too deeply"));
             }
-            let memory = self.module.universe.memory;
+            let memory = self.module.loader.memory;
             let scratch = memory.scratch();
             let (mut list, mut seen) = (Vec::new(&scratch), Map::new(&scratch));
             for row in self.module.assembly.interfaces_of(self.row) {
@@ -59,7 +59,7 @@ impl TypeData {
                 Some(parent) => parent.ancestors_within(depth + 1)?,
                 None => &[],
             };
-            let memory = self.universe.memory;
+            let memory = self.loader.memory;
             let list = memory.slice_with(above.len() + 1, |index| above.get(index).copied().unwrap_or(self))?;
             Ok(&*memory.alloc(&*list)?)
         };
@@ -85,7 +85,7 @@ impl TypeData {
         if depth > MAX_INHERITANCE {
             return Err(self.load_error("it extends itself, or too deeply"));
         }
-        let memory = self.universe.memory;
+        let memory = self.loader.memory;
         let inherited = self.parent()?.map_or(Ok(&[][..]), |parent| parent.interfaces_within(depth + 1))?;
         let scratch = memory.scratch();
         let (mut list, mut seen) = (Vec::new(&scratch), Map::new(&scratch));

@@ -74,6 +74,8 @@ known_types! {
         RuntimeTypeHandle "RuntimeTypeHandle",
         RuntimeMethodHandle "RuntimeMethodHandle",
         RuntimeFieldHandle "RuntimeFieldHandle",
+        MethodInfoStub "RuntimeMethodInfoStub",
+        FieldInfoStub "RuntimeFieldInfoStub",
         TypedReference "TypedReference",
         Int128 "Int128",
         UInt128 "UInt128",

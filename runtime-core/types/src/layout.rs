@@ -50,11 +50,12 @@ impl<'a> Packer<'a> {
         self.references.sort_unstable();
         let mut previous = None;
         self.references.retain(|&offset| previous.replace(offset) != Some(offset));
-        Ok(self.owner.universe.memory.copy(&self.references)?)
+        Ok(self.owner.loader.memory.copy(&self.references)?)
     }
 
     pub fn shape(&mut self) -> Loaded<Shape> {
-        Ok(Shape { base_size: self.end, element_size: 0, references: self.references()?, element_references: &[] })
+        let references = self.owner.traced(self.references()?, None)?;
+        Ok(Shape { base_size: self.end, element_size: 0, references, element_references: &[] })
     }
 }
 
@@ -98,7 +99,7 @@ impl TypeData {
     #[inline(never)]
     fn build_layout(&'static self, definition: &'static Definition, depth: u32) -> Loaded<&'static Layout> {
         definition.validate()?;
-        let (assembly, memory) = (&definition.module.assembly, self.universe.memory);
+        let (assembly, memory) = (&definition.module.assembly, self.loader.memory);
         let scratch = memory.scratch();
         let rows = assembly.fields_of(definition.row)?;
         let field_count = rows.len();

@@ -1,6 +1,5 @@
 //! From member tokens and names to methods and fields.
 
-use crate::module::cell;
 use crate::signatures::Spelling;
 use crate::{Accessor, Context, Definition, Fault, Field, Known, LoadError, Loaded, Method, ModuleData, Ty, TypeData};
 use cilica_metadata::{Error, FieldDef, Handle, MemberRef, MethodDef, Part, Token};
@@ -43,7 +42,7 @@ impl ModuleData {
         };
         // The parent of a reference may be a generic parameter, and then the answer depends on the context.
         let is_fixed = || self.definition_of(row.parent()?).map(|definition| definition.is_some());
-        let cache = cell(self.method_references, reference)?;
+        let cache = self.method_reference(reference)?;
         let typical = match cache.get() {
             Some(method) => method,
             None if is_fixed().unwrap_or(false) => cache.set(find()?),

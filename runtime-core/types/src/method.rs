@@ -1,10 +1,13 @@
 //! Methods. There is one descriptor for each instantiation, and its address is the method's function pointer.
 
 use crate::signatures::Spelling;
-use crate::{Context, Fault, Form, Known, LoadError, Loaded, Module, Signature, Ty, TypeData, Typed, combine};
+use crate::{
+    Context, DynamicMethod, Fault, Form, Known, LoadError, Loaded, Loader, Module, Signature, Ty, TypeData, Typed,
+    combine, hash_name,
+};
 use cilica_base::OnceRef;
 use cilica_metadata::flags::method;
-use cilica_metadata::{MethodDef, RowId};
+use cilica_metadata::{MethodDef, MethodHeader, RowId};
 use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize};
 
 pub type Method = &'static MethodData;
@@ -20,7 +23,8 @@ pub struct MethodData {
     /// The type that declares it.
     pub owner: Ty,
     pub module: Module,
-    /// Nil for an array's accessors.
+    pub loader: Loader,
+    /// Nil for an array's accessors and for a dynamic method.
     pub row: MethodDef,
     /// Empty for a generic method that is not instantiated.
     pub arguments: &'static [Ty],
@@ -30,7 +34,7 @@ pub struct MethodData {
     pub impl_flags: u16,
     /// How many generic parameters it has.
     pub arity: u16,
-    /// It is the same on every run.
+    /// It is the same on every run, except for a dynamic method.
     pub hash: u32,
     signature: OnceRef<Signature>,
 }
@@ -97,15 +101,46 @@ impl TypeData {
     }
 }
 
+impl DynamicMethod {
+    /// `loader` is this method's own, and `owner` the `<Module>` of the module that it is attached to.
+    pub(crate) fn in_role(&self, loader: Loader, owner: Ty, role: Role) -> Loaded<Method> {
+        let create = || {
+            Ok(MethodData {
+                entry: AtomicUsize::new(owner.universe.first_entry),
+                state: AtomicPtr::default(),
+                heat: AtomicI32::new(0),
+                owner,
+                module: owner.definition().ok_or(LoadError::Plain(Fault::MissingMethod))?.module,
+                loader,
+                row: MethodDef(0),
+                arguments: &[],
+                role,
+                name: self.name,
+                flags: method::PUBLIC | method::STATIC,
+                impl_flags: 0,
+                arity: 0,
+                hash: combine(hash_name(self.name.bytes()) ^ role.code(), loader.serial as u32),
+                signature: OnceRef::new(),
+            })
+        };
+        loader.methods.intern(loader.memory, role.code(), |other| other.role == role, create)
+    }
+}
+
 impl MethodData {
     fn intern(owner: Ty, row: MethodDef, arguments: &[Ty], role: Role) -> Loaded<Method> {
         let universe = owner.universe;
         let seed = combine(owner.hash, row.number() ^ role.code() << 24);
-        let hash = arguments.iter().fold(seed, |hash, argument| combine(hash, argument.hash));
+        let (hash, loader) = arguments.iter().fold((seed, owner.loader), |(hash, loader), argument| {
+            (combine(hash, argument.hash), loader.or_younger(argument.loader))
+        });
         let matches = |other: &Self| {
             other.owner == owner && other.row == row && other.role == role && other.arguments == arguments
         };
-        universe.methods.intern(universe.memory, hash, matches, || {
+        loader.methods.intern(loader.memory, hash, matches, || {
+            if loader.is_collectible() {
+                arguments.iter().chain([&owner]).try_for_each(|part| loader.depend_on(part.loader))?;
+            }
             let module =
                 owner.definition().map_or_else(|| universe.core_library(), |definition| Ok(definition.module))?;
             let (name, flags, impl_flags, arity) = match role {
@@ -125,8 +160,9 @@ impl MethodData {
                 heat: AtomicI32::new(0),
                 owner,
                 module,
+                loader,
                 row,
-                arguments: universe.memory.copy(arguments)?,
+                arguments: loader.memory.copy(arguments)?,
                 role,
                 name,
                 flags,
@@ -157,7 +193,13 @@ impl MethodData {
 
     /// The method of the same declaration and arguments that has this role.
     pub fn in_role(&'static self, role: Role) -> Loaded<Method> {
-        if role == self.role { Ok(self) } else { Self::intern(self.owner, self.row, self.arguments, role) }
+        if role == self.role {
+            return Ok(self);
+        }
+        match self.dynamic() {
+            Some(dynamic) => dynamic.in_role(self.loader, self.owner, role),
+            None => Self::intern(self.owner, self.row, self.arguments, role),
+        }
     }
 
     /// What to call when `this` is an object, and so, for a struct's method, a box.
@@ -213,17 +255,22 @@ impl MethodData {
 
     #[inline(never)]
     fn build_signature(&'static self) -> Loaded<&'static Signature> {
-        let universe = self.owner.universe;
+        let (universe, memory) = (self.owner.universe, self.loader.memory);
         let known = |known| universe.known(known)?.typed();
         let build = |first: Typed, count: usize, nth: &dyn Fn(usize) -> Typed, result, has_this| {
-            let parameters = universe.memory.slice_with(count + 1, |index| index.checked_sub(1).map_or(first, nth))?;
-            Ok(&*universe.memory.alloc(Signature { parameters, result, has_this })?)
+            let parameters = memory.slice_with(count + 1, |index| index.checked_sub(1).map_or(first, nth))?;
+            Ok(&*memory.alloc(Signature { parameters, result, has_this })?)
         };
         match self.role {
             Role::Declared => {
+                if let Some(&DynamicMethod { signature: types, .. }) = self.dynamic() {
+                    let param_count = types.len().saturating_sub(1) as u32;
+                    let header = MethodHeader { convention: 0, generic_arity: 0, param_count };
+                    return Signature::of_types(memory, header, types, self.owner);
+                }
                 let this =
                     if self.owner.is_value_type() && !self.is_static() { self.owner.by_ref()? } else { self.owner };
-                self.module.read_signature(self.spelling()?.blob, self.context(), this)
+                self.module.read_signature(memory, self.spelling()?.blob, self.context(), this)
             }
             Role::Multicast | Role::Unmanaged => self.in_role(Role::Declared)?.signature(),
             Role::Unbox | Role::DropTarget | Role::Boxing => {

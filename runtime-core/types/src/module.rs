@@ -1,11 +1,15 @@
 //! A loaded assembly, and the definitions that its names and tokens stand for.
 
-use crate::{Definition, Fault, Form, LoadError, Loaded, MethodData, Ty, Universe, hash_name};
+use crate::emitted::{EmittedMetadata, EmittedRow};
+use crate::{Definition, Fault, Form, LoadError, Loaded, Loader, MethodData, Ty, Universe, Visibility, hash_name};
 use cilica_base::OnceRef;
 use cilica_metadata::image::{Image, PackedAssembly, TypeEntry};
-use cilica_metadata::{Assembly, Element, Error, ExportedType, Handle, Part, RowId, Table, Token, TypeDef, TypeRef};
+use cilica_metadata::{
+    Assembly, AssemblyRef, Element, Error, ExportedType, Handle, MemberRef, Part, RowId, Table, Token, TypeDef, TypeRef,
+};
 use core::fmt;
-use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU64};
 
 /// How many enclosing types and forwarders may lie between a name and its definition.
 pub(crate) const MAX_INDIRECTIONS: u32 = 64;
@@ -19,12 +23,27 @@ pub struct ModuleData {
     pub assembly: Assembly<'static>,
     pub packed: PackedAssembly<'static>,
     pub hash: u32,
-    definitions: &'static [OnceRef<Definition>],
-    references: &'static [OnceRef<Definition>],
+    pub loader: Loader,
+    pub visibility: Visibility,
+    /// A plug-in's portable PDB.
+    pub(crate) symbols: Option<&'static [u8]>,
+    /// If `AssemblyBuilder` made it. The next four are then empty.
+    pub(crate) emitted: Option<&'static EmittedMetadata>,
+    pub(crate) definitions: &'static [OnceRef<Definition>],
+    pub(crate) references: &'static [OnceRef<Definition>],
+    /// For each AssemblyRef of a user's assembly.
+    pub(crate) bindings: &'static [Binding],
     /// For each MemberRef met so far that names a method, that method in its type's definition.
     pub(crate) method_references: &'static [OnceRef<MethodData>],
     /// For each section of the file, the copy that the program writes to, once it needs one.
     pub(crate) section_copies: &'static [OnceRef<&'static [AtomicU64]>],
+}
+
+/// What the program has answered when it was asked for an assembly.
+#[derive(Default)]
+pub(crate) struct Binding {
+    module: OnceRef<ModuleData>,
+    has_failed: AtomicBool,
 }
 
 identity!(ModuleData, |module| module.hash);
@@ -35,32 +54,94 @@ impl fmt::Display for ModuleData {
     }
 }
 
-pub(crate) fn cell<T, R: RowId>(cells: &[T], row: R) -> Loaded<&T> {
-    Ok(cells.get((row.number() as usize).wrapping_sub(1)).ok_or(Error::NoSuchRow(R::TABLE, row.number()))?)
-}
-
 impl ModuleData {
+    /// One of the image's.
     pub(crate) fn load(universe: &'static Universe, index: u32, packed: PackedAssembly<'static>) -> Loaded<Module> {
-        let memory = universe.memory;
         let assembly = Assembly::parse(packed.bytes())
             .map_err(|error| universe.error(Fault::BadImageFormat, format_args!("{}: {error}", packed.name())))?;
-        let rows = |table| assembly.row_count(table) as usize;
-        let definitions = memory.slice_with(rows(Table::TypeDef), |_| OnceRef::new())?;
-        let references = memory.slice_with(rows(Table::TypeRef), |_| OnceRef::new())?;
-        let method_references = memory.slice_with(rows(Table::MemberRef), |_| OnceRef::new())?;
-        let section_copies = memory.slice_with(assembly.pe().sections().count(), |_| OnceRef::new())?;
-        let hash = hash_name(packed.name().bytes());
-        Ok(memory.alloc(Self {
+        Ok(universe.memory.alloc(Self::new(universe, universe.loader, index, packed, assembly)?)?)
+    }
+
+    #[inline(always)]
+    pub(crate) fn new(
+        universe: &'static Universe,
+        loader: Loader,
+        index: u32,
+        packed: PackedAssembly<'static>,
+        assembly: Assembly<'static>,
+    ) -> Loaded<Self> {
+        let (memory, rows) = (loader.memory, |table| assembly.row_count(table) as usize);
+        let binding_count = if packed.is_user() { rows(Table::AssemblyRef) } else { 0 };
+        Ok(Self {
             universe,
             index,
-            assembly,
             packed,
-            hash,
-            definitions,
-            references,
-            method_references,
-            section_copies,
-        })?)
+            hash: hash_name(packed.name().bytes()),
+            loader,
+            visibility: Visibility::Listed,
+            symbols: None,
+            emitted: None,
+            definitions: memory.slice_with(rows(Table::TypeDef), |_| OnceRef::new())?,
+            references: memory.slice_with(rows(Table::TypeRef), |_| OnceRef::new())?,
+            bindings: memory.slice_with(binding_count, |_| Binding::default())?,
+            method_references: memory.slice_with(rows(Table::MemberRef), |_| OnceRef::new())?,
+            section_copies: memory.slice_with(assembly.pe().sections().count(), |_| OnceRef::new())?,
+            assembly,
+        })
+    }
+
+    /// What is kept for a row: in `cells`, or else with an emitted row.
+    #[inline]
+    fn cell<T, R: RowId>(
+        &self,
+        cells: &'static [T],
+        row: R,
+        of_emitted: fn(&'static EmittedRow) -> &'static T,
+    ) -> Loaded<&'static T> {
+        let found = cells.get((row.number() as usize).wrapping_sub(1));
+        let found = found.or_else(|| self.emitted?.record(row.token()).map(of_emitted));
+        Ok(found.ok_or(Error::NoSuchRow(R::TABLE, row.number()))?)
+    }
+
+    pub(crate) fn method_reference(&self, row: MemberRef) -> Loaded<&'static OnceRef<MethodData>> {
+        self.cell(self.method_references, row, |record| &record.method)
+    }
+
+    /// Records which assembly a reference stands for, or that the program knows of none. The first assembly stays.
+    pub fn bind(&self, reference: AssemblyRef, target: Option<Module>) -> Loaded<()> {
+        let binding = self.cell(self.bindings, reference, |record| &record.binding)?;
+        match target {
+            Some(target) => self.loader.depend_on(target.loader).map(|()| _ = binding.module.set(target))?,
+            None => binding.has_failed.store(true, Relaxed),
+        }
+        Ok(())
+    }
+
+    fn referenced_module(&'static self, reference: AssemblyRef) -> Loaded<Module> {
+        let (universe, name) = (self.universe, self.assembly.row(reference)?.name()?);
+        if !self.packed.is_user() {
+            return universe.find_module(name);
+        }
+        let binding = self.cell(self.bindings, reference, |record| &record.binding)?;
+        binding.module.get_or_try(|| {
+            let is_in_context = self.visibility == Visibility::InContext;
+            match universe.find_assembly(name).filter(|&index| !is_in_context || index == Image::CORE_LIBRARY) {
+                Some(index) => universe.module(index),
+                None if universe.asks_for_assemblies.load(Relaxed) && !binding.has_failed.load(Relaxed) => {
+                    Err(LoadError::AssemblyWanted(self, reference))
+                }
+                None if is_in_context => {
+                    Err(universe.error(Fault::FileNotFound, format_args!("Could not load file or assembly '{name}'.")))
+                }
+                None => universe.find_module(name),
+            }
+        })
+    }
+
+    /// Where this assembly declares a type that is not nested.
+    pub fn find_type(&self, namespace: &str, name: &str) -> Option<TypeEntry> {
+        let emitted = || self.find_emitted_type(namespace, name).map(|row| TypeEntry::Defined(row.0));
+        self.packed.find_type(namespace, name).or_else(emitted)
     }
 
     #[inline]
@@ -97,7 +178,13 @@ impl ModuleData {
     }
 
     pub(crate) fn definition_within(&'static self, row: TypeDef, depth: u32) -> Loaded<&'static Definition> {
-        cell(self.definitions, row)?.get_or_try(|| Definition::load(self, row, depth))
+        self.cell(self.definitions, row, |record| &record.definition)?.get_or_try(|| {
+            if self.is_complete(row) {
+                Definition::load(self, row, depth)
+            } else {
+                Err(LoadError::TypeWanted(self, row))
+            }
+        })
     }
 
     /// The type for a row of the GenericParam table.
@@ -109,7 +196,7 @@ impl ModuleData {
     pub fn find_definition(&'static self, namespace: &str, name: &str) -> Loaded<&'static Definition> {
         let mut module = self;
         for _ in 0..MAX_INDIRECTIONS {
-            match module.packed.find_type(namespace, name) {
+            match module.find_type(namespace, name) {
                 Some(TypeEntry::Defined(row)) => return module.definition(TypeDef(row)),
                 Some(TypeEntry::Forwarded(row)) => {
                     module = module.scope(module.assembly.row(ExportedType(row))?.implementation()?)?;
@@ -126,9 +213,7 @@ impl ModuleData {
 
     fn scope(&'static self, token: Token) -> Loaded<Module> {
         match token.to() {
-            Some::<cilica_metadata::AssemblyRef>(reference) => {
-                self.universe.find_module(self.assembly.row(reference)?.name()?)
-            }
+            Some(reference) => self.referenced_module(reference),
             None if token.is_nil() || token.tag() == Table::Module as u8 => Ok(self),
             None => {
                 let message = format_args!("Assembly '{self}' has more than one module, which is not supported.");
@@ -152,7 +237,7 @@ impl ModuleData {
         match token.handle() {
             Handle::TypeDef(row) => self.definition(row),
             Handle::TypeRef(row) if depth < MAX_INDIRECTIONS => {
-                cell(self.references, row)?.get_or_try(|| self.follow(row, depth))
+                self.cell(self.references, row, |record| &record.definition)?.get_or_try(|| self.follow(row, depth))
             }
             _ => Err(Error::Malformed(Part::CodedIndex).into()),
         }

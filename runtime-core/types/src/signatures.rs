@@ -1,8 +1,9 @@
 //! From signature blobs and type tokens to types.
 
 use crate::{Fault, Form, Known, LoadError, Loaded, Module, ModuleData, Signature, Ty, TypeData, Typed};
+use cilica_base::Permanent;
 use cilica_metadata::Signature as Blob;
-use cilica_metadata::{Element, Error, Handle, MAX_SIGNATURE_DEPTH, Part, Primitive, RowId, Token};
+use cilica_metadata::{Element, Error, Handle, MAX_SIGNATURE_DEPTH, MethodHeader, Part, Primitive, RowId, Token};
 
 const MAX_RANK: u32 = 32;
 /// Marks the row of a parameter that stands for "the nth of whichever generic method is being compared".
@@ -146,23 +147,15 @@ impl ModuleData {
     }
 
     /// A method's or a `calli`'s signature. If it has an implicit `this`, that is of type `this`.
-    pub fn read_signature(
+    pub(crate) fn read_signature(
         &'static self,
+        memory: &Permanent,
         mut blob: Blob<'_>,
         context: Context<'_>,
         this: Ty,
     ) -> Loaded<&'static Signature> {
-        let (header, memory) = (blob.method_header()?, self.universe.memory);
-        if header.is_vararg() {
-            return Err(LoadError::Described(Fault::PlatformNotSupported, &"Vararg calling convention not supported."));
-        }
-        let result = Some(self.read_type(&mut blob, context)?).filter(|ty| !ty.is(Known::Void));
-        let result = result.map(TypeData::typed).transpose()?;
-        let implicit = usize::from(header.has_this() && !header.has_explicit_this());
-        let parameters: &[Typed] = memory.try_slice_with(implicit + header.param_count as usize, |index| {
-            if index < implicit { this.typed() } else { self.read_type(&mut blob, context)?.typed() }
-        })?;
-        Ok(memory.alloc(Signature { parameters, result, has_this: header.has_this() })?)
+        let header = blob.method_header()?;
+        Signature::build(memory, header, this, || self.read_type(&mut blob, context))
     }
 
     /// Lends `finish` the generic parameters of a TypeDef or a MethodDef.
@@ -174,6 +167,32 @@ impl ModuleData {
             |_| self.parameter(rows.next().map_or(0, |row| row.id.number())),
             finish,
         )
+    }
+}
+
+impl Signature {
+    /// `next` gives the result's type, and then each parameter's.
+    fn build(
+        memory: &Permanent,
+        header: MethodHeader,
+        this: Ty,
+        mut next: impl FnMut() -> Loaded<Ty>,
+    ) -> Loaded<&'static Self> {
+        if header.is_vararg() {
+            return Err(LoadError::Described(Fault::PlatformNotSupported, &"Vararg calling convention not supported."));
+        }
+        let result = Some(next()?).filter(|ty| !ty.is(Known::Void)).map(TypeData::typed).transpose()?;
+        let implicit = usize::from(header.has_this() && !header.has_explicit_this());
+        let parameters: &[Typed] = memory.try_slice_with(implicit + header.param_count as usize, |index| {
+            if index < implicit { this.typed() } else { next()?.typed() }
+        })?;
+        Ok(memory.alloc(Self { parameters, result, has_this: header.has_this() })?)
+    }
+
+    /// `types` are the result and then the parameters.
+    pub(crate) fn of_types(memory: &Permanent, header: MethodHeader, types: &[Ty], this: Ty) -> Loaded<&'static Self> {
+        let mut types = types.iter().copied();
+        Self::build(memory, header, this, || Ok(types.next().ok_or(Error::Truncated(Part::Signature))?))
     }
 }
 

@@ -1,8 +1,8 @@
 //! Types. There is one descriptor for each, so types compare by address.
 
 use crate::{
-    Category, Class, Context, Definition, Known, Layout, Loaded, Method, Module, Scalar, Statics, Storage, Typed,
-    Universe,
+    Category, Class, Context, Definition, Known, Layout, Loaded, Loader, Method, Module, Scalar, Statics, Storage,
+    Typed, Universe,
 };
 use cilica_base::OnceRef;
 use core::sync::atomic::{AtomicBool, AtomicUsize};
@@ -39,6 +39,7 @@ pub enum Form {
 pub struct TypeData {
     pub state: TypeState,
     pub universe: &'static Universe,
+    pub loader: Loader,
     pub form: Form,
     /// It follows from names alone, so it is the same on every run.
     pub hash: u32,
@@ -67,6 +68,8 @@ pub struct TypeState {
     pub initialization: AtomicUsize,
     /// The type's index among each thread's statics.
     pub thread_statics: AtomicUsize,
+    /// In place of that, for a collectible type: each thread's copy of its fields.
+    pub thread_holders: AtomicUsize,
     /// The classes with instances that derive from the type or implement it.
     pub subtypes: AtomicUsize,
 }
@@ -78,10 +81,18 @@ impl TypeState {
 identity!(TypeData, |ty| ty.hash);
 
 impl TypeData {
-    pub(crate) fn new(universe: &'static Universe, form: Form, hash: u32, nesting: u16, is_open: bool) -> Self {
+    pub(crate) fn new(
+        universe: &'static Universe,
+        loader: Loader,
+        form: Form,
+        hash: u32,
+        nesting: u16,
+        is_open: bool,
+    ) -> Self {
         Self {
             state: TypeState::default(),
             universe,
+            loader,
             form,
             hash,
             nesting,

@@ -99,10 +99,10 @@ impl NameReader<'_> {
         let (namespace, simple) = outermost.rsplit_once('.').unwrap_or(("", outermost));
         let module = match home {
             Some(module) => module,
-            None if self.requester.packed.find_type(namespace, simple).is_some() => self.requester,
+            None if self.requester.find_type(namespace, simple).is_some() => self.requester,
             None => self.requester.universe.core_library()?,
         };
-        module.packed.find_type(namespace, simple).ok_or(NO_TYPE)?;
+        module.find_type(namespace, simple).ok_or(NO_TYPE)?;
         let mut found = module.find_definition(namespace, simple)?;
         for nested in path {
             found = found.module.definition(found.nested_row("", nested).ok_or(NO_TYPE)?)?;

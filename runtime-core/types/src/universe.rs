@@ -1,39 +1,55 @@
 //! The set of everything that one runtime has loaded.
 
 use crate::dynamic_casts::DynamicCastScan;
-use crate::plug_ins::PlugIn;
+use crate::plug_ins::PlugIns;
 use crate::{
-    Fault, FieldData, Form, Known, LoadError, Loaded, MethodData, Module, ModuleData, Ty, TypeData, combine, hash_name,
+    Definition, Fault, Form, Known, LoadError, Loaded, Loader, LoaderData, Module, ModuleData, Ty, TypeData,
+    Visibility, combine, hash_name,
 };
-use cilica_base::{Interner, OnceRef, Permanent};
+use cilica_base::{OnceRef, Permanent};
 use cilica_metadata::UserString;
 use cilica_metadata::image::{Image, PackedAssembly, SectionKind};
 use core::fmt;
-use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicUsize};
 
 /// How deeply types may nest in each other's arguments and elements.
 pub const MAX_TYPE_NESTING: u16 = 1024;
 
+/// What `RuntimeFeature` says about code that is made at run time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DynamicCode {
+    Unsupported,
+    Interpreted,
+    Compiled,
+    /// The code is being compiled ahead of time, and must ask when it runs.
+    Unknown,
+}
+
 pub struct Universe {
     pub memory: &'static Permanent,
+    /// The permanent one, whose memory that is.
+    pub loader: Loader,
     pub image: Image<'static>,
     /// What a new method's entry points at.
     pub(crate) first_entry: usize,
     modules: &'static [OnceRef<ModuleData>],
-    pub(crate) first_plug_in: OnceRef<PlugIn>,
+    pub(crate) plug_ins: PlugIns,
     known: [OnceRef<TypeData>; Known::COUNT],
-    types: Interner<TypeData>,
-    pub(crate) methods: Interner<MethodData>,
-    pub(crate) fields: Interner<FieldData>,
-    literals: Interner<LiteralData>,
-    messages: Interner<&'static str>,
+    dynamic_code: AtomicU8,
+    /// The runtime answers [`LoadError::AssemblyWanted`].
+    pub(crate) asks_for_assemblies: AtomicBool,
+    /// Of `Delegate._methodPtr`, once it has been found.
+    pub(crate) delegate_pointer_offset: AtomicU32,
     pub(crate) dynamic_cast_scan: DynamicCastScan,
 }
 
 pub type Literal = &'static LiteralData;
 
-/// The text of a string literal. Equal texts share one, whichever modules they are in.
+/// The text of a string literal. Equal texts share one, whichever modules they are in, except that one which was first
+/// met in a collectible loader is that loader's own.
 pub struct LiteralData {
+    pub loader: Loader,
     pub text: UserString<'static>,
     /// The string object, or zero until the runtime makes it.
     pub object: AtomicUsize,
@@ -57,38 +73,43 @@ impl Universe {
         let modules = memory.slice_with(image.assembly_count() as usize, |_| OnceRef::new())?;
         Ok(memory.alloc(Self {
             memory,
+            loader: LoaderData::permanent(memory)?,
             image,
             first_entry,
             modules,
-            first_plug_in: OnceRef::new(),
+            plug_ins: PlugIns::default(),
             known: [const { OnceRef::new() }; Known::COUNT],
-            types: Interner::default(),
-            methods: Interner::default(),
-            fields: Interner::default(),
-            literals: Interner::default(),
-            messages: Interner::default(),
+            dynamic_code: AtomicU8::new(DynamicCode::Unsupported as u8),
+            asks_for_assemblies: AtomicBool::new(false),
+            delegate_pointer_offset: AtomicU32::new(0),
             dynamic_cast_scan: DynamicCastScan::default(),
         })?)
+    }
+
+    /// Call this before anything is loaded. Until then dynamic code is unsupported.
+    pub fn set_dynamic_code(&self, kind: DynamicCode) {
+        self.dynamic_code.store(kind as u8, Relaxed);
+    }
+
+    pub fn dynamic_code(&self) -> DynamicCode {
+        use DynamicCode::*;
+        [Unsupported, Interpreted, Compiled, Unknown][usize::from(self.dynamic_code.load(Relaxed))]
+    }
+
+    /// From now on a user's reference that no name resolves gives [`LoadError::AssemblyWanted`].
+    pub fn ask_for_assemblies(&self) {
+        self.asks_for_assemblies.store(true, Relaxed);
     }
 
     /// Each distinct message is kept for good, so it may name what metadata holds but no text that a caller makes up.
     #[cold]
     pub fn error(&self, fault: Fault, message: fmt::Arguments<'_>) -> LoadError {
-        let scratch = self.memory.scratch();
-        let kept = scratch.format(message).and_then(|text| {
-            let keep = || self.memory.format(format_args!("{text}"));
-            self.messages.intern(self.memory, hash_name(text.bytes()), |kept| *kept == text, keep)
-        });
-        kept.map_or_else(LoadError::from, |text| LoadError::Described(fault, text))
+        self.loader.error(fault, message)
     }
 
-    /// How many assemblies the image holds, and the plug-ins so far.
+    /// How many assemblies the image holds, and the permanent plug-ins so far.
     pub fn module_count(&self) -> u32 {
-        self.image.assembly_count() + self.plug_ins().count() as u32
-    }
-
-    fn plug_in(&self, index: u32) -> Option<&'static PlugIn> {
-        self.plug_ins().nth(index.checked_sub(self.image.assembly_count())? as usize)
+        self.image.assembly_count() + self.plug_ins.permanent_count()
     }
 
     /// The assembly at this index, which need not be loaded.
@@ -103,16 +124,18 @@ impl Universe {
             .map_or_else(|| self.image.find_section(SectionKind::SYMBOLS, index), |plug_in| plug_in.symbols)
     }
 
-    /// The index of the first assembly with this simple name, in any case.
+    /// The index of the first listed assembly with this simple name, in any case.
     pub fn find_assembly(&self, name: &str) -> Option<u32> {
-        let position = || self.plug_ins().position(|plug_in| plug_in.packed.name().eq_ignore_ascii_case(name));
-        self.image.find_assembly(name).or_else(|| Some(self.image.assembly_count() + position()? as u32))
+        let is_it = |module: &Module| {
+            module.visibility == Visibility::Listed && module.packed.name().eq_ignore_ascii_case(name)
+        };
+        self.image.find_assembly(name).or_else(|| Some(self.plug_ins.permanent().find(is_it)?.index))
     }
 
     pub fn module(&'static self, index: u32) -> Loaded<Module> {
-        match self.modules.get(index as usize).or_else(|| Some(&self.plug_in(index)?.module)) {
+        match self.modules.get(index as usize) {
             Some(cell) => cell.get_or_try(|| ModuleData::load(self, index, self.packed(index)?)),
-            None => Err(LoadError::Plain(Fault::BadImageFormat)),
+            None => self.plug_in(index).ok_or(LoadError::Plain(Fault::BadImageFormat)),
         }
     }
 
@@ -151,9 +174,20 @@ impl Universe {
     }
 
     pub fn literal(&self, text: UserString<'static>) -> Loaded<Literal> {
+        self.literal_in(self.loader, text)
+    }
+
+    /// The text lasts as long as `loader`.
+    pub(crate) fn literal_in(&self, loader: Loader, text: UserString<'static>) -> Loaded<Literal> {
         let hash = hash_name(text.0.as_flattened().iter().copied());
-        let create = || Ok(LiteralData { text, object: AtomicUsize::new(0), hash });
-        self.literals.intern(self.memory, hash, |literal| literal.text == text, create)
+        let is_equal = |literal: &LiteralData| literal.text == text;
+        // Its own comes first, so that a loader's code sees one object for a text whatever is interned later.
+        let find = || loader.literals.find(hash, is_equal).or_else(|| self.loader.literals.find(hash, is_equal));
+        if let Some(known) = loader.is_collectible().then(find).flatten() {
+            return Ok(known);
+        }
+        let create = || Ok(LiteralData { loader, text, object: AtomicUsize::new(0), hash });
+        loader.literals.intern(loader.memory, hash, is_equal, create)
     }
 
     pub(crate) fn intern(&'static self, form: Form) -> Loaded<Ty> {
@@ -173,26 +207,36 @@ impl Universe {
             Form::Parameter { module, row } => (combine(module.hash, row), None),
         };
         let parts = || list.iter().copied().chain(element);
-        let hash = parts().fold(seed, |hash, part| combine(hash, part.hash));
+        let home = match head {
+            Form::Named { definition: &Definition { module, .. }, .. } | Form::Parameter { module, .. } => {
+                module.loader
+            }
+            _ => self.loader,
+        };
+        let (hash, loader) = parts()
+            .fold((seed, home), |(hash, loader), part| (combine(hash, part.hash), loader.or_younger(part.loader)));
         let matches = |ty: &TypeData| match ty.form {
             Form::Named { arguments: held, .. } | Form::FunctionPointer { signature: held, .. } => {
                 held == list && build(held) == ty.form
             }
             form => form == head,
         };
-        self.types.intern(self.memory, hash, matches, || {
+        loader.types.intern(loader.memory, hash, matches, || {
             let nesting = parts().map(|part| part.nesting + 1).max().unwrap_or(0);
             if nesting > MAX_TYPE_NESTING {
                 let message = format_args!("Could not load a type that nests more than {MAX_TYPE_NESTING} deep.");
                 return Err(self.error(Fault::TypeLoad, message));
             }
             let is_open = matches!(head, Form::Parameter { .. }) || parts().any(|part| part.is_open);
-            Ok(TypeData::new(self, build(self.memory.copy(list)?), hash, nesting, is_open))
+            if loader.is_collectible() {
+                parts().map(|part| part.loader).chain([home]).try_for_each(|other| loader.depend_on(other))?;
+            }
+            Ok(TypeData::new(self, loader, build(loader.memory.copy(list)?), hash, nesting, is_open))
         })
     }
 
     pub fn find_literal(&self, text: UserString<'_>) -> Option<Literal> {
-        self.literals.find(hash_name(text.0.as_flattened().iter().copied()), |literal| literal.text == text)
+        self.loader.literals.find(hash_name(text.0.as_flattened().iter().copied()), |literal| literal.text == text)
     }
 
     /// As [`Universe::with_types`], a little slower, but with one copy of the code for all its callers.

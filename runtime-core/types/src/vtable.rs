@@ -35,7 +35,7 @@ impl Definition {
     }
 
     fn number_slots(&'static self, mut count: u32) -> Loaded<&'static Slots> {
-        let (assembly, memory, typical) = (&self.module.assembly, self.module.universe.memory, self.ty()?);
+        let (assembly, memory, typical) = (&self.module.assembly, self.module.loader.memory, self.ty()?);
         let scratch = memory.scratch();
         let mut virtuals = Vec::new(&scratch);
         for id in assembly.methods_of(self.row)? {
@@ -146,7 +146,7 @@ impl TypeData {
     }
 
     fn extend_vtable(&'static self, inherited: &'static [Method]) -> Loaded<&'static &'static [Method]> {
-        let memory = self.universe.memory;
+        let memory = self.loader.memory;
         let Some(definition) = self.definition() else { return Ok(memory.alloc(inherited)?) };
         let slots = definition.slots()?;
         let own = || slots.virtuals.iter().filter_map(|entry| Some((entry.slot? as usize, entry.row)));

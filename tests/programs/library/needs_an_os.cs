@@ -6,7 +6,6 @@
 // test stderr: on the pool: System.Runtime.InteropServices.NativeLibrary.GetMainProgramHandle is not supported
 // test stderr: optional hash: System.Security.Cryptography.Shake128.HashData is not supported
 // test stderr: override: System.Security.Cryptography.RC2.CreateEncryptor is not supported
-// test stderr: emit: The constructor of System.Reflection.Emit.DynamicMethod is not supported
 // test stderr: CoreCLR: System.GC.TryStartNoGCRegion is not supported
 // test stderr: library: System.Runtime.InteropServices.NativeLibrary.Load is not supported
 // test stderr: 17 probes, 0 true
@@ -23,7 +22,6 @@ Attempt("by delegate", () => new[] { Missing }.Select(NativeLibrary.Load).ToList
 Attempt("on the pool", () => Task.Run(NativeLibrary.GetMainProgramHandle).GetAwaiter().GetResult());
 Attempt("optional hash", () => Shake128.HashData([1], 4));
 Attempt("override", () => RC2.Create().CreateEncryptor());
-Attempt("emit", () => new System.Reflection.Emit.DynamicMethod("Empty", null, null));
 Attempt("CoreCLR", () => GC.TryStartNoGCRegion(1000));
 Attempt("library", () => NativeLibrary.Load(Missing));
 

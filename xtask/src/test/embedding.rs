@@ -34,6 +34,7 @@ const CHECKS: &[&str] = &[
     "limits",
     "compile_memory",
     "plug_ins",
+    "unloaded_plug_ins",
 ];
 
 const ALSO: &[(&str, &str)] = &[

@@ -17,6 +17,7 @@ static class AssemblyFiles
     public static string Location(RuntimeAssembly assembly)
     {
         if (!FileService.IsPresent) return "";
+        if (AssemblyState.Of(assembly)?.Path is { } own) return own;
         int number = (int)assembly.m_assembly;
         lock (loaded)
             if (loaded.TryGetValue(number, out string? known)) return known;
@@ -34,7 +35,7 @@ static class AssemblyFiles
         List<int> added = [];
         int number;
         lock (loaded) number = Add(Path.GetFullPath(path), mayShare, added);
-        for (int index = added.Count - 1; index >= 0; index--) Native.InitializeModule(added[index]);
+        for (int index = added.Count - 1; index >= 0; index--) Modules.Start(Modules.Get(added[index]).m_runtimeAssembly);
         return Modules.Get(number).m_runtimeAssembly;
     }
 
@@ -44,12 +45,7 @@ static class AssemblyFiles
             if (mayShare && file == path && Native.FindModule(SimpleName(known)) == known) return known;
         int namesake = mayShare ? Native.FindModule(Path.GetFileNameWithoutExtension(path)) : -1;
         if (namesake >= 0 && Location(Modules.Get(namesake).m_runtimeAssembly) == path) return namesake;
-        if (!File.Exists(path))
-            throw new FileNotFoundException(
-                FileLoadException.FormatFileLoadExceptionMessage(path, FileLoadExceptionOverrides.NotFound), path);
-
-        string symbolFile = Path.ChangeExtension(path, ".pdb");
-        Span<byte> bytes = File.ReadAllBytes(path), symbols = File.Exists(symbolFile) ? File.ReadAllBytes(symbolFile) : [];
+        Span<byte> bytes = Read(path), symbols = ReadSymbols(path);
         int number = Native.LoadModule(
             ref MemoryMarshal.GetReference(bytes), bytes.Length, ref MemoryMarshal.GetReference(symbols), symbols.Length);
         // One context holds one assembly of a name.
@@ -65,6 +61,14 @@ static class AssemblyFiles
         return number;
     }
 
+    public static byte[] Read(string path) => File.Exists(path)
+        ? File.ReadAllBytes(path)
+        : throw new FileNotFoundException(
+            FileLoadException.FormatFileLoadExceptionMessage(path, FileLoadExceptionOverrides.NotFound), path);
+
+    public static byte[] ReadSymbols(string assemblyPath) =>
+        Path.ChangeExtension(assemblyPath, ".pdb") is var path && File.Exists(path) ? File.ReadAllBytes(path) : [];
+
     static string SimpleName(int module) => Modules.Get(module).m_runtimeAssembly.GetSimpleName()!;
 }
 
@@ -75,10 +79,15 @@ static class AssemblyFileOverrides
 {
     public static string GetBaseDirectoryCore() => FileService.IsPresent ? AssemblyFiles.Application : "";
 
-    public static RuntimeAssembly InternalLoadFromPath(AssemblyLoadContext self, string? path, string? nativePath) =>
-        AssemblyFiles.Load(path ?? nativePath!, mayShare: true);
+    public static RuntimeAssembly InternalLoadFromPath(AssemblyLoadContext self, string? path, string? nativePath)
+    {
+        path = Path.GetFullPath(path ?? nativePath!);
+        return Native.HasDynamicCode() && LoadContext.Of(self) is { } context
+            ? context.Load(AssemblyFiles.Read(path), AssemblyFiles.ReadSymbols(path), path)
+            : AssemblyFiles.Load(path, mayShare: true);
+    }
 
-    /// <summary>Each path gets an assembly of its own, though not a context of its own.</summary>
+    /// <summary>Each path gets an assembly of its own.</summary>
     public static Assembly LoadFile(string path)
     {
         ArgumentNullException.ThrowIfNull(path);
@@ -89,7 +98,25 @@ static class AssemblyFileOverrides
         {
             if (Assembly.s_loadfile.TryGetValue(path, out Assembly? known)) return known;
             if (!File.Exists(path)) throw new FileNotFoundException(SR.Format(SR.FileNotFound_LoadFile, path), path);
-            return Assembly.s_loadfile[path] = AssemblyFiles.Load(path, mayShare: false);
+            RuntimeAssembly assembly = AssemblyFiles.Load(path, mayShare: false);
+            return Assembly.s_loadfile[path] = AssemblyOverrides.InOwnContext(assembly, $"Assembly.LoadFile({path})");
         }
+    }
+}
+
+[Overrides(typeof(AssemblyDependencyResolver))]
+static class DependencyResolverOverrides
+{
+    /// <summary>It offers the assemblies in the component's folder, as .NET does when there is no .deps.json.</summary>
+    public static void Constructor(AssemblyDependencyResolver self, string componentAssemblyPath)
+    {
+        ArgumentNullException.ThrowIfNull(componentAssemblyPath);
+        if (!File.Exists(componentAssemblyPath))
+            throw new InvalidOperationException($"Dependency resolution failed for component {componentAssemblyPath}, which does not exist.");
+        string folder = Path.GetDirectoryName(Path.GetFullPath(componentAssemblyPath))!;
+        self._assemblyPaths = new(StringComparer.OrdinalIgnoreCase);
+        foreach (string path in Directory.GetFiles(folder, "*.dll"))
+            self._assemblyPaths.TryAdd(Path.GetFileNameWithoutExtension(path), path);
+        self._nativeSearchPaths = self._resourceSearchPaths = self._assemblyDirectorySearchPaths = [folder];
     }
 }

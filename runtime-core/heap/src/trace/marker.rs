@@ -4,23 +4,31 @@
 //! instead and all its marked objects are scanned again. Large objects wait on a list through their own headers, and
 //! are scanned a slice at a time, so that a long array never floods the stack.
 
-use crate::Object;
 use crate::space::{BLOCK_SIZE, Block, Large, Space};
 use crate::storage::PageVec;
+use crate::{Object, Owners};
 use core::ops::Range;
 
 const SLICE_BYTES: usize = 2048;
 
 pub(crate) struct Marker<'a, 'p> {
     pub space: &'a Space<'p>,
+    /// Absent while nothing has an owner.
+    owners: Option<&'a Owners<'p>>,
     stack: PageVec<'p, Object>,
     grey_large: Option<Large>,
     overflowed: Option<Block>,
 }
 
 impl<'a, 'p> Marker<'a, 'p> {
-    pub fn new(space: &'a Space<'p>, stack: PageVec<'p, Object>) -> Self {
-        Self { space, stack, grey_large: None, overflowed: None }
+    pub fn new(space: &'a Space<'p>, owners: &'a Owners<'p>, stack: PageVec<'p, Object>) -> Self {
+        Self {
+            space,
+            owners: Some(owners).filter(|owners| !owners.is_empty()),
+            stack,
+            grey_large: None,
+            overflowed: None,
+        }
     }
 
     pub fn into_stack(self) -> PageVec<'p, Object> {
@@ -56,11 +64,17 @@ impl<'a, 'p> Marker<'a, 'p> {
 
     #[inline(never)]
     fn mark_large(&mut self, reference: usize) {
-        if let Some(large) = self.space.large.at(reference)
-            && !large.marked.replace(true)
-            && large.object().may_hold_references()
-        {
+        let Some(large) = self.space.large.at(reference) else { return self.mark_owner(reference) };
+        if !large.marked.replace(true) && large.object().may_hold_references() {
             large.next_grey.set(self.grey_large.replace(large));
+        }
+    }
+
+    /// For an address at which the heap has no object.
+    #[inline]
+    pub fn mark_owner(&mut self, address: usize) {
+        if let Some(owner) = self.owners.and_then(|owners| owners.owner_of(address)) {
+            self.mark(owner.address());
         }
     }
 

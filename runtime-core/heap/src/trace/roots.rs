@@ -8,17 +8,18 @@
 //! sake. Those are padded instead, so that a pointer to the end of their elements is still inside them.
 
 use super::Marker;
-use crate::Object;
 use crate::storage::PageVec;
+use crate::{Collection, Object};
 use cilica_base::layout::OBJECT_ALIGNMENT;
 use core::ops::Range;
 
-/// Takes the words that may point at, into or just past objects. Any other word is ignored.
+/// Takes the words that may point at, into or just past objects, or into memory that [one owns](crate::Owners).
 pub struct Roots<'a, 'p> {
     pub(crate) marker: Marker<'a, 'p>,
     pub(crate) ending_at_a_root: PageVec<'p, Object>,
     /// No object lies outside these addresses.
     pub(crate) bounds: Range<usize>,
+    pub collection: Collection,
 }
 
 impl Roots<'_, '_> {
@@ -26,6 +27,8 @@ impl Roots<'_, '_> {
     pub fn word(&mut self, word: usize) {
         if word.wrapping_sub(self.bounds.start) <= self.bounds.end.wrapping_sub(self.bounds.start) {
             self.resolve(word);
+        } else {
+            self.marker.mark_owner(word);
         }
     }
 
@@ -46,8 +49,9 @@ impl Roots<'_, '_> {
     fn resolve(&mut self, word: usize) {
         let space = self.marker.space;
         let covering = space.object_covering(word);
-        if let Some(object) = covering {
-            self.marker.mark(object.address());
+        match covering {
+            Some(object) => self.marker.mark(object.address()),
+            None => self.marker.mark_owner(word),
         }
         if word.is_multiple_of(OBJECT_ALIGNMENT)
             && covering.is_none_or(|object| object.address() == word)

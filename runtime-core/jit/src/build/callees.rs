@@ -8,11 +8,8 @@ const THROW: u8 = 0x7A;
 
 /// Empty for a method that has none of its own.
 pub(super) fn cil_of(method: Method) -> &'static [u8] {
-    let body = || {
-        let (module, row) = method.source().ok().filter(|_| method.role == Role::Declared)?;
-        module.assembly.body(row).ok()?
-    };
-    body().map_or(&[], |body| body.code)
+    let body = (method.role == Role::Declared).then(|| method.body().ok()?).flatten();
+    body.map_or(&[], |(_, body)| body.code)
 }
 
 /// Whether the call is to a method that does nothing but throw, as the class library's throw helpers do.

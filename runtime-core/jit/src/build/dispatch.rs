@@ -9,7 +9,7 @@ use crate::ir::{GuardKind, Helper, Op, Type, Value};
 use crate::{Assumption, Effort};
 use cilica_base::Fallible;
 use cilica_lower::{Call, Condition, Symbol, Tally};
-use cilica_types::{Class, Dispatch, DispatchEntry, Method};
+use cilica_types::{Class, Dispatch, DispatchEntry, Loader, Method};
 use core::mem::offset_of;
 
 const WORD: usize = size_of::<u64>();
@@ -53,6 +53,16 @@ impl<T: Sync> Candidates<T> {
 }
 
 impl Builder<'_, '_> {
+    /// Whether the code may name what a profile or the hierarchy has offered. If that can be unloaded first, the code must
+    /// be able to deoptimize.
+    fn may_name(&mut self, loader: Loader) -> Fallible<bool> {
+        let is_foreign = loader.is_collectible() && loader != self.request.code.method.loader;
+        if is_foreign && self.speculates && !self.graph.weak_loaders.contains(&loader) {
+            self.graph.weak_loaders.push(loader)?;
+        }
+        Ok(!is_foreign || self.speculates)
+    }
+
     fn known_target(&mut self, object: Value, dispatch: Dispatch) -> Fallible<Option<Method>> {
         let type_info = self.type_info(object);
         // What is declared of an object may come from an unchecked cast, so only a type that has the method counts.
@@ -70,6 +80,7 @@ impl Builder<'_, '_> {
         }
         let sole = if self.speculates { self.runtime.sole_target(dispatch) } else { None };
         if let Some(target) = sole.filter(|_| !self.graph.assumptions.iter().any(|made| made.dispatch == dispatch)) {
+            self.may_name(target.loader)?;
             self.graph.assumptions.push(Assumption { dispatch, target })?;
         }
         Ok(sole)
@@ -89,6 +100,9 @@ impl Builder<'_, '_> {
             if !self.reachable || dispatch.slot.is_some() && self.code_to_inline(call, target)?.is_none() {
                 break;
             }
+            if !self.may_name(ty.loader)? {
+                break;
+            }
             let test = Test::new(Condition::Equal, self.class_of(receiver)?, self.symbol(Symbol::Class(ty))?);
             self.try_candidate(test, count, &mut candidates, GuardKind::ReceiverClass, |this| {
                 this.refine(receiver, TypeInfo::exactly(ty))?;
@@ -105,7 +119,7 @@ impl Builder<'_, '_> {
     pub(super) fn call_indirect(&mut self, call: &'static Call, descriptor: Value, done: &mut Join) -> Fallible<()> {
         let mut candidates = Candidates::new(&call.seen.targets);
         for (target, count) in candidates.seen.into_iter().flatten() {
-            if !self.reachable || self.code_to_inline(call, target)?.is_none() {
+            if !self.reachable || self.code_to_inline(call, target)?.is_none() || !self.may_name(target.loader)? {
                 break;
             }
             let test = Test::new(Condition::Equal, descriptor, self.symbol(Symbol::Method(target))?);

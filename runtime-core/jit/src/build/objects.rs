@@ -36,7 +36,7 @@ impl Builder<'_, '_> {
         if error.fault() == cilica_types::Fault::OutOfMemory {
             return Err(cilica_base::OutOfMemory);
         }
-        self.fail(ty.universe.memory.alloc(error)?)?;
+        self.fail(ty.loader.memory.alloc(error)?)?;
         self.word(0)
     }
 

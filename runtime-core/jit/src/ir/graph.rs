@@ -87,6 +87,8 @@ pub struct Graph<'a> {
     pub environment: Option<Slot>,
     /// The code is valid only while these hold.
     pub assumptions: Vec<'a, Assumption>,
+    /// The code names descriptors of these without keeping them alive, and is valid only while they live.
+    pub weak_loaders: Vec<'a, cilica_types::Loader>,
 }
 
 impl<'a> Graph<'a> {
@@ -110,6 +112,7 @@ impl<'a> Graph<'a> {
             stack_bytes: 0,
             environment: None,
             assumptions: Vec::new(arena),
+            weak_loaders: Vec::new(arena),
         }
     }
 

@@ -25,7 +25,8 @@ pub fn optimize<'a>(request: &Request, runtime: &dyn Runtime, arena: &'a Arena<'
     arena.enter_phase("build");
     let graph = build::build(request, runtime, arena, &arena.sibling(ArenaKind::Scratch))?;
     let mut pipeline = Pipeline { graph, runtime };
-    if pipeline.graph.assumptions.is_empty() && request.speculation != Speculation::Stress {
+    let can_be_invalidated = !pipeline.graph.assumptions.is_empty() || !pipeline.graph.weak_loaders.is_empty();
+    if !can_be_invalidated && request.speculation != Speculation::Stress {
         finish::drop_lazy_states(&mut pipeline.graph);
     }
     pipeline.settle("build")?;

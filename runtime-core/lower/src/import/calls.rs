@@ -13,7 +13,7 @@ use cilica_types::{Accessor, Fault, Kind, Known, LoadError, Method, Role, Scalar
 
 impl Importer<'_> {
     fn resolve_method(&self, token: Token) -> Lowered<Method> {
-        let method = self.module.resolve_method(token, self.context)?;
+        let method = self.scope.resolve_method(token, self.context)?;
         require!(!method.is_open(), "a generic method or type lacks its arguments");
         self.validate(method.owner).map(|()| method)
     }
@@ -168,10 +168,9 @@ impl Importer<'_> {
     }
 
     pub(super) fn call_indirect(&mut self, token: Token) -> Lowered<Flow> {
-        let row = self.module.assembly.row(token.to::<StandAloneSig>().ok_or(invalid!("calli names no signature"))?)?;
-        let signature =
-            self.module.read_signature(row.signature()?, self.context, self.known(Known::Byte)?.by_ref()?)?;
-        if row.signature()?.method_header()?.is_unmanaged() {
+        let row = token.to::<StandAloneSig>().ok_or(invalid!("calli names no signature"))?;
+        let (header, signature) = self.scope.call_signature(row, self.method, self.known(Known::Byte)?.by_ref()?)?;
+        if header.is_unmanaged() {
             return self.call_unmanaged(signature).map(|()| Flow::Continues);
         }
         let frame = self.frame_for(signature, 1)?;
@@ -261,7 +260,7 @@ impl Importer<'_> {
             self.locate(receiver).and_then(|location| self.address_of(location))?;
             return self.push(Value::symbol(Symbol::Method(method)));
         };
-        let (object, dispatch) = (self.register(receiver)?, &*self.universe.memory.alloc(dispatch)?);
+        let (object, dispatch) = (self.register(receiver)?, &*self.method.loader.memory.alloc(dispatch)?);
         let found = self.compute(Kind::I64, |to| Op::FindMethod { to, object, dispatch })?;
         self.push(found.with(Fact::InstanceMethod))
     }

@@ -10,7 +10,7 @@ use cilica_types::{Fault, Field, FieldPlace, Kind, Known, Method, Ty};
 
 impl Importer<'_> {
     pub(super) fn resolve_field(&self, token: Token) -> Lowered<Field> {
-        Ok(self.module.resolve_field(token, self.context)?)
+        Ok(self.scope.resolve_field(token, self.context)?)
     }
 
     /// `has_owner` says that the instruction takes an object, which it ignores if the field is static.

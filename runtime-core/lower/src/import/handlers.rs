@@ -152,7 +152,7 @@ impl Importer<'_> {
             Clause::Catch(ty) => ty.ancestors()?.get(1).is_some_and(|ty| ty.is(Known::Exception)),
             Clause::Filter(_) | Clause::Cleanup => false,
         };
-        if takes_exceptions_only || self.module.wraps_thrown_objects() {
+        if takes_exceptions_only || self.scope.module.wraps_thrown_objects() {
             return Ok(());
         }
         self.call_hook(LoweredHook::UnwrapThrown, &[], &[])

@@ -32,7 +32,7 @@ use blocks::{Block, BlockId, Carrier, Progress, Rank};
 use cilica_base::{Arena, Map, OutOfMemory, Table, Vec};
 use cilica_metadata::cil::Instruction;
 use cilica_metadata::{Body, Token};
-use cilica_types::{Context, Fault, Kind, Known, Method, Module, Role, Signature, Ty, Universe};
+use cilica_types::{Context, Kind, Known, Method, Role, Scope, Signature, Ty, Universe};
 use handlers::Handlers;
 use regions::{RegionId, Regions};
 use variables::Variables;
@@ -64,8 +64,7 @@ pub struct Importer<'a> {
     pub draft: Draft<'a>,
     pub stack: Vec<'a, Value>,
     pub prefixes: Prefixes,
-    /// Where the IL is, and so what its tokens mean.
-    module: Module,
+    scope: Scope,
     context: Context<'static>,
     code: &'static [u8],
     variables: Variables<'a>,
@@ -87,16 +86,11 @@ pub struct Importer<'a> {
     initialized: Option<Ty>,
 }
 
-/// Lowers a method, or one of its filters, from the IL in `module`.
-pub fn import<'a>(
-    arena: &'a Arena<'a>,
-    method: Method,
-    module: Module,
-    body: &Body<'static>,
-) -> Lowered<&'static Code> {
+/// Lowers a method, or one of its filters, from IL whose tokens `scope` resolves.
+pub fn import<'a>(arena: &'a Arena<'a>, method: Method, scope: Scope, body: &Body<'static>) -> Lowered<&'static Code> {
     let mut widened = Map::new(arena);
     for _ in 0..MAX_PASSES {
-        let mut importer = Importer::new(arena, method, module, body)?;
+        let mut importer = Importer::new(arena, method, scope, body)?;
         importer.widened = widened;
         importer.import_body().map_err(|stop| stop.at(importer.draft.position.il_offset))?;
         if !importer.must_repeat {
@@ -110,15 +104,15 @@ pub fn import<'a>(
 impl<'a> Importer<'a> {
     /// An importer for code that has no IL. The caller writes one chunk, which starts with [`Importer::load_parameters`].
     pub fn without_body(arena: &'a Arena<'a>, method: Method) -> Lowered<Self> {
-        let mut importer = Self::new(arena, method, method.module, &Body::default())?;
+        let mut importer = Self::new(arena, method, Scope::of(method.module), &Body::default())?;
         importer.start_chunk(0, Rank::Block)?;
         Ok(importer)
     }
 
-    fn new(arena: &'a Arena<'a>, method: Method, module: Module, body: &Body<'static>) -> Lowered<Self> {
+    fn new(arena: &'a Arena<'a>, method: Method, scope: Scope, body: &Body<'static>) -> Lowered<Self> {
         let signature = method.signature()?;
         let declared = if let Role::Filter(_) = method.role { method.in_role(Role::Declared)? } else { method };
-        let (parameters, locals) = (declared.signature()?.parameters, variables::local_types(arena, module, body)?);
+        let (parameters, locals) = (declared.signature()?.parameters, variables::local_types(arena, scope, body)?);
         let scan = scan::scan(arena, body, parameters.len(), locals.len())?;
         let regions = Regions::new(arena, body.clauses().flatten())?;
         let mut blocks = Table::new(arena);
@@ -131,12 +125,12 @@ impl<'a> Importer<'a> {
         }))?;
         let mut importer = Self {
             arena,
-            universe: module.universe,
+            universe: scope.module.universe,
             method,
             signature,
             stack: Vec::with_capacity(arena, 8)?,
             prefixes: Prefixes::default(),
-            module,
+            scope,
             context: method.context(),
             code: body.code,
             variables: Variables::new(arena, parameters, locals, scan.usage, body.init_locals)?,
@@ -171,7 +165,7 @@ impl<'a> Importer<'a> {
             let Some(block) = self.next_block() else { break };
             self.enter_block(block)?;
             match self.import_block() {
-                Err(Stop::Load(error)) if error.fault() != Fault::OutOfMemory => self.emit(Op::Fail(error))?,
+                Err(Stop::Load(error)) if !error.is_transient() => self.emit(Op::Fail(error))?,
                 other => other?,
             }
         }
@@ -198,7 +192,7 @@ impl<'a> Importer<'a> {
             return Err(OutOfMemory.into());
         }
         let environment = self.variables.environment.filter(|_| self.method.role == Role::Declared);
-        Ok(self.draft.finish(self.universe.memory, self.method, self.signature, environment)?)
+        Ok(self.draft.finish(self.method.loader.memory, self.method, self.signature, environment)?)
     }
 
     /// The next instruction, if only the current one leads to it.
@@ -207,13 +201,13 @@ impl<'a> Importer<'a> {
     }
 
     fn resolve_type(&self, token: Token) -> Lowered<Ty> {
-        let ty = self.module.resolve_type(token, self.context)?;
+        let ty = self.scope.resolve_type(token, self.context)?;
         self.validate(ty).map(|()| ty)
     }
 
     /// The types that the class library's code names are taken on trust.
     fn validate(&self, ty: Ty) -> Lowered {
-        Ok(if self.module.packed.is_user() { ty.validate() } else { Ok(()) }?)
+        Ok(if self.scope.module.packed.is_user() { ty.validate() } else { Ok(()) }?)
     }
 
     pub fn known(&self, known: Known) -> Lowered<Ty> {

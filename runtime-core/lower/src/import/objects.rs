@@ -6,7 +6,7 @@ use crate::{Condition, Op, Place, Symbol};
 use cilica_base::layout::FIELDS_OFFSET;
 use cilica_interface::hooks::LoweredHook;
 use cilica_metadata::{Handle, Token, UserString};
-use cilica_types::{Fault, Kind, Known, LoadError, Scalar, Storage, Ty};
+use cilica_types::{Fault, Kind, Known, Literal, LoadError, Scalar, Storage, Ty};
 
 /// A `TypedReference` is an address, then a type's descriptor.
 const REFERENCED_TYPE_OFFSET: u32 = 8;
@@ -14,11 +14,14 @@ const REFERENCED_TYPE_OFFSET: u32 = 8;
 impl Importer<'_> {
     pub(super) fn load_string(&mut self, token: Token) -> Lowered {
         let Handle::UserString(offset) = token.handle() else { return Err(invalid!("ldstr names no string")) };
-        self.load_literal(self.module.assembly.user_string(offset)?)
+        self.push_literal(self.scope.literal(offset)?)
     }
 
     pub(super) fn load_literal(&mut self, text: UserString<'static>) -> Lowered {
-        let literal = self.universe.literal(text)?;
+        self.push_literal(self.universe.literal(text)?)
+    }
+
+    fn push_literal(&mut self, literal: Literal) -> Lowered {
         self.push(Value::symbol(Symbol::String(literal)).with(Fact::Exact(self.known(Known::String)?)))
     }
 
@@ -27,11 +30,8 @@ impl Importer<'_> {
             Handle::TypeDef(_) | Handle::TypeRef(_) | Handle::TypeSpec(_) => {
                 Symbol::TypeObject(self.resolve_type(token)?)
             }
-            Handle::FieldDef(_) => Symbol::Field(self.resolve_field(token)?),
-            Handle::MemberRef(row) if self.module.assembly.row(row)?.signature()?.is_field() => {
-                Symbol::Field(self.resolve_field(token)?)
-            }
-            _ => Symbol::Method(self.module.resolve_method(token, self.context)?),
+            _ if self.scope.names_field(token)? => Symbol::Field(self.resolve_field(token)?),
+            _ => Symbol::Method(self.scope.resolve_method(token, self.context)?),
         };
         self.push(Value { pending: Pending::Handle, ..Value::symbol(symbol) })
     }

@@ -6,6 +6,7 @@ use super::fields::must_initialize_owner;
 use super::scan::decode;
 use super::{Importer, Value};
 use crate::stop::Lowered;
+use cilica_metadata::Body;
 use cilica_metadata::cil::Opcode;
 use cilica_metadata::flags::method_impl;
 use cilica_types::{Field, Kind, Known, Method, Role, Scalar, Storage};
@@ -50,8 +51,7 @@ fn classify(method: Method, forwarding: u32) -> Option<Trivial> {
     if !is_candidate || is_kept || method.role != Role::Declared {
         return None;
     }
-    let (module, row) = method.source().ok()?;
-    let code = module.assembly.body(row).ok()??.code;
+    let (scope, Body { code, .. }) = method.body().ok()??;
     if code.len() > LONGEST_TRIVIAL_BODY {
         return None;
     }
@@ -73,7 +73,7 @@ fn classify(method: Method, forwarding: u32) -> Option<Trivial> {
             constant(Value::NULL)?
         }
         Opcode::Call if returns_at(first.next) => {
-            let inner = module.resolve_method(first.token(), method.context()).ok()?;
+            let inner = scope.resolve_method(first.token(), method.context()).ok()?;
             match crate::intrinsics::constant_result(inner, method) {
                 Some(value) => constant(value)?,
                 None if inner.is_open() || !inner.signature().ok()?.parameters.is_empty() => return None,
@@ -85,7 +85,7 @@ fn classify(method: Method, forwarding: u32) -> Option<Trivial> {
         }
         Opcode::Ldarg if first.operand == 0 && signature.has_this && signature.parameters.len() == 1 => {
             let load = second.filter(|load| load.opcode == Opcode::Ldfld && returns_at(load.next))?;
-            let field = module.resolve_field(load.token(), method.context()).ok()?;
+            let field = scope.resolve_field(load.token(), method.context()).ok()?;
             (!field.is_static() && field.ty == signature.result?.ty).then_some(Trivial::Getter(field))?
         }
         _ => return None,

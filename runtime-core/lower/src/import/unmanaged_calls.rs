@@ -73,7 +73,12 @@ impl Importer<'_> {
         let (namespace, name) = ("System.Runtime.CompilerServices", "DisableRuntimeMarshallingAttribute");
         for typed in signature.parameters.iter().chain(&signature.result) {
             if !is_blittable(typed.ty)? {
-                return Ok(self.module.assembly.find_attribute(AssemblyDef(1).into(), namespace, name)?.is_none());
+                return Ok(self
+                    .scope
+                    .module
+                    .assembly
+                    .find_attribute(AssemblyDef(1).into(), namespace, name)?
+                    .is_none());
             }
         }
         Ok(false)

@@ -10,7 +10,6 @@ use crate::homes::holds_pointers;
 use crate::stop::{Lowered, Stop};
 use cilica_base::Vec;
 use cilica_metadata::cil::{Instruction, Opcode};
-use cilica_types::Fault;
 
 /// How many long-lived locals of one [`Group`] may be tracked at any site.
 pub const MOST_TRACKED: usize = 48;
@@ -145,7 +144,7 @@ impl<'a> Importer<'a> {
     fn group_of(&self, index: usize) -> Lowered<Option<Group>> {
         let usage = self.variables.usage[index];
         Ok(match self.declaration(index) {
-            Err(Stop::Load(error)) if error.fault() == Fault::OutOfMemory => return Err(error.into()),
+            Err(Stop::Load(error)) if error.is_transient() => return Err(error.into()),
             Err(_) | Ok((_, true)) => None,
             _ if usage.is_in_filter => None,
             _ if usage.is_address_taken => Some(Group::AddressTaken),

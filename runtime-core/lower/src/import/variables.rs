@@ -14,7 +14,7 @@ use crate::{Op, Place, Reg};
 use cilica_base::{Arena, Vec};
 use cilica_metadata::cil::Opcode;
 use cilica_metadata::{Body, Element, Signature as Blob};
-use cilica_types::{Module, Role, Storage, Typed};
+use cilica_types::{Local, Role, Scope, Storage, Typed};
 
 const MAX_LOCALS: u32 = 0xFFFF;
 
@@ -35,7 +35,7 @@ struct Variable {
 
 pub struct Variables<'a> {
     parameters: &'static [Typed],
-    local_types: &'a [Blob<'static>],
+    local_types: LocalTypes<'a>,
     pub(super) usage: &'a [Usage],
     /// The parameters, then the locals.
     all: &'a mut [Option<Variable>],
@@ -51,10 +51,29 @@ pub struct Variables<'a> {
     pub read_unassigned: u64,
 }
 
-/// Where each local's type starts.
-pub fn local_types<'a>(arena: &'a Arena<'a>, module: Module, body: &Body<'_>) -> Lowered<&'a [Blob<'static>]> {
-    let Some(locals) = body.locals else { return Ok(&[]) };
-    let mut blob = module.assembly.row(locals)?.signature()?;
+#[derive(Clone, Copy)]
+pub enum LocalTypes<'a> {
+    /// Where each one starts in the signature. It is loaded only if reachable code uses the local.
+    Encoded(&'a [Blob<'static>]),
+    Resolved(&'static [Local]),
+}
+
+impl LocalTypes<'_> {
+    pub fn len(self) -> usize {
+        match self {
+            Self::Encoded(starts) => starts.len(),
+            Self::Resolved(locals) => locals.len(),
+        }
+    }
+}
+
+pub fn local_types<'a>(arena: &'a Arena<'a>, scope: Scope, body: &Body<'_>) -> Lowered<LocalTypes<'a>> {
+    if let Some(dynamic) = scope.dynamic {
+        require!(dynamic.locals.len() <= MAX_LOCALS as usize, "the method has more than 65,535 locals");
+        return Ok(LocalTypes::Resolved(dynamic.locals));
+    }
+    let Some(locals) = body.locals else { return Ok(LocalTypes::Encoded(&[])) };
+    let mut blob = scope.module.assembly.row(locals)?.signature()?;
     let count = blob.locals_header()?;
     require!(count <= MAX_LOCALS, "the method has more than 65,535 locals");
     let types = arena.filled(count as usize, blob)?;
@@ -62,14 +81,14 @@ pub fn local_types<'a>(arena: &'a Arena<'a>, module: Module, body: &Body<'_>) ->
         blob.skip_type()?;
         *start = blob;
     }
-    Ok(types)
+    Ok(LocalTypes::Encoded(types))
 }
 
 impl<'a> Variables<'a> {
     pub fn new(
         arena: &'a Arena<'a>,
         parameters: &'static [Typed],
-        local_types: &'a [Blob<'static>],
+        local_types: LocalTypes<'a>,
         usage: &'a [Usage],
         init_locals: bool,
     ) -> Lowered<Self> {
@@ -163,11 +182,15 @@ impl Importer<'_> {
         if let Some(&typed) = parameters.get(index) {
             return Ok((typed, false));
         }
-        let mut blob = self.variables.local_types[index - parameters.len()];
+        let local = index - parameters.len();
+        let mut blob = match self.variables.local_types {
+            LocalTypes::Encoded(starts) => starts[local],
+            LocalTypes::Resolved(locals) => return Ok((locals[local].ty.typed()?, locals[local].is_pinned)),
+        };
         let mut head = blob;
         let mut prefixes = core::iter::from_fn(|| head.element().ok());
         let is_pinned = prefixes.find(|element| !matches!(element, Element::Modifier { .. })) == Some(Element::Pinned);
-        Ok((self.module.read_type(&mut blob, self.context)?.typed()?, is_pinned))
+        Ok((self.scope.module.read_type(&mut blob, self.context)?.typed()?, is_pinned))
     }
 
     #[inline]

@@ -13,7 +13,7 @@ mod vectors;
 use crate::import::{Importer, Value};
 use crate::stop::Lowered;
 use crate::{AtomicOp, BinaryOp, Condition, Fence, UnaryOp};
-use cilica_types::{Accessor, Definition, Fault, Method, Role, Ty};
+use cilica_types::{Accessor, Definition, DynamicCode, Fault, Method, Role, Ty};
 
 /// Replaces the arguments on the stack with the result and returns true, or does nothing and returns false.
 type Expansion = fn(&mut Importer<'_>, Method) -> Lowered<bool>;
@@ -178,12 +178,20 @@ fn is_instruction_set(class: &Definition) -> bool {
     outermost.namespace.starts_with("System.Runtime.Intrinsics.") && class.is_abstract()
 }
 
-/// The result of a method that asks about vector hardware.
+/// The result of a method that asks about vector hardware or dynamic code.
 pub fn constant_result(method: Method, caller: Method) -> Option<Value> {
     let class = library_class(method)?;
     match method.name {
         "get_IsHardwareAccelerated" => Some(Value::bit(vectors::is_accelerated(class, caller))),
         "get_IsSupported" if is_instruction_set(class) => Some(Value::bit(false)),
+        "HasDynamicCode" | "CompilesDynamicCode" if class.name == "Native" => {
+            match method.owner.universe.dynamic_code() {
+                DynamicCode::Unsupported => Some(Value::bit(false)),
+                DynamicCode::Interpreted => Some(Value::bit(method.name == "HasDynamicCode")),
+                DynamicCode::Compiled => Some(Value::bit(true)),
+                DynamicCode::Unknown => None,
+            }
+        }
         _ => None,
     }
 }

@@ -97,7 +97,7 @@ pub(crate) unsafe fn enter_method(thread: &Thread, context: InnermostContext<'_>
     if is_precompiled(thread, method)? {
         return Ok(CodeAddress::entry_of(method));
     }
-    let state = exec::method_state_at_safepoint(thread, method).map_err(|error| exec::raise(thread, error.into()))?;
+    let state = exec::method_state_at_safepoint(thread, method).map_err(|abrupt| exec::raise(thread, abrupt))?;
     if let Body::Native(native @ Native { leaf: None, .. }) = state.body {
         let arguments = Arguments::from_registers(context.segment().context().cast(), &[]);
         // SAFETY: its arguments and result are all in general registers, with which a context starts.

@@ -64,6 +64,18 @@ impl Chunks {
         unsafe { owner.as_ref() }
     }
 
+    /// Every function that has not been freed.
+    pub fn functions(&self) -> impl Iterator<Item = &'static Function> {
+        self.iter().flat_map(move |chunk| {
+            let (mut address, end) = (chunk.start, chunk.start + chunk.size());
+            core::iter::from_fn(move || {
+                let function = (address..end).step_by(GRANULE).find_map(|granule| self.function_at(granule))?;
+                address = function.start.get() + function.size.next_multiple_of(GRANULE);
+                Some(function)
+            })
+        })
+    }
+
     /// The bytes reserved from the platform.
     pub fn size(&self) -> usize {
         self.iter().map(Chunk::size).sum()

@@ -5,7 +5,7 @@ use crate::exec::MethodState;
 use cilica_codegen::{Frame, LiveRange, Site};
 use cilica_jit::ir::{Scope, ScopeData};
 use cilica_lower::{Code, Label};
-use cilica_types::Method;
+use cilica_types::{Loader, Method};
 use core::cell::Cell;
 
 /// The references here and to it last until the function is freed, which happens only while all threads are stopped and
@@ -23,6 +23,10 @@ pub(crate) struct Function {
     pub osr_entry: Option<Label>,
     pub method_state: &'static MethodState,
     pub links: Cell<&'static [Link]>,
+    /// The collectible loaders that it must not outlive: its method's, and those that it names without keeping them.
+    pub loaders: &'static [Loader],
+    /// One of those is gone, so it has no links, and its scopes may be read only where it has a frame.
+    pub has_lost_loader: Cell<bool>,
     /// The size of the record that holds all this.
     pub record_size: usize,
     pub status: Cell<Status>,

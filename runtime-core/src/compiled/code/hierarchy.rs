@@ -10,7 +10,7 @@ use super::invalidation::sweep_code;
 use crate::state::{Thread, Vm};
 use crate::support::Outcome;
 use cilica_jit::Assumption;
-use cilica_types::{Class, Dispatch, Known, Loaded, Method, Ty, TypeTest};
+use cilica_types::{Class, Dispatch, Known, Loaded, Loader, Method, Ty, TypeTest};
 use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
@@ -20,26 +20,48 @@ const ADMITTED: usize = 2;
 
 struct List<T: 'static>(Cell<Option<&'static Node<T>>>);
 
+// SAFETY: a list is read and changed only under the lock.
+unsafe impl<T: Sync> Sync for List<T> {}
+
 struct Node<T: 'static> {
     value: T,
-    next: Option<&'static Node<T>>,
+    next: List<T>,
 }
 
 impl<T> List<T> {
-    fn push(&self, vm: &Vm, value: T) -> Loaded<&'static T> {
-        let node = &*vm.memory.alloc(Node { value, next: self.0.get() })?;
+    fn new() -> Self {
+        Self(Cell::new(None))
+    }
+
+    /// The node lies in the memory of `loader`.
+    fn push(&self, loader: Loader, value: T) -> Loaded<&'static T> {
+        let node = &*loader.memory.alloc(Node { value, next: Self(self.0.clone()) })?;
         self.0.set(Some(node));
         Ok(&node.value)
     }
 
     fn iter(&self) -> impl Iterator<Item = &'static T> + use<T> {
-        core::iter::successors(self.0.get(), |node| node.next).map(|node| &node.value)
+        core::iter::successors(self.0.get(), |node| node.next.0.get()).map(|node| &node.value)
+    }
+
+    fn remove_where(&self, goes: impl Fn(&T) -> bool) {
+        let mut link = self;
+        while let Some(node) = link.0.get() {
+            if goes(&node.value) {
+                link.0.set(node.next.0.get());
+            } else {
+                link = &node.next;
+            }
+        }
     }
 }
 
 /// What [`cilica_types::TypeState::subtypes`] points at.
 struct Subtypes {
-    classes: List<&'static Class>,
+    /// The permanent classes, and apart from them the collectible ones.
+    classes: [List<&'static Class>; 2],
+    /// The last unloading that has cleaned this.
+    cleaned_by: Cell<u32>,
     /// The type's methods that the compiler has asked about.
     facts: List<Fact>,
 }
@@ -49,11 +71,12 @@ pub(crate) struct InterfaceFacts {
     /// The interface methods that have a [`Fact`].
     methods: List<Dispatch>,
     has_dynamic_class: bool,
+    unloadings: u32,
 }
 
 impl InterfaceFacts {
     pub fn new() -> Self {
-        Self { methods: List(Cell::new(None)), has_dynamic_class: false }
+        Self { methods: List::new(), has_dynamic_class: false, unloadings: 0 }
     }
 }
 
@@ -83,15 +106,16 @@ impl Fact {
 }
 
 fn known_subtypes(_: &CodeRegistry, ty: Ty) -> Option<&'static Subtypes> {
-    // SAFETY: only `subtypes` sets the word, to permanent memory, and the lock is held.
+    // SAFETY: only `subtypes` sets the word, to memory of the type's loader, and the lock is held.
     unsafe { (ty.state.subtypes.load(Relaxed) as *const Subtypes).as_ref() }
 }
 
-fn subtypes(vm: &Vm, registry: &CodeRegistry, ty: Ty) -> Loaded<&'static Subtypes> {
+fn subtypes(registry: &CodeRegistry, ty: Ty) -> Loaded<&'static Subtypes> {
     if let Some(subtypes) = known_subtypes(registry, ty) {
         return Ok(subtypes);
     }
-    let subtypes = &*vm.memory.alloc(Subtypes { classes: List(Cell::new(None)), facts: List(Cell::new(None)) })?;
+    let subtypes = Subtypes { classes: [List::new(), List::new()], cleaned_by: Cell::new(0), facts: List::new() };
+    let subtypes = &*ty.loader.memory.alloc(subtypes)?;
     ty.state.subtypes.store(core::ptr::from_ref(subtypes) as usize, Relaxed);
     Ok(subtypes)
 }
@@ -109,8 +133,8 @@ fn list(vm: &Vm, registry: &mut CodeRegistry, class: &'static Class) -> Loaded<(
         return Ok(());
     }
     for &supertype in class.ty.ancestors()?.iter().chain(class.ty.interfaces()?) {
-        let subtypes = subtypes(vm, registry, supertype)?;
-        subtypes.classes.push(vm, class)?;
+        let subtypes = subtypes(registry, supertype)?;
+        subtypes.classes[usize::from(class.ty.loader.is_collectible())].push(class.ty.loader, class)?;
         for fact in subtypes.facts.iter().filter(|fact| fact.add(class)) {
             invalidate(vm, registry, fact, class);
         }
@@ -140,6 +164,10 @@ pub(crate) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>>
     if matches!(owner.type_test()?, TypeTest::Structural | TypeTest::SecondaryOrArray) {
         return Ok(None);
     }
+    // A fact lasts as long as the owner, and generic arguments may be unloaded before that.
+    if dispatch.method.loader != owner.loader {
+        return Ok(None);
+    }
     let registry = &mut *vm.jit.registry.lock();
     if owner.is_interface() && registry.interface_facts.has_dynamic_class {
         return Ok(None);
@@ -151,16 +179,42 @@ pub(crate) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>>
     let fact = match known_fact(registry, dispatch) {
         Some(fact) => fact,
         None => {
-            let subtypes = subtypes(vm, registry, owner)?;
+            let subtypes = subtypes(registry, owner)?;
             if owner.is_interface() {
-                registry.interface_facts.methods.push(vm, dispatch)?;
+                registry.interface_facts.methods.push(owner.loader, dispatch)?;
             }
-            let fact = subtypes.facts.push(vm, Fact { dispatch, targets: Cell::new(Targets::None) })?;
-            subtypes.classes.iter().any(|class| fact.add(class));
+            let fact = subtypes.facts.push(owner.loader, Fact { dispatch, targets: Cell::new(Targets::None) })?;
+            subtypes.classes.iter().flat_map(List::iter).any(|class| fact.add(class));
             fact
         }
     };
     Ok(if let Targets::One(target) = fact.targets.get() { Some(target) } else { None })
+}
+
+/// A method whose one target is unloaded has none again. One that had several is not looked at again.
+pub(crate) fn forget_classes(registry: &mut CodeRegistry, dead: &mut dyn Iterator<Item = Loader>) {
+    registry.interface_facts.unloadings += 1;
+    let (unloading, mut has_interface) = (registry.interface_facts.unloadings, false);
+    let mut forget = |ty: Ty| {
+        has_interface |= ty.is_interface();
+        // A class's supertypes were loaded with it.
+        let Some((Ok(ancestors), Ok(interfaces))) = ty.built_class().map(|_| (ty.ancestors(), ty.interfaces())) else {
+            return;
+        };
+        let lists = ancestors.iter().chain(interfaces).filter_map(|supertype| known_subtypes(registry, supertype));
+        for subtypes in lists.filter(|subtypes| subtypes.cleaned_by.replace(unloading) != unloading) {
+            subtypes.classes[1].remove_where(|class| class.ty.loader.is_dead());
+            for fact in subtypes.facts.iter() {
+                if matches!(fact.targets.get(), Targets::One(target) if target.loader.is_dead()) {
+                    fact.targets.set(Targets::None);
+                }
+            }
+        }
+    };
+    dead.for_each(|loader| loader.for_each_type(&mut forget));
+    if has_interface {
+        registry.interface_facts.methods.remove_where(|dispatch| dispatch.method.loader.is_dead());
+    }
 }
 
 /// Call this before making an instance.

@@ -19,7 +19,7 @@ use cilica_base::CodeMemory;
 use cilica_codegen::{Compiled, Site, Target};
 use cilica_jit::ir::{Graph, ScopeData};
 use cilica_lower::Label;
-use cilica_types::Method;
+use cilica_types::{Loader, Method};
 use core::cell::Cell;
 use core::sync::atomic::Ordering::{Acquire, Release};
 
@@ -214,11 +214,15 @@ impl Candidate<'_, '_> {
         let links = calls
             .chain(self.graph.assumptions.iter().map(|assumption| (assumption.dispatch.method, LinkKind::Assumes)));
         let link_count = links.clone().count();
+        let own_loader = Some(scopes[0].code.method.loader).filter(|loader| loader.is_collectible());
+        let loaders = self.graph.weak_loaders.iter().copied().chain(own_loader);
+        let loader_count = loaders.clone().count();
         let record_size = RecordWriter::size_of::<Function>(1)
             + RecordWriter::size_of::<Site>(compiled.sites.len())
             + RecordWriter::size_of::<cilica_codegen::LiveRange>(compiled.live_ranges.len())
             + RecordWriter::size_of::<u8>(compiled.states.len())
             + RecordWriter::size_of::<ScopeData>(scopes.len())
+            + RecordWriter::size_of::<Loader>(loader_count)
             + RecordWriter::size_of::<Link>(link_count);
 
         let mut writer = registry.records.take(vm.memory, record_size)?;
@@ -235,6 +239,8 @@ impl Candidate<'_, '_> {
             osr_entry: self.osr_entry,
             method_state: self.method_state,
             links: Cell::new(&[]),
+            loaders: writer.collect(loader_count, loaders),
+            has_lost_loader: Cell::new(false),
             record_size,
             status: Cell::new(Status::Live),
             next: Cell::new(None),

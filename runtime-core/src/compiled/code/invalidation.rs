@@ -1,11 +1,13 @@
 //! Taking code out of use, and freeing it once no frame is left.
 
 use super::function::{Function, Status};
+use super::hierarchy;
 use super::install::CodeRegistry;
 use crate::compiled::calls::stubs;
 use crate::compiled::frames::walk;
 use crate::state::{Thread, Vm};
 use crate::threads::{self, Stopped};
+use cilica_types::Loader;
 use core::ptr::NonNull;
 
 impl CodeRegistry {
@@ -59,4 +61,26 @@ impl CodeRegistry {
 /// Stops every thread, patches the frames of invalid functions, and frees the retired ones that have no frame.
 pub(crate) fn sweep_code(thread: &Thread) {
     threads::with_others_stopped(thread, |world| thread.vm.jit.registry.lock().sweep(thread.vm, world));
+}
+
+/// Takes the dead loaders' classes out of the hierarchy, and invalidates the code that names any of their descriptors.
+/// A dead loader's own functions have no frames, and are freed here.
+pub(crate) fn forget_unloaded(vm: &Vm, world: &Stopped, dead: &mut dyn Iterator<Item = Loader>) {
+    let registry = &mut *vm.jit.registry.lock();
+    hierarchy::forget_classes(registry, dead);
+    let mut must_sweep = false;
+    for function in vm.jit.chunks.functions() {
+        if function.has_lost_loader.get() || !function.loaders.iter().any(|loader| loader.is_dead()) {
+            continue;
+        }
+        let is_inliner = function.status.get() == Status::Live && !function.code().method.loader.is_dead();
+        vm.counters.unload_invalidations.add(is_inliner.into());
+        registry.retire(vm, function, Status::Invalid);
+        function.links.take().iter().for_each(|link| registry.unlink(link));
+        function.has_lost_loader.set(true);
+        must_sweep = true;
+    }
+    if must_sweep {
+        registry.sweep(vm, world);
+    }
 }

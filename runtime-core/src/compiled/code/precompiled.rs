@@ -92,6 +92,10 @@ impl Precompiled {
         Ok(Some(Self { platform, section, start, is_copy, table, calls }))
     }
 
+    pub fn runs_alone(&self) -> bool {
+        !self.section.settings.counts
+    }
+
     pub fn table_address(&self) -> usize {
         self.table.as_ptr() as usize
     }

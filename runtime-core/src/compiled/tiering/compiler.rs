@@ -99,7 +99,14 @@ pub(crate) fn compile(thread: &Thread, state: &'static MethodState, osr_entry: O
         state.calls.set(0);
         return Ok(());
     }
-    while tier.is_compiling.swap(true, Acquire) {
+    let claim = || {
+        vm.loaders.begin_compilation() && {
+            let is_taken = tier.is_compiling.swap(true, Acquire);
+            is_taken.then(|| vm.loaders.end_compilation());
+            !is_taken
+        }
+    };
+    while !claim() {
         if vm.options.mode != cilica_base::Mode::Jit {
             return Ok(());
         }
@@ -108,7 +115,7 @@ pub(crate) fn compile(thread: &Thread, state: &'static MethodState, osr_entry: O
     if vm.jit.background.offer(vm, (state, osr_entry)) { Ok(()) } else { compile_claimed(thread, state, osr_entry) }
 }
 
-/// The caller has set [`crate::compiled::MethodTier::is_compiling`], and this clears it.
+/// The caller has set [`crate::compiled::MethodTier::is_compiling`] and told the loaders, and this undoes both.
 pub(crate) fn compile_claimed(
     thread: &Thread,
     state: &'static MethodState,
@@ -120,6 +127,7 @@ pub(crate) fn compile_claimed(
     let outcome =
         if is_done || tier.is_refused.load(Relaxed) { Ok(()) } else { compile_now(thread, state, code, osr_entry) };
     tier.is_compiling.store(false, Release);
+    thread.vm.loaders.end_compilation();
     outcome
 }
 
@@ -239,8 +247,7 @@ impl Job<'_> {
         counters.jit_compile_ns.add(nanoseconds);
         own.nanoseconds.update(|total| total + nanoseconds);
         if has_compiled {
-            let body = self.code.method.source().ok().and_then(|(module, row)| module.assembly.body(row).ok()?);
-            let il_bytes = body.map_or(0, |body| body.code.len() as u64);
+            let il_bytes = self.code.method.body().ok().flatten().map_or(0, |(_, body)| body.code.len() as u64);
             counters.jit_il_bytes.add(il_bytes);
             own.il_bytes.update(|total| total + il_bytes);
             own.methods.update(|total| total + 1);
@@ -257,7 +264,7 @@ impl Job<'_> {
         let verify = vm.options.jit_verify;
         let request = Request { code: self.code, osr_entry: self.osr_entry, effort, speculation };
         let (graph_arena, code_arena) = (budget.arena(ArenaKind::Ir), budget.arena(ArenaKind::Code));
-        // The compiler touches no object that can die, so a collection need not wait for it.
+        // No object that the compiler touches can die meanwhile, so a collection need not wait for it.
         let (graph, mut compiled) = threads::blocked(thread, || -> Result<_, Bailout> {
             let graph = cilica_jit::optimize(&request, &RuntimeQueries { job: self }, &graph_arena).map_err(
                 |error| match error {

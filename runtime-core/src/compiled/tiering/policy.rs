@@ -195,8 +195,8 @@ pub(crate) fn note_guard_failure(thread: &Thread, function: &'static Function, s
     let (vm, code) = (thread.vm, function.scope(site.scope).code);
     vm.counters.deopt_guards.increment();
     if let Ok(state) = exec::method_state(vm, code.method) {
-        let create =
-            || vm.memory.slice_with(code.ops.len(), |_| AtomicU8::new(0)).and_then(|sites| vm.memory.alloc(&*sites));
+        let memory = code.method.loader.memory;
+        let create = || memory.slice_with(code.ops.len(), |_| AtomicU8::new(0)).and_then(|sites| memory.alloc(&*sites));
         if let Ok(sites) = state.tier.failed_guards.get_or_try(|| create().map(|sites| &*sites)) {
             sites[site.label.0 as usize].fetch_or(1 << kind as u8, Relaxed);
         }

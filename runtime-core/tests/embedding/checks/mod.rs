@@ -22,7 +22,7 @@ macro_rules! with_checks {
             pause_and_resume, interrupt_handler, termination,
             many_runtimes, two_runtimes, failing_allocations,
             limits, compile_memory, failed_look_ups,
-            plug_ins,
+            plug_ins, unloaded_plug_ins,
         }
     };
 }

@@ -40,3 +40,43 @@ pub fn plug_ins(rig: &Rig) {
     let error = try_call::<Text>(&context, "Clocks::Load", &b"no assembly"[..]).unwrap_err();
     assert_eq!(error.exception_type(), Some("System.BadImageFormatException"));
 }
+
+pub fn unloaded_plug_ins(rig: &Rig) {
+    const TURNS: i32 = 20_000;
+    let meter = rig.meter();
+    let mut runtime = rig.start(&meter, &["jit.background=false"]);
+    runtime.define("host", "swap", |_: &Context, _: i32| -> Result<(), Error> { Ok(()) }).unwrap();
+    let context = runtime.attach().unwrap();
+    let own = context.function::<(), Object>("Guest.Clocks+Own::.ctor").unwrap().call(&context, ()).unwrap();
+
+    let mut held = [0; 4];
+    for held in &mut held {
+        let plug_in = context.load_collectible(rig.plug_in).unwrap();
+        assert_eq!(plug_in.name(), "plug_in");
+        let describe = plug_in.function::<(), Text>("Plug.In::Describe").unwrap();
+        assert_eq!(describe.call(&context, ()).unwrap(), "loaded 1");
+
+        // The guest's loop is compiled with the plug-in's clock inlined.
+        let clock = plug_in.function::<(), Object>("Plug.In::.ctor").unwrap().call(&context, ()).unwrap();
+        call::<()>(&context, "Clocks::Use", &clock);
+        assert_eq!(call::<i64>(&context, "Clocks::Sum", TURNS), i64::from(TURNS) * 1000);
+        call::<()>(&context, "Clocks::Use", &own);
+        drop(clock);
+
+        assert!(plug_in.unload(&context).unwrap());
+        assert_eq!(describe.call(&context, ()).unwrap_err().kind(), ErrorKind::Misuse);
+        assert_eq!(call::<i64>(&context, "Clocks::Sum", 10), 10);
+        *held = counter(&runtime, "types.bytes");
+    }
+    assert_eq!(counter(&runtime, "unload.loaders"), 4);
+    assert!(held[3] <= held[1] + (64 << 10), "{held:?}");
+
+    // One object keeps all of it, and its functions go on working.
+    let plug_in = context.load_collectible(rig.plug_in).unwrap();
+    let describe = plug_in.function::<(), Text>("Plug.In::Describe").unwrap();
+    let clock = plug_in.function::<(), Object>("Plug.In::.ctor").unwrap().call(&context, ()).unwrap();
+    assert!(!plug_in.unload(&context).unwrap());
+    assert_eq!(describe.call(&context, ()).unwrap(), "loaded 1");
+    assert_eq!(clock.type_name().to_string(), "Plug.In");
+    assert_eq!(context.load_collectible(b"MZ").unwrap_err().kind(), ErrorKind::BadImage);
+}

@@ -1,6 +1,9 @@
 // Kestrel with minimal APIs, a controller, static files, compression and WebSockets, asked by HttpClient on loopback.
+using System.Diagnostics;
 using System.Net;
 using System.Net.WebSockets;
+using System.Reflection.Emit;
+using System.Runtime.CompilerServices;
 using Microsoft.AspNetCore.Mvc;
 
 var builder = WebApplication.CreateBuilder(new WebApplicationOptions { ContentRootPath = AppContext.BaseDirectory });
@@ -34,6 +37,19 @@ await socket.ConnectAsync(new(app.Urls.Single().Replace("http", "ws") + "/socket
 Console.WriteLine((await socket.ReceiveAsync(new byte[1], default)).CloseStatusDescription);
 await socket.CloseAsync(WebSocketCloseStatus.NormalClosure, null, default);
 await app.StopAsync();
+
+// Dependency injection emits a service's factory in the background, once the service has been asked for twice.
+using var services = new ServiceCollection().AddTransient<Witness>().AddScoped<List<int>>(_ => [7]).BuildServiceProvider();
+using var scope = services.CreateScope();
+while (RuntimeFeature.IsDynamicCodeCompiled && scope.ServiceProvider.GetRequiredService<Witness>().Maker is not DynamicMethod)
+    await Task.Delay(10);
+Console.WriteLine(scope.ServiceProvider.GetRequiredService<Witness>().Numbers.Single());
+
+public class Witness(List<int> numbers)
+{
+    public readonly List<int> Numbers = numbers;
+    public readonly object? Maker = new StackTrace().GetFrames().Select(frame => frame.GetMethod()).FirstOrDefault(method => method?.Name == "ResolveService" && method.DeclaringType is null);
+}
 
 public record Reading(string Name, int Value);
 
