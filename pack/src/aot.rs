@@ -58,7 +58,12 @@ pub(crate) struct Precompiled {
 /// The same image and options give the same bytes.
 pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precompiled, String> {
     let universe = reach::load(image)?;
-    universe.set_dynamic_code(if options.only { DynamicCode::Unsupported } else { DynamicCode::Unknown });
+    if !options.only {
+        universe.set_dynamic_code(DynamicCode::Compiled);
+        universe.keep_dynamic_code_unfolded();
+        // A method that needs a missing assembly is left to the runtime, where the program may supply that.
+        universe.ask_for_assemblies();
+    }
     let settings = Settings { counts: !options.only, jmp_calls: options.jmp_calls };
     let receivers = options.only.then(|| Receivers::of_program(universe).unwrap_or_default());
     let compiler = Compiler::new(settings, receivers, options.verify);

@@ -48,8 +48,8 @@ impl Jit {
         false
     }
 
-    pub fn was_precompiled_to_run_alone(&self) -> bool {
-        false
+    pub fn precompiled_runs_alone(&self) -> Option<bool> {
+        None
     }
 
     pub fn first_entry() -> usize {

@@ -78,9 +78,9 @@ impl Jit {
         self.precompiled.as_ref().filter(|_| HAS_AOT)
     }
 
-    /// Whether there is precompiled code for `aot-only`, which takes it for granted that there is no dynamic code.
-    pub fn was_precompiled_to_run_alone(&self) -> bool {
-        self.precompiled().is_some_and(precompiled::Precompiled::runs_alone)
+    /// Whether the precompiled code, if there is any, is for `aot-only`, and so takes it that there is no dynamic code.
+    pub fn precompiled_runs_alone(&self) -> Option<bool> {
+        self.precompiled().map(precompiled::Precompiled::runs_alone)
     }
 
     /// What precompiled code finds its addresses through.

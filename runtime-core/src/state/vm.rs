@@ -49,7 +49,11 @@ impl Vm {
             return Err(Error::unsupported("mode `jit` needs a platform with AArch64 code memory"));
         }
         let universe = Universe::new(memory, image, Jit::first_entry()).map_err(|_| OutOfMemory)?;
-        if HAS_DYNAMIC_CODE && options.mode != Mode::AotOnly && !jit.was_precompiled_to_run_alone() {
+        let runs_alone = jit.precompiled_runs_alone();
+        if runs_alone == Some(false) {
+            universe.keep_dynamic_code_unfolded();
+        }
+        if HAS_DYNAMIC_CODE && options.mode != Mode::AotOnly && runs_alone != Some(true) {
             universe.set_dynamic_code(if jit.is_available() {
                 DynamicCode::Compiled
             } else {

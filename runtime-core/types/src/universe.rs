@@ -22,8 +22,6 @@ pub enum DynamicCode {
     Unsupported,
     Interpreted,
     Compiled,
-    /// The code is being compiled ahead of time, and must ask when it runs.
-    Unknown,
 }
 
 pub struct Universe {
@@ -37,6 +35,7 @@ pub struct Universe {
     pub(crate) plug_ins: PlugIns,
     known: [OnceRef<TypeData>; Known::COUNT],
     dynamic_code: AtomicU8,
+    folds_dynamic_code: AtomicBool,
     /// The runtime answers [`LoadError::AssemblyWanted`].
     pub(crate) asks_for_assemblies: AtomicBool,
     /// Of `Delegate._methodPtr`, once it has been found.
@@ -80,6 +79,7 @@ impl Universe {
             plug_ins: PlugIns::default(),
             known: [const { OnceRef::new() }; Known::COUNT],
             dynamic_code: AtomicU8::new(DynamicCode::Unsupported as u8),
+            folds_dynamic_code: AtomicBool::new(true),
             asks_for_assemblies: AtomicBool::new(false),
             delegate_pointer_offset: AtomicU32::new(0),
             dynamic_cast_scan: DynamicCastScan::default(),
@@ -93,7 +93,17 @@ impl Universe {
 
     pub fn dynamic_code(&self) -> DynamicCode {
         use DynamicCode::*;
-        [Unsupported, Interpreted, Compiled, Unknown][usize::from(self.dynamic_code.load(Relaxed))]
+        [Unsupported, Interpreted, Compiled][usize::from(self.dynamic_code.load(Relaxed))]
+    }
+
+    /// Makes code ask the runtime for that as it runs. Code that is compiled ahead of time for a runtime that may have a
+    /// JIT must do so, and so must the runtime that lowers it again, since the two have to agree on every label.
+    pub fn keep_dynamic_code_unfolded(&self) {
+        self.folds_dynamic_code.store(false, Relaxed);
+    }
+
+    pub fn folded_dynamic_code(&self) -> Option<DynamicCode> {
+        self.folds_dynamic_code.load(Relaxed).then(|| self.dynamic_code())
     }
 
     /// From now on a user's reference that no name resolves gives [`LoadError::AssemblyWanted`].

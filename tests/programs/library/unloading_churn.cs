@@ -50,14 +50,15 @@ static void Repeat(string variable, int usualCount, Action<int> round)
 {
     string? setting = Environment.GetEnvironmentVariable(variable);
     int count = setting is null ? usualCount : int.Parse(setting);
-    var (tenth, afterTenth) = ((count + 9) / 10, 0L);
-    for (int index = 1; index <= count; index++)
+    var samples = new long[10];
+    samples[0] = Memory();
+    for (int tenth = 0, index = 1; tenth < samples.Length; tenth++)
     {
-        round(index);
-        if (index == tenth) afterTenth = Memory();
+        while (index <= count * (tenth + 1) / 10) round(index++);
+        if (setting is not null) samples[tenth] = Memory();
     }
-    long growth = Memory() - afterTenth;
-    Console.Error.WriteLine($"{variable}: {afterTenth} bytes after {tenth}, and {afterTenth + growth} after {count}");
+    long growth = samples[^1] - samples[0];
+    Console.Error.WriteLine($"{variable}, bytes after each tenth: {string.Join(' ', samples)}");
     // The library's own code may still be warming up, and memory is taken in steps of 64 KiB and more.
     Console.WriteLine($"{variable}: {(setting is not null && count > 0 && growth > 256 << 10 ? $"grew by {growth} bytes" : "done")}");
 }

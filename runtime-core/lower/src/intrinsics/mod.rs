@@ -185,12 +185,11 @@ pub fn constant_result(method: Method, caller: Method) -> Option<Value> {
         "get_IsHardwareAccelerated" => Some(Value::bit(vectors::is_accelerated(class, caller))),
         "get_IsSupported" if is_instruction_set(class) => Some(Value::bit(false)),
         "HasDynamicCode" | "CompilesDynamicCode" if class.name == "Native" => {
-            match method.owner.universe.dynamic_code() {
-                DynamicCode::Unsupported => Some(Value::bit(false)),
-                DynamicCode::Interpreted => Some(Value::bit(method.name == "HasDynamicCode")),
-                DynamicCode::Compiled => Some(Value::bit(true)),
-                DynamicCode::Unknown => None,
-            }
+            Some(Value::bit(match method.owner.universe.folded_dynamic_code()? {
+                DynamicCode::Unsupported => false,
+                DynamicCode::Interpreted => method.name == "HasDynamicCode",
+                DynamicCode::Compiled => true,
+            }))
         }
         _ => None,
     }
