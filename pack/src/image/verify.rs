@@ -1,4 +1,4 @@
-//! The host's check of an image, which the runtime does not repeat.
+//! The host's check of an image, by its hashes as well as by the checksums that a board checks.
 
 use std::fs::File;
 use std::io::Read;
@@ -32,6 +32,7 @@ pub fn verify(bytes: &[u8]) -> Result<Image<'_>, ImageError> {
             return Err(ImageError::Damaged("a section does not match its hash"));
         }
     }
+    cilica_verify::checksums::check(&image).or(Err(ImageError::Damaged("it does not match its checksums")))?;
     (0..image.assembly_count()).try_for_each(|index| image.assembly(index).map(drop))?;
     Ok(image)
 }

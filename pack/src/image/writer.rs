@@ -1,9 +1,11 @@
-//! Lays sections out behind a header and a directory.
+//! Lays sections out between a header with a directory, and a table of checksums.
 
-use cilica_metadata::image::SectionKind;
 use cilica_metadata::image::format::{
     HEADER_SIZE, INTERFACE, MAGIC, SECTION_ALIGNMENT, SECTION_ENTRY_SIZE, VERSION, header, section,
 };
+use cilica_metadata::image::{Image, SectionKind};
+
+use cilica_verify::checksums;
 
 use crate::files::MAX_INPUT_SIZE;
 
@@ -45,7 +47,9 @@ pub fn write(sections: &[Section<'_>], main: usize) -> Option<Vec<u8>> {
         put(&mut image, entry + section::HASH, blake3::hash(bytes).as_bytes());
     }
     let assembly_count = sections.iter().filter(|section| section.kind == SectionKind::ASSEMBLY).count();
-    let length = image.len();
+    let table = image.len().next_multiple_of(4);
+    let length = table + checksums::table_size(sections.len());
+    image.resize(length, 0);
     put(&mut image, 0, &MAGIC);
     put_word(&mut image, header::VERSION, VERSION as usize);
     put_word(&mut image, header::LENGTH, length);
@@ -53,7 +57,11 @@ pub fn write(sections: &[Section<'_>], main: usize) -> Option<Vec<u8>> {
     put_word(&mut image, header::SECTION_COUNT, sections.len());
     put_word(&mut image, header::ASSEMBLY_COUNT, assembly_count);
     put_word(&mut image, header::MAIN, main);
+    put_word(&mut image, checksums::TABLE_FIELD, table);
     let hash = directory_hash(&image, sections.len());
     put(&mut image, header::HASH, hash.as_bytes());
+    let sums: Option<Vec<_>> =
+        checksums::compute(&Image::parse(&image).ok()?).map(|sum| sum.map(u32::to_le_bytes)).collect();
+    put(&mut image, table, sums?.as_flattened());
     Some(image)
 }

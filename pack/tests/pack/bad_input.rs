@@ -92,6 +92,7 @@ fn images_that_are_truncated_or_damaged() {
         (flipped(16), "header does not match its hash"),
         (flipped(80), "header does not match its hash"),
         (flipped(image.len() / 2), "section does not match its hash"),
+        (flipped(4095), "does not match its checksums"),
     ] {
         let path = folder.write("bad.img", &bytes);
         folder.assert_refused("bad.img", &["bad.img", cause]);

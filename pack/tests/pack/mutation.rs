@@ -49,11 +49,10 @@ proptest! {
     }
 
     #[test]
-    fn a_mutated_image_is_refused_unless_only_padding_changed(edits in edits(), length in 72..8192usize) {
+    fn a_mutated_image_is_refused(edits in edits(), length in 72..8192usize) {
         let mut bytes = IMAGE.clone();
         apply(&edits, &mut bytes[..length]);
-        let directory_end = 72 + 48 * Image::parse(&IMAGE).unwrap().section_count() as usize;
-        let is_intact = bytes[..directory_end] == IMAGE[..directory_end] && bytes[4096..8192] == IMAGE[4096..8192];
+        let is_intact = bytes == *IMAGE;
         prop_assert_eq!(TOOLCHAIN.pack(Folder::new().write("mutant.img", bytes)).is_ok(), is_intact);
     }
 }
