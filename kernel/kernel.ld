@@ -28,6 +28,9 @@ SECTIONS
 
     /* What booting needs before it knows where RAM is. None of it is assumed to be zero. */
     .boot (NOLOAD) : ALIGN(4096) {
+        /* What the last boot noted for this one. */
+        __kept = .;
+        . += 8192;
         __root_table = .;
         . += 4096;
         __low_table = .;

@@ -24,6 +24,8 @@ pub struct Facilities {
     pub psci: Option<Conduit>,
     pub has_rng200: bool,
     pub has_genet: bool,
+    /// How many PL011 UARTs the root node has.
+    pub pl011_count: usize,
 }
 
 #[derive(Default)]
@@ -76,6 +78,7 @@ impl<'a> Description<'a> {
                 [b"psci"] if property.is("method") => {
                     this.facilities.psci = Some(if value == b"smc\0" { Conduit::Smc } else { Conduit::Hvc });
                 }
+                [b"pl011"] if property.is("reg") => this.facilities.pl011_count += 1,
                 [_, b"rng"] if property.is("compatible") => {
                     this.facilities.has_rng200 = until_nul(value) == b"brcm,bcm2711-rng200";
                 }

@@ -22,6 +22,7 @@ mod sd;
 mod virt;
 #[cfg(target_os = "none")]
 mod virtio;
+mod watchdog;
 
 use alloc::boxed::Box;
 use cilica_files::fat::BlockDevice;
@@ -33,9 +34,10 @@ pub use description::{Conduit, Description, Facilities};
 pub use gic::{Acknowledged, Gic};
 #[cfg(target_os = "none")]
 pub use pi4::Pi4;
-pub use pl011::Pl011;
+pub use pl011::{Pl011, SerialFormat};
 #[cfg(target_os = "none")]
 pub use virt::Virt;
+pub use watchdog::Watchdog;
 
 /// A GICv2 serves no more cores than this.
 pub const MAX_CORES: usize = 8;
@@ -47,6 +49,13 @@ pub trait Waiting: Sync {
 
     /// Sleeps for at least this long.
     fn sleep(&self, nanoseconds: u64);
+}
+
+/// A UART other than the console. Its interrupt may be shared, with the console too.
+#[derive(Clone, Copy)]
+pub struct SerialPort {
+    pub uart: Pl011,
+    pub interrupt: u32,
 }
 
 /// A machine. The kernel maps [`Board::DEVICES`] at their physical addresses before it uses any other item.
@@ -62,9 +71,20 @@ pub trait Board {
     const DEFAULT_CORES: usize;
     /// The physical addresses where other cores look for their entry point, if they do.
     const SPIN_TABLE: Option<Range<usize>>;
+    const WATCHDOG: Option<Watchdog> = None;
 
     /// Connects the UART to its pins and enables it.
     fn start_uart();
+
+    /// Whether this is an emulator's model of a real board, which lacks some of its devices.
+    fn is_emulated(_facilities: Facilities) -> bool {
+        false
+    }
+
+    /// The UART that Linux calls `/dev/ttyAMA` and this number, if it is there and is not the console.
+    fn serial_port(_facilities: Facilities, _number: usize) -> Option<SerialPort> {
+        None
+    }
 
     /// Has the cores run at the board's full speed, if they start slower, and gives that in hertz. It is called once.
     fn raise_clock() -> Option<u32> {

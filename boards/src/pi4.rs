@@ -1,7 +1,9 @@
 //! The Raspberry Pi 4, as its stock firmware leaves it: in non-secure EL2, with no PSCI.
 
 use crate::mailbox::{self, Message};
-use crate::{Board, Facilities, Gic, Pl011, Waiting, genet::Genet, registers::Registers, sd::SdCard};
+use crate::{
+    Board, Facilities, Gic, Pl011, SerialPort, Waiting, Watchdog, genet::Genet, registers::Registers, sd::SdCard,
+};
 use aarch64_cpu::asm::{barrier, sev};
 use alloc::boxed::Box;
 use cilica_files::fat::BlockDevice;
@@ -24,13 +26,7 @@ const PULL_UP: u32 = 0b01;
 const HEADER_UART_PINS: [usize; 2] = [14, 15];
 const BLUETOOTH_UART_PINS: Range<usize> = 30..34;
 
-const POWER: Registers = device(0xFE10_0000);
-const POWER_PASSWORD: u32 = 0x5A << 24;
-const RESET_CONTROL: usize = 0x1C;
-const RESET_STATUS: usize = 0x20;
-const WATCHDOG: usize = 0x24;
-/// Partition 63, spread over the even bits, tells the firmware not to boot.
-const HALT_PARTITION: u32 = 0x555;
+const POWER: Watchdog = Watchdog(device(0xFE10_0000));
 
 const RNG: Registers = device(0xFE10_4000);
 const RNG_CONTROL: usize = 0x00;
@@ -64,6 +60,7 @@ impl Board for Pi4 {
     const GIC: Gic = Gic { distributor: device(0xFF84_1000), cpu_interface: device(0xFF84_2000) };
     const DEFAULT_CORES: usize = 4;
     const SPIN_TABLE: Option<Range<usize>> = Some(0xD8..0xF8);
+    const WATCHDOG: Option<Watchdog> = Some(POWER);
 
     fn start_uart() {
         BLUETOOTH_UART_PINS.for_each(|pin| select_function(pin, INPUT));
@@ -73,6 +70,18 @@ impl Board for Pi4 {
             GPIO.modify(GPIO_PULLS, 0b11 << (2 * pin), PULL_UP << (2 * pin));
         }
         Self::UART.enable();
+    }
+
+    /// QEMU takes both out of the device tree that it is given.
+    fn is_emulated(facilities: Facilities) -> bool {
+        !facilities.has_rng200 && !facilities.has_genet
+    }
+
+    fn serial_port(facilities: Facilities, number: usize) -> Option<SerialPort> {
+        ((2..=5).contains(&number) && !Self::is_emulated(facilities)).then(|| SerialPort {
+            uart: Pl011 { registers: device(0xFE20_1000 + 0x200 * number), ..Self::UART },
+            interrupt: Self::UART_INTERRUPT,
+        })
     }
 
     fn raise_clock() -> Option<u32> {
@@ -124,13 +133,11 @@ impl Board for Pi4 {
     }
 
     fn reset(_facilities: Facilities) {
-        POWER.write(WATCHDOG, POWER_PASSWORD | 10);
-        POWER.modify(RESET_CONTROL, 0xFF << 24 | 0b11 << 4, POWER_PASSWORD | 0b10 << 4);
+        POWER.reset();
     }
 
-    fn halt(facilities: Facilities) {
-        POWER.modify(RESET_STATUS, 0xFF << 24, POWER_PASSWORD | HALT_PARTITION);
-        Self::reset(facilities);
+    fn halt(_facilities: Facilities) {
+        POWER.halt();
     }
 }
 

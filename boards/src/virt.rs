@@ -1,6 +1,6 @@
 //! QEMU's `virt` machine.
 
-use crate::{Board, Conduit, Facilities, Gic, Pl011, Waiting, registers::Registers, virtio};
+use crate::{Board, Conduit, Facilities, Gic, Pl011, SerialPort, Waiting, registers::Registers, virtio};
 use alloc::boxed::Box;
 use cilica_files::fat::BlockDevice;
 use cilica_network::NetworkDevice;
@@ -33,6 +33,11 @@ impl Board for Virt {
 
     fn start_uart() {
         Self::UART.enable();
+    }
+
+    fn serial_port(facilities: Facilities, number: usize) -> Option<SerialPort> {
+        let uart = Pl011 { registers: device(0x0904_0000), ..Self::UART };
+        (number == 1 && facilities.pl011_count > 1).then_some(SerialPort { uart, interrupt: 40 })
     }
 
     unsafe fn start_core(facilities: Facilities, core: usize, entry: usize, _spin_table: usize) -> bool {

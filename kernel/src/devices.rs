@@ -10,6 +10,7 @@ const MAX_WRITES: usize = 16;
 
 pub fn define(runtime: &mut Runtime) -> Result<(), Error> {
     runtime.define(LIBRARY, "board", || Machine::NUMBER)?;
+    runtime.define(LIBRARY, "is_emulated", || cilica_kernel::facilities().is_some_and(Machine::is_emulated))?;
     runtime.define(LIBRARY, "map_registers", map_registers)?;
     runtime.define(LIBRARY, "write_registers", write_registers)?;
     runtime.define(LIBRARY, "wait_for_interrupt", wait_for_interrupt)

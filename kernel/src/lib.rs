@@ -3,7 +3,7 @@
 //!
 //! Its modules import one way, in the order that `docs/architecture.md` gives.
 //!
-//! `main.rs` and `devices.rs` are the binary, which runs the .NET runtime on this library.
+//! `main.rs`, `devices.rs` and `serial_ports.rs` are the binary, which runs the .NET runtime on this library.
 
 #![no_std]
 
@@ -34,6 +34,8 @@ pub mod portable {
     pub mod bitmap;
     #[path = "diagnostics/call_tree.rs"]
     pub mod call_tree;
+    #[path = "program/policy.rs"]
+    pub mod policy;
     #[path = "arch/publish.rs"]
     pub mod publish;
     #[path = "sched/scheduler/mod.rs"]
@@ -42,15 +44,19 @@ pub mod portable {
     pub mod settings;
     #[path = "memory/slabs.rs"]
     pub mod slabs;
+    #[path = "program/store/mod.rs"]
+    pub mod store;
     #[path = "diagnostics/symbol_file.rs"]
     pub mod symbol_file;
+    #[path = "console/transcript.rs"]
+    pub mod transcript;
 }
 
 #[cfg(feature = "board")]
 pub use {
-    arch::{Machine, without_interrupts},
+    arch::{Machine, power::facilities, without_interrupts},
     boot::boot,
-    console::Writer,
+    console::{Writer, ports},
     program::{Inspector, Kernel, Launch, Services, exit, run_inspected},
     sched::interrupts::wait as wait_for_interrupt,
 };

@@ -4,6 +4,7 @@
 #![no_main]
 
 mod devices;
+mod serial_ports;
 
 use cilica_kernel::{Inspector, Kernel, Launch, Writer};
 use core::fmt::{self, Write};
@@ -16,16 +17,21 @@ unsafe extern "C" fn kernel_main(firmware_data: usize) -> ! {
 }
 
 fn run(launch: Launch) -> i32 {
+    let refuse = |error: &dyn fmt::Display| {
+        _ = writeln!(Writer(Stream::Error), "error: the initrd cannot be run: {error}");
+        cilica_wire::REFUSED
+    };
+    if let Err(error) = cilica_verify::verify(launch.image) {
+        return refuse(&error);
+    }
     let kernel = Kernel::default();
     let outcome = Runtime::scope(&kernel, launch.options.clone(), launch.image, |runtime| {
         devices::define(runtime)?;
+        serial_ports::define(runtime)?;
         launch.services.add_to(runtime)?;
         cilica_kernel::run_inspected(&Running(runtime), || runtime.run_main(launch.arguments))
     });
-    outcome.unwrap_or_else(|error| {
-        _ = writeln!(Writer(Stream::Error), "error: the initrd cannot be run: {error}");
-        cilica_wire::REFUSED
-    })
+    outcome.unwrap_or_else(|error| refuse(&error))
 }
 
 struct Running<'r>(&'r Runtime<'r>);

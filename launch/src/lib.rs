@@ -13,6 +13,7 @@ mod front;
 #[cfg(feature = "helper")]
 pub mod helper;
 pub mod kernel;
+pub mod keys;
 pub mod options;
 pub mod process;
 pub mod qemu;

@@ -16,7 +16,7 @@ mod test;
 mod workspace;
 
 use anyhow::Result;
-use cilica_launch::{deploy, error, flash, qemu};
+use cilica_launch::{deploy, error, flash, keys, qemu};
 use clap::{Args, Parser, Subcommand};
 use options::BuildOptions;
 use workspace::Workspace;
@@ -53,6 +53,10 @@ enum Job {
     Deploy(WithBuild<deploy::Arguments>),
     /// Be the console of a running board
     Monitor(deploy::MonitorArguments),
+    /// Make a pair of keys for signing updates
+    Keygen(keys::GenerateArguments),
+    /// Write a program's image with a signature, for a card that was flashed with a public key
+    Sign(keys::SignArguments),
     /// Join standard input and output to a port of 127.0.0.1, for the tests
     #[cfg(unix)]
     #[command(hide = true)]
@@ -87,6 +91,8 @@ fn run(cli: Cli) -> Result<i32> {
         Job::Flash(WithBuild { arguments, .. }) => flash::run(&workspace, arguments),
         Job::Deploy(WithBuild { arguments, .. }) => deploy::run(&workspace, arguments),
         Job::Monitor(arguments) => deploy::monitor(&workspace, arguments),
+        Job::Keygen(arguments) => keys::generate(arguments),
+        Job::Sign(arguments) => keys::sign(&workspace, arguments),
         #[cfg(unix)]
         Job::Relay { port } => network::relay::run(port),
     }

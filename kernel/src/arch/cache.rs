@@ -46,3 +46,17 @@ impl Core for ThisCore {
         barrier::isb(barrier::SY);
     }
 }
+
+/// Writes what the caches hold of these addresses to RAM itself.
+///
+/// # Safety
+/// They are mapped.
+pub unsafe fn clean_to_memory(addresses: core::ops::Range<usize>) {
+    // SAFETY: no address is given to it.
+    let line = 4 << (unsafe { ThisCore::new() }.cache_type() >> 16 & 0xF);
+    for address in (addresses.start / line * line..addresses.end).step_by(line) {
+        // SAFETY: the address is mapped, and memory keeps its contents.
+        unsafe { asm!("dc cvac, {}", in(reg) address, options(nostack, preserves_flags)) };
+    }
+    barrier::dsb(barrier::SY);
+}

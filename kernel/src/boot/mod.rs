@@ -40,6 +40,7 @@ static EXCEPTION_STACKS: [AtomicUsize; MAX_CORES] = [const { AtomicUsize::new(0)
 pub unsafe fn boot(firmware_data: usize, main: Main) -> ! {
     memory::map_devices(Machine::DEVICES);
     Machine::start_uart();
+    console::kept::with(|kept| kept.validate());
 
     // SAFETY: the firmware put its description in RAM, and the first view ends before the second begins.
     let source = unsafe {
@@ -64,7 +65,7 @@ pub unsafe fn boot(firmware_data: usize, main: Main) -> ! {
     if let Some(hertz) = Machine::raise_clock() {
         defmt::debug!("the cores run at {=u32} MHz", hertz / 1_000_000);
     }
-    power::configure(settings.kernel.on_exit, description.facilities);
+    power::configure(settings.kernel, description.facilities);
     random::seed(description.seed, description.facilities);
 
     let (facilities, cores) = (description.facilities, description.cores.unwrap_or(Machine::DEFAULT_CORES));

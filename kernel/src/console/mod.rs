@@ -1,11 +1,14 @@
 //! The serial line: plain text for a terminal, or frames once a host has asked for them.
 
 pub mod input;
+pub mod kept;
 pub mod log;
+pub mod ports;
 pub mod receive;
+mod transcript;
 
-use crate::arch::{self, Lock, Machine};
-use cilica_boards::Board;
+use crate::arch::{self, Lock, Machine, clock};
+use cilica_boards::{Board, SerialFormat};
 use cilica_wire::{MAX_FRAME, MAX_PAYLOAD, Message};
 use core::fmt::{self, Write};
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -51,11 +54,37 @@ pub fn send(message: Message) {
 
 pub fn write(stream: Stream, bytes: &[u8]) {
     for bytes in bytes.chunks(MAX_PAYLOAD) {
+        kept::with(|kept| {
+            kept.seen_at = clock::now();
+            match stream {
+                Stream::Output => kept.transcript.add_output(bytes),
+                Stream::Error => kept.transcript.add_error(bytes, kept.seen_at),
+            }
+        });
         match stream {
             _ if !is_framed() => transmit(|put| for_terminal(bytes, put)),
             Stream::Output => send(Message::Output { bytes }),
             Stream::Error => send(Message::Error { bytes }),
         }
+    }
+}
+
+/// Prints a line of the kernel's own on standard error, in one piece.
+pub fn note(message: fmt::Arguments) {
+    write(Stream::Error, alloc::format!("{message}\n").as_bytes());
+}
+
+/// Whatever is being sent leaves at the old rate first. The UART has the new one.
+pub fn set_baud_rate(rate: u32) {
+    let switch = |queue: &mut Deque<u8, MAX_FRAME>| {
+        queue.is_empty().then(|| {
+            Machine::UART.drain();
+            Machine::UART.configure(SerialFormat::plain(rate));
+            Machine::UART.interrupt_on_input(true);
+        })
+    };
+    while OUTGOING.with(switch).is_none() {
+        transmit(|_| {});
     }
 }
 
@@ -83,6 +112,7 @@ pub fn write_fatal(message: fmt::Arguments, status: i32) {
     let mut text = heapless::String::<1024>::new();
     // A message that is too long keeps its start.
     _ = writeln!(text, "{message}");
+    kept::note_fatal(text.as_bytes());
     if is_framed() {
         cilica_wire::encode(Message::Error { bytes: text.as_bytes() }, put);
         cilica_wire::encode(Message::Exit { status }, put);

@@ -9,6 +9,6 @@ use core::fmt;
 pub fn die(message: fmt::Arguments) -> ! {
     arch::mask_interrupts();
     console::write_fatal(message, FATAL);
-    power::act_on_exit(FATAL);
+    power::act_on_fatal_error(FATAL);
     arch::stop_core()
 }

@@ -1,6 +1,7 @@
 //! The date, in nanoseconds since 1970 began in UTC.
 
 use crate::arch::{Machine, clock};
+use crate::console::kept;
 use cilica_boards::Board;
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -12,7 +13,9 @@ pub fn now() -> Option<u64> {
 }
 
 pub fn set(date: u64) {
-    EPOCH.store(date.wrapping_sub(clock::now()) | 1, Relaxed);
+    let epoch = date.wrapping_sub(clock::now()) | 1;
+    EPOCH.store(epoch, Relaxed);
+    kept::with(|kept| kept.epoch = epoch);
 }
 
 /// For a program's start. The board's own clock comes first. With neither, an earlier date holds.

@@ -1,16 +1,24 @@
 //! The life of a program: its start, the ways that it ends, and the supervisor that outlives it.
 
 mod calendar;
+mod disk;
 mod platform;
+mod policy;
 mod report;
 mod services;
 mod settings;
+mod store;
 mod supervisor;
 mod transfer;
+mod updates;
+mod upkeep;
+mod watchdog;
 
 use crate::arch::Lock;
 use crate::diagnostics::fault::Cause;
 use crate::sched::threads;
+use cilica_system::Signal;
+use cilica_wire::{CrashCause, FATAL, TIMED_OUT};
 use core::fmt;
 use runtime_core::{Options, ThreadId};
 use spin::Once;
@@ -51,7 +59,63 @@ pub(crate) enum ExitReason {
         thread: ThreadId,
         cause: Option<Cause>,
     },
+    /// The host's time-out.
     TimeOut,
+    Signal(Signal),
+    Watchdog,
+    /// Its trial is over, and it had to confirm itself.
+    NotConfirmed,
+    /// It is to start again at once.
+    Restart,
+}
+
+impl ExitReason {
+    fn status(self) -> i32 {
+        match self {
+            Self::Exit(status) => status,
+            Self::Signal(signal) => signal.exit_status(),
+            Self::Crash { .. } => FATAL,
+            Self::TimeOut | Self::Watchdog | Self::NotConfirmed => TIMED_OUT,
+            Self::Restart => 0,
+        }
+    }
+
+    fn cause(self) -> Option<CrashCause> {
+        Some(match self {
+            Self::Exit(0) | Self::Restart => return None,
+            Self::Exit(FATAL) | Self::Crash { .. } => CrashCause::FATAL,
+            Self::Exit(_) => CrashCause::FAILED,
+            Self::TimeOut | Self::Signal(_) => CrashCause::STOPPED,
+            Self::Watchdog => CrashCause::WATCHDOG,
+            Self::NotConfirmed => CrashCause::NOT_CONFIRMED,
+        })
+    }
+
+    /// Whether the program was ended while it still ran, for taking too long.
+    fn is_hang(self) -> bool {
+        matches!(self, Self::TimeOut | Self::Watchdog | Self::NotConfirmed)
+    }
+}
+
+/// Why a program was started. `StartReason` in `Cilica.Devices` has the same numbers.
+#[derive(Clone, Copy)]
+enum StartReason {
+    PowerOn,
+    Reset,
+    Deployed,
+    Updated,
+    RolledBack,
+    Crashed,
+    Watchdog,
+    Restarted,
+}
+
+impl StartReason {
+    /// For a boot after one that ended in good order.
+    fn from_byte(byte: u8) -> Self {
+        let ends = [Self::RolledBack, Self::Crashed, Self::Watchdog, Self::Restarted];
+        ends.into_iter().find(|&reason| reason as u8 == byte).unwrap_or(Self::PowerOn)
+    }
 }
 
 static SUPERVISOR: Once<ThreadId> = Once::new();

@@ -10,11 +10,18 @@ use core::alloc::Layout;
 use core::ops::Range;
 use core::ptr::NonNull;
 use runtime_core::{CodeMemory, Pages, Platform, Priority, Stream, ThreadId, Threads};
+use spin::Once;
 
 pub struct Kernel {
     memory_size: usize,
     /// What earlier programs and the kernel's own start took.
     cpu_time_before: u64,
+}
+
+/// The platform of the services, which outlast a program.
+pub(super) fn platform() -> &'static Kernel {
+    static PLATFORM: Once<Kernel> = Once::new();
+    PLATFORM.call_once(Kernel::default)
 }
 
 impl Default for Kernel {

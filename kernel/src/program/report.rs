@@ -2,7 +2,7 @@
 
 use super::{ExitReason, INSPECTOR, inspector};
 use crate::arch::{self, clock};
-use crate::console::{self, Writer};
+use crate::console::{self, Writer, kept};
 use crate::diagnostics::call_tree::Node;
 use crate::sched::threads::{self, Stopped};
 use cilica_wire::Message;
@@ -19,15 +19,23 @@ const MAX_NAME: usize = 512;
 
 /// Stops the program's threads, and prints a report unless it exited normally.
 pub fn stop_and_report(reason: ExitReason) {
-    let helper = match (inspector(), reason) {
-        (Some(inspector), ExitReason::TimeOut) => {
+    if reason.is_hang() {
+        kept::with(|kept| kept.transcript.begin_report(clock::now()));
+    }
+    match reason {
+        ExitReason::Watchdog => console::note(format_args!("error: the program did not feed the watchdog")),
+        ExitReason::NotConfirmed => console::note(format_args!("error: the update did not confirm itself in time")),
+        _ => {}
+    }
+    let helper = match inspector() {
+        Some(inspector) if reason.is_hang() => {
             run_with_timeout(TIMEOUT, &|| _ = inspector.write_stacks(&mut Writer(Stream::Error)))
         }
         _ => None,
     };
     threads::stop_program();
     let explain = || _ = print(reason, helper, &mut Writer(Stream::Error));
-    if !matches!(reason, ExitReason::Exit(_)) && run_with_timeout(TIMEOUT, &explain).is_none() {
+    if !matches!(reason, ExitReason::Exit(_) | ExitReason::Signal(_)) && run_with_timeout(TIMEOUT, &explain).is_none() {
         // With no memory for another thread, addresses must do.
         INSPECTOR.with(|inspector| *inspector = None);
         explain();
@@ -121,6 +129,8 @@ fn print_frame(pc: usize, out: &mut Writer) -> fmt::Result {
         if !console::is_framed() {
             return writeln!(out, "   at kernel code ({pc:#x})");
         }
+        let line = alloc::format!("   at kernel code ({pc:#x})\n");
+        kept::with(|kept| kept.transcript.add_error(line.as_bytes(), clock::now()));
         console::send(Message::KernelFrame { address: pc as u64 });
         return Ok(());
     }

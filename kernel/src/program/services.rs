@@ -1,28 +1,22 @@
 //! The services that the kernel gives each program, and the devices, which outlast them.
 
-use super::{Kernel, Settings, calendar};
+use super::disk::Disk;
+use super::platform::platform;
+use super::upkeep::{Run, Upkeep};
+use super::{Settings, calendar};
 use crate::arch::{Machine, clock, power, random};
-use crate::console::Writer;
 use crate::sched::interrupts::{self, DriverWaits};
 use crate::sched::threads;
 use alloc::boxed::Box;
 use cilica_boards::Board;
 use cilica_compression::Compression;
 use cilica_cryptography::{Cryptography, Entropy};
-use cilica_files::fat::{FatVolume, MountError};
-use cilica_files::{FileSystem, Files, Time, Unusable};
+use cilica_files::Files;
 use cilica_network::{Network, NetworkDevice};
-use cilica_system::{Errno, Signal, Supervision, System, host_functions};
+use cilica_system::{Signal, Supervision, System, host_functions};
 use cilica_tls::{Randomness, Tls};
-use core::fmt::Write;
 use core::ptr::NonNull;
-use runtime_core::{Error, Priority, Runtime, Stream, ThreadId};
-use spin::Once;
-
-fn platform() -> &'static Kernel {
-    static PLATFORM: Once<Kernel> = Once::new();
-    PLATFORM.call_once(Kernel::default)
-}
+use runtime_core::{Error, Priority, Runtime, ThreadId};
 
 struct Host;
 
@@ -44,40 +38,6 @@ impl Entropy for Host {
 
 static RANDOMNESS: Randomness = Randomness::new(&Host);
 
-pub(super) struct Disk {
-    pub files: Box<dyn FileSystem>,
-    /// When it was last changed, before this boot.
-    pub last_time: Option<u64>,
-}
-
-impl Disk {
-    /// Gives nothing if files are to be kept in RAM.
-    pub fn mount() -> Option<Self> {
-        let device = Machine::start_disk(&DriverWaits).transpose()?;
-        let mut files: Box<dyn FileSystem> = match device
-            .map_err(MountError::Failed)
-            .and_then(|it| FatVolume::mount(it, platform()))
-        {
-            Ok(volume) => {
-                if volume.refusal() == Some(Errno::DAMAGED) {
-                    _ = writeln!(
-                        Writer(Stream::Error),
-                        "warning: the disk's FAT volume is damaged, so it can only be read"
-                    );
-                }
-                Box::new(volume)
-            }
-            Err(MountError::OnlyBootFiles) => return None,
-            Err(error) => {
-                _ = writeln!(Writer(Stream::Error), "warning: the disk is left as it is, and cannot be used: {error}");
-                Box::new(Unusable(Errno::IO))
-            }
-        };
-        let last_time = files.last_time().map(|Time(ticks)| (ticks * Time::NANOSECONDS_PER_TICK) as u64);
-        Some(Self { files, last_time })
-    }
-}
-
 pub(super) struct Ethernet {
     device: Box<dyn NetworkDevice>,
     interrupt: u32,
@@ -98,6 +58,7 @@ pub struct Services {
     cryptography: Cryptography<'static>,
     network: Network<'static>,
     tls: Tls<'static>,
+    upkeep: Upkeep,
 }
 
 impl Services {
@@ -108,6 +69,7 @@ impl Services {
         self.cryptography.add_to(runtime)?;
         self.network.add_to(runtime)?;
         self.tls.add_to(runtime)?;
+        self.upkeep.add_to(runtime)?;
         host_functions! { runtime, "cilica.clock", self.system;
             set(nanoseconds: u64) => self.set_date(nanoseconds);
         }
@@ -144,6 +106,7 @@ impl RunningServices {
         disk: Option<&mut Disk>,
         ethernet: Option<&mut Ethernet>,
         settings: &Settings,
+        run: Run,
     ) -> Self {
         let system =
             &*Box::leak(Box::new(System::new(platform()).with_supervision(&Host).with_variables(&settings.variables)));
@@ -163,7 +126,9 @@ impl RunningServices {
         // SAFETY: the caller keeps the device for as long as the services live.
         let device = ethernet.map(|ethernet| unsafe { NonNull::from(&mut *ethernet.device).as_mut() });
         let network = Network::new(system, settings.network.clone(), device);
-        let services = &*Box::leak(Box::new(Services { system, files, compression, cryptography, network, tls }));
+        let upkeep = Upkeep::new(system, run);
+        let services =
+            &*Box::leak(Box::new(Services { system, files, compression, cryptography, network, tls, upkeep }));
         let write_back =
             has_disk.then(|| threads::spawn_for_kernel(Priority::AboveNormal, || services.files.run_write_back()));
         let network = threads::spawn_for_kernel(Priority::AboveNormal, move || services.run_network(interrupt));

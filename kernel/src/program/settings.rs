@@ -5,7 +5,7 @@ use cilica_wire::KernelOptions;
 use cilica_wire::command_line::{CommandLine, VARIABLE};
 use runtime_core::{OptionError, Options};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Settings {
     pub kernel: KernelOptions,
     pub network: cilica_network::Settings,

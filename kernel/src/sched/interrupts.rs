@@ -20,6 +20,11 @@ pub fn start_on_this_core() {
     });
 }
 
+/// For a device that a handler of the kernel's serves.
+pub fn enable_for_kernel(id: u32) {
+    WAITERS.with(|_| Machine::GIC.enable(id));
+}
+
 /// Wakes the thread that waits for `id`. The interrupt is disabled, since the device asserts it until its driver has run.
 pub fn on_device_interrupt(id: u32) {
     if let Some(thread) = remove_waiter(id) {

@@ -63,8 +63,10 @@ fn dispatch_interrupt() {
         clock::INTERRUPT => clock::set_alarm(None),
         Machine::UART_INTERRUPT => {
             console::receive::on_interrupt();
+            console::ports::on_interrupt(Machine::UART_INTERRUPT);
             program::wake_supervisor();
         }
+        id if console::ports::on_interrupt(id) => {}
         id => interrupts::on_device_interrupt(id),
     }
     Machine::GIC.end_interrupt(interrupt);

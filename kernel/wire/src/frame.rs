@@ -118,7 +118,12 @@ mod tests {
 
     #[test]
     fn the_longest_message_fits_a_frame() {
-        let message = Message::Start { id: 0xF5F5_F5F5, checksum: 0xF6F6_F6F6, command_line: &[ESCAPE; MAX_PAYLOAD] };
+        let message = Message::Install {
+            id: 0xF5F5_F5F5,
+            checksum: 0xF6F6_F6F6,
+            is_kept: END,
+            command_line: &[ESCAPE; MAX_PAYLOAD],
+        };
         assert!(encoded(message).len() <= MAX_FRAME);
         assert_eq!(messages(&encoded(message)), [format!("{message:?}")]);
     }

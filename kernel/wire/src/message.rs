@@ -40,6 +40,16 @@ fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
     Some(*first)
 }
 
+/// The values of `state` in [`Message::Attached`].
+pub struct ProgramState;
+
+impl ProgramState {
+    pub const ENDED: u8 = 0;
+    pub const RUNNING: u8 = 1;
+    /// It has ended, and will be started again.
+    pub const WAITING: u8 = 2;
+}
+
 messages! {
     /// From the board: part of the program's standard output.
     0x01 Output { ; bytes }
@@ -59,10 +69,13 @@ messages! {
     0x09 Failed { id: u32; reason }
     /// From the board: a damaged frame arrived, so the host need not wait to send its request again.
     0x0A Garbled {}
-    /// From the board: the reply to [`Message::Attach`], with the checksum of the kernel's code and constants.
-    0x0B Attached { kernel: u32, is_running: u8 }
+    /// From the board: the reply to [`Message::Attach`], with the checksum of the kernel's code and constants, a
+    /// [`ProgramState`], and one byte of [`PROTOCOL`](crate::PROTOCOL).
+    0x0B Attached { kernel: u32, state: u8; protocol }
     /// From the board: a frame of the profile's call tree, with the samples that ended in it and its method, if any.
     0x0C ProfileNode { index: u32, parent: u32, samples: u32, address: u64; name }
+    /// From the board: the request has arrived, and will take a while.
+    0x0D Working { id: u32 }
 
     /// From the host: standard input, or its end if there are no bytes.
     0x41 Input { ; bytes }
@@ -70,16 +83,27 @@ messages! {
     0x42 TimeOut {}
     /// From the host: frame all output from now on, with logs from this level up.
     0x43 Attach { log_level: u8 }
-    /// Request: stop the program, and make room for an image of `length` zeros beside the present one.
-    0x44 Begin { id: u32, length: u32 }
+    /// Request: make room for an image of `length` zeros beside the present one, if this kernel has its interface.
+    0x44 Begin { id: u32, length: u32; interface }
     /// Request: bytes of the present image. The result is short where the image ends.
     0x45 Read { id: u32, offset: u32, length: u32 }
     /// Request: copy from the present image to the new one, if those bytes have this checksum.
     0x46 Copy { id: u32, from: u32, to: u32, length: u32, checksum: u32 }
-    /// Request: store bytes in the new image.
+    /// Request: store bytes of the patch.
     0x47 Write { id: u32, to: u32; bytes }
-    /// Request: if the new image has this checksum, run it in place of the present one.
-    0x48 Start { id: u32, checksum: u32; command_line }
+    /// Request: start the program that was installed, at this date. Without the request it starts a little later.
+    0x48 Start { id: u32, date: u32 }
     /// From the host: a signal, by its number on Linux. It ends a program that does not listen, or that has had one.
     0x49 Signal { number: u8 }
+    /// Request: make room for a [patch](crate::patch) of `length` bytes.
+    0x4A BeginPatch { id: u32, length: u32, dictionary: u32 }
+    /// Request: apply the patch. If the new image then has this checksum and is fit to run, write it to the card if it is
+    /// to be kept, and stop the present program.
+    0x4B Install { id: u32, checksum: u32, is_kept: u8; command_line }
+    /// Request: the hashes of up to `count` blocks of the present image, of `size` bytes each.
+    0x4C HashBlocks { id: u32, offset: u32, size: u32, count: u32 }
+    /// Request: use this baud rate once the reply has been sent.
+    0x4D SetBaudRate { id: u32, rate: u32 }
+    /// Request: bytes of a [`CrashRecord`](crate::CrashRecord), the newest with a number up to `number`.
+    0x4E ReadCrash { id: u32, number: u32, offset: u32, length: u32 }
 }

@@ -60,6 +60,21 @@ impl OnExit {
         [("wait", Self::Wait), ("halt", Self::Halt), ("reset", Self::Reset), ("semihosting", Self::Semihosting)];
 }
 
+/// When a machine that waits starts its program again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Restart {
+    #[default]
+    Never,
+    /// After any status but 0.
+    OnFailure,
+    Always,
+}
+
+impl Restart {
+    const NAMES: [(&str, Self); 3] =
+        [("never", Self::Never), ("on_failure", Self::OnFailure), ("always", Self::Always)];
+}
+
 #[derive(Clone, Copy, Debug, Default)]
 pub struct KernelOptions {
     /// Send frames from the start, without waiting for a host to attach.
@@ -76,12 +91,29 @@ pub struct KernelOptions {
     pub gdb: bool,
     /// How many bytes of files RAM may hold.
     pub ram_files: Option<usize>,
+    pub restart: Restart,
+    /// Keep updates and crash records in the disk's [`STORE_FILE`](crate::STORE_FILE).
+    pub store: bool,
+    /// How many seconds an update is on trial.
+    pub trial: Option<u32>,
+    /// An update that has not confirmed itself by then is rolled back.
+    pub must_confirm: bool,
+    /// The Ed25519 key with which every new image must be signed.
+    pub public_key: Option<[u8; 32]>,
+    /// Whether to use the board's watchdog. By default that depends on the board.
+    pub hardware_watchdog: Option<bool>,
 }
 
 impl KernelOptions {
     /// Each option's key, values and meaning.
     pub const DESCRIPTIONS: &[(&str, &str, &str)] = &[
         ("kernel.on_exit", "wait, halt, reset or semihosting", "What the machine does when its program ends"),
+        ("kernel.restart", "never, on_failure or always", "When a machine that waits starts its program again"),
+        ("kernel.store", "true or false", "Keep updates and crash records on the card's boot partition"),
+        ("kernel.trial", "seconds", "How long an update is on trial; 60 by default"),
+        ("kernel.must_confirm", "true or false", "Roll back an update that has not confirmed itself by then"),
+        ("kernel.public_key", "64 hexadecimal digits", "Take only images that are signed for this Ed25519 key"),
+        ("kernel.hardware_watchdog", "true or false", "Use the board's watchdog; by default, unless it is emulated"),
         ("kernel.cores", "a whole number of at least 1", "Run threads on no more cores than this"),
         ("kernel.date", "seconds since 1970, in UTC", "The date as the program starts, for a board with no clock"),
         ("kernel.ram_files", "a size", "The most that files in RAM may take; by default a quarter of it"),
@@ -99,7 +131,7 @@ impl KernelOptions {
         let (key, value) = option.split_once('=').unwrap_or((option, ""));
         let count = || {
             value
-                .parse()
+                .parse::<usize>()
                 .ok()
                 .filter(|&count| count > 0)
                 .ok_or(format!("takes a whole number of at least 1, not `{value}`"))
@@ -117,12 +149,28 @@ impl KernelOptions {
             "kernel.gdb" => switch().map(|gdb| self.gdb = gdb),
             "kernel.log" => value.parse().map(|level| self.log = level),
             "kernel.on_exit" => choose(&OnExit::NAMES, value).map(|on_exit| self.on_exit = on_exit),
+            "kernel.restart" => choose(&Restart::NAMES, value).map(|restart| self.restart = restart),
+            "kernel.store" => switch().map(|store| self.store = store),
+            "kernel.trial" => count().map(|seconds| self.trial = Some(seconds.try_into().unwrap_or(u32::MAX))),
+            "kernel.must_confirm" => switch().map(|must| self.must_confirm = must),
+            "kernel.hardware_watchdog" => switch().map(|is_used| self.hardware_watchdog = Some(is_used)),
+            "kernel.public_key" => {
+                // A misspelt key must not open the board to every image. No signature is valid for these zeros.
+                let key = from_hexadecimal(value);
+                self.public_key = Some(key.unwrap_or([0; 32]));
+                key.map(drop).ok_or(format!("takes 64 hexadecimal digits, not `{value}`"))
+            }
             "kernel.cores" => count().map(|count| self.cores = Some(count)),
             "kernel.profile" => count().map(|interval| self.profile = Some((interval as u64).max(SHORTEST_INTERVAL))),
             _ => return Err(format!("unknown option `{key}`")),
         }
         .map_err(|complaint| format!("option `{key}` {complaint}"))
     }
+}
+
+fn from_hexadecimal(text: &str) -> Option<[u8; 32]> {
+    let digits: alloc::vec::Vec<_> = text.chars().map(|digit| digit.to_digit(16)).collect::<Option<_>>()?;
+    (digits.len() == 64).then(|| core::array::from_fn(|index| (16 * digits[2 * index] + digits[2 * index + 1]) as u8))
 }
 
 fn choose<T: Copy, const N: usize>(names: &[(&str, T); N], text: &str) -> Result<T, String> {

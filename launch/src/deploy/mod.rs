@@ -1,27 +1,43 @@
 //! `deploy` and `monitor`: a running board, over its serial port.
 
+mod crashes;
 mod plan;
+mod requests;
 mod transfer;
 
 use crate::Front;
 use crate::console::{Console, Link, StatsFile, Waited};
 use crate::error::{At, refusal};
 use crate::kernel::Kernel;
+use crate::keys::PrivateKey;
 use crate::options::{self, Board, RunOptions};
 use anyhow::{Context, Result, bail};
-use cilica_wire::{LogLevel, MAX_PAYLOAD, Message, Received};
+use cilica_wire::{BAUD_RATE, LogLevel, MAX_PAYLOAD, Message, PROTOCOL, ProgramState, Received, TIMED_OUT};
 use clap::Args;
+use requests::{OutOfTime, Requests};
+use serialport::SerialPort;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
+use transfer::Deployment;
 
-const BAUD_RATE: u32 = 115_200;
 const ATTACH_ATTEMPTS: usize = 20;
 const CLOSED: &str = "the serial port closed";
+const OTHER_RELEASE: &str = "the board was flashed by another release: flash it again, for example with `flash --dir`";
 
 #[derive(Args)]
 pub struct Arguments {
     /// A .cs, .fs or .il file, a project, a solution or its folder, a .dll or a program image
     program: PathBuf,
+    /// Write the program to the card too, where it stays if it passes its trial
+    #[arg(long)]
+    keep: bool,
+    /// Sign the image with this private key, for a card that was flashed with the public one
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// Send the image at this baud rate, if the line works at it
+    #[arg(long, value_name = "RATE", default_value_t = 921_600, value_parser = clap::value_parser!(u32).range(9600..))]
+    baud: u32,
     #[command(flatten)]
     session: Session,
     #[command(flatten)]
@@ -35,6 +51,9 @@ pub struct MonitorArguments {
     /// Print logs from this level up: debug, info, warn, error or off
     #[arg(long, value_name = "LEVEL", default_value = "off")]
     log: LogLevel,
+    /// Print every crash record whole, on standard output, and end
+    #[arg(long)]
+    crashes: bool,
 }
 
 #[derive(Args)]
@@ -45,7 +64,7 @@ struct Session {
     /// The board, whose kernel is built for its symbols if this machine did not flash it
     #[arg(long, value_enum, default_value_t = Board::Pi4)]
     board: Board,
-    /// Stop the program after this long, with status 124
+    /// Stop the program after this long, with status 124; a transfer gets as long again
     #[arg(long, value_name = "SECONDS", value_parser = options::seconds)]
     timeout: Option<Duration>,
     /// Write the counters to a file, as JSON
@@ -53,28 +72,67 @@ struct Session {
     stats: Option<PathBuf>,
 }
 
-pub fn run(front: &dyn Front, Arguments { program, session, options }: Arguments) -> Result<i32> {
-    let mut line = options.command_line()?;
+/// What the kernel says of itself.
+#[derive(Clone, Copy)]
+struct Greeting {
+    identity: u32,
+    /// A [`ProgramState`].
+    state: u8,
+    takes_requests: bool,
+}
+
+pub fn run(front: &dyn Front, Arguments { program, keep, key, baud, session, options }: Arguments) -> Result<i32> {
+    let line = options.command_line()?;
     if options.cores.is_some() || line.options.iter().any(|option| cilica_wire::KernelOptions::claims(option)) {
         return Err(refusal("the kernel takes --cores and its other options only as it boots: give them to `flash`"));
     }
-    line.options.push(crate::options::date());
     let line = line.to_string();
     if line.len() > MAX_PAYLOAD {
         return Err(refusal(format!("the options and arguments take more than {MAX_PAYLOAD} bytes")));
     }
+    let key = key.as_deref().map(PrivateKey::read).transpose()?;
     let path = front.image(Some(&program), &options)?;
     let image = std::fs::read(&path).at(&path)?;
+    let image = if let Some(key) = key { key.sign(image).at(&path)? } else { image };
+    let deployment = Deployment { image, command_line: line, is_kept: keep, baud_rate: baud };
 
-    session.serve(front, options.log, |link, console, _| transfer::send(link, console, &image, &line))
+    session.serve(front, options.log, |board, greeting| {
+        if !greeting.takes_requests {
+            return Err(refusal(OTHER_RELEASE));
+        }
+        board.deadline = session.timeout.map(|timeout| Instant::now() + timeout);
+        match deployment.send(board) {
+            Err(error) if error.is::<OutOfTime>() => {
+                eprintln!("error: {error}, and the board keeps its program");
+                Ok(Some(TIMED_OUT))
+            }
+            result => result.map(|()| board.status),
+        }
+    })
 }
 
-pub fn monitor(front: &dyn Front, MonitorArguments { session, log }: MonitorArguments) -> Result<i32> {
-    session.serve(front, log, |_, _, is_running| {
-        if !is_running {
-            eprintln!("The board's program has ended. `deploy` starts another.");
+pub fn monitor(front: &dyn Front, MonitorArguments { session, log, crashes }: MonitorArguments) -> Result<i32> {
+    session.serve(front, log, |board, greeting| {
+        if crashes {
+            if !greeting.takes_requests {
+                return Err(refusal(OTHER_RELEASE));
+            } else if crashes::write(board, usize::MAX, &mut io::stdout())? == 0 {
+                eprintln!("The board has no crash record.");
+            }
+            return Ok(Some(0));
         }
-        Ok((!is_running).then_some(0))
+        board.is_listening = true;
+        if greeting.takes_requests
+            && let Err(error) = crashes::write(board, 1, &mut io::stderr())
+        {
+            eprintln!("warning: the crash records could not be read: {error}");
+        }
+        match greeting.state {
+            ProgramState::ENDED => eprintln!("The board's program has ended. `deploy` starts another."),
+            ProgramState::WAITING => eprintln!("The board's program has ended, and will be started again."),
+            _ => {}
+        }
+        Ok(board.status.or((greeting.state == ProgramState::ENDED).then_some(0)))
     })
 }
 
@@ -84,13 +142,13 @@ impl Session {
         &self,
         front: &dyn Front,
         log: LogLevel,
-        prepare: impl FnOnce(&mut Link, &mut Console, bool) -> Result<Option<i32>>,
+        prepare: impl FnOnce(&mut Requests, Greeting) -> Result<Option<i32>>,
     ) -> Result<i32> {
         let stats = self.stats.as_deref().map(StatsFile::create).transpose()?;
-        let mut link = open(&self.port).refused_at(&self.port)?;
-        let (identity, is_running) = attach(&mut link, log).at(&self.port)?;
-        let mut console = Console::inherited(front, &self.symbols(front, identity)?, log)?;
-        let status = match prepare(&mut link, &mut console, is_running)? {
+        let (mut link, mut port) = open(&self.port).refused_at(&self.port)?;
+        let greeting = attach(&mut link, log).at(&self.port)?;
+        let mut console = Console::inherited(front, &self.symbols(front, greeting.identity)?, log)?;
+        let status = match prepare(&mut Requests::new(&mut link, &mut *port, &mut console), greeting)? {
             Some(status) => status,
             None => console.attend(&mut link, self.timeout)?.context(CLOSED)?,
         };
@@ -110,22 +168,23 @@ impl Session {
     }
 }
 
-fn open(path: &Path) -> Result<Link> {
+fn open(path: &Path) -> Result<(Link, Box<dyn SerialPort>)> {
     let builder = serialport::new(path.to_string_lossy(), BAUD_RATE);
     // A pseudo-terminal would stay exclusive after Ctrl-C.
     #[cfg(unix)]
     let builder = builder.exclusive(false);
     let writer = builder.timeout(Duration::from_secs(60)).open()?;
     writer.clear(serialport::ClearBuffer::Input)?;
-    Ok(Link::new(writer.try_clone()?, writer))
+    Ok((Link::new(writer.try_clone()?, writer.try_clone()?), writer))
 }
 
-/// Gives the kernel's identity, and whether it is running a program.
-fn attach(link: &mut Link, log: LogLevel) -> Result<(u32, bool)> {
+fn attach(link: &mut Link, log: LogLevel) -> Result<Greeting> {
     for _ in 0..ATTACH_ATTEMPTS {
         link.sender.send(Message::Attach { log_level: log as u8 });
         let reply = link.wait(Some(Instant::now() + Duration::from_secs(1)), |received| match received {
-            Received::Message(Message::Attached { kernel, is_running }) => Ok(Some((kernel, is_running != 0))),
+            Received::Message(Message::Attached { kernel, state, protocol }) => {
+                Ok(Some(Greeting { identity: kernel, state, takes_requests: protocol == [PROTOCOL] }))
+            }
             _ => Ok(None),
         })?;
         match reply {

@@ -1,141 +1,111 @@
-//! Sends an image, one request at a time. Each is repeated until it is answered, which the board makes harmless.
+//! Sends an image: has the board copy what it holds already, and sends the rest as one compressed patch.
 
-use super::{CLOSED, plan};
-use crate::console::{Console, Link, Waited};
-use anyhow::{Result, anyhow, bail};
+use super::plan::{self, BLOCK_SIZE, Shared};
+use super::requests::Requests;
+use anyhow::{Context, Result};
 use cilica_metadata::image::format::HEADER_SIZE;
-use cilica_wire::{MAX_PAYLOAD, Message, Received, checksum};
-use indicatif::{ProgressBar, ProgressStyle};
-use std::hash::{BuildHasher, RandomState};
+use cilica_wire::{BAUD_RATE, Message, checksum, patch};
+use indicatif::{HumanBytes, HumanDuration, ProgressBar, ProgressStyle};
 use std::ops::Range;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
-const ATTEMPTS: u32 = 30;
-/// The largest frame takes 0.4 s on the line.
-const TIMEOUT: Duration = Duration::from_secs(1);
-/// A noisy line gets ever smaller pieces, down to this.
-const SMALLEST_PIECE: usize = 32;
 /// More than any real image's directory, against a damaged header.
 const LONGEST_DIRECTORY: usize = 1 << 20;
+/// How many blocks of one edited section are looked for.
+const MOST_BLOCKS: usize = 2048;
+/// A copy that the board refuses is tried again in halves, down to this size.
+const SMALLEST_HALF: usize = 32 << 10;
+/// A smaller patch would take longer with a change of rate than without.
+const SMALLEST_FAST_PATCH: usize = 4 << 10;
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(5);
 
-type Reply = Result<Vec<u8>, String>;
-
-struct Transfer<'a, 'c> {
-    link: &'a mut Link,
-    console: &'a mut Console<'c>,
-    id: u32,
-    piece: usize,
-    sent: usize,
-    retries: usize,
-    /// Set once the new program may be running, and its messages count.
-    is_starting: bool,
-    status: Option<i32>,
+pub struct Deployment {
+    pub image: Vec<u8>,
+    pub command_line: String,
+    pub is_kept: bool,
+    pub baud_rate: u32,
 }
 
-/// Replaces the board's program. Gives the new one's status if it ended before the board's last reply got through.
-pub fn send(link: &mut Link, console: &mut Console, image: &[u8], command_line: &str) -> Result<Option<i32>> {
-    // A late reply to an earlier transfer must not pass for one of ours.
-    let id = RandomState::new().hash_one(()) as u32;
-    let mut transfer =
-        Transfer { link, console, id, piece: MAX_PAYLOAD, sent: 0, retries: 0, is_starting: false, status: None };
-    transfer.demand(|id, _| Message::Begin { id, length: image.len() as u32 })?;
+impl Deployment {
+    /// Replaces the board's program, which runs until the new one has arrived and been accepted.
+    pub fn send(&self, board: &mut Requests) -> Result<()> {
+        let image = &self.image[..];
+        board.demand(|id, _| Message::Begin { id, length: image.len() as u32, interface: plan::interface(image) })?;
+        let copied = copy_shared(board, image)?;
+        let (patch, dictionary) = patch::pack(image, &plan::missing(image, &copied)).context("compression failed")?;
+        board.demand(|id, _| Message::BeginPatch { id, length: patch.len() as u32, dictionary })?;
+        if patch.len() >= SMALLEST_FAST_PATCH {
+            board.set_baud_rate(self.baud_rate)?;
+        }
+        write(board, &patch)?;
+        // From here on the board changes, so giving up would leave the user in doubt.
+        board.deadline = None;
+        board.set_baud_rate(BAUD_RATE)?;
 
-    let mut present = transfer.read(0..HEADER_SIZE)?;
-    present.extend(transfer.read(HEADER_SIZE..plan::directory_end(&present).unwrap_or(0).min(LONGEST_DIRECTORY))?);
-    if plan::interface(&present).is_some_and(|interface| Some(interface) != plan::interface(image)) {
-        eprintln!("warning: the board was flashed by another release; if it refuses this program, flash it again");
+        let (checksum, is_kept, command_line) = (checksum(image), self.is_kept.into(), self.command_line.as_bytes());
+        board.demand(|id, _| Message::Install { id, checksum, is_kept, command_line })?;
+        eprintln!("Sent {} bytes for an image of {}, with {} retries", board.sent, image.len(), board.retries);
+
+        board.is_listening = true;
+        let date = UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as u32;
+        board.demand(|id, _| Message::Start { id, date }).map(drop)
     }
-    let mut copied = Vec::new();
-    for (from, place) in plan::shared_sections(image, &present) {
-        let [from, to, length] = [from, place.start, place.len()].map(|number| number as u32);
-        let checksum = checksum(&image[place.clone()]);
-        // A section that the old program overwrote is refused, and sent like a new one.
-        if transfer.request(|id, _| Message::Copy { id, from, to, length, checksum })?.is_ok() {
+}
+
+/// Gives the ranges of the image that the board has filled from its present one.
+fn copy_shared(board: &mut Requests, image: &[u8]) -> Result<Vec<Range<usize>>> {
+    let mut read = |length| board.read(length, |id, offset, length| Message::Read { id, offset, length });
+    let directory_end = plan::directory_end(&read(HEADER_SIZE)?).unwrap_or(0);
+    let present = read(directory_end.min(LONGEST_DIRECTORY))?;
+
+    let mut shared = plan::shared_sections(image, &present);
+    let hashes: Vec<_> = present.chunks_exact(BLOCK_SIZE).map(patch::block_hash).collect();
+    shared.extend(plan::shared_blocks(image, 0..plan::directory_end(image).unwrap_or(0), 0, BLOCK_SIZE, &hashes));
+    for [old, new] in plan::edited_sections(image, &present) {
+        let size = BLOCK_SIZE.max(old.len() / MOST_BLOCKS);
+        let ask = |id, done: u32, length: u32| {
+            let (offset, size) = ((old.start + done as usize / 4 * size) as u32, size as u32);
+            Message::HashBlocks { id, offset, size, count: length / 4 }
+        };
+        let hashes = board.read(old.len() / size * 4, ask)?;
+        let hashes: Vec<_> = hashes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+        shared.extend(plan::shared_blocks(image, new, old.start, size, &hashes));
+    }
+
+    let (mut wanted, mut copied) = (plan::merge(image, shared), Vec::new());
+    while let Some(Shared { from, to: place }) = wanted.pop() {
+        let (to, length, checksum) = (place.start as u32, place.len() as u32, checksum(&image[place.clone()]));
+        // What is damaged on the board, or only has the same hash, is refused, and sent like anything new.
+        if board.request(|id, _| Message::Copy { id, from: from as u32, to, length, checksum })?.is_ok() {
             copied.push(place);
+        } else if let half @ SMALLEST_HALF.. = place.len() / 2 {
+            wanted.push(Shared { from, to: place.start..place.start + half });
+            wanted.push(Shared { from: from + half, to: place.start + half..place.end });
         }
     }
-    transfer.write(image, &plan::missing(image, &copied))?;
-    eprintln!("Sent {} bytes for an image of {}, with {} retries", transfer.sent, image.len(), transfer.retries);
-
-    transfer.is_starting = true;
-    let checksum = checksum(image);
-    transfer.demand(|id, _| Message::Start { id, checksum, command_line: command_line.as_bytes() })?;
-    Ok(transfer.status)
+    Ok(copied)
 }
 
-impl Transfer<'_, '_> {
-    /// Bytes of the board's present image, as far as it goes.
-    fn read(&mut self, range: Range<usize>) -> Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        while bytes.len() < range.len() {
-            let (offset, left) = ((range.start + bytes.len()) as u32, range.len() - bytes.len());
-            let piece = self.demand(|id, piece| Message::Read { id, offset, length: left.min(piece) as u32 })?;
-            if piece.is_empty() {
-                break;
-            }
-            bytes.extend(piece);
-        }
-        Ok(bytes)
+fn write(board: &mut Requests, patch: &[u8]) -> Result<()> {
+    let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?;
+    let (progress, total) = (ProgressBar::new(patch.len() as u64).with_style(style), HumanBytes(patch.len() as u64));
+    let (mut done, mut reported_at) = (0, Instant::now());
+    if progress.is_hidden() && patch.len() >= SMALLEST_FAST_PATCH {
+        eprintln!("Sending {total}");
     }
-
-    fn write(&mut self, image: &[u8], ranges: &[Range<usize>]) -> Result<()> {
-        let style = ProgressStyle::with_template("{wide_bar} {bytes} of {total_bytes}, {eta} left")?;
-        let progress = ProgressBar::new(ranges.iter().map(|range| range.len() as u64).sum()).with_style(style);
-        for mut range in ranges.iter().cloned() {
-            while !range.is_empty() {
-                // Pieces only shrink from one attempt to the next, so whichever was answered, this much is stored.
-                let mut stored = 0;
-                self.demand(|id, piece| {
-                    stored = range.len().min(piece);
-                    Message::Write { id, to: range.start as u32, bytes: &image[range.start..][..stored] }
-                })?;
-                range.start += stored;
-                progress.inc(stored as u64);
-            }
-        }
-        progress.finish_and_clear();
-        Ok(())
-    }
-
-    fn demand<'m>(&mut self, message: impl FnMut(u32, usize) -> Message<'m>) -> Result<Vec<u8>> {
-        self.request(message)?.map_err(|reason| anyhow!("the board refused the transfer: {reason}"))
-    }
-
-    /// `message` makes the request from its id and the size that a piece should have.
-    fn request<'m>(&mut self, mut message: impl FnMut(u32, usize) -> Message<'m>) -> Result<Reply> {
-        self.id = self.id.wrapping_add(1);
-        for _ in 0..ATTEMPTS {
-            self.sent += self.link.sender.send(message(self.id, self.piece));
-            if let Some(reply) = self.reply()? {
-                self.piece = (self.piece + self.piece / 4).min(MAX_PAYLOAD);
-                return Ok(reply);
-            }
-            self.piece = (self.piece / 2).max(SMALLEST_PIECE);
-            self.retries += 1;
-        }
-        bail!("the board has stopped answering; it will take the next deploy once the line works")
-    }
-
-    fn reply(&mut self) -> Result<Option<Reply>> {
-        let sender = self.link.sender.clone();
-        let waited = self.link.wait(Some(Instant::now() + TIMEOUT), |received| {
-            Ok(match received {
-                Received::Message(Message::Done { id, bytes }) if id == self.id => Some(Some(Ok(bytes.to_vec()))),
-                Received::Message(Message::Failed { id, reason }) if id == self.id => {
-                    Some(Some(Err(String::from_utf8_lossy(reason).into())))
-                }
-                Received::Message(Message::Garbled {}) | Received::Damaged => Some(None),
-                Received::Message(_) if self.is_starting => {
-                    self.status = self.status.or(self.console.handle(received, &sender)?);
-                    None
-                }
-                _ => None,
-            })
-        });
-        match waited? {
-            Waited::Got(reply) => Ok(reply),
-            Waited::TimedOut => Ok(None),
-            Waited::Closed => bail!(CLOSED),
+    while done < patch.len() {
+        let mut stored = 0;
+        board.demand(|id, piece| {
+            stored = piece.min(patch.len() - done);
+            Message::Write { id, to: done as u32, bytes: &patch[done..][..stored] }
+        })?;
+        done += stored;
+        progress.inc(stored as u64);
+        if progress.is_hidden() && reported_at.elapsed() >= PROGRESS_INTERVAL {
+            eprintln!("{} of {total}, {} left", HumanBytes(done as u64), HumanDuration(progress.eta()));
+            reported_at = Instant::now();
         }
     }
+    progress.finish_and_clear();
+    Ok(())
 }

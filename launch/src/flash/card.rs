@@ -1,9 +1,10 @@
 //! A whole SD card's image: a partition table, the boot partition, and a partition for the program's files.
 
-use super::BootFile;
+use super::{BootFile, program_size, store};
 use crate::disk::{Sparse, data_volume};
 use crate::error::refusal;
 use anyhow::Result;
+use cilica_wire::{STORE_FILE, STORE_OVERHEAD};
 use fatfs::{Date, DateTime, FatType, FileSystem, FormatVolumeOptions, FsOptions, Time, TimeProvider};
 use std::io::{Read, Seek, Write};
 use std::ops::Range;
@@ -11,7 +12,7 @@ use std::ops::Range;
 const SECTOR: u64 = 512;
 const MIB: u64 = 1 << 20;
 const BOOT_START: u64 = MIB;
-/// Where the data partition starts, unless the boot files need more. The room is for a larger program later.
+/// Where the data partition starts, unless the boot files need more. The room is for the slots of updates.
 const DATA_START: u64 = 128 * MIB;
 /// FAT32's fewest clusters need this much.
 const SMALLEST_VOLUME: u64 = 40 * MIB;
@@ -60,11 +61,12 @@ impl Card {
     pub fn new(files: &[BootFile], size: Option<u64>, kept: Option<Range<u64>>) -> Result<Self> {
         // The tables of FAT32 take a sixty-fourth of a volume with the smallest clusters.
         let bytes: u64 = files.iter().map(|(_, bytes)| bytes.len() as u64).sum();
-        let needed = BOOT_START + bytes + bytes / 32 + 4 * MIB;
-        let start = DATA_START.max((2 * needed).next_power_of_two());
+        let needed = |store: u64| BOOT_START + (bytes + store) / 32 * 33 + 4 * MIB;
+        let program = program_size(files);
+        let start = DATA_START.max(needed(2 * store::smallest_slot(program + program / 4)).next_power_of_two());
         let size = size.unwrap_or(2 * start);
         let data = kept.clone().unwrap_or(start..size.min(LARGEST_CARD) / MIB * MIB);
-        if needed > data.start {
+        if needed(STORE_OVERHEAD as u64) > data.start {
             return Err(refusal(
                 "the program does not fit before the card's data partition: copy its files off, and pass --erase-data",
             ));
@@ -75,7 +77,9 @@ impl Card {
                 (data.start + SMALLEST_VOLUME) / MIB
             )));
         }
-        let mut regions = vec![(BOOT_START, boot_volume(files, data.start - BOOT_START)?)];
+        let store = store::sizes(program).find(|&size| needed(size) <= data.start).expect("the last one fits");
+        store::warn_if_slotless(store);
+        let mut regions = vec![(BOOT_START, boot_volume(files, store, data.start - BOOT_START)?)];
         if kept.is_none() {
             regions.push((data.start, data_volume(data.end - data.start)?));
         }
@@ -110,7 +114,7 @@ fn partition_table(partitions: [Range<u64>; 2]) -> Result<Sparse> {
     Ok(region)
 }
 
-fn boot_volume(files: &[BootFile], size: u64) -> Result<Sparse> {
+fn boot_volume(files: &[BootFile], store: u64, size: u64) -> Result<Sparse> {
     let format = FormatVolumeOptions::new().fat_type(FatType::Fat32).bytes_per_cluster(SECTOR as u32);
     let mut partition = Sparse::new(size);
     fatfs::format_volume(&mut partition, format.volume_label(*b"CILICA     "))?;
@@ -119,6 +123,7 @@ fn boot_volume(files: &[BootFile], size: u64) -> Result<Sparse> {
     for (name, bytes) in files {
         volume.root_dir().create_file(name)?.write_all(bytes)?;
     }
+    volume.root_dir().create_file(STORE_FILE)?.write_all(&vec![0; store as usize])?;
     volume.unmount()?;
     Ok(partition)
 }

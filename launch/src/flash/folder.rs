@@ -1,6 +1,6 @@
 //! A boot partition's text files, and how they are merged with those that the user has.
 
-use super::{BootFile, COMMAND_LINE, CONFIG, KERNEL, PROGRAM, RECORD};
+use super::{BootFile, COMMAND_LINE, CONFIG, KERNEL, PROGRAM, RECORD, program_size, store};
 use crate::error::{At, refusal};
 use crate::files::replace;
 use anyhow::Result;
@@ -13,6 +13,10 @@ const BEGIN: &str = "# Cilica begins: `cilica flash` rewrites these lines";
 /// The same line on a card of release 0.1.
 const RELEASED_BEGIN: &str = "# Cilica begins: `cargo xtask flash` rewrites these lines";
 const END: &str = "# Cilica ends";
+
+/// What a new card gets. Unlike the other options, these give way to a word that the user has put in the card's line.
+pub const DEFAULTS: [&str; 2] = ["kernel.store=true", "kernel.restart=on_failure"];
+const PUBLIC_KEY: &str = "kernel.public_key=";
 
 /// The firmware cuts a command line short beyond this, without a word.
 const LONGEST_LINE: usize = 1023;
@@ -47,6 +51,7 @@ pub fn update(folder: &Path, files: &[BootFile], line: &CommandLine) -> Result<(
     let read_line = |name| CommandLine::parse(&read(name)?.unwrap_or_default()).refused_at(&folder.join(name));
     let settings = settings(&read(CONFIG)?.unwrap_or_default(), &read_line(COMMAND_LINE)?, &read_line(RECORD)?, line)?;
 
+    store::remove(folder)?;
     let is_ours = read(RECORD)?.is_some();
     for (name, bytes) in files.iter().chain(&settings) {
         let (old, backup) = (read(name)?, folder.join(format!("{name}.before-cilica")));
@@ -59,7 +64,7 @@ pub fn update(folder: &Path, files: &[BootFile], line: &CommandLine) -> Result<(
         }
         replace(&folder.join(name), bytes)?;
     }
-    Ok(())
+    store::create(folder, program_size(files))
 }
 
 /// The text files for a card that has this `config` and `present` line, of which an earlier flash wrote `earlier`.
@@ -71,8 +76,17 @@ pub fn settings(
 ) -> Result<[BootFile; 3]> {
     // Compile commands add up, where other options replace one another.
     let key = |option: &'_ String| option.split('=').next().filter(|&key| key != "compile_command").map(String::from);
+    let is_users = |option: &&String| !earlier.options.contains(option);
+    let is_overruled = |new: &String| {
+        DEFAULTS.contains(&&**new)
+            && present.options.iter().filter(is_users).any(|old| old != new && key(old) == key(new))
+    };
+    let wanted = &CommandLine {
+        options: wanted.options.iter().filter(|new| !is_overruled(new)).cloned().collect(),
+        arguments: wanted.arguments.clone(),
+    };
     let is_replaced = |option| key(option).is_some() && wanted.options.iter().any(|new| key(new) == key(option));
-    let kept = present.options.iter().filter(|option| !earlier.options.contains(option) && !is_replaced(option));
+    let kept = present.options.iter().filter(is_users).filter(|option| !is_replaced(option));
     let keeps_arguments = wanted.arguments.is_empty() && present.arguments != earlier.arguments;
     let merged = CommandLine {
         options: kept.chain(&wanted.options).cloned().collect(),
@@ -82,6 +96,10 @@ pub fn settings(
         eprintln!(
             "warning: {COMMAND_LINE} is so long that the firmware, which adds words of its own, may cut it short"
         );
+    }
+    let has_key = |line: &CommandLine| line.options.iter().any(|option| option.starts_with(PUBLIC_KEY));
+    if has_key(present) && !has_key(&merged) {
+        eprintln!("warning: the card had a public key, and now takes any image: pass --public-key to keep one");
     }
     let text = |line: &CommandLine| format!("{line}\n").into_bytes();
     Ok([(CONFIG, merge_config(config)), (COMMAND_LINE, text(&merged)), (RECORD, text(wanted))])
@@ -132,6 +150,24 @@ mod tests {
         let (present, earlier) = (line("root=/dev/x seed=2 mode=jit gc.stress=true -- old"), line("mode=jit -- old"));
         let [_, (_, merged), (_, record)] = settings(b"", &present, &earlier, &line("seed=3")).unwrap();
         assert_eq!((&merged[..], &record[..]), (&b"root=/dev/x gc.stress=true seed=3\n"[..], &b"seed=3\n"[..]));
+    }
+
+    #[test]
+    fn a_default_gives_way_to_the_user_s_own_word() {
+        let (present, wanted) = (line("kernel.restart=never"), line(&DEFAULTS.join(" ")));
+        let [_, (_, merged), (_, record)] = settings(b"", &present, &line(""), &wanted).unwrap();
+        assert_eq!(merged, b"kernel.restart=never kernel.store=true\n");
+        assert_eq!(record, b"kernel.store=true\n");
+    }
+
+    #[test]
+    fn flashing_again_forgets_the_updates() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(cilica_wire::STORE_FILE);
+        fs::write(&path, "the state of the slots").unwrap();
+        update(folder.path(), &[(PROGRAM, "new".into())], &line("")).unwrap();
+        let store = fs::read(&path).unwrap();
+        assert!(store.len() > 64 << 20 && store[..cilica_wire::STORE_OVERHEAD].iter().all(|&byte| byte == 0));
     }
 
     #[test]

@@ -4,6 +4,7 @@ mod card;
 mod device;
 mod firmware;
 mod folder;
+mod store;
 
 use crate::Front;
 use crate::error::{At, refusal};
@@ -44,6 +45,9 @@ pub struct Arguments {
     /// Take start4.elf, fixup4.dat and bcm2711-rpi-4-b.dtb from this folder, and download nothing
     #[arg(long, value_name = "FOLDER")]
     firmware: Option<PathBuf>,
+    /// Have the card take only updates that are signed with the private key of this public one
+    #[arg(long, value_name = "FILE")]
+    public_key: Option<PathBuf>,
     #[arg(long, default_value = "pi4", value_parser = ["pi4"])]
     board: String,
     #[command(flatten)]
@@ -64,9 +68,14 @@ struct Destination {
     device: Option<PathBuf>,
 }
 
+fn program_size(files: &[BootFile]) -> u64 {
+    files.iter().find(|(name, _)| *name == PROGRAM).map_or(0, |(_, bytes)| bytes.len() as u64)
+}
+
 pub fn run(front: &dyn Front, arguments: Arguments) -> Result<i32> {
     let Destination { image, dir, device } = &arguments.destination;
-    let line = arguments.options.boot_line(&[])?;
+    let key = arguments.public_key.as_deref().map(crate::keys::public_key_option).transpose()?;
+    let line = arguments.options.boot_line(&Vec::from_iter(key.as_deref().into_iter().chain(folder::DEFAULTS)))?;
     folder::check_length(&line)?;
     if let Some(file) = image.as_ref().filter(|file| file.exists() && !file.is_file()) {
         return Err(refusal(format!("{}: not a plain file; a disk is written with --device", file.display())));

@@ -22,8 +22,13 @@ impl Emulator {
     }
 
     /// Starts QEMU with its UART on a pair of pipes.
-    pub fn with_pipes(mut qemu: Command) -> Result<(Self, Link)> {
-        qemu.args(["-chardev", "stdio,id=uart,signal=off", "-serial", "chardev:uart"]);
+    pub fn with_pipes(qemu: Command) -> Result<(Self, Link)> {
+        Self::with_pipes_before(qemu, &[])
+    }
+
+    /// The same, with these options after the UART's.
+    pub fn with_pipes_before(mut qemu: Command, later: &[String]) -> Result<(Self, Link)> {
+        qemu.args(["-chardev", "stdio,id=uart,signal=off", "-serial", "chardev:uart"]).args(later);
         qemu.stdin(Stdio::piped()).stdout(Stdio::piped());
         // A terminal's Ctrl-C is for the program, and would end QEMU at once.
         #[cfg(unix)]

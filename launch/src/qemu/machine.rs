@@ -39,6 +39,9 @@ pub struct Machine {
     /// A raw disk image with a FAT volume, which becomes `/`; made if it is missing
     #[arg(long, value_name = "FILE")]
     pub disk: Option<PathBuf>,
+    /// Connect virt's second UART, /dev/ttyAMA1, to this serial port or pseudo-terminal
+    #[arg(long, value_name = "PORT")]
+    pub serial: Option<PathBuf>,
     #[command(flatten)]
     pub network: Network,
     /// For tests: the machine is not told the date, as a board that boots from its card is not.
@@ -52,9 +55,11 @@ impl Machine {
     pub fn check(&self, options: &RunOptions) -> Result<()> {
         options.boot_line(&[])?;
         self.network.check(self.board, options)?;
+        self.serial.iter().try_for_each(|port| port.metadata().map(drop).refused_at(port))?;
         let complaint = match (self.board, self.memory) {
             (Board::Pi4, Some(size)) if size != PI_MEMORY => "QEMU's Pi 4 always has 2g of memory",
             (Board::Pi4, _) if options.cores > Some(PI_CORES) => "a Pi 4 has 4 cores",
+            (Board::Pi4, _) if self.serial.is_some() => "QEMU's Pi 4 has no second UART: use --board virt",
             (_, Some(size)) if !MEMORY.contains(&size) || size % MIB != 0 => {
                 "--memory takes whole megabytes, from 16m to 32g"
             }
@@ -130,6 +135,15 @@ impl Machine {
             eprintln!("Waiting for: gdb-multiarch {elf} -ex 'target remote 127.0.0.1:{GDB_PORT}'");
         }
         Ok(qemu)
+    }
+
+    /// QEMU's options for the second UART. It numbers them in order, so these come after the console's.
+    pub fn second_uart(&self) -> Vec<String> {
+        let backend = |port: &PathBuf| format!("serial,id=second,path={}", port.to_string_lossy().replace(',', ",,"));
+        self.serial
+            .iter()
+            .flat_map(|port| ["-chardev".into(), backend(port), "-serial".into(), "chardev:second".into()])
+            .collect()
     }
 
     fn attach_disk(&self, qemu: &mut Command, path: &Path) -> Result<()> {

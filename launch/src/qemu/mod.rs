@@ -98,7 +98,8 @@ fn pass_signals_on(link: &Link) -> Result<()> {
 
 impl Run {
     pub fn start(&self, tools: &Tools, kernel: &Kernel, image: Option<&Path>) -> Result<(Emulator, Link)> {
-        let (emulator, link) = Emulator::with_pipes(self.machine.command(tools, kernel, image, &self.options)?)?;
+        let qemu = self.machine.command(tools, kernel, image, &self.options)?;
+        let (emulator, link) = Emulator::with_pipes_before(qemu, &self.machine.second_uart())?;
         emulator.lengthen_backlogs(&self.machine.network.publish);
         Ok((emulator, link))
     }

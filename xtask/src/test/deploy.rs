@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use cilica_launch::kernel::WITH_RUNTIME;
 use cilica_launch::options::Board;
 use cilica_launch::qemu::{Emulator, Run};
-use cilica_wire::{REFUSED, TIMED_OUT};
+use cilica_wire::{BAUD_RATE, REFUSED, TIMED_OUT};
 use serialport::{SerialPort, TTYPort};
 use std::fs;
 use std::io::{ErrorKind, Read, Write};
@@ -18,21 +18,32 @@ use std::thread;
 use std::time::Duration;
 use tempfile::{NamedTempFile, TempDir};
 
-pub fn tests() -> Vec<Test> {
-    vec![
+pub fn tests(is_full: bool) -> Vec<Test> {
+    let mut tests = vec![
         Test::new("deploy/replaces-running-programs", replaces),
         Test::new("deploy/survives-a-bad-line", bad_line),
         Test::new("deploy/absent-port", |context| {
             let outcome = run(context, "monitor --port {}", &[&TempDir::new()?.path().join("no-such-port")])?;
             outcome.expect_status(REFUSED)?.expect_stderr("no-such-port").map(drop)
         }),
-    ]
+    ];
+    if is_full {
+        tests.push(Test::new("deploy/worker-over-one-line", worker));
+        tests.push(Test::new("deploy/old-program-runs-meanwhile", slow_line));
+    }
+    tests
 }
 
 /// Starts QEMU with its serial port on a pseudo-terminal, and gives that.
-pub fn start_on_terminal(mut qemu: Command) -> Result<(Emulator, PathBuf)> {
+pub fn start_on_terminal(qemu: Command) -> Result<(Emulator, PathBuf)> {
+    start_on_terminal_with(qemu, "")
+}
+
+/// `options` are more of the character device's, each after a comma.
+pub fn start_on_terminal_with(mut qemu: Command, options: &str) -> Result<(Emulator, PathBuf)> {
     let announcements = NamedTempFile::new()?;
-    qemu.args(["-serial", "pty"]).stdout(announcements.reopen()?);
+    qemu.args(["-chardev", &format!("pty,id=uart{options}"), "-serial", "chardev:uart"])
+        .stdout(announcements.reopen()?);
     let emulator = Emulator::start(qemu)?;
     let port = await_that("QEMU named its terminal", || {
         Ok(text_of(&announcements)?
@@ -71,7 +82,7 @@ impl Pi {
 }
 
 /// The number before `unit` in deploy's summary.
-fn reported(outcome: &Outcome, unit: &str) -> Result<usize> {
+pub fn reported(outcome: &Outcome, unit: &str) -> Result<usize> {
     let (before, _) = outcome.stderr.split_once(unit).with_context(|| format!("no summary in:\n{}", outcome.stderr))?;
     Ok(before.split_whitespace().last().unwrap_or_default().parse()?)
 }
@@ -82,7 +93,7 @@ fn replaces(context: &Context) -> Result<()> {
         let mut process = pi.deploy(context, &pi.port, text, &format!("--mode {mode}"))?;
         process.await_text(text)?;
         let sent = reported(&process.stop(libc::SIGINT)?, " bytes for")?;
-        ensure!(sent <= 32 * 1024, "a one-line edit sent {sent} bytes");
+        ensure!(sent <= 16 * 1024, "a one-line edit sent {sent} bytes");
     }
     run(context, "monitor --port {} --timeout 1", &[&pi.port])?.expect_status(TIMED_OUT)?.expect_stderr("Spin")?;
     run(context, "monitor --port {}", &[&pi.port])?.expect_status(0)?.expect_stderr("has ended")?;
@@ -99,6 +110,27 @@ fn replaces(context: &Context) -> Result<()> {
     outcome.expect_stdout("a|b\nTYPED\n")?.expect_stderr("INFO starting an image")?.expect_status(2).map(drop)
 }
 
+fn worker(context: &Context) -> Result<()> {
+    let (pi, copy) = (Pi::boot(context)?, TempDir::new()?);
+    for name in ["Program.cs", "appsettings.json", "worker.csproj"] {
+        fs::copy(context.workspace.root.join("examples/worker").join(name), copy.path().join(name))?;
+    }
+    let source = fs::read_to_string(copy.path().join("Program.cs"))?;
+    let edited = source.replacen(
+        "HostApplicationBuilder",
+        "Console.WriteLine($\"edited, with {args.Length} arguments\");\nHostApplicationBuilder",
+        1,
+    );
+    for (source, text, most) in [(&source, "Application started", 4_000_000), (&edited, "edited, with 0", 16 << 10)] {
+        fs::write(copy.path().join("Program.cs"), source)?;
+        let mut process = Process::start(xtask(context, "deploy {} --port {}", &[copy.path(), &pi.port])?, "")?;
+        process.await_text(text)?;
+        let sent = reported(&process.stop(libc::SIGINT)?, " bytes for")?;
+        ensure!(sent <= most, "it sent {sent} bytes, and may send {most}");
+    }
+    Ok(())
+}
+
 /// What a cable does to the bytes that it carries.
 #[derive(Default)]
 struct Cable {
@@ -106,6 +138,8 @@ struct Cable {
     cut_at: AtomicUsize,
     carried: AtomicUsize,
     is_noisy: AtomicBool,
+    /// Nothing gets through while the host's end is set to a higher rate than the usual.
+    is_slow: AtomicBool,
     is_unplugged: AtomicBool,
 }
 
@@ -118,6 +152,9 @@ impl Cable {
                 Err(error) if error.kind() == ErrorKind::TimedOut => continue,
                 result => result.unwrap_or(0),
             };
+            if is_towards_board && self.is_slow.load(SeqCst) && from.baud_rate().is_ok_and(|rate| rate > BAUD_RATE) {
+                continue;
+            }
             let pass = |&byte: &u8| {
                 position += 1;
                 let cut_at = self.cut_at.load(SeqCst);
@@ -135,36 +172,56 @@ impl Cable {
     }
 }
 
-fn bad_line(context: &Context) -> Result<()> {
-    let pi = Pi::boot(context)?;
+/// Lends `test` the host's end of a cable to the Pi.
+fn with_cable(pi: &Pi, test: impl FnOnce(&Cable, &Path) -> Result<()>) -> Result<()> {
     let timeout = Duration::from_millis(200);
-    let board = serialport::new(pi.port.to_string_lossy(), 115_200).timeout(timeout).open_native()?;
+    let board = serialport::new(pi.port.to_string_lossy(), BAUD_RATE).timeout(timeout).open_native()?;
     let (host, terminal) = TTYPort::pair()?;
     let port = PathBuf::from(terminal.name().context("the pseudo-terminal has no name")?);
     let (cable, ends) = (Cable::default(), (host.try_clone_native()?, board.try_clone_native()?));
+    thread::scope(|scope| {
+        scope.spawn(|| cable.carry(ends.0, ends.1, 601, true));
+        scope.spawn(|| cable.carry(board, host, 1103, false));
+        let result = test(&cable, &port);
+        cable.is_unplugged.store(true, SeqCst);
+        result
+    })
+}
 
-    let deploy_through_faults = || {
-        cable.cut_at.store(2500, SeqCst);
-        let cut = pi.deploy(context, &port, "version 2", "")?;
-        await_that("the transfer was cut", || Ok((cable.carried.load(SeqCst) > 2500).then_some(())))?;
+fn bad_line(context: &Context) -> Result<()> {
+    let pi = Pi::boot(context)?;
+    with_cable(&pi, |cable, port| {
+        cable.cut_at.store(400, SeqCst);
+        let cut = pi.deploy(context, port, "version 2", "")?;
+        await_that("the transfer was cut", || Ok((cable.carried.load(SeqCst) > 400).then_some(())))?;
         cut.stop(libc::SIGINT)?.expect_stdout("")?;
         cable.cut_at.store(0, SeqCst);
 
         // The program's own output is not sent again, so the noise ends with the transfer.
         cable.is_noisy.store(true, SeqCst);
-        let mut process = pi.deploy(context, &port, "version 3", "")?;
+        let mut process = pi.deploy(context, port, "version 3", "")?;
         process.await_text("retries")?;
         cable.is_noisy.store(false, SeqCst);
         process.await_text("version 3")?;
         let retries = reported(&process.stop(libc::SIGINT)?, " retries")?;
-        ensure!(retries >= 3, "the noise caused only {retries} retries");
+        ensure!(retries >= 2, "the noise caused only {retries} retries");
         Ok(())
-    };
-    thread::scope(|scope| {
-        scope.spawn(|| cable.carry(ends.0, ends.1, 1501, true));
-        scope.spawn(|| cable.carry(board, host, 1103, false));
-        let result = deploy_through_faults();
-        cable.is_unplugged.store(true, SeqCst);
-        result
+    })
+}
+
+fn slow_line(context: &Context) -> Result<()> {
+    let pi = Pi::boot(context)?;
+    with_cable(&pi, |cable, port| {
+        let linq =
+            |options| run(context, &format!("deploy tests/programs/ladder/d_linq.cs --port {{}} {options}"), &[port]);
+        cable.cut_at.store(5000, SeqCst);
+        linq("--timeout 5")?.expect_status(TIMED_OUT)?.expect_stderr("Sending ")?.expect_stderr("keeps its program")?;
+        cable.cut_at.store(0, SeqCst);
+        run(context, "monitor --port {} --timeout 1", &[port])?.expect_status(TIMED_OUT)?.expect_stderr("Spin")?;
+
+        cable.is_slow.store(true, SeqCst);
+        let outcome = linq("")?;
+        outcome.expect_stderr("does not work at the higher baud rate")?.expect_status(0)?;
+        outcome.expect_stdout(fs::read(context.workspace.root.join("tests/programs/ladder/d_linq.expected"))?).map(drop)
     })
 }

@@ -12,7 +12,7 @@ use std::{fs, io};
 use anyhow::Result;
 use cilica_launch::error::{At, refusal, report};
 use cilica_launch::tools::Tools;
-use cilica_launch::{deploy, flash, helper, qemu};
+use cilica_launch::{deploy, flash, helper, keys, qemu};
 use cilica_pack::{BuildConfiguration, Install, Toolchain};
 use clap::{Parser, Subcommand};
 
@@ -49,6 +49,10 @@ enum Job {
     Deploy(deploy::Arguments),
     /// Be the console of a running board
     Monitor(deploy::MonitorArguments),
+    /// Make a pair of keys for signing updates
+    Keygen(keys::GenerateArguments),
+    /// Write a program's image with a signature, for a card that was flashed with a public key
+    Sign(keys::SignArguments),
     /// Build a program's image, or update an image from another release
     Pack {
         program: PathBuf,
@@ -100,6 +104,8 @@ fn run(Arguments { job, no_install, configuration }: Arguments) -> Result<i32> {
         Job::Flash(arguments) => flash::run(&installed, arguments),
         Job::Deploy(arguments) => deploy::run(&installed, arguments),
         Job::Monitor(arguments) => deploy::monitor(&installed, arguments),
+        Job::Keygen(arguments) => keys::generate(arguments),
+        Job::Sign(arguments) => keys::sign(&installed, arguments),
         Job::Pack { program, output, library, precompile } => pack(toolchain, &program, output, library, &precompile),
         Job::Run(arguments) => run::run(toolchain, arguments),
         Job::Check { program, library, chains } => check(toolchain, &program, library, chains),

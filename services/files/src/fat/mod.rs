@@ -22,6 +22,7 @@
 //! a marked entry. Any system can read such a volume. It is flagged as dirty from its first change until it comes to
 //! rest, and mounting a dirty volume repairs all four.
 
+mod boot_file;
 mod cache;
 mod device;
 mod directory;
@@ -35,6 +36,7 @@ mod table;
 mod time;
 mod volume;
 
+pub use boot_file::BootFile;
 pub use device::{BlockDevice, MAX_TRANSFER, SECTOR};
 pub use mount::MountError;
 pub use volume::FatVolume;

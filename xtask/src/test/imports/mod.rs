@@ -40,7 +40,7 @@ const CRATES: &[Layering] = &[
         folder: "kernel/src",
         order: &["arch", "memory", "sched", "console", "diagnostics", "program", "vectors", "boot"],
         seam: None,
-        root_files: &["lib.rs", "main.rs", "devices.rs"],
+        root_files: &["lib.rs", "main.rs", "devices.rs", "serial_ports.rs"],
     },
 ];
 

@@ -1,36 +1,73 @@
 //! The thread that starts programs, listens to the host, and clears up after a program however it ends.
 
-use super::services::{Disk, Ethernet, RunningServices, Services};
-use super::transfer::Images;
-use super::{EXIT_REASON, ExitReason, INSPECTOR, Launch, Main, SUPERVISOR, Settings, calendar, report};
-use crate::arch::{self, power, random};
-use crate::console::{self, Writer, input, log, receive};
+mod recovery;
+mod requests;
+
+use super::disk::{self, Disk};
+use super::platform::platform;
+use super::services::{Ethernet, RunningServices, Services};
+use super::updates::Updates;
+use super::upkeep::Run;
+use super::{EXIT_REASON, ExitReason, INSPECTOR, Launch, Main, SUPERVISOR, Settings, StartReason};
+use super::{calendar, report, watchdog};
+use crate::arch::{Machine, clock, power, random};
+use crate::console::{self, Writer, input, kept, ports, receive};
 use crate::diagnostics::{debugger, profiler};
 use crate::memory::{self, Block};
 use crate::sched::{interrupts, threads};
-use alloc::vec::Vec;
-use cilica_system::Signal;
-use cilica_wire::{Decoder, FATAL, LogLevel, Message, REFUSED, Received, TIMED_OUT};
+use alloc::{boxed::Box, vec::Vec};
+use cilica_boards::Board;
+use cilica_system::System;
+use cilica_wire::{Decoder, KernelOptions, Message, OnExit, REFUSED, Received};
 use core::{fmt::Write, ptr};
+use requests::Session;
 use runtime_core::{Options, Priority, Stream};
 
 /// Addresses, not memory. The runtime takes this for the stack of 8 MiB that a program has on Linux.
 const PROGRAM_STACK: usize = 256 << 20;
 
+/// Where the present program came from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Origin {
+    Flashed,
+    Slot(usize),
+    /// Over the serial line, to last until a reset.
+    Deployed,
+}
+
+/// What is to happen once no program has run for a while.
+#[derive(Clone, Copy)]
+enum Plan {
+    Start(StartReason),
+    Reset,
+}
+
 struct Supervisor {
     main: Main,
-    images: Images,
+    /// As the kernel booted with them.
+    options: KernelOptions,
+    flashed: Block,
+    flashed_settings: Settings,
+    origin: Origin,
+    /// The present program's image and command line, where those are not the flashed ones.
+    loaded: Option<Block>,
+    line: Option<Vec<u8>>,
     settings: Settings,
+    /// What the clock is set to at the next start.
+    date: Option<u32>,
     disk: Option<Disk>,
     ethernet: Option<Ethernet>,
+    updates: &'static Updates,
     start: Option<Start>,
     services: Option<RunningServices>,
     is_running: bool,
     has_had_signal: bool,
     /// A thread has crashed inside one.
     are_services_lost: bool,
-    /// The last request that started a program, which the host repeats if it missed the reply.
-    started_by: Option<u32>,
+    trial_ends: Option<u64>,
+    /// After the time for it.
+    plan: Option<(u64, Plan)>,
+    session: Session,
 }
 
 /// What a program's first thread borrows. The supervisor owns it, since that thread may never get to free anything.
@@ -64,21 +101,32 @@ impl Start {
 pub fn start_supervisor(main: Main, image: Block, settings: Settings) {
     let supervise = move || {
         SUPERVISOR.call_once(threads::current);
-        let (images, disk) = (Images::new(image), Disk::mount());
-        let (start, services, started_by) = (None, None, None);
-        let (is_running, has_had_signal, are_services_lost) = (false, false, false);
+        let options = settings.kernel;
+        let (disk, store) = disk::start(options.store);
+        if options.hardware_watchdog.unwrap_or_else(|| !power::facilities().is_some_and(Machine::is_emulated)) {
+            watchdog::use_hardware();
+        }
         Supervisor {
             main,
-            images,
-            settings,
+            options,
+            flashed: image,
+            flashed_settings: settings,
+            origin: Origin::Flashed,
+            loaded: None,
+            line: None,
+            settings: Settings::default(),
+            date: options.date,
             disk,
             ethernet: Ethernet::start(),
-            start,
-            services,
-            is_running,
-            has_had_signal,
-            are_services_lost,
-            started_by,
+            updates: Box::leak(Box::new(Updates::new(System::new(platform()).mutex(store), options.public_key))),
+            start: None,
+            services: None,
+            is_running: false,
+            has_had_signal: false,
+            are_services_lost: false,
+            trial_ends: None,
+            plan: None,
+            session: Session::default(),
         }
         .run()
     };
@@ -88,7 +136,8 @@ pub fn start_supervisor(main: Main, image: Block, settings: Settings) {
 impl Supervisor {
     fn run(&mut self) -> ! {
         let mut decoder = Decoder::default();
-        self.start_program();
+        let reason = self.recover();
+        self.start_chosen(reason);
         loop {
             while let Some(byte) = receive::next() {
                 match decoder.push(byte) {
@@ -98,18 +147,30 @@ impl Supervisor {
                     _ => {}
                 }
             }
-            match EXIT_REASON.with(|reason| *reason) {
-                Some(reason) => self.finish_program(reason),
-                None => threads::park(None),
+            if let Some(reason) = EXIT_REASON.with(|reason| *reason) {
+                self.finish_program(reason);
+                continue;
+            }
+            let deadlines = [self.session.expire(), if self.is_running { self.watch() } else { None }];
+            // A reset would lose the transfer.
+            match self.plan.filter(|(_, plan)| !(matches!(plan, Plan::Reset) && self.session.is_transferring())) {
+                Some((time, plan)) if clock::now() >= time => self.carry_out(plan),
+                plan => {
+                    let next = deadlines.into_iter().flatten().chain(plan.map(|(time, _)| time)).min();
+                    threads::park(next.map(|time| time.saturating_sub(clock::now())));
+                }
             }
         }
     }
 
-    fn start_program(&mut self) {
+    fn image(&self) -> &[u8] {
+        self.loaded.as_ref().unwrap_or(&self.flashed).bytes()
+    }
+
+    fn start_program(&mut self, reason: StartReason) {
         (self.is_running, self.has_had_signal) = (true, false);
-        if self.are_services_lost {
-            return refuse("an earlier program crashed inside one of the kernel's services: reset the board");
-        }
+        recovery::note_start(self.image());
+        calendar::restart(self.date.take(), self.disk.as_mut().and_then(|disk| disk.last_time.take()));
         if let Some(error) = &self.settings.error {
             return refuse(error);
         }
@@ -119,16 +180,16 @@ impl Supervisor {
         if self.settings.kernel.gdb && debugger::start().is_none() {
             return refuse("there is no memory for the debugger's symbols");
         }
-        calendar::restart(self.settings.kernel.date, self.disk.as_mut().and_then(|disk| disk.last_time.take()));
         random::stir(calendar::now().unwrap_or(0));
-        let image = self.images.present();
+        let image = self.loaded.as_ref().unwrap_or(&self.flashed).bytes();
+        let run = Run { updates: self.updates, reason, line: self.line.clone() };
         defmt::info!("starting an image of {=u64} bytes", image.len() as u64);
         let arguments = self.settings.arguments.iter().map(|argument| ptr::from_ref(argument.as_str())).collect();
         // SAFETY: the image and the devices are not touched until `discard_program` has finished the services.
         let services = self
             .services
             .insert(unsafe {
-                RunningServices::start(image, self.disk.as_mut(), self.ethernet.as_mut(), &self.settings)
+                RunningServices::start(image, self.disk.as_mut(), self.ethernet.as_mut(), &self.settings, run)
             })
             .get();
         let start =
@@ -142,23 +203,30 @@ impl Supervisor {
     }
 
     fn finish_program(&mut self, reason: ExitReason) {
+        if matches!(reason, ExitReason::Restart) {
+            self.discard_program();
+            kept::with(|kept| kept.set_cause(self.are_services_lost.then_some(cilica_wire::CrashCause::FATAL)));
+            let plan = if self.are_services_lost { Plan::Reset } else { Plan::Start(StartReason::Restarted) };
+            self.plan = Some((clock::now(), plan));
+            return;
+        }
         let profile = profiler::finish();
         report::stop_and_report(reason);
         self.close_services();
-        let status = match reason {
-            ExitReason::Exit(status) => status,
-            ExitReason::Crash { .. } => FATAL,
-            ExitReason::TimeOut => TIMED_OUT,
-        };
+        let status = reason.status();
         report::send_counters(reason);
         if let Some(mut profile) = profile {
             report::send_profile(profile.nodes());
         }
         defmt::info!("the program ended with status {=i32}", status);
+        if !console::is_framed() && self.options.on_exit == OnExit::Wait {
+            console::note(format_args!("[the program ended with status {status}]"));
+        }
+        self.conclude(reason);
         console::send(Message::Exit { status });
-        power::act_on_exit(status);
-        if !console::is_framed() {
-            _ = writeln!(Writer(Stream::Error), "[the program ended with status {status}]");
+        if self.plan.is_none() && self.options.on_exit != OnExit::Wait {
+            watchdog::release_hardware();
+            power::act_on_exit(status);
         }
         self.discard_program();
     }
@@ -186,57 +254,12 @@ impl Supervisor {
             memory::release_all();
         }
         memory::shrink_heap();
+        watchdog::set(None);
+        ports::close_all();
         interrupts::cancel_waits();
         input::reset();
         self.is_running = false;
         defmt::debug!("{=u64} bytes are free", memory::free_bytes() as u64);
-    }
-
-    fn handle(&mut self, message: Message) {
-        let done = |()| &[][..];
-        let (id, result) = match message {
-            Message::Input { bytes } => return input::deliver(bytes),
-            Message::TimeOut {} if self.is_running => return super::end(ExitReason::TimeOut),
-            Message::Signal { number } if self.is_running => {
-                let (signal, is_second) = (Signal(number), core::mem::replace(&mut self.has_had_signal, true));
-                if is_second || !self.services.as_ref().is_some_and(|services| services.raise(signal)) {
-                    super::end(ExitReason::Exit(signal.exit_status()));
-                }
-                return;
-            }
-            Message::Attach { log_level } => {
-                console::start_framing();
-                log::set_level(LogLevel::from_byte(log_level));
-                let kernel = cilica_wire::checksum(arch::kernel_constants());
-                console::send(Message::Attached { kernel, is_running: self.is_running.into() });
-                return input::ask_again();
-            }
-            Message::Begin { id, length } => {
-                self.discard_program();
-                (id, self.images.begin(length).map(done))
-            }
-            Message::Read { id, offset, length } => (id, Ok(self.images.read(offset, length))),
-            Message::Copy { id, from, to, length, checksum } => {
-                (id, self.images.copy(from, to, length, checksum).map(done))
-            }
-            Message::Write { id, to, bytes } => (id, self.images.write(to, bytes).map(done)),
-            Message::Start { id, .. } if self.started_by == Some(id) => (id, Ok(done(()))),
-            // A transfer is open only while no program runs, so nothing borrows the image or the settings.
-            Message::Start { id, checksum, command_line } => match self.images.commit(checksum) {
-                Ok(()) => {
-                    console::send(Message::Done { id, bytes: &[] });
-                    self.started_by = Some(id);
-                    self.settings = Settings::read(command_line);
-                    return self.start_program();
-                }
-                Err(reason) => (id, Err(reason)),
-            },
-            _ => return,
-        };
-        console::send(match result {
-            Ok(bytes) => Message::Done { id, bytes },
-            Err(reason) => Message::Failed { id, reason: reason.as_bytes() },
-        });
     }
 }
 
