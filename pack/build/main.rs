@@ -36,6 +36,8 @@ fn embed(folder: &str) -> io::Result<()> {
 fn main() -> io::Result<()> {
     embed("overlay")?;
     embed("devices")?;
+    embed("ports")?;
+    embed("iot")?;
     #[cfg(feature = "cli")]
     kernel::embed().expect("the kernel's sources could not be gathered");
 

@@ -26,14 +26,15 @@ use crate::user::UserProgram;
 pub struct Supplied<'a> {
     pub library: &'a ClassLibrary,
     pub overlay: &'a Overlay,
-    pub devices: Option<&'a Devices>,
+    /// The libraries of drivers that the program needs.
+    pub devices: &'a [&'a Devices],
     /// ASP.NET Core, if the program needs it.
     pub web: Option<&'a ClassLibrary>,
 }
 
 impl Supplied<'_> {
     pub fn key(&self) -> Key {
-        let devices = self.devices.map(|devices| devices.key.name()).unwrap_or_default();
+        let devices: String = self.devices.iter().map(|devices| devices.key.name()).collect();
         let web = self.web.map(|web| web.key.name()).unwrap_or_default();
         self.overlay
             .key

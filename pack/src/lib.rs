@@ -20,6 +20,7 @@ mod devices;
 mod error;
 mod files;
 mod image;
+mod iot;
 mod library;
 mod names;
 mod overlay;

@@ -13,9 +13,10 @@ use cilica_metadata::image::ImageError;
 use crate::build::{self, BuildConfiguration, CSharpCompiler, CompilerServer, Language, Project, SourceFile, Target};
 use crate::check::{self, Unsupported};
 use crate::configuration::Configuration;
-use crate::devices::{DEVICES, Devices};
+use crate::devices::{DEVICES, Devices, PORTS};
 use crate::error::{About, Error, Result};
 use crate::image::Supplied;
+use crate::iot::{self, Package};
 use crate::library::ClassLibrary;
 use crate::overlay::Overlay;
 use crate::tools::{self, Ilasm, Install, Sdk};
@@ -40,6 +41,7 @@ pub struct Toolchain {
     web: OnceLock<Result<ClassLibrary>>,
     overlay: OnceLock<Result<Overlay>>,
     devices: OnceLock<Result<Devices>>,
+    ports: OnceLock<Result<Devices>>,
 }
 
 fn once<T>(cell: &OnceLock<Result<T>>, find: impl FnOnce() -> Result<T>) -> Result<&T> {
@@ -64,6 +66,7 @@ impl Toolchain {
             web: OnceLock::new(),
             overlay: OnceLock::new(),
             devices: OnceLock::new(),
+            ports: OnceLock::new(),
         }
     }
 
@@ -159,9 +162,9 @@ impl Toolchain {
         Ok(command)
     }
 
-    /// Compiles the overlay and the devices library, with warnings as errors, and checks that each override has a target.
+    /// Compiles the overlay and the libraries of drivers, with warnings as errors, and checks that each override has a target.
     pub fn check_overlay(&self) -> Result<()> {
-        self.overlay().and(self.devices()).map(drop)
+        self.overlay().and(self.ports()).map(drop)
     }
 
     /// The path of `Cilica.Devices.dll`, for an editor or a build of your own to reference.
@@ -171,6 +174,22 @@ impl Toolchain {
 
     fn devices(&self) -> Result<&Devices> {
         once(&self.devices, || Devices::build(self.compiler(None)?))
+    }
+
+    fn ports(&self) -> Result<&Devices> {
+        once(&self.ports, || self.devices()?.build_ports(self.compiler(None)?))
+    }
+
+    /// Our drivers for the program's `System.Device.Gpio`. A program may use only its types, so one that they do not fit
+    /// is packed without them.
+    fn adapter(&self, program: &UserProgram) -> Result<Option<Devices>> {
+        let Some(user) = program.assemblies.iter().find(|user| user.name == iot::PACKAGE) else { return Ok(None) };
+        let (devices, compiler) = (self.devices()?, self.compiler(None)?);
+        let package = Package::open(&user.file).ok_or(Error::failed("it lacks a method that they replace"));
+        let adapter = package.and_then(|package| devices.build_adapter(compiler, &package));
+        let warn =
+            |cause: &_| eprintln!("warning: Cilica's drivers do not fit this version of {}: {cause}", iot::PACKAGE);
+        Ok(adapter.inspect_err(warn).ok())
     }
 
     fn sdk(&self) -> Result<&Sdk> {
@@ -240,14 +259,21 @@ impl Toolchain {
             }
         };
         let source = SourceFile::read(path)?;
-        let devices = source.mentions_devices().then(|| self.devices()).transpose()?;
-        source.compile(language, target, self.configuration, devices).map(unlocked)
+        let devices = source.mentions("Cilica").then(|| self.devices()).transpose()?;
+        let ports = source.mentions(PORTS).then(|| self.ports()).transpose()?;
+        source
+            .compile(language, target, self.configuration, &Vec::from_iter(devices.into_iter().chain(ports)))
+            .map(unlocked)
     }
 
     fn image_of(&self, program: &UserProgram) -> Result<PathBuf> {
-        let devices = program.needs(DEVICES)?.then(|| self.devices()).transpose()?;
+        let (ports, adapter) = (program.needs(PORTS)?.then(|| self.ports()).transpose()?, self.adapter(program)?);
+        let mut devices = Vec::from_iter(ports.into_iter().chain(&adapter));
+        if !devices.is_empty() || program.needs(DEVICES)? {
+            devices.push(self.devices()?);
+        }
         let web = program.needs_web_framework(self.library()?)?.then(|| self.web_framework()).transpose()?;
-        let supplied = Supplied { library: self.library()?, overlay: self.overlay()?, devices, web };
+        let supplied = Supplied { library: self.library()?, overlay: self.overlay()?, devices: &devices, web };
         let key = program.add_to(supplied.key());
         let entry = cache::IMAGES.entry(&key, |folder| {
             program.validate(supplied.library, web)?;

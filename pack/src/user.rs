@@ -13,7 +13,7 @@ use cilica_metadata::{Assembly, AssemblyRef, MemberRef};
 
 use crate::cache::Key;
 use crate::configuration::Configuration;
-use crate::devices::DEVICES;
+use crate::devices::{DEVICES, PORTS};
 use crate::error::{About, Error, Result};
 use crate::files;
 use crate::library::ClassLibrary;
@@ -39,7 +39,7 @@ pub struct UserProgram {
 }
 
 fn is_supplied(library: &ClassLibrary, name: &str) -> bool {
-    library.find(name).is_some() || name.eq_ignore_ascii_case(DEVICES)
+    library.find(name).is_some() || [DEVICES, PORTS].iter().any(|own| name.eq_ignore_ascii_case(own))
 }
 
 impl UserAssembly {
@@ -78,7 +78,8 @@ impl UserAssembly {
     fn validate(&self, library: &ClassLibrary, present: &HashSet<String>) -> Result<()> {
         let assembly = self.open()?;
         assembly.validate().map_err(|cause| self.damage(cause))?;
-        if is_supplied(library, &self.name) || self.name.eq_ignore_ascii_case(OVERLAY) {
+        // An image of release 0.1 may hold its own copy of the ports' library, and keeps it.
+        if is_supplied(library, &self.name) && self.name != PORTS || self.name.eq_ignore_ascii_case(OVERLAY) {
             return Err(
                 self.refusal(format!("the class library has an assembly named `{}`; rename this one", self.name))
             );

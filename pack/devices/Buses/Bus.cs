@@ -2,7 +2,7 @@ using System.Diagnostics;
 
 namespace Cilica.Devices;
 
-/// <summary>What the I2C and SPI controllers have in common.</summary>
+/// <summary>What the I2C, SPI and PWM controllers have in common.</summary>
 static class Bus
 {
     /// <summary>The clock that both divide. The firmware may lower it, which only slows a bus.</summary>
@@ -16,11 +16,11 @@ static class Bus
         return (uint)((CoreClock - 1) / frequency + 2) & ~1u;
     }
 
-    internal static void ConnectPins(int first, int count)
+    internal static void ConnectPins(int first, int count, uint function)
     {
         var block = new GpioBlock();
         for (int pin = first; pin < first + count; pin++)
-            block.SetFunction(pin, GpioBlock.Alternate0);
+            block.SetFunction(pin, function);
     }
 
     /// <summary>Waits until a status register has one of the bits, and returns it.</summary>

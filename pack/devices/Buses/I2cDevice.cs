@@ -1,6 +1,6 @@
 namespace Cilica.Devices;
 
-/// <summary>Bus 1 is on GPIO 2 and 3, and bus 0 on GPIO 0 and 1. The address has 7 bits.</summary>
+/// <summary>Buses 0, 1, 3, 4, 5 and 6 have SDA on GPIO 0, 2, 4, 8, 12 and 22, and SCL on the next. The address has 7 bits.</summary>
 public sealed class I2cConnectionSettings(int busId, int deviceAddress)
 {
     public int BusId { get; } = busId;
@@ -16,7 +16,7 @@ public sealed class I2cDevice : IDisposable
     const uint IsActive = 1 << 0, Done = 1 << 1, NeedsReading = 1 << 3, HasRoom = 1 << 4, HasData = 1 << 5, IsEmpty = 1 << 6;
     const uint NoAnswer = 1 << 8, HeldTooLong = 1 << 9;
 
-    static readonly Lock[] Buses = [new(), new()];
+    static readonly Lock[] Buses = [new(), new(), new(), new(), new(), new(), new()];
 
     readonly MappedRegisters registers;
     readonly uint divider;
@@ -24,12 +24,21 @@ public sealed class I2cDevice : IDisposable
 
     I2cDevice(I2cConnectionSettings settings)
     {
-        registers = Host.MapOnPi4("I2C", settings.BusId == 0 ? 0xFE20_5000 : 0xFE80_4000);
-        if (settings.BusId is not (0 or 1))
-            throw new PlatformNotSupportedException($"I2C bus {settings.BusId} is not supported: use bus 0 or 1.");
+        int bus = settings.BusId;
+        (registers, int dataPin) = bus switch
+        {
+            0 => (Host.MapOnPi4("I2C", 0xFE20_5000), 0),
+            1 => (Host.MapOnPi4("I2C", 0xFE80_4000), 2),
+            >= 3 and <= 6 => (Host.MapOnRealPi4($"I2C bus {bus}", 0xFE20_5000 + 0x200 * (ulong)bus), bus == 6 ? 22 : 4 * (bus - 2)),
+            _ => throw new PlatformNotSupportedException($"I2C bus {bus} is not supported: use bus 0, 1, 3, 4, 5 or 6."),
+        };
         ArgumentOutOfRangeException.ThrowIfGreaterThan((uint)settings.DeviceAddress, 0x7Fu, nameof(settings.DeviceAddress));
         (ConnectionSettings, divider) = (settings, Bus.Divider(settings.ClockFrequency));
-        Bus.ConnectPins(2 * settings.BusId, 2);
+        if (bus < 3)
+            Bus.ConnectPins(dataPin, 2, GpioBlock.Alternate0);
+        // The board has no resistors on the other buses' pins.
+        for (int pin = dataPin; bus >= 3 && pin < dataPin + 2; pin++)
+            new GpioBlock().Connect(pin, GpioBlock.Alternate5, isPulledUp: true);
     }
 
     public static I2cDevice Create(I2cConnectionSettings settings) => new(settings);

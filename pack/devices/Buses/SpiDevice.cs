@@ -5,7 +5,10 @@ public enum SpiMode { Mode0, Mode1, Mode2, Mode3 }
 
 public enum DataFlow { MsbFirst, LsbFirst }
 
-/// <summary>Bus 0 is on GPIO 9 to 11. Chip select 0 is GPIO 8, 1 is GPIO 7, and -1 is none.</summary>
+/// <summary>
+/// Buses 0, 3, 4, 5 and 6 have chip select 0 on GPIO 8, 0, 4, 12 and 18, and MISO, MOSI and the clock on the next three.
+/// Chip select 1 is on GPIO 7, 24, 25, 26 and 27, and -1 is none.
+/// </summary>
 public sealed class SpiConnectionSettings(int busId, int chipSelectLine = -1)
 {
     public int BusId { get; set; } = busId;
@@ -24,17 +27,21 @@ public sealed class SpiDevice : IDisposable
     const uint ClearFifos = 0b11 << 4, SelectsHigh = 1 << 6, Active = 1 << 7, Done = 1 << 16, HasData = 1 << 17, Polarities = 0b111 << 21;
     const int NoLine = 2, FirstPolarity = 21, FifoDepth = 16;
 
-    static readonly Lock Transfers = new();
+    static readonly Lock[] Buses = [new(), new(), new(), new(), new(), new(), new()];
 
-    readonly MappedRegisters registers = Host.MapOnPi4("SPI", 0xFE20_4000);
+    readonly MappedRegisters registers;
+    readonly Lock transfers;
     readonly uint control, divider;
     readonly bool isReversed;
     bool isDisposed;
 
     SpiDevice(SpiConnectionSettings settings)
     {
-        if (settings is not { BusId: 0, ChipSelectLine: >= -1 and <= 1, DataBitLength: 8 })
-            throw new PlatformNotSupportedException("SPI supports bus 0, chip selects -1 to 1, and words of 8 bits.");
+        if (settings is not { BusId: 0 or (>= 3 and <= 6), ChipSelectLine: >= -1 and <= 1, DataBitLength: 8 })
+            throw new PlatformNotSupportedException("SPI supports buses 0 and 3 to 6, chip selects -1 to 1, and words of 8 bits.");
+        int bus = settings.BusId;
+        registers = bus == 0 ? Host.MapOnPi4("SPI", 0xFE20_4000) : Host.MapOnRealPi4($"SPI bus {bus}", 0xFE20_4000 + 0x200 * (ulong)bus);
+        transfers = Buses[bus];
         int line = settings.ChipSelectLine < 0 ? NoLine : settings.ChipSelectLine;
         bool isActiveHigh = line != NoLine && (bool)settings.ChipSelectLineActiveState;
         control = (uint)line | ((uint)settings.Mode & 0b11) << 2 | (isActiveHigh ? SelectsHigh : 0);
@@ -43,11 +50,15 @@ public sealed class SpiDevice : IDisposable
 
         // A line's polarity stays set between transfers, so that it idles at the right level.
         uint polarity = 1u << FirstPolarity + line;
-        lock (Transfers)
+        lock (transfers)
             registers[Control] = registers[Control] & Polarities & ~polarity | (isActiveHigh ? polarity : 0);
-        Bus.ConnectPins(9, 3);
-        if (line != NoLine)
-            Bus.ConnectPins(8 - line, 1);
+        int first = bus switch { 0 => 8, 3 => 0, 4 => 4, 5 => 12, _ => 18 };
+        uint function = bus == 0 ? GpioBlock.Alternate0 : GpioBlock.Alternate3;
+        Bus.ConnectPins(first + 1, 3, function);
+        if (line == 0)
+            Bus.ConnectPins(first, 1, function);
+        else if (line == 1)
+            Bus.ConnectPins(bus == 0 ? 7 : 21 + bus, 1, bus == 0 ? function : GpioBlock.Alternate5);
     }
 
     public static SpiDevice Create(SpiConnectionSettings settings) => new(settings);
@@ -82,7 +93,7 @@ public sealed class SpiDevice : IDisposable
     {
         ObjectDisposedException.ThrowIf(isDisposed, this);
         int length = Math.Max(outgoing.Length, incoming.Length);
-        lock (Transfers)
+        lock (transfers)
         {
             uint idle = registers[Control] & Polarities | control;
             registers[Divider] = divider;

@@ -4,7 +4,7 @@ namespace Cilica.Devices;
 readonly struct GpioBlock()
 {
     internal const int PinCount = 58;
-    internal const uint Input = 0b000, Output = 0b001, Alternate0 = 0b100;
+    internal const uint Input = 0b000, Output = 0b001, Alternate0 = 0b100, Alternate3 = 0b111, Alternate4 = 0b011, Alternate5 = 0b010;
 
     const int Functions = 0x00, Set = 0x1C, Clear = 0x28, Levels = 0x34;
     const int Events = 0x40, RisingEdges = 0x4C, FallingEdges = 0x58, Pulls = 0xE4;
@@ -24,6 +24,13 @@ readonly struct GpioBlock()
     internal bool Read(int pin) => (registers[Levels + Bank(pin)] & 1u << pin) != 0;
 
     internal void SetFunction(int pin, uint function) => Change(Functions + pin / 10 * 4, pin % 10 * 3, 0b111, function);
+
+    /// <summary>Gives a pin to a device.</summary>
+    internal void Connect(int pin, uint function, bool isPulledUp)
+    {
+        Change(Pulls + pin / 16 * 4, pin % 16 * 2, 0b11, isPulledUp ? PullUp : 0);
+        SetFunction(pin, function);
+    }
 
     internal void SetMode(int pin, PinMode mode)
     {

@@ -13,6 +13,9 @@ static class Host
     [DllImport("cilica", EntryPoint = "board")]
     static extern int ReadBoard();
 
+    [DllImport("cilica", EntryPoint = "is_emulated")]
+    static extern bool IsEmulated();
+
     /// <summary>Zero unless the whole range lies among the board's devices.</summary>
     [DllImport("cilica", EntryPoint = "map_registers")]
     internal static extern ulong MapRegisters(ulong address, ulong length);
@@ -46,4 +49,9 @@ static class Host
     internal static MappedRegisters MapOnPi4(string device, ulong address) => Board == RaspberryPi4
         ? new MappedRegisters(address, 0x100)
         : throw new PlatformNotSupportedException($"This board has no {device}: it needs a Raspberry Pi 4.");
+
+    /// <summary>For a device that QEMU's Pi lacks, where a read of its registers would end the program.</summary>
+    internal static MappedRegisters MapOnRealPi4(string device, ulong address) => Board == RaspberryPi4 && IsEmulated()
+        ? throw new PlatformNotSupportedException($"QEMU's Raspberry Pi 4 has no {device}.")
+        : MapOnPi4(device, address);
 }

@@ -68,7 +68,7 @@ impl<'a> SourceFile<'a> {
         language: Language<'_>,
         target: Target,
         configuration: BuildConfiguration,
-        devices: Option<&Devices>,
+        devices: &[&Devices],
     ) -> Result<PathBuf> {
         let source = format!("{}.{}", self.name, files::extension(self.path));
         let output = format!("{}.dll", self.name);
@@ -76,13 +76,13 @@ impl<'a> SourceFile<'a> {
             Language::CSharp(CSharpCompiler { sdk, .. }) | Language::FSharp(sdk) => sdk.identity(),
             Language::Il(ilasm) => format!("{ilasm:?}"),
         };
-        let devices_key = devices.map(|devices| devices.key.name()).unwrap_or_default();
+        let devices_key: String = devices.iter().map(|devices| devices.key.name()).collect();
         let recipe =
             [include_str!("source_file.rs"), CSharpCompiler::RECIPE, &compiler, &devices_key, &source, target.option()];
         let key = recipe.into_iter().fold(Key::default(), Key::with).with(configuration.name()).with(&self.bytes);
         let entry = cache::COMPILED.entry(&key, |folder| {
             files::write(&folder.join(&source), &self.bytes)?;
-            let mut libraries = Vec::from_iter(devices.map(Devices::assembly));
+            let mut libraries = Vec::from_iter(devices.iter().map(|devices| devices.assembly()));
             if let Language::FSharp(sdk) = language {
                 libraries.push(sdk.folder.join("FSharp/FSharp.Core.dll"));
             }
@@ -104,12 +104,8 @@ impl<'a> SourceFile<'a> {
         Ok(entry.join(output))
     }
 
-    /// Whether the file may use the devices library, which is built and referenced only then.
-    pub fn mentions_devices(&self) -> bool {
-        self.mentions("Cilica")
-    }
-
-    fn mentions(&self, name: &str) -> bool {
+    /// A library or a generator is used only for a file that mentions it.
+    pub fn mentions(&self, name: &str) -> bool {
         // Without its zeros, UTF-16 spells a name as UTF-8 does.
         String::from_utf8_lossy(&self.bytes).replace('\0', "").contains(name)
     }

@@ -13,9 +13,9 @@ use cilica_metadata::{Assembly, AssemblyRef, ExportedType};
 use super::Supplied;
 use super::section::assembly_section;
 use super::switches::Switches;
-use crate::devices::DEVICES;
 use crate::error::{About, Result};
 use crate::files;
+use crate::iot::{self, Package};
 use crate::library::CORE_LIBRARY;
 use crate::user::UserProgram;
 use crate::user::references::{TypeReference, named_in_text, type_references};
@@ -42,12 +42,17 @@ pub fn open(section: &[u8]) -> PackedAssembly<'_> {
 pub fn needed_assemblies(program: &UserProgram, supplied: Supplied<'_>) -> Result<Vec<Section>> {
     let Supplied { library, overlay, .. } = supplied;
     let overlay = overlay.assembly();
-    let switches = Switches::new(&program.configuration, &files::read(&overlay)?).at(&overlay)?;
+    let overlay_file = files::read(&overlay)?;
+    let switches = Switches::new(&program.configuration, &overlay_file).at(&overlay)?;
     let mut closure = Closure { supplied, switches, sections: HashMap::new(), from_library: Vec::new() };
     closure.include(CORE_LIBRARY)?;
     let mut from_user = Vec::new();
+    let has_adapter = supplied.devices.iter().any(|devices| devices.name == iot::ADAPTER);
     for user in &program.assemblies {
-        let section = Section::from(assembly_section(&user.file, USER, &[]).map_err(|cause| user.damage(cause))?);
+        let package = (has_adapter && user.name == iot::PACKAGE).then(|| Package::open(&user.file)).flatten();
+        let bindings =
+            package.map(|package| package.bindings(&overlay_file)).transpose().at(&overlay)?.unwrap_or_default();
+        let section = Section::from(assembly_section(&user.file, USER, &bindings).map_err(|cause| user.damage(cause))?);
         closure.sections.insert(user.name.to_lowercase(), section.clone());
         from_user.push(section);
     }
@@ -56,6 +61,9 @@ pub fn needed_assemblies(program: &UserProgram, supplied: Supplied<'_>) -> Resul
         let mut references = type_references(&assembly).map_err(|cause| user.damage(cause))?;
         references.extend(named_in_text(&assembly));
         references.iter().try_for_each(|reference| closure.follow(reference))?;
+    }
+    if has_adapter {
+        closure.include(iot::ADAPTER)?;
     }
     if program.loads_assembly_files()? {
         // Nothing tells what those will need.
@@ -88,9 +96,10 @@ impl Closure<'_> {
             return Ok(Some(section.clone()));
         }
         let Supplied { library, overlay, devices, web } = self.supplied;
-        let (path, bindings) = match (library.find(name), devices) {
+        let (path, bindings) = match (library.find(name), devices.iter().find(|it| it.name.eq_ignore_ascii_case(name)))
+        {
             (Some(name), _) => (library.stripped(name), overlay.bindings(name)?),
-            (None, Some(devices)) if name.eq_ignore_ascii_case(DEVICES) => (devices.assembly(), Vec::new()),
+            (None, Some(devices)) => (devices.assembly(), Vec::new()),
             _ if let Some((web, name)) = web.and_then(|web| Some((web, web.find(name)?))) => {
                 (web.stripped(name), Vec::new())
             }

@@ -17,6 +17,32 @@ static class Host
 
     public static MappedRegisters MapOnPi4(string device, ulong address) =>
         address switch { 0xFE20_0000 => Gpio, 0xFE20_4000 => Spi, 0xFE80_4000 => I2c, _ => throw new NotSupportedException(device) };
+
+    /// <summary>What was mapped by the method below, and then written to the PWM and its clock.</summary>
+    public static readonly List<string> Accesses = [];
+    static readonly FakeMemory Pwm = new("pwm"), Clocks = new("clock");
+
+    public static MappedRegisters MapOnRealPi4(string device, ulong address)
+    {
+        Accesses.Add($"{address:X}");
+        return device[..3] switch { "I2C" => I2c, "SPI" => Spi, _ => address == 0xFE20_C000 ? Pwm : Clocks };
+    }
+}
+
+static class Delay
+{
+    public static void Microseconds(int microseconds) { }
+}
+
+sealed class FakeMemory(string name) : MappedRegisters
+{
+    readonly uint[] words = new uint[64];
+
+    public override uint this[int offset]
+    {
+        get => words[offset / 4];
+        set => Host.Accesses.Add($"{name}[{offset:X}]={words[offset / 4] = value:X}");
+    }
 }
 
 static class Interrupts

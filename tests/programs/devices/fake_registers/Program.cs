@@ -69,6 +69,40 @@ foreach (uint clocks in new[] { 8_500u, 100_000u })
     Transfer(sensor, 1, 1);
 }
 
+(i2c.Stretch, spi.IsStuck) = (0, false);
+foreach (int bus in new[] { 3, 4, 5, 6 })
+{
+    Show($"I2C {bus}", () => Transfer(I2cDevice.Create(new(bus, 0x48)), 1, 1));
+    Show($"SPI {bus}", () => SpiDevice.Create(new(bus, 0)).WriteByte(1));
+    Show("and its other chip select", () => SpiDevice.Create(new(bus, 1)));
+}
+
+PwmChannel servo = null!, fan = null!;
+Show("servo", () => (servo = PwmChannel.Create(0, 0, 50, 0.075)).Start());
+Show("fan", () => (fan = PwmChannel.CreateOnPin(13, 25_000)).Start());
+Show("faster", () => fan.DutyCycle = 1);
+Show("no servo", servo.Dispose);
+Show("taken", () => PwmChannel.Create(0, 1));
+Show("too much", () => fan.DutyCycle = double.NaN);
+
+// Prints the accesses of an action, and each pin that it gives a function.
+void Show(string title, Action action)
+{
+    Host.Accesses.Clear();
+    (gpio[0], gpio[4], gpio[8]) = (0, 0, 0);
+    try
+    {
+        action();
+    }
+    catch (Exception refusal) when (refusal is InvalidOperationException or ArgumentException)
+    {
+        Host.Accesses.Add(refusal.GetType().Name);
+    }
+    string[] functions = ["", "out", "alt5", "alt4", "alt0", "alt1", "alt2", "alt3"];
+    var pins = Enumerable.Range(0, 30).Select(pin => (pin, name: functions[gpio[pin / 10 * 4] >> pin % 10 * 3 & 7]));
+    Console.WriteLine($"{title}: {string.Join(' ', Host.Accesses.Concat(pins.Where(it => it.name != "").Select(it => $"{it.pin}:{it.name}")))}");
+}
+
 void Transfer(I2cDevice device, int written, int read)
 {
     byte[] answer = new byte[read];
