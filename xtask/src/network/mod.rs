@@ -11,6 +11,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;
 
 pub use guest::Guest;
+pub use monitor::Monitor;
 
 /// Far above any need on a busy machine: it only keeps a hang from lasting.
 pub const PATIENCE: Duration = Duration::from_secs(180);

@@ -23,6 +23,10 @@ impl Monitor {
         self.execute("set_link", &format!(r#""name": "{}", "up": {is_up}"#, Network::DEVICE)).map(drop)
     }
 
+    pub fn reset(&mut self) -> Result<()> {
+        self.execute("system_reset", "").map(drop)
+    }
+
     /// Under `--icount`, the instructions since reset. Unlike the guest's clock, it stands still while the cores sleep.
     pub fn instructions(&mut self) -> Result<u64> {
         number_after(&self.execute("query-replay", "")?, r#""icount": "#, 10)

@@ -20,9 +20,13 @@ mod packages;
 mod process;
 mod raspberry_pi;
 mod runner;
+#[cfg(unix)]
+mod serial_port;
 pub mod soak;
 #[cfg(unix)]
 mod tls;
+#[cfg(unix)]
+mod unattended;
 
 use crate::options::HangTimeout;
 use crate::workspace::Workspace;
@@ -74,13 +78,17 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         kernel::tests(),
         casts::tests(arguments.full),
         command_line::tests(),
-        raspberry_pi::tests(),
+        raspberry_pi::tests(arguments.full),
         files::tests(arguments.full),
         cryptography::tests(),
         #[cfg(unix)]
         tls::tests(arguments.full),
         #[cfg(unix)]
-        deploy::tests(),
+        deploy::tests(arguments.full),
+        #[cfg(unix)]
+        unattended::tests(arguments.full),
+        #[cfg(unix)]
+        serial_port::tests(),
         #[cfg(unix)]
         network::tests(arguments.full),
         embedding::tests(arguments.full),

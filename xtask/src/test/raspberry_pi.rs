@@ -18,8 +18,8 @@ use tempfile::tempdir;
 
 const ECHO: &str = "tests/inputs/echo.cs";
 
-pub fn tests() -> Vec<Test> {
-    vec![
+pub fn tests(is_full: bool) -> Vec<Test> {
+    let mut tests = vec![
         Test::new("pi/card-image-boots", card_image),
         Test::new("pi/card-sets-variables", card_variables),
         Test::new("pi/card-device", card_device),
@@ -29,7 +29,11 @@ pub fn tests() -> Vec<Test> {
         Test::new("pi/thermometer", thermometer),
         Test::new("pi/devices", devices),
         Test::new("pi/devices-on-virt", devices_on_virt),
-    ]
+    ];
+    if is_full {
+        tests.extend([Test::new("pi/system-device-gpio", system_device_gpio), Test::new("pi/self-test", self_test)]);
+    }
+    tests
 }
 
 /// Boots as a real Pi would: plain text, no semihosting, and the board's own way to halt.
@@ -152,6 +156,39 @@ fn thermometer(context: &Context) -> Result<()> {
     let outcome =
         run(context, "qemu examples/thermometer.cs --board pi4 --attach tmp105,address=0x48,bus=i2c-bus.1", &[])?;
     outcome.expect_stdout("0.00 °C; the alarm is set for 80.00 °C\n")?.expect_status(0).map(drop)
+}
+
+fn system_device_gpio(context: &Context) -> Result<()> {
+    let expected = "Output of 58: True, then False\nthe alarm is set for 80 °C\nthe alarm is set for 80 °C\nSPI bus 0\n\
+        QEMU's Raspberry Pi 4 has no PWM.\n";
+    for mode in ["interp", "jit", "aot-only"] {
+        let words =
+            format!("qemu tests/inputs/iot/app --board pi4 --mode {mode} --attach tmp105,address=0x48,bus=i2c-bus.1");
+        run(context, &words, &[])?.expect_stdout(expected)?.expect_status(0)?;
+    }
+    Ok(())
+}
+
+/// QEMU's Pi has no wires, no Ethernet, and neither PWM nor another UART. Without `--disk` it has no card.
+/// Its timer ticks in whole nanoseconds, and so is 3% fast at 54 MHz.
+fn self_test(context: &Context) -> Result<()> {
+    let folder = tempdir()?;
+    let disk = folder.path().join("card.img");
+    for (words, status, end) in [
+        ("--disk {}", 7, "\nFailed: clock, ethernet, pins, edges, spi, uart, pwm.\n"),
+        ("--disk {} --icount -- clock card", 0, "the last run's was whole\nEverything passed.\n"),
+        ("--cores 2 -- cores card", 2, "\nFailed: cores, card.\n"),
+    ] {
+        let outcome = run(context, &format!("qemu examples/selftest.cs --board pi4 {words}"), &[&disk])?;
+        let report = String::from_utf8_lossy(&outcome.stdout);
+        ensure!(
+            report.ends_with(end) && outcome.status == status,
+            "the status was {}, after:\n{report}{}",
+            outcome.status,
+            outcome.stderr
+        );
+    }
+    Ok(())
 }
 
 fn devices(context: &Context) -> Result<()> {
