@@ -1,6 +1,8 @@
 //! Disks, signals, the clock and entropy, as a user meets them. dosfstools and mtools judge the volumes.
 
-use super::process::{Process, run, xtask};
+use super::process::run;
+#[cfg(unix)]
+use super::process::{Process, xtask};
 use super::runner::{Context, Test};
 use crate::capture::{Capture, Outcome};
 use crate::setup;
