@@ -66,6 +66,7 @@ impl Region {
         self.granted.get() - self.unused_bytes() as u64
     }
 
+    #[inline]
     pub fn unused_bytes(&self) -> usize {
         self.limit.get() - self.cursor.get()
     }

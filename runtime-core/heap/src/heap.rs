@@ -125,13 +125,24 @@ impl<'p> Heap<'p> {
         length: u32,
         mutators: &dyn Mutators,
     ) -> Fallible<Object> {
+        // SAFETY: the region is the calling thread's.
+        let object = unsafe { Self::allocate_in_region(region, shape, length) };
+        object.map_or_else(|| self.allocate_slowly(Request { region, shape, length }, mutators), Ok)
+    }
+
+    /// A zeroed object, if the region has room for it.
+    ///
+    /// # Safety
+    /// `region` is the calling thread's, and only a heap fills it.
+    #[inline(always)]
+    pub unsafe fn allocate_in_region(region: &Region, shape: &'static Shape, length: u32) -> Option<Object> {
         let (start, size) = (region.cursor.get(), shape.size(length));
         if size > region.unused_bytes() {
-            return self.allocate_slowly(Request { region, shape, length }, mutators);
+            return None;
         }
         region.cursor.set(start + size);
         // SAFETY: a region is zeroed, and these bytes have just left it.
-        Ok(unsafe { Object::initialize(start, shape, length) })
+        Some(unsafe { Object::initialize(start, shape, length) })
     }
 
     #[inline(never)]

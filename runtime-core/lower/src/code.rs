@@ -177,8 +177,9 @@ pub struct Call {
     /// is in a home that neither the callee nor a handler can see.
     pub result: Option<Reg>,
     pub frame: Frame,
-    /// The receivers' classes or, for an indirect call, the methods.
-    pub seen: Seen,
+    /// The receivers' classes or, for an indirect call, the methods. Direct calls share one that stays empty.
+    pub seen: &'static Seen,
+    pub plan: crate::abi::LazyPlan,
 }
 
 /// The types of the operands of arithmetic are those of their registers.

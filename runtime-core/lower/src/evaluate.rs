@@ -213,6 +213,16 @@ pub fn normalize(scalar: Scalar, bits: u64) -> u64 {
     }
 }
 
+/// An index of this type, as an address takes it.
+#[inline(always)]
+pub fn extend(scalar: Scalar, index: u64) -> u64 {
+    match scalar.kind() {
+        Kind::I32 if scalar.is_signed() => index as i32 as u64,
+        Kind::I32 => (index as u32).into(),
+        _ => index,
+    }
+}
+
 #[inline(always)]
 pub fn convert(Conversion { from, to, checked }: Conversion, bits: u64) -> Result<u64, Fault> {
     let extended = match from {
@@ -231,6 +241,7 @@ pub fn convert(Conversion { from, to, checked }: Conversion, bits: u64) -> Resul
     })
 }
 
+#[inline(always)]
 fn from_float(value: f64, to: Scalar, checked: bool) -> Result<u64, Fault> {
     Ok(match to {
         Scalar::F32 => (value as f32).to_bits().into(),

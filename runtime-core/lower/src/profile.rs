@@ -14,6 +14,7 @@ impl Count {
         self.0.load(Relaxed)
     }
 
+    #[inline]
     pub fn set(&self, count: u32) {
         self.0.store(count, Relaxed);
     }
@@ -21,7 +22,7 @@ impl Count {
     /// Returns the new count.
     #[inline]
     pub fn bump(&self) -> u32 {
-        let count = self.get().saturating_add(1);
+        let count = self.get().wrapping_add(1);
         self.0.store(count, Relaxed);
         count
     }
@@ -48,12 +49,6 @@ impl Descriptor for TypeData {
 impl Descriptor for MethodData {
     fn loader(&self) -> Loader {
         self.loader
-    }
-}
-
-impl<T: Sync> Default for Tally<T> {
-    fn default() -> Self {
-        Self { values: Default::default(), others: Count::default(), is_weak_referrer: AtomicBool::new(false) }
     }
 }
 
@@ -86,6 +81,21 @@ impl<T: Descriptor> WeakReferrer for Tally<T> {
 }
 
 impl<T: Sync> Tally<T> {
+    const fn new() -> Self {
+        let values = [const { (OnceRef::new(), Count(AtomicU32::new(0))) }; 2];
+        Self { values, others: Count(AtomicU32::new(0)), is_weak_referrer: AtomicBool::new(false) }
+    }
+
+    /// The count that [`Tally::note`] would raise, unless it would also take a new value.
+    #[inline(always)]
+    pub fn count_of(&self, value: &'static T) -> Option<&Count> {
+        let [(first, first_count), (second, second_count)] = &self.values;
+        if core::ptr::eq(first.get()?, value) {
+            return Some(first_count);
+        }
+        Some(if core::ptr::eq(second.get()?, value) { second_count } else { &self.others })
+    }
+
     pub fn values(&self) -> impl Iterator<Item = (&'static T, u32)> {
         self.values.iter().filter_map(|(cell, count)| Some((cell.get()?, count.get())))
     }
@@ -96,12 +106,17 @@ impl<T: Sync> Tally<T> {
 }
 
 /// What one call has met.
-#[derive(Default)]
 pub struct Seen {
     /// The exact types of a virtual call's receivers.
     pub receivers: Tally<TypeData>,
     /// The targets of an indirect call.
     pub targets: Tally<MethodData>,
+}
+
+impl Seen {
+    pub(crate) const fn new() -> Self {
+        Self { receivers: Tally::new(), targets: Tally::new() }
+    }
 }
 
 impl core::fmt::Debug for Seen {

@@ -114,7 +114,56 @@ impl VectorOp {
     }
 
     /// A scalar, operand or result, is in the low bits as a register holds it. So is a half vector.
-    pub fn evaluate(self, [first, second, third]: [u128; 3]) -> u128 {
+    #[inline]
+    pub fn evaluate(self, operands: [u128; 3]) -> u128 {
+        self.on_text(operands[0], operands[1]).unwrap_or_else(|| self.lane_by_lane(operands))
+    }
+
+    /// The operators that searching and converting text spend their time in, on whole vectors of bytes or characters.
+    fn on_text(self, first: u128, second: u128) -> Option<u128> {
+        macro_rules! among {
+            ($lane:ty, $signed:ty, $count:literal) => {{
+                let lanes = |vector: u128| -> [$lane; $count] {
+                    let bytes = vector.to_le_bytes();
+                    core::array::from_fn(|index| <$lane>::from_le_bytes(bytes.as_chunks().0[index]))
+                };
+                let (left, right, is_signed) = (lanes(first), lanes(second), self.lane.is_signed());
+                let mask = |holds: bool| <$lane>::from(holds).wrapping_neg();
+                macro_rules! each {
+                    (|$a:pat_param, $b:pat_param| $result:expr) => {
+                        core::array::from_fn(|index| {
+                            let ($a, $b) = (left[index], right[index]);
+                            $result
+                        })
+                    };
+                }
+                let results: [$lane; $count] = match self.operator {
+                    Splat => [first as $lane; $count],
+                    Equal => each!(|a, b| mask(a == b)),
+                    Add => each!(|a, b| a.wrapping_add(b)),
+                    Subtract => each!(|a, b| a.wrapping_sub(b)),
+                    Greater if is_signed => each!(|a, b| mask(a as $signed > b as $signed)),
+                    Greater => each!(|a, b| mask(a > b)),
+                    SignBits => {
+                        let signs = left.iter().rfold(0, |bits, &lane| bits << 1 | u32::from((lane as $signed) < 0));
+                        return Some(signs.into());
+                    }
+                    _ => return None,
+                };
+                let mut bytes = [0; 16];
+                bytes.as_chunks_mut().0.iter_mut().zip(results).for_each(|(place, lane)| *place = lane.to_le_bytes());
+                Some(u128::from_le_bytes(bytes))
+            }};
+        }
+        match self.lane {
+            _ if self.is_half => None,
+            Scalar::U8 | Scalar::I8 => among!(u8, i8, 16),
+            Scalar::U16 | Scalar::I16 => among!(u16, i16, 8),
+            _ => None,
+        }
+    }
+
+    fn lane_by_lane(self, [first, second, third]: [u128; 3]) -> u128 {
         let (lane, lanes) = (self.lane, self.lanes());
         let get = |vector, index| lane_of(vector, lane, index);
         let integer = |size: u32| [Scalar::U8, Scalar::U16, Scalar::U32, Scalar::U64][size.ilog2() as usize];
@@ -158,7 +207,7 @@ impl VectorOp {
                 gather(lane, lanes, |index| on_lane(self.operator, lane, [get(first, index), amount, 0]))
             }
             _ => gather(lane, lanes, |index| {
-                on_lane(self.operator, lane, [first, second, third].map(|it| get(it, index)))
+                on_lane(self.operator, lane, [get(first, index), get(second, index), get(third, index)])
             }),
         }
     }
@@ -231,5 +280,27 @@ fn on_lane(operator: VectorOperator, lane: Scalar, [left, right, third]: [u64; 3
         ToFloat => converted(lane, float, left),
         FromFloat => converted(float, lane, left),
         _ => unreachable!("lowering applies no such operator to integers"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_short_way_for_text_gives_what_the_general_one_does() {
+        let vectors = core::iter::successors(Some(1_u128), |seed| {
+            Some(seed.wrapping_mul(0x9E37_79B9_7F4A_7C15_F39C_C060) ^ seed >> 61)
+        });
+        for (first, other) in vectors.clone().zip(vectors.skip(500)).take(500) {
+            // Some lanes are then equal.
+            let second = first ^ other & other >> 7 & 0xFFFF_0000_FF00_00FF_0000_FFFF_0000_0000;
+            for lane in [Scalar::U8, Scalar::I8, Scalar::U16, Scalar::I16] {
+                for operator in [Splat, Equal, Add, Subtract, Greater, SignBits] {
+                    let op = VectorOp { operator, lane, is_half: false };
+                    assert_eq!(op.on_text(first, second), Some(op.lane_by_lane([first, second, 0])), "{op:?}");
+                }
+            }
+        }
     }
 }

@@ -8,7 +8,7 @@ use crate::support::{Bank, Completion, Error, Invocation, Outcome, Unwind};
 use crate::threads::Stopped;
 use cilica_base::{MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_heap::Roots;
-use cilica_lower::{Count, Label};
+use cilica_lower::{Call, Count, Label};
 use cilica_metadata::image::Image;
 use cilica_types::{Class, Loader, Method};
 use core::mem::MaybeUninit;
@@ -81,7 +81,13 @@ pub(crate) fn is_precompiled(_: &Thread, _: Method) -> Result<bool, Unwind> {
 }
 
 #[inline]
-pub(crate) fn has_machine_code(_: &Thread, _: Method, _: &'static MethodState) -> Result<bool, Unwind> {
+pub(crate) fn has_entry(_: Method) -> bool {
+    false
+}
+
+#[inline]
+pub(crate) fn has_machine_code(_: &Thread, _: Method, state: &'static MethodState) -> Result<bool, Unwind> {
+    state.calls.set(0);
     Ok(false)
 }
 
@@ -100,9 +106,28 @@ pub(crate) unsafe fn try_call_in_registers(
     None
 }
 
+#[inline]
+pub(crate) unsafe fn try_call_from_frame(
+    _: &Thread,
+    _: InnermostFrame<'_>,
+    _: &Call,
+    _: Method,
+) -> Option<Result<(), Unwind>> {
+    None
+}
+
+pub(crate) fn call_threshold(_: &Vm) -> u32 {
+    u32::MAX
+}
+
 pub(crate) fn at_hot_loop(_: &Thread, frame: InnermostFrame<'_>, count: &Count) -> OsrOutcome {
     count.set(0);
     OsrOutcome::Continue(Label(frame.at().0 + 1))
+}
+
+#[inline]
+pub(crate) fn is_admitted(_: &Class) -> bool {
+    true
 }
 
 #[inline]

@@ -10,16 +10,19 @@ mod frames;
 mod tiering;
 
 pub(crate) use calls::from_host::try_call_in_registers;
+pub(crate) use calls::from_interpreter::try_call_from_frame;
 pub(crate) use calls::helpers::Request;
 pub(crate) use calls::marshal::call_compiled;
 pub(crate) use calls::stubs::enter_runtime;
-pub(crate) use code::hierarchy::admit_class;
+pub(crate) use code::hierarchy::{admit_class, is_admitted};
 pub(crate) use code::invalidation::forget_unloaded;
 pub(crate) use code::precompiled::is_precompiled;
 pub(crate) use frames::context::Context;
 pub(crate) use frames::roots::scan_segment;
 pub(crate) use frames::walk::walk_segment;
-pub(crate) use tiering::policy::{MethodTier, OsrOutcome, ThreadTier, at_hot_loop, has_machine_code};
+pub(crate) use tiering::policy::{
+    MethodTier, OsrOutcome, ThreadTier, at_hot_loop, call_threshold, has_entry, has_machine_code,
+};
 
 use crate::state::Vm;
 use crate::support::Error;

@@ -10,33 +10,45 @@ use crate::support::{Abrupt, Arguments, Completion, Invocation, Outcome, Unwind}
 use cilica_base::Mode;
 use cilica_lower::Code;
 use cilica_types::{Fault, Method};
-use core::sync::atomic::Ordering::Relaxed;
 
 /// Calls a method in whichever tier runs it. An exception's first pass sees the caller's frames.
 #[inline]
 pub(crate) fn call<'a>(thread: &'a Thread, mut invocation: Invocation<'a>) -> Result<u64, Unwind> {
     loop {
-        let method = invocation.method();
-        if seam::is_precompiled(thread, method)? {
-            return seam::call_compiled(thread, &invocation);
-        }
-        let state = method_state_at_safepoint(thread, method).map_err(|abrupt| raise(thread, abrupt))?;
-        let code = match state.body {
-            Body::Code(code) => code,
-            // SAFETY: the native is bound to this method, whose signature the arguments fit.
-            Body::Native(native) => return unsafe { call_native(thread, native, invocation.arguments()) },
-            // SAFETY: the import is this method's.
-            Body::Host(import) => return unsafe { seam::call_host(thread, import, &invocation) },
+        let (state, code) = match call_unless_interpreted(thread, &invocation)? {
+            Called::Returned(value) => return Ok(value),
+            Called::Interpret(state, code) => (state, code),
         };
-        if seam::has_machine_code(thread, method, state)? {
-            return seam::call_compiled(thread, &invocation);
-        }
         match call_interpreted(thread, state, code, &invocation) {
             Completion::Return(value) => return Ok(value),
             Completion::Unwind(unwind) => return Err(unwind),
             Completion::TailCall => invocation = thread.tail_call.take(),
         }
     }
+}
+
+pub(crate) enum Called {
+    Returned(u64),
+    /// The call has been counted, and is the interpreter's to make.
+    Interpret(&'static MethodState, &'static Code),
+}
+
+#[inline]
+pub(crate) fn call_unless_interpreted(thread: &Thread, invocation: &Invocation<'_>) -> Result<Called, Unwind> {
+    let method = invocation.method();
+    if seam::is_precompiled(thread, method)? {
+        return seam::call_compiled(thread, invocation).map(Called::Returned);
+    }
+    let state = method_state_at_safepoint(thread, method).map_err(|abrupt| raise(thread, abrupt))?;
+    let returned = match state.body {
+        Body::Code(_) if seam::has_machine_code(thread, method, state)? => seam::call_compiled(thread, invocation),
+        Body::Code(code) => return Ok(Called::Interpret(state, code)),
+        // SAFETY: the native is bound to this method, whose signature the arguments fit.
+        Body::Native(native) => unsafe { call_native(thread, native, invocation.arguments()) },
+        // SAFETY: the import is this method's.
+        Body::Host(import) => unsafe { seam::call_host(thread, import, invocation) },
+    };
+    returned.map(Called::Returned)
 }
 
 /// `state` and `code` are those of the invocation's method.
@@ -50,10 +62,7 @@ pub(crate) fn call_interpreted(
     if !cfg!(feature = "interpreter") || thread.vm.options.mode == Mode::AotOnly {
         return Completion::Unwind(not_precompiled(thread, code.method));
     }
-    if !state.was_interpreted.load(Relaxed) && !state.was_interpreted.swap(true, Relaxed) {
-        thread.vm.counters.interp_methods.increment();
-    }
-    seam::interpret(thread, code, invocation)
+    seam::interpret(thread, state, code, invocation)
 }
 
 #[cold]

@@ -2,13 +2,12 @@
 
 use super::questions::retry_with_answers;
 use crate::gc;
-use crate::seam::{self, FrameMap, Import, MethodTier, Native};
+use crate::seam::{self, FrameMap, Import, MethodTier, Native, Threaded};
 use crate::state::{Thread, Vm};
 use crate::support::Outcome;
 use cilica_base::OnceRef;
 use cilica_lower::{Code, Count};
 use cilica_types::{Fault, Loaded, Method};
-use core::sync::atomic::AtomicBool;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 
 #[derive(Clone, Copy)]
@@ -22,9 +21,10 @@ pub(crate) enum Body {
 pub(crate) struct MethodState {
     pub body: Body,
     /// Calls that found no machine code.
-    #[cfg_attr(not(compiled_code), expect(dead_code))]
     pub calls: Count,
-    pub was_interpreted: AtomicBool,
+    /// The interpreter's entries into it, until it has threaded code.
+    pub entries: Count,
+    pub threaded: OnceRef<Threaded>,
     #[cfg_attr(not(compiled_code), expect(dead_code))]
     pub tier: MethodTier,
     /// Worked out when a collection first finds the method interpreted.
@@ -69,7 +69,8 @@ fn prepare(vm: &Vm, method: Method) -> Loaded<&'static MethodState> {
     let state = method.loader.memory.alloc(MethodState {
         body,
         calls: Count::default(),
-        was_interpreted: AtomicBool::new(false),
+        entries: Count::default(),
+        threaded: OnceRef::new(),
         tier: MethodTier::default(),
         frame_map: OnceRef::new(),
     })?;

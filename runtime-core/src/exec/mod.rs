@@ -11,7 +11,7 @@ mod questions;
 mod trace;
 mod unhandled;
 
-pub(crate) use calls::{call, invoke};
+pub(crate) use calls::{Called, call, call_unless_interpreted, invoke};
 #[cfg(compiled_code)]
 pub(crate) use calls::{call_interpreted, call_native, escaping};
 pub(crate) use casts::{check_cast, check_store, check_unbox, find_target, is_instance};

@@ -10,7 +10,7 @@
 //!   `stack::holding_only` and [`Activation::Entry`].
 
 use crate::seam;
-use crate::stack::{self, Activation, Segment};
+use crate::stack::{self, Activation, Frame, Segment};
 use crate::state::Thread;
 use cilica_heap::Roots;
 
@@ -75,10 +75,12 @@ pub(crate) fn scan_stack(thread: &Thread, roots: &mut Roots<'_, '_>) {
                 segment_end = Some(seam::scan_segment(thread, segment, address, callee, roots));
                 Callee::HoldsItsArguments
             }
-            Activation::Interpreted(frame) => {
+            Activation::Interpreted(_) => {
                 end_run(run.take(), address, roots);
-                // SAFETY: the frame outlives its record.
-                seam::scan_frame(unsafe { &*frame }, thread, callee, roots);
+                // SAFETY: the record is linked, and the thread is stopped.
+                for frame in unsafe { link.activation.innermost_frame() }.into_iter().flat_map(Frame::and_callers) {
+                    seam::scan_frame(frame, thread, core::mem::replace(&mut callee, Callee::HoldsItsArguments), roots);
+                }
                 Callee::HoldsItsArguments
             }
         };

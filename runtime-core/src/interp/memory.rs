@@ -33,43 +33,60 @@ macro_rules! by_size {
 
 #[inline(always)]
 #[allow(clippy::unnecessary_cast)]
-pub(super) unsafe fn load(address: u64, access: Access) -> u64 {
-    let bits = by_size!(access.scalar, |Int, Atomic| {
-        let pointer = address as *mut Int;
-        // SAFETY: the address is valid, and aligned where that is needed.
-        unsafe { if pointer.is_aligned() { Atomic::from_ptr(pointer).load(Relaxed) } else { pointer.read_unaligned() } }
-            .into()
-    });
-    if access.volatile {
-        fence(Acquire);
-    }
-    if matches!(access.scalar, Scalar::I8 | Scalar::I16) { normalize(access.scalar, bits) } else { bits }
+pub(super) unsafe fn load_aligned(address: u64, scalar: Scalar, is_volatile: bool) -> u64 {
+    let ordering = if is_volatile { Acquire } else { Relaxed };
+    // SAFETY: the address is valid and aligned.
+    let bits = unsafe { by_size!(scalar, |Int, Atomic| Atomic::from_ptr(address as *mut Int).load(ordering).into()) };
+    normalize(scalar, bits)
 }
 
 #[inline(always)]
 #[allow(clippy::unnecessary_cast)]
-pub(super) unsafe fn store(thread: &Thread, address: u64, value: u64, access: Access) {
-    if access.scalar == Scalar::Object {
-        // SAFETY: a reference's slot is valid and aligned, and the table is the heap's.
-        return unsafe {
-            AtomicU64::from_ptr(address as *mut u64).store(value, Release);
+pub(super) unsafe fn store_aligned(thread: &Thread, address: u64, value: u64, scalar: Scalar, is_volatile: bool) {
+    let ordering = if is_volatile || scalar == Scalar::Object { Release } else { Relaxed };
+    // SAFETY: the address is valid and aligned, and the table is the heap's.
+    unsafe {
+        by_size!(scalar, |Int, Atomic| Atomic::from_ptr(address as *mut Int).store(value as Int, ordering));
+        if scalar == Scalar::Object {
             thread.header.cards.get().mark(address as usize);
-        };
-    }
-    if access.volatile {
-        fence(Release);
-    }
-    by_size!(access.scalar, |Int, Atomic| {
-        let (pointer, value) = (address as *mut Int, value as Int);
-        // SAFETY: the address is valid, and aligned where that is needed.
-        unsafe {
-            if pointer.is_aligned() {
-                Atomic::from_ptr(pointer).store(value, Relaxed)
-            } else {
-                pointer.write_unaligned(value)
-            }
         }
-    });
+    }
+}
+
+#[inline(always)]
+pub(super) unsafe fn load(address: u64, Access { scalar, volatile, .. }: Access) -> u64 {
+    #[cold]
+    unsafe fn misaligned(address: u64, scalar: Scalar) -> u64 {
+        let mut bits = 0_u64;
+        // SAFETY: the address is valid for the scalar, which fits a word.
+        unsafe { (&raw mut bits).cast::<u8>().copy_from(address as *const u8, scalar.size() as usize) };
+        fence(Acquire);
+        normalize(scalar, bits)
+    }
+    // SAFETY: the address is valid.
+    unsafe {
+        by_size!(scalar, |Int, _Atomic| match (address as *const Int).is_aligned() {
+            true => load_aligned(address, scalar, volatile),
+            false => misaligned(address, scalar),
+        })
+    }
+}
+
+#[inline(always)]
+pub(super) unsafe fn store(thread: &Thread, address: u64, value: u64, Access { scalar, volatile, .. }: Access) {
+    #[cold]
+    unsafe fn misaligned(address: u64, value: u64, scalar: Scalar) {
+        fence(Release);
+        // SAFETY: the address is valid for the scalar, which fits a word.
+        unsafe { (address as *mut u8).copy_from((&raw const value).cast(), scalar.size() as usize) };
+    }
+    // SAFETY: the address is valid, and a reference's slot is aligned.
+    unsafe {
+        by_size!(scalar, |Int, _Atomic| match (address as *const Int).is_aligned() {
+            true => store_aligned(thread, address, value, scalar, volatile),
+            false => misaligned(address, value, scalar),
+        })
+    }
 }
 
 #[allow(clippy::unnecessary_cast)]
@@ -124,13 +141,35 @@ pub(super) unsafe fn copy(thread: &Thread, destination: u64, source: u64, layout
     }
 }
 
+/// Between aligned places that are the same or disjoint.
+#[inline(always)]
+pub(super) unsafe fn copy_words(destination: u64, source: u64, words: usize) {
+    for word in 0..words {
+        // SAFETY: the addresses are valid. Volatile keeps the words whole, and a few moves from becoming a call.
+        unsafe { (destination as *mut u64).add(word).write_volatile((source as *const u64).add(word).read_volatile()) };
+    }
+}
+
+/// As [`copy_words`], for a struct that holds references, to a place that may be in the heap.
+#[inline(always)]
+pub(super) unsafe fn copy_references(thread: &Thread, destination: u64, source: u64, words: usize) {
+    // SAFETY: the addresses are valid and aligned.
+    unsafe { objects::move_references(thread, destination as *mut u8, source as *const u8, 8 * words) }
+}
+
+#[inline(always)]
+pub(super) unsafe fn zero_words(destination: u64, words: usize) {
+    // SAFETY: the address is valid and aligned. Volatile keeps the words whole, and a few stores from becoming a call.
+    (0..words).for_each(|word| unsafe { (destination as *mut u64).add(word).write_volatile(0) });
+}
+
 #[inline]
 pub(super) unsafe fn zero(destination: u64, size: u32) {
-    // SAFETY: the address is valid. Volatile keeps the words whole, and a few stores from becoming a call.
+    // SAFETY: the address is valid.
     unsafe {
-        if !(destination | u64::from(size)).is_multiple_of(8) {
-            return (destination as *mut u8).write_bytes(0, size as usize);
+        match (destination | u64::from(size)).is_multiple_of(8) {
+            true => zero_words(destination, size as usize / 8),
+            false => (destination as *mut u8).write_bytes(0, size as usize),
         }
-        (0..size as usize / 8).for_each(|word| (destination as *mut u64).add(word).write_volatile(0));
     }
 }

@@ -45,7 +45,7 @@ pub(crate) fn scan_frame(frame: &Frame, thread: &Thread, callee: Callee, roots: 
         next = block.earlier;
     }
     if scan_live(frame, thread, callee, roots).is_err() {
-        let start = frame.registers as usize;
+        let start = frame.registers() as usize;
         // SAFETY: the registers outlive the frame.
         unsafe { roots.range(start..start + 8 * frame.code.registers.len()) };
         scan_homes(frame, thread, roots, |_| true);

@@ -1,33 +1,64 @@
 //! The interpreter's loop.
 
-use super::{memory, space};
+use super::frames::{self, TRANSLATION_THRESHOLD};
+use super::{memory, space, threaded};
+use crate::exec::{self, Called};
 use crate::objects::{self, ObjectExt};
 use crate::seam::{self, OsrOutcome};
 use crate::stack::{self, Block, InnermostFrame};
 use crate::state::Thread;
 use crate::support::{Abrupt, Arguments, Completion, FromBits, Invocation, Outcome, ToBits, Unwind, copy_plain};
-use crate::{exec, threads};
+use crate::threads;
 use cilica_base::layout::{FIELDS_OFFSET, LENGTH_OFFSET};
 use cilica_heap::Object;
 use cilica_lower::{CountId, Label, Op, Reg, Target, evaluate};
-use cilica_types::{Fault, Kind, Method, Scalar, Storage};
+use cilica_types::{Fault, Kind, Method, Storage};
 
 /// Runs the frame until it ends.
-pub(crate) fn run(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
+#[inline(never)]
+pub(crate) fn run(thread: &Thread, first: InnermostFrame<'_>) -> Completion {
+    let mut frame = first;
     loop {
-        match run_to_exception(thread, frame) {
-            Completion::Unwind(Unwind::Exception) if let Some(entry) = frame.handler_entry() => {
-                // A handler's entry reads only what was live where the exception arose.
-                frame.op.set(&frame.code.ops[entry.0 as usize])
+        let mut completion = run_to_end(thread, &mut frame);
+        let mut ended = frame.into_frame();
+        let label = loop {
+            if let Completion::Unwind(Unwind::Exception) = completion
+                && let Some(entry) = ended.handler_entry()
+            {
+                break entry;
             }
-            completion => return completion,
-        }
+            if core::ptr::eq(ended, &*first) {
+                return completion;
+            }
+            // SAFETY: every frame that this loop has started has a caller, which outlives it.
+            unsafe {
+                ended = &*ended.caller.get();
+                ended.publish(thread);
+            }
+            if let Completion::TailCall = completion {
+                completion = finish_tail_call(thread).map_or_else(Completion::Unwind, Completion::Return);
+            }
+            if let Completion::Return(value) = completion {
+                // SAFETY: the caller is at its call, whose result this is.
+                unsafe { (*ended.op.get()).def().inspect(|&to| ended.set(to, value)) };
+                break Label(ended.at().0 + 1);
+            }
+        };
+        // SAFETY: a handler's entry reads only what was live where the exception arose, and the operation after a call
+        // only that and the result.
+        frame = unsafe { InnermostFrame::new(ended, label) };
     }
 }
 
+#[cold]
+#[inline(never)]
+fn finish_tail_call(thread: &Thread) -> Result<u64, Unwind> {
+    exec::call(thread, thread.tail_call.take())
+}
+
+/// Runs until the innermost frame, which `innermost` follows, returns or meets an exception.
 #[inline(always)]
-fn run_to_exception(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
-    let (code, registers, vm) = (frame.code, frame.registers, thread.vm);
+fn run_to_end(thread: &Thread, innermost: &mut InnermostFrame<'_>) -> Completion {
     macro_rules! attempt {
         ($outcome:expr) => {
             match $outcome {
@@ -45,21 +76,31 @@ fn run_to_exception(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
         };
     }
 
+    let (vm, mut next) = (thread.vm, innermost.op.get());
+    if next == innermost.code.ops.as_ptr() && space::is_asked_to_poll(thread) {
+        propagate!(poll(thread));
+    }
     // SAFETY: lowering has checked registers, labels, counters and the kinds of operands; the guest vouches for addresses.
     unsafe {
-        let get = |register: Reg| registers.add(register.0.into()).read();
-        let set = |register: Reg, value: u64| registers.add(register.0.into()).write(value);
-        let nullable = |register: Reg| Option::<Object>::from_bits(get(register));
-        let object = |register: Reg| nullable(register).ok_or(Fault::NullReference);
-        let length = |object: Object| object.field::<u32>(LENGTH_OFFSET as usize).read();
-        let op_at = |label: Label| code.ops.as_ptr().add(label.0 as usize);
-        let count = |id: CountId, nth: bool| code.counts.get_unchecked(id.0 as usize + usize::from(nth)).bump();
-
-        let mut next = frame.op.get();
-        if next == code.ops.as_ptr() && space::is_asked_to_poll(thread) {
-            propagate!(poll(thread));
-        }
         loop {
+            if cfg!(sibling_calls) && !innermost.instructions.get().is_null() {
+                let start = Label(next.offset_from_unsigned(innermost.code.ops.as_ptr()) as u32);
+                let unwind;
+                (*innermost, unwind) = threaded::run(thread, *innermost, start);
+                innermost.publish(thread);
+                propagate!(unwind.map_or(Ok(()), Err));
+                next = innermost.op.get();
+            }
+            let frame = *innermost;
+            let get = |register: Reg| frame.get(register);
+            let set = |register: Reg, value: u64| frame.set(register, value);
+            let nullable = |register: Reg| Option::<Object>::from_bits(get(register));
+            let object = |register: Reg| nullable(register).ok_or(Fault::NullReference);
+            let length = |object: Object| object.field::<u32>(LENGTH_OFFSET as usize).read();
+            let op_at = |label: Label| frame.code.ops.as_ptr().add(label.0 as usize);
+            let count =
+                |id: CountId, nth: bool| frame.code.counts.get_unchecked(id.0 as usize + usize::from(nth)).bump();
+
             let op = &*next;
             frame.op.set(next);
             next = next.add(1);
@@ -81,7 +122,10 @@ fn run_to_exception(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
                 Op::Convert { conversion, to, value } => set(to, attempt!(evaluate::convert(conversion, get(value)))),
                 Op::AddOffset { to, base, offset } => set(to, get(base).wrapping_add(offset.into())),
                 Op::AddScaled { to, base, index, index_type, scale } => {
-                    set(to, get(base).wrapping_add(extend(get(index), index_type).wrapping_mul(scale.into())));
+                    set(
+                        to,
+                        get(base).wrapping_add(evaluate::extend(index_type, get(index)).wrapping_mul(scale.into())),
+                    );
                 }
 
                 Op::Load { address, access, .. } | Op::Store { address, access, .. }
@@ -108,6 +152,7 @@ fn run_to_exception(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
                     set(to, memory::atomic(thread, op, scalar, get(address), get(value), expected));
                 }
                 Op::Fence(kind) => memory::order(kind),
+                Op::Localloc { .. } if localloc_in_chunk(thread, frame) => {}
                 Op::Localloc { .. } => return localloc(thread, frame),
                 Op::KeepAlive { .. } => {}
 
@@ -149,21 +194,31 @@ fn run_to_exception(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
                         attempt!(thread.tail_call.prepare(&frame, call, method));
                         return Completion::TailCall;
                     }
-                    let arguments = Arguments::from_registers(registers, call.arguments);
-                    let invocation = |result: u64| Invocation::new(method, arguments, result as *mut u8);
-                    match (call.result, call.signature.result.map(|result| result.storage)) {
-                        (Some(place), Some(Storage::Struct(_))) => {
-                            _ = propagate!(call_method(thread, invocation(get(place))))
-                        }
-                        (result, _) => {
-                            let value = propagate!(call_method(thread, invocation(0)));
-                            result.inspect(|&to| set(to, value));
+                    if seam::has_entry(method)
+                        && let Some(outcome) = seam::try_call_from_frame(thread, frame, call, method)
+                    {
+                        propagate!(outcome);
+                        continue;
+                    }
+                    let (place, to) = match (call.result, call.signature.result.map(|result| result.storage)) {
+                        (Some(place), Some(Storage::Struct(_))) => (get(place) as *mut u8, None),
+                        (to, _) => (frame.place_of_result(to), to),
+                    };
+                    let arguments = Arguments::from_registers(frame.registers(), call.arguments);
+                    match propagate!(call_method(thread, frame, &Invocation::new(method, arguments, place))) {
+                        Callee::Returned(value) => _ = to.inspect(|&to| set(to, value)),
+                        Callee::Started(callee) => {
+                            (*innermost, next) = (callee, callee.op.get());
+                            callee.publish(thread);
+                            if space::is_asked_to_poll(thread) {
+                                propagate!(poll(thread));
+                            }
                         }
                     }
                 }
                 Op::Return { value } => {
                     let value = value.map_or(0, get);
-                    if let Some(Storage::Struct(layout)) = code.signature.result.map(|result| result.storage) {
+                    if let Some(Storage::Struct(layout)) = frame.code.signature.result.map(|result| result.storage) {
                         copy_plain(frame.result as u64, value, layout.size);
                     }
                     return Completion::Return(value);
@@ -173,8 +228,12 @@ fn run_to_exception(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
                     if space::is_asked_to_poll(thread) {
                         propagate!(poll(thread));
                     }
-                    if count(id, false) >= vm.options.jit_loop_threshold {
-                        match seam::at_hot_loop(thread, frame, &code.counts[id.0 as usize]) {
+                    let arrivals = count(id, false);
+                    if arrivals >= TRANSLATION_THRESHOLD && frame.instructions.get().is_null() && cfg!(sibling_calls) {
+                        frame.instructions.set(frames::threaded_code(vm, frame.code));
+                    }
+                    if arrivals >= vm.options.jit_loop_threshold {
+                        match seam::at_hot_loop(thread, frame, &frame.code.counts[id.0 as usize]) {
                             OsrOutcome::Finished(completion) => return completion,
                             OsrOutcome::Continue(label) => next = op_at(label),
                             OsrOutcome::Unwind(unwind) => return Completion::Unwind(unwind),
@@ -228,18 +287,29 @@ fn poll(thread: &Thread) -> Result<(), Unwind> {
     unsafe { stack::holding_only(thread, 0, || threads::poll(thread)) }
 }
 
-#[inline]
-fn extend(index: u64, scalar: Scalar) -> u64 {
-    match scalar.kind() {
-        Kind::I32 if scalar.is_signed() => index as i32 as u64,
-        Kind::I32 => (index as u32).into(),
-        _ => index,
-    }
+enum Callee<'f> {
+    Returned(u64),
+    Started(InnermostFrame<'f>),
 }
 
 #[inline(never)]
-fn call_method(thread: &Thread, invocation: Invocation<'_>) -> Result<u64, Unwind> {
-    exec::call(thread, invocation)
+fn call_method<'f>(
+    thread: &Thread,
+    caller: InnermostFrame<'f>,
+    invocation: &Invocation<'_>,
+) -> Result<Callee<'f>, Unwind> {
+    let (state, code) = match exec::call_unless_interpreted(thread, invocation)? {
+        Called::Returned(value) => return Ok(Callee::Returned(value)),
+        Called::Interpret(state, code) => (state, code),
+    };
+    if let Some(callee) = frames::push(thread, caller, (state, code), invocation) {
+        return Ok(Callee::Started(callee));
+    }
+    match frames::interpret(thread, state, code, invocation) {
+        Completion::Return(value) => Ok(Callee::Returned(value)),
+        Completion::Unwind(unwind) => Err(unwind),
+        Completion::TailCall => finish_tail_call(thread).map(Callee::Returned),
+    }
 }
 
 /// Finds what a virtual or indirect call reaches, and notes that in its profile.
@@ -326,6 +396,30 @@ fn vector(frame: InnermostFrame<'_>) {
     }
 }
 
+/// Takes the block and its record from the frame's chunk, if they fit there.
+#[inline(never)]
+fn localloc_in_chunk(thread: &Thread, frame: InnermostFrame<'_>) -> bool {
+    const RECORD: usize = size_of::<Block>().next_multiple_of(16);
+    let Op::Localloc { to, size, zeroed } = *frame.operation() else { unreachable!() };
+    // SAFETY: the operation reads this register.
+    let (size, start) = (unsafe { frame.get(size) } as usize, frame.end.get() + RECORD);
+    if size >= thread.frame_space.end.get().saturating_sub(start) {
+        return false;
+    }
+    let record = frame.end.replace(start + size.next_multiple_of(16)) as *mut Block;
+    thread.frame_space.free.set(frame.end.get());
+    // SAFETY: the space was free, and is the frame's until it ends.
+    unsafe {
+        record
+            .write(Block { addresses: start..start + size.next_multiple_of(8), earlier: frame.blocks.replace(record) });
+        if zeroed {
+            memory::zero_words(start as u64, size.div_ceil(8));
+        }
+        frame.set(to, if size == 0 { 0 } else { start as u64 });
+    }
+    true
+}
+
 /// Runs the rest of the activation on top of the new block. An exception that leaves the method from there has met all its
 /// handlers, and so finds none on the way back.
 #[inline(never)]
@@ -337,10 +431,12 @@ fn localloc(thread: &Thread, frame: InnermostFrame<'_>) -> Completion {
         let addresses = block as usize..block as usize + size.next_multiple_of(8);
         let record = Block { addresses, earlier: frame.blocks.get() };
         frame.blocks.set(&record);
+        // Its return has to come back here.
+        frame.resume.set(core::ptr::null());
         // SAFETY: the block has that size, and the next operation finds its registers as this one left them.
         let completion = unsafe {
             if zeroed {
-                space::zero(block, size.next_multiple_of(16));
+                memory::zero_words(block as u64, size.div_ceil(8));
             }
             frame.set(to, if size == 0 { 0 } else { block as u64 });
             run(thread, InnermostFrame::new(&frame, Label(frame.at().0 + 1)))

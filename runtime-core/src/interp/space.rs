@@ -13,7 +13,7 @@ struct Aligned<const SIZE: usize>([u8; SIZE]);
 type Work<'a> = &'a mut dyn FnMut(*mut u8) -> Completion;
 
 #[inline(never)]
-fn with_space<const SIZE: usize>(work: Work<'_>) -> Completion {
+fn with_bytes<const SIZE: usize>(work: Work<'_>) -> Completion {
     work(MaybeUninit::<Aligned<SIZE>>::uninit().as_mut_ptr().cast())
 }
 
@@ -33,7 +33,7 @@ struct Size {
 }
 
 const fn size<const BYTES: usize>() -> Size {
-    Size { bytes: BYTES, lend: with_space::<BYTES> }
+    Size { bytes: BYTES, lend: with_bytes::<BYTES> }
 }
 
 macro_rules! sizes {
@@ -50,11 +50,47 @@ fn smallest_for(bytes: usize) -> Option<&'static Size> {
     SIZES.get(2 * (shift + 1 - SMALLEST_SHIFT) as usize + (below >> (shift - 1) & 1) - 1)
 }
 
-/// Lends `work` at least `size` bytes, 16-aligned, unless the stack overflows.
+/// A call that finds its chunk full takes the slow way, so this is the size of a few dozen frames.
+const CHUNK: usize = 8 << 10;
+/// A call through a function pointer may bring a few more arguments than its callee has registers.
+const CHUNK_SLACK: usize = 128;
+
+/// Lends `work` `size` bytes, a multiple of 16, from the thread's present chunk or a new one, unless the stack overflows.
 ///
 /// A request to poll waits for the first operation, when the frame exists and holds its arguments.
+#[inline(always)]
+pub(crate) fn with_space(
+    thread: &Thread,
+    size: usize,
+    safepoint: Safepoint,
+    mut work: impl FnMut(*mut u8) -> Completion,
+) -> Completion {
+    let (space, start) = (&thread.frame_space, thread.frame_space.free.get());
+    if start + size > space.end.get() || stack_pointer() <= thread.stack.limit() {
+        return with_new_chunk(thread, size, safepoint, &mut work);
+    }
+    space.free.set(start + size);
+    let completion = work(start as *mut u8);
+    space.free.set(start);
+    completion
+}
+
+#[inline(never)]
+fn with_new_chunk(thread: &Thread, size: usize, safepoint: Safepoint, work: Work<'_>) -> Completion {
+    let (space, chunk) = (&thread.frame_space, CHUNK.max(size + CHUNK / 2));
+    with_stack_space(thread, chunk, safepoint, &mut |start| {
+        let outer =
+            (space.free.replace(start as usize + size), space.end.replace(start as usize + chunk - CHUNK_SLACK));
+        let completion = work(start);
+        space.free.set(outer.0);
+        space.end.set(outer.1);
+        completion
+    })
+}
+
+/// Lends `work` at least `size` bytes, 16-aligned, in a machine frame of their own, unless the stack overflows.
 #[inline]
-pub(crate) fn with_stack_space(thread: &Thread, size: usize, safepoint: Safepoint, work: Work<'_>) -> Completion {
+pub(super) fn with_stack_space(thread: &Thread, size: usize, safepoint: Safepoint, work: Work<'_>) -> Completion {
     match smallest_for(size) {
         Some(size) if stack_pointer() > thread.stack.limit() + size.bytes => (size.lend)(work),
         size => with_more_stack(thread, size, safepoint, work),
@@ -74,19 +110,9 @@ fn with_more_stack(thread: &Thread, size: Option<&Size>, safepoint: Safepoint, w
     room.map_or_else(Completion::Unwind, |()| (size.lend)(work))
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn is_asked_to_poll(thread: &Thread) -> bool {
     thread.header.poll.load(Relaxed) != 0
-}
-
-/// # Safety
-/// `start` is 16-aligned, and `size` bytes, a multiple of 16, are writable there.
-#[inline]
-pub(super) unsafe fn zero(start: *mut u8, size: usize) {
-    for pair in 0..size / 16 {
-        // SAFETY: each pair is aligned and inside the range. Volatile keeps a few stores from becoming a call.
-        unsafe { start.cast::<u128>().add(pair).write_volatile(0) };
-    }
 }
 
 #[cfg(test)]

@@ -6,8 +6,8 @@ use crate::support::Outcome;
 use crate::{gc, seam};
 use cilica_base::Fallible;
 use cilica_base::layout::Shape;
-use cilica_heap::Object;
-use cilica_types::{Class, Fault, Known, LoadError};
+use cilica_heap::{Heap, Object};
+use cilica_types::{Class, Fault, Known, LoadError, Ty};
 use core::fmt;
 
 /// `Array.MaxLength`.
@@ -49,6 +49,27 @@ pub(crate) fn new_object(thread: &Thread, class: &'static Class) -> Outcome<Obje
         register_finalizer(thread, object)?;
     }
     Ok(object)
+}
+
+/// As [`new_object`], if that needs nothing but room in the thread's region.
+#[inline(always)]
+pub(crate) fn new_object_in_region(thread: &Thread, ty: Ty) -> Option<Object> {
+    allocate_in_region(thread, ty.built_class().filter(|class| !class.has_finalizer)?, 0)
+}
+
+/// As [`new_array`], if that needs nothing but room in the thread's region.
+#[inline(always)]
+pub(crate) fn new_array_in_region(thread: &Thread, ty: Ty, length: u64) -> Option<Object> {
+    allocate_in_region(thread, ty.built_class().filter(|_| length <= MAX_STRING_LENGTH as u64)?, length as u32)
+}
+
+#[inline(always)]
+fn allocate_in_region(thread: &Thread, class: &'static Class, length: u32) -> Option<Object> {
+    if !seam::is_admitted(class) {
+        return None;
+    }
+    // SAFETY: the region is this thread's.
+    unsafe { Heap::allocate_in_region(&thread.header.region, &class.shape, length) }
 }
 
 #[inline(never)]

@@ -13,6 +13,7 @@ use cilica_lower::Symbol;
 use cilica_metadata::UserString;
 use cilica_types::{Fault, FieldPlace, Known, Literal, LoadError, Loaded, Loader, Ty};
 use core::sync::atomic::AtomicUsize;
+use core::sync::atomic::Ordering::Acquire;
 
 #[inline]
 fn immortal(word: &AtomicUsize, make: impl FnOnce() -> Loaded<Object>) -> Loaded<Object> {
@@ -112,4 +113,20 @@ pub(crate) fn address_of(vm: &Vm, symbol: Symbol) -> Loaded<usize> {
         Symbol::Field(field) => core::ptr::from_ref(field) as usize,
         Symbol::Data(field) => field.data_address()?,
     })
+}
+
+/// As [`address_of`], unless that has something to make or load first.
+#[inline(never)]
+pub(crate) fn known_address(symbol: Symbol) -> Option<usize> {
+    let address = match symbol {
+        Symbol::String(literal) => literal.object.load(Acquire),
+        Symbol::TypeObject(ty) => ty.state.object.load(Acquire),
+        Symbol::Statics(ty) => ty.state.statics.load(Acquire),
+        Symbol::Type(ty) => core::ptr::from_ref(ty) as usize,
+        Symbol::Class(ty) => core::ptr::from_ref(ty.built_class()?) as usize,
+        Symbol::Method(method) => core::ptr::from_ref(method) as usize,
+        Symbol::Field(field) => core::ptr::from_ref(field) as usize,
+        Symbol::Data(field) => field.data_address().ok()?,
+    };
+    (address != 0).then_some(address)
 }

@@ -16,12 +16,13 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 /// This thread's copy of a type's thread-static fields.
 #[inline]
 pub(crate) fn thread_statics(thread: &Thread, ty: Ty) -> Outcome<Object> {
+    existing_thread_statics(thread, ty).map_or_else(|| add_thread_statics(thread, ty), Ok)
+}
+
+#[inline(always)]
+pub(crate) fn existing_thread_statics(thread: &Thread, ty: Ty) -> Option<Object> {
     let index = ty.state.thread_statics.load(Acquire);
-    let table = statics_table(thread).filter(|table| index < table.length() as usize);
-    match table.and_then(|table| table.reference(ELEMENTS_OFFSET + 8 * index as u32)) {
-        Some(statics) => Ok(statics),
-        None => add_thread_statics(thread, ty),
-    }
+    statics_table(thread).filter(|table| index < table.length() as usize)?.reference(ELEMENTS_OFFSET + 8 * index as u32)
 }
 
 #[inline]

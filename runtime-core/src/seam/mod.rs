@@ -10,8 +10,8 @@ pub(crate) use crate::compiled::{call_compiled, has_machine_code, is_precompiled
 pub(crate) use crate::interp::interpret;
 pub(crate) use crate::natives::find_native;
 
-// `interp` offers a hot loop to the compiler.
-pub(crate) use crate::compiled::{OsrOutcome, at_hot_loop};
+// `interp` offers a hot loop to the compiler, and calls compiled methods.
+pub(crate) use crate::compiled::{OsrOutcome, at_hot_loop, call_threshold, has_entry, try_call_from_frame};
 
 // `stack` and `gc` leave it to each tier to read its own frames.
 pub(crate) use crate::compiled::{Context, scan_segment, walk_segment};
@@ -22,7 +22,7 @@ pub(crate) use crate::api::has_host_library;
 pub(crate) use crate::compiled::code_cache_bytes;
 
 // A class's first instance may invalidate compiled code.
-pub(crate) use crate::compiled::admit_class;
+pub(crate) use crate::compiled::{admit_class, is_admitted};
 
 // Compiled code and the class hierarchy must forget what is unloaded.
 pub(crate) use crate::compiled::forget_unloaded;
@@ -35,7 +35,7 @@ pub(crate) use crate::api::{Embedding, Import};
 pub(crate) use crate::compiled::{Jit, MethodTier, ThreadTier};
 pub(crate) use crate::exec::{ConstructorWaits, Hooks};
 pub(crate) use crate::gc::{Exhaustion, Loaders};
-pub(crate) use crate::interp::FrameMap;
+pub(crate) use crate::interp::{FrameMap, Instruction, Threaded};
 pub(crate) use crate::natives::Native;
-pub(crate) use crate::stack::{Link, StackExtent, TailCall};
+pub(crate) use crate::stack::{FrameSpace, Link, StackExtent, TailCall};
 pub(crate) use crate::threads::{Registry, ThreadSlot};

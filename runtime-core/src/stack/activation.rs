@@ -4,6 +4,7 @@ use super::interpreted::Frame;
 use super::registers::SavedRegisters;
 use crate::seam::Context;
 use crate::state::Thread;
+use core::cell::Cell;
 
 /// Machine code builds a `Compiled` one too, as a zero and the pointer.
 #[derive(Clone, Copy)]
@@ -13,7 +14,8 @@ pub(crate) enum Activation {
     /// context's x19 to x30 are sure to be there.
     #[cfg_attr(not(compiled_code), expect(dead_code))]
     Compiled(*mut Context),
-    Interpreted(*const Frame),
+    /// The interpreter keeps its innermost frame here, from which the others follow.
+    Interpreted(*const Cell<*const Frame>),
     /// Rust code has called managed code, and takes any exception that comes out of it.
     Boundary(*const SavedRegisters),
     /// A boundary at which a thread's life begins. The Rust code outside it holds no reference but this one, or null.
@@ -22,6 +24,16 @@ pub(crate) enum Activation {
     Stopped(*const SavedRegisters),
     /// A native method is running, or the host has entered the runtime.
     Native,
+}
+
+impl Activation {
+    /// # Safety
+    /// The record stays linked during `'f`, and its thread is the calling one or is stopped.
+    #[inline]
+    pub unsafe fn innermost_frame<'f>(self) -> Option<&'f Frame> {
+        // SAFETY: the cell and its frame outlive the record.
+        if let Self::Interpreted(cell) = self { Some(unsafe { &*(*cell).get() }) } else { None }
+    }
 }
 
 #[repr(C)]

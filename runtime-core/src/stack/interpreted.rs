@@ -1,22 +1,36 @@
 //! An interpreted activation.
 
+use super::activation::Activation;
 use super::walk::ManagedFrame;
+use crate::seam::Instruction;
+use crate::state::Thread;
 use cilica_lower::{Code, Label, Op, Reg};
 use core::cell::Cell;
+use core::mem::MaybeUninit;
 use core::ops::{Deref, Range};
 
+/// A word for each register follows it, and then the homes. A 32-bit value is the low half of its word.
+#[repr(C, align(16))]
 pub(crate) struct Frame {
     pub code: &'static Code,
-    /// A 32-bit value is the low half of its word.
-    pub registers: *mut u64,
+    /// The method's threaded code, or null.
+    pub instructions: Cell<*const Instruction>,
+    /// The interpreted frame that called it, if the two share a record.
+    pub caller: Cell<*const Frame>,
+    /// Where the caller's threaded code goes on, or null if a return needs more than that.
+    pub resume: Cell<*const Instruction>,
+    /// Where a struct result goes, and any result if there is an instruction to resume at.
+    pub result: *mut u8,
+    /// Where a callee's frame can start.
+    pub end: Cell<usize>,
     /// The latest memory from `localloc`, in which reflection keeps the arguments of a call.
     pub blocks: Cell<*const Block>,
-    /// Where a struct result goes.
-    pub result: *mut u8,
-    /// The operation being run.
-    pub op: Cell<*const Op>,
     /// Compiled code has taken over at a loop, and is the activation now. Only the homes that it shares still count.
     pub is_taken_over: Cell<bool>,
+    /// The operation being run. Threaded code sets it only when it calls or declines.
+    pub op: Cell<*const Op>,
+    /// Takes a result that a call through a function pointer did not expect.
+    unwanted: MaybeUninit<u64>,
 }
 
 pub(crate) struct Block {
@@ -25,28 +39,108 @@ pub(crate) struct Block {
 }
 
 impl Frame {
-    /// # Safety
-    /// `registers` has a word for each of the code's, and outlives the frame.
+    /// From the first register to the homes.
     #[inline]
-    pub unsafe fn new(code: &'static Code, registers: *mut u64, result: *mut u8) -> Self {
-        let (op, blocks) = (Cell::new(code.ops.as_ptr()), Cell::new(core::ptr::null()));
-        Self { code, registers, blocks, result, op, is_taken_over: Cell::new(false) }
+    pub fn homes_offset(code: &Code) -> usize {
+        (code.registers.len() * 8).next_multiple_of(16)
+    }
+
+    #[inline]
+    pub fn size(code: &Code) -> usize {
+        size_of::<Self>() + Self::homes_offset(code) + code.homes_size as usize
+    }
+
+    /// A frame with no caller and no register set.
+    ///
+    /// # Safety
+    /// The space is 16-aligned, has [`Frame::size`] bytes, and is the frame's during `'f`.
+    #[inline(always)]
+    pub unsafe fn place<'f>(
+        space: Range<usize>,
+        code: &'static Code,
+        instructions: *const Instruction,
+        result: *mut u8,
+    ) -> &'f Self {
+        let frame = space.start as *mut Self;
+        // SAFETY: the space has room for the frame, and each field but the spare word is written.
+        unsafe {
+            frame.write(Self {
+                code,
+                instructions: Cell::new(instructions),
+                caller: Cell::new(core::ptr::null()),
+                resume: Cell::new(core::ptr::null()),
+                result,
+                end: Cell::new(space.end),
+                blocks: Cell::new(core::ptr::null()),
+                is_taken_over: Cell::new(false),
+                op: Cell::new(core::ptr::null()),
+                unwanted: MaybeUninit::uninit(),
+            });
+            &*frame
+        }
+    }
+
+    #[inline(always)]
+    pub fn return_to(&self, caller: &Self, resume: *const Instruction) {
+        self.caller.set(caller);
+        self.resume.set(resume);
+    }
+
+    #[inline(always)]
+    pub fn registers(&self) -> *mut u64 {
+        (core::ptr::from_ref(self) as usize + size_of::<Self>()) as *mut u64
+    }
+
+    /// # Safety
+    /// These are the registers of a frame that lasts during `'f`.
+    #[inline(always)]
+    pub unsafe fn of_registers<'f>(registers: *mut u64) -> &'f Self {
+        // SAFETY: a frame lies just before its registers.
+        unsafe { &*((registers as usize - size_of::<Self>()) as *const Self) }
+    }
+
+    /// Where a callee stores a scalar that is meant for this register, or for none.
+    #[inline(always)]
+    pub fn place_of_result(&self, register: Option<Reg>) -> *mut u8 {
+        self.registers().wrapping_offset(register.map_or(-1, |register| register.0 as isize)).cast()
+    }
+
+    /// Tells the rest of the runtime that this frame is the innermost.
+    ///
+    /// # Safety
+    /// It belongs to the thread's innermost record.
+    #[inline(always)]
+    pub unsafe fn publish(&self, thread: &Thread) {
+        // SAFETY: that record is the interpreter's, and its cell outlives it.
+        unsafe {
+            let Activation::Interpreted(innermost) = (*thread.top.get()).activation else {
+                core::hint::unreachable_unchecked()
+            };
+            (*innermost).set(self);
+        }
+        thread.frame_space.free.set(self.end.get());
+    }
+
+    /// This frame, and those outside it in its record.
+    pub fn and_callers(&self) -> impl Iterator<Item = &Self> {
+        // SAFETY: a caller outlives its callee.
+        core::iter::successors(Some(self), |frame| unsafe { frame.caller.get().as_ref() })
     }
 
     /// # Safety
     /// The register is one of the code's, and has been assigned.
     #[inline]
     pub unsafe fn get(&self, register: Reg) -> u64 {
-        // SAFETY: `registers` has a word for each of the code's, and this one has been assigned.
-        unsafe { self.registers.add(register.0.into()).read() }
+        // SAFETY: the frame has a word for each of the code's, and this one has been assigned.
+        unsafe { self.registers().add(register.0.into()).read() }
     }
 
     /// # Safety
     /// The register is one of the code's.
     #[inline]
     pub unsafe fn set(&self, register: Reg, value: u64) {
-        // SAFETY: `registers` has a word for each of the code's.
-        unsafe { self.registers.add(register.0.into()).write(value) }
+        // SAFETY: the frame has a word for each of the code's.
+        unsafe { self.registers().add(register.0.into()).write(value) }
     }
 
     #[inline]
@@ -86,6 +180,20 @@ impl<'f> InnermostFrame<'f> {
         Self(frame)
     }
 
+    /// # Safety
+    /// As for [`InnermostFrame::new`], with the operation at that label.
+    #[inline(always)]
+    pub unsafe fn at_operation(frame: &'f Frame, op: &'static Op) -> Self {
+        frame.op.set(op);
+        Self(frame)
+    }
+
+    /// The frame, for as long as it exists.
+    #[inline]
+    pub fn into_frame(self) -> &'f Frame {
+        self.0
+    }
+
     #[inline]
     pub fn operation(self) -> &'static Op {
         // SAFETY: the frame is at one of its code's operations.
@@ -100,4 +208,11 @@ impl Deref for InnermostFrame<'_> {
     fn deref(&self) -> &Frame {
         self.0
     }
+}
+
+/// The part of a chunk of the thread's stack that no interpreted frame has yet. It is up to date outside threaded code.
+#[derive(Default)]
+pub(crate) struct FrameSpace {
+    pub free: Cell<usize>,
+    pub end: Cell<usize>,
 }

@@ -1,6 +1,7 @@
 //! Walking a thread's managed frames, in every tier.
 
 use super::activation::{Activation, links};
+use super::interpreted::Frame;
 use super::segment::Segment;
 use crate::seam;
 use crate::state::Thread;
@@ -38,11 +39,13 @@ pub(crate) fn walk<B>(
 ) -> ControlFlow<B> {
     for link in links(thread) {
         match link.activation {
-            // SAFETY: the frame outlives its record.
-            Activation::Interpreted(frame) => match unsafe { &*frame } {
-                frame if frame.is_taken_over.get() => {}
-                frame => visit(frame.describe())?,
-            },
+            Activation::Interpreted(_) => {
+                // SAFETY: the record stays linked during the walk, and the thread is the calling one or is stopped.
+                let frames = unsafe { link.activation.innermost_frame() }.into_iter().flat_map(Frame::and_callers);
+                for frame in frames.filter(|frame| !frame.is_taken_over.get()) {
+                    visit(frame.describe())?;
+                }
+            }
             // SAFETY: the record stays linked during the walk, and the thread is the calling one or is stopped.
             Activation::Compiled(context) => seam::walk_segment(thread, unsafe { Segment::new(context) }, &mut visit)?,
             Activation::Boundary(_) | Activation::Entry(_) if reach == Reach::ToBoundary => break,

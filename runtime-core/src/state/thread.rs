@@ -1,7 +1,7 @@
 //! What the runtime keeps for each thread that runs managed code.
 
 use super::vm::Vm;
-use crate::seam::{Link, StackExtent, TailCall, ThreadSlot, ThreadTier};
+use crate::seam::{FrameSpace, Link, StackExtent, TailCall, ThreadSlot, ThreadTier};
 use cilica_base::layout::ThreadHeader;
 use cilica_heap::Object;
 use cilica_types::LoadError;
@@ -15,6 +15,7 @@ pub(crate) struct Thread {
     pub stack: StackExtent,
     /// The innermost record of the stack.
     pub top: Cell<*const Link>,
+    pub frame_space: FrameSpace,
     pub slot: &'static ThreadSlot,
     /// Set during `stack::holding_only`.
     pub only_root: Cell<Option<usize>>,
@@ -52,6 +53,7 @@ impl Thread {
             vm,
             stack: StackExtent::new(vm, stack_size),
             top: Cell::new(core::ptr::null()),
+            frame_space: FrameSpace::default(),
             slot,
             only_root: Cell::new(None),
             saw_finalizers: Cell::new(false),

@@ -103,6 +103,7 @@ impl TypeData {
     }
 
     /// The class, if it has been needed.
+    #[inline(always)]
     pub fn built_class(&self) -> Option<&'static Class> {
         self.class.get()
     }

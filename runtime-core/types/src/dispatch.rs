@@ -30,17 +30,19 @@ impl Class {
     /// What to call, with the object itself as `this`.
     #[inline]
     pub fn target(&'static self, dispatch: Dispatch) -> Loaded<Method> {
+        self.known_target(dispatch).map_or_else(|| self.add_target(dispatch.method), Ok)
+    }
+
+    #[inline(always)]
+    pub fn known_target(&self, dispatch: Dispatch) -> Option<Method> {
         if let Some(&method) = dispatch.slot.and_then(|slot| self.vtable.get(slot as usize)) {
-            return Ok(method);
+            return Some(method);
         }
-        let mut entry = self.buckets[Self::bucket_of(dispatch.method)].get();
-        while let Some(&DispatchEntry { key, target: Some(target), ref next }) = entry {
-            if key == Some(dispatch.method) {
-                return Ok(target);
-            }
-            entry = next.get();
+        let mut entry = self.buckets[Self::bucket_of(dispatch.method)].get()?;
+        while entry.key != Some(dispatch.method) {
+            entry = entry.next.get()?;
         }
-        self.add_target(dispatch.method)
+        entry.target
     }
 
     #[cold]

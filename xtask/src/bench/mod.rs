@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: counts instructions. Each part prints its own figures, and `docs/performance.md` explains them.
 
+mod apps;
 mod chart;
 mod compiler;
 mod corpus;
@@ -38,9 +39,9 @@ const PARTS: &[Part] = &[
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Run only the workloads and parts whose names contain one of these; `workloads` names all the workloads
+    /// Run only the workloads and parts whose names contain one of these; `workloads` and `apps` name those suites
     filters: Vec<String>,
-    /// Draw the workloads' figures in this SVG file
+    /// Draw the figures of `apps` in this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
     #[command(flatten)]
@@ -91,20 +92,25 @@ pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) 
     let bench = Bench { workspace, run };
     let wants = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
 
-    let peers = workloads::Peers::read(workspace, |name| wants(name) || filters.iter().any(|all| all == "workloads"))?;
+    let is_all = |suite: &str| filters.iter().any(|filter| filter == suite);
+    let peers = workloads::Peers::read(workspace, |name| wants(name) || is_all("workloads"))?;
+    let apps = apps::read(workspace, |name| filters.is_empty() || is_all(name) || is_all("apps"))?;
     let probes: Vec<_> = probes::list(workspace)?.into_iter().filter(|probe| wants(&probe.name)).collect();
-    let parts = PARTS.iter().filter(|(name, _)| filters.is_empty() || filters.iter().any(|filter| filter == name));
-    if peers.is_empty() && probes.is_empty() && parts.clone().next().is_none() {
+    let parts = PARTS.iter().filter(|(name, _)| filters.is_empty() || is_all(name));
+    if peers.is_empty() && apps.is_empty() && probes.is_empty() && parts.clone().next().is_none() {
         return Err(refusal(format!("no workload or part is named like {filters:?}")));
     }
 
     if !peers.is_empty() {
         let rows = peers.compare(&bench, "")?;
         workloads::print(&rows);
+        peers.require_all(&rows)?;
+    }
+    if !apps.is_empty() {
+        let rows = apps::compare(&bench, apps)?;
         if let Some(path) = chart {
             std::fs::write(&path, chart::draw(&rows)).refused_at(&path)?;
         }
-        peers.require_all(&rows)?;
     }
     probes.iter().try_for_each(|probe| probe.run(&bench))?;
     parts.into_iter().try_for_each(|(_, measure)| measure(&bench))?;

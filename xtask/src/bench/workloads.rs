@@ -1,4 +1,4 @@
-//! The workloads of `bench/workloads`, beside Mono's and gcc's figures for them.
+//! The workloads of `bench/workloads`, beside the figures of .NET, Mono and gcc for them.
 
 use super::Bench;
 use crate::workspace::Workspace;
@@ -16,7 +16,9 @@ struct Figures {
 impl Figures {
     fn parse(line: &str) -> Result<Self> {
         let words: Vec<_> = line.split_whitespace().collect();
-        let [workload, checksum, first, steady] = words[..] else { anyhow::bail!("`{line}` is not a line of figures") };
+        let [workload, checksum, first, .., steady] = words[..] else {
+            anyhow::bail!("`{line}` is not a line of figures")
+        };
         Ok(Self {
             workload: workload.into(),
             checksum: checksum.into(),
@@ -29,6 +31,7 @@ impl Figures {
 pub struct Peers {
     mono: Vec<Figures>,
     gcc: Vec<Figures>,
+    dotnet: Vec<Figures>,
 }
 
 /// One workload's instructions.
@@ -36,7 +39,8 @@ pub struct Row {
     pub workload: String,
     pub steady: f64,
     pub mono: f64,
-    pub gcc: Option<f64>,
+    gcc: Option<f64>,
+    dotnet: Option<f64>,
     first: f64,
     mono_first: f64,
 }
@@ -50,7 +54,7 @@ impl Peers {
         };
         let mut mono = of("mono ").at(&path)?;
         mono.retain(|figures| wants(&figures.workload));
-        Ok(Self { mono, gcc: of("gcc ").at(&path)? })
+        Ok(Self { mono, gcc: of("gcc ").at(&path)?, dotnet: of("dotnet ").at(&path)? })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -73,6 +77,7 @@ impl Peers {
                 steady: ours.steady,
                 mono: mono.steady,
                 gcc,
+                dotnet: self.dotnet.iter().find(named).map(|dotnet| dotnet.steady),
                 first: ours.first,
                 mono_first: mono.first,
                 workload: ours.workload,
@@ -90,7 +95,7 @@ impl Peers {
     }
 }
 
-pub fn geometric_mean(rows: &[Row], ratio: impl Fn(&Row) -> Option<f64>) -> Option<f64> {
+pub fn geometric_mean<R>(rows: &[R], ratio: impl Fn(&R) -> Option<f64>) -> Option<f64> {
     let logarithms: Vec<_> = rows.iter().filter_map(ratio).map(f64::ln).collect();
     (!logarithms.is_empty()).then(|| (logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
 }
@@ -98,6 +103,10 @@ pub fn geometric_mean(rows: &[Row], ratio: impl Fn(&Row) -> Option<f64>) -> Opti
 impl Row {
     pub fn against_mono(&self) -> Option<f64> {
         Some(self.steady / self.mono)
+    }
+
+    fn against_dotnet(&self) -> Option<f64> {
+        Some(self.steady / self.dotnet?)
     }
 
     fn against_gcc(&self) -> Option<f64> {
@@ -111,19 +120,15 @@ impl Row {
 
 pub fn print(rows: &[Row]) {
     let line =
-        |name: &str, cells: [String; 7]| println!("{name:<12}{}", cells.map(|cell| format!("{cell:>11}")).concat());
+        |name: &str, cells: [String; 6]| println!("{name:<12}{}", cells.map(|cell| format!("{cell:>11}")).concat());
     let cell = |value: Option<f64>| value.map_or(String::new(), |value| format!("{value:.2}"));
     println!("Millions of instructions, and their ratio to each peer's");
-    line("workload", ["steady", "Mono", "/ Mono", "gcc", "/ gcc", "first run", "/ Mono"].map(String::from));
+    line("workload", ["steady", "/ .NET", "/ Mono", "/ gcc", "first run", "/ Mono"].map(String::from));
+    let ratios = [Row::against_dotnet, Row::against_mono, Row::against_gcc, Row::first_against_mono];
     for row in rows {
-        let [steady, mono, gcc, first] =
-            [Some(row.steady), Some(row.mono), row.gcc, Some(row.first)].map(|count| Some(count? / 1e6));
-        line(
-            &row.workload,
-            [steady, mono, row.against_mono(), gcc, row.against_gcc(), first, row.first_against_mono()].map(cell),
-        );
+        let [dotnet, mono, gcc, first] = ratios.map(|ratio| ratio(row));
+        line(&row.workload, [Some(row.steady / 1e6), dotnet, mono, gcc, Some(row.first / 1e6), first].map(cell));
     }
-    let [mono, gcc, first] =
-        [Row::against_mono, Row::against_gcc, Row::first_against_mono].map(|ratio| geometric_mean(rows, ratio));
-    line("geomean", [None, None, mono, None, gcc, None, first].map(cell));
+    let [dotnet, mono, gcc, first] = ratios.map(|ratio| geometric_mean(rows, ratio));
+    line("geomean", [None, dotnet, mono, gcc, None, first].map(cell));
 }

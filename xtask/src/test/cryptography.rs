@@ -9,7 +9,6 @@ use cilica_launch::kernel::WITH_RUNTIME;
 use cilica_launch::options::Board;
 use cilica_launch::process::output_of;
 use cilica_launch::qemu::Run;
-use object::{Object, ObjectSection, ObjectSymbol, SymbolKind};
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
@@ -172,18 +171,15 @@ fn is_cryptographic(word: u32) -> bool {
 const CRATES: [&str; 7] = ["cilica_cryptography", "aes", "crypto_bigint", "p256", "poly1305", "rsa", "sha2"];
 
 fn instructions(context: &Context) -> Result<()> {
-    let bytes = fs::read(context.kernel(WITH_RUNTIME, Board::Pi4)?.elf)?;
-    let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(&*bytes)?;
-    let mut unseen = CRATES.to_vec();
-    for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text) {
-        let name = symbol.name()?;
-        let section = file.section_by_index(symbol.section_index().context("a function is in no section")?)?;
-        let code = section.data_range(symbol.address(), symbol.size())?.context("a function has no code")?;
-        for word in code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)) {
-            ensure!(!is_cryptographic(word), "{name} holds the instruction {word:08x}");
+    let (mut unseen, mut function) = (CRATES.to_vec(), String::new());
+    super::machine_code::for_each_instruction(context, |name, word| {
+        ensure!(!is_cryptographic(word), "{name} holds the instruction {word:08x}");
+        if name != function {
+            unseen.retain(|owner| !name.contains(owner));
+            name.clone_into(&mut function);
         }
-        unseen.retain(|owner| !name.contains(owner));
-    }
+        Ok(())
+    })?;
     ensure!(unseen.is_empty(), "the scan met no code of {unseen:?}");
     Ok(())
 }

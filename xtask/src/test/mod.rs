@@ -14,6 +14,7 @@ mod files;
 mod imports;
 mod installed;
 mod kernel;
+mod machine_code;
 #[cfg(unix)]
 mod network;
 mod packages;
@@ -76,6 +77,7 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
     let mut steps = cargo::steps(arguments.full);
     let mut tests = [
         kernel::tests(),
+        machine_code::tests(),
         casts::tests(arguments.full),
         command_line::tests(),
         raspberry_pi::tests(arguments.full),

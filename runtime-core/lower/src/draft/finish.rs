@@ -1,9 +1,11 @@
 //! Lays a draft out, and moves it to permanent memory.
 
 use super::{Chunk, Draft, DraftCall, Step};
-use crate::{Call, Code, Count, Handler, Label, Op, Position, Reg, Seen};
+use crate::{Call, Code, Count, Handler, Label, Op, Position, Reg, Seen, Target};
 use cilica_base::{Fallible, Permanent, Vec};
 use cilica_types::{Method, Signature};
+
+static NOTHING_SEEN: Seen = Seen::new();
 
 impl<'a> Draft<'a> {
     pub fn finish(
@@ -28,13 +30,16 @@ impl<'a> Draft<'a> {
                 }
                 Step::Call(&mut DraftCall { target, signature, arguments, result, frame }) => {
                     let arguments = memory.copy(arguments)?;
+                    let seen =
+                        if let Target::Direct(_) = target { &NOTHING_SEEN } else { &*memory.alloc(Seen::new())? };
                     Op::Call(memory.alloc(Call {
                         target,
                         signature,
                         arguments,
                         result,
                         frame,
-                        seen: Seen::default(),
+                        seen,
+                        plan: Default::default(),
                     })?)
                 }
                 Step::Switch(value, table) => {

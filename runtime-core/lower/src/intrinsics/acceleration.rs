@@ -2,8 +2,31 @@
 
 /// The classes of the library that may see vectors as accelerated, besides the vectors' own namespaces. The library was
 /// built for x64, so others take acceleration without its instruction sets to be impossible, and throw.
-const PORTABLE_USERS: [&str; 8] =
-    ["SpanHelpers", "Ascii", "Utf16Utility", "Latin1Utility", "Ordinal", "String", "MemoryExtensions", "Enumerable"];
+const PORTABLE_USERS: [&str; 10] = [
+    "SpanHelpers",
+    "Ascii",
+    "Utf16Utility",
+    "Latin1Utility",
+    "Ordinal",
+    "String",
+    "MemoryExtensions",
+    "Enumerable",
+    "Convert",
+    "BinaryPrimitives",
+];
+
+/// The classes of the core library that are told that SSE2 and SSSE3 exist. The overlay supplies what they use of those.
+const SSE_USERS: [&str; 5] = [
+    "Base64Helper",
+    "HexConverter",
+    "IndexOfAnyAsciiSearcher",
+    "ProbabilisticWithAsciiCharSearchValues`1",
+    "SearchValues",
+];
+
+pub fn uses_sse(name: &str) -> bool {
+    SSE_USERS.contains(&name)
+}
 
 fn is_vector_namespace(namespace: &str) -> bool {
     matches!(namespace, "System.Runtime.Intrinsics" | "System.Numerics")

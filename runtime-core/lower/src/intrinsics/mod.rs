@@ -178,12 +178,18 @@ fn is_instruction_set(class: &Definition) -> bool {
     outermost.namespace.starts_with("System.Runtime.Intrinsics.") && class.is_abstract()
 }
 
+fn is_overridden(method: Method) -> bool {
+    method.source().is_ok_and(|(module, _)| module.is_overlay())
+}
+
 /// The result of a method that asks about vector hardware or dynamic code.
 pub fn constant_result(method: Method, caller: Method) -> Option<Value> {
     let class = library_class(method)?;
     match method.name {
         "get_IsHardwareAccelerated" => Some(Value::bit(vectors::is_accelerated(class, caller))),
-        "get_IsSupported" if is_instruction_set(class) => Some(Value::bit(false)),
+        "get_IsSupported" if is_instruction_set(class) => {
+            Some(Value::bit(matches!(class.name, "Sse2" | "Ssse3") && vectors::sees_sse(caller)))
+        }
         "HasDynamicCode" | "CompilesDynamicCode" if class.name == "Native" => {
             Some(Value::bit(match method.owner.universe.folded_dynamic_code()? {
                 DynamicCode::Unsupported => false,
@@ -196,7 +202,8 @@ pub fn constant_result(method: Method, caller: Method) -> Option<Value> {
 }
 
 pub fn may_expand(method: Method) -> bool {
-    library_class(method).is_some_and(|class| find(class, method.name).is_some() || is_instruction_set(class))
+    library_class(method)
+        .is_some_and(|class| find(class, method.name).is_some() || is_instruction_set(class) && !is_overridden(method))
         || constant_result(method, method).is_some()
 }
 
@@ -212,7 +219,7 @@ pub fn expand(importer: &mut Importer<'_>, method: Method) -> Lowered<bool> {
         importer.push(value).map(|()| true)
     } else if vectors::is_vector_class(class) {
         vectors::expand(importer, method)
-    } else if is_instruction_set(class) {
+    } else if is_instruction_set(class) && !(is_overridden(method) && vectors::sees_sse(importer.method)) {
         let message = format_args!("'{method}' needs instructions that this runtime does not use.");
         Err(importer.universe.error(Fault::PlatformNotSupported, message).into())
     } else {

@@ -14,12 +14,22 @@ pub fn is_vector_class(class: &Definition) -> bool {
     acceleration::is_vector_class(class.namespace, class.name)
 }
 
+fn outermost_class(method: Method) -> Option<&'static Definition> {
+    core::iter::successors(method.owner.definition(), |class| class.enclosing).last()
+}
+
+/// Whether the caller is told that SSE2 and SSSE3 exist.
+pub fn sees_sse(caller: Method) -> bool {
+    caller.module.is_core_library() && outermost_class(caller).is_some_and(|class| acceleration::uses_sse(class.name))
+}
+
 /// What `IsHardwareAccelerated` of a class tells a caller.
 pub fn is_accelerated(class: &Definition, caller: Method) -> bool {
-    let outermost = caller.owner.definition().and_then(|it| core::iter::successors(Some(it), |it| it.enclosing).last());
     let is_portable = |user: &Definition| acceleration::sees_acceleration(user.namespace, user.name);
     is_vector_class(class)
-        && (caller.module.packed.is_user() || caller.module.is_overlay() || outermost.is_some_and(is_portable))
+        && (caller.module.packed.is_user()
+            || caller.module.is_overlay()
+            || outermost_class(caller).is_some_and(is_portable))
 }
 
 /// A vector type that has an operator's lanes.
@@ -131,6 +141,12 @@ impl Expansion<'_, '_> {
             if !is_number && !self.is_vector(parameter)? {
                 return Ok(None);
             }
+        }
+        if name == "ShuffleNative" && is_whole && lane.size() == 1 && sees_sse(self.importer.method) {
+            // Such a caller counts on an index being taken modulo 16, unless its top bit is set.
+            let [vector, indices] = self.operands()?;
+            let indices = self.on(Scalar::U8, And, &[indices, Value::int(0x8F)])?;
+            return self.on(Scalar::U8, ShuffleBytes, &[vector, indices]).map(Some);
         }
         let name = name.trim_end_matches("Native");
         Ok(Some(match (name, self.parameters.len()) {

@@ -182,7 +182,7 @@ unsafe fn with_arguments(
 ) -> Completion {
     let count = signature.parameters.len();
     // At most 16 registers carry arguments, and each struct takes no more words here than it had registers.
-    interp::with_stack_space(thread, 8 * (count + 16), interp::Safepoint::Yes, &mut |space| {
+    interp::with_space(thread, 16 * (count / 2 + 9), interp::Safepoint::Yes, |space| {
         let values = space.cast::<u64>();
         // SAFETY: the space has a word for each argument and then room for the structs. The call's stack arguments are at
         // the context's SP.

@@ -217,10 +217,15 @@ pub(crate) fn forget_classes(registry: &mut CodeRegistry, dead: &mut dyn Iterato
     }
 }
 
+#[inline(always)]
+pub(crate) fn is_admitted(class: &Class) -> bool {
+    class.state.load(Acquire) == ADMITTED
+}
+
 /// Call this before making an instance.
 #[inline]
 pub(crate) fn admit_class(thread: &Thread, class: &'static Class) -> Outcome<()> {
-    if class.state.load(Acquire) == ADMITTED { Ok(()) } else { admit_new_class(thread, class) }
+    if is_admitted(class) { Ok(()) } else { admit_new_class(thread, class) }
 }
 
 #[cold]

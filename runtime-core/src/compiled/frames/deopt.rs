@@ -20,7 +20,7 @@ use crate::compiled::calls::stubs::Ending;
 use crate::compiled::code::function::Function;
 use crate::compiled::tiering::policy::note_guard_failure;
 use crate::interp::{self, Safepoint};
-use crate::stack::{self, Activation, Block, Frame, InnermostFrame};
+use crate::stack::{self, Block, Frame, InnermostFrame};
 use crate::state::Thread;
 use crate::support::{ABORT_STATUS, Completion, FromBits, Outcome, ToBits, Unwind, copy_plain};
 use crate::{exec, objects, threads};
@@ -176,7 +176,7 @@ impl Rebuilder<'_> {
         let thread = self.thread;
         let blocks = Block { addresses: core::mem::take(&mut self.blocks), earlier: core::ptr::null() };
         // SAFETY: the frame is new, and `start` fills all that is live.
-        interp::with_frame(thread, self.nth_frame(depth).0, result, Safepoint::No, |frame| unsafe {
+        interp::with_frame(thread, self.nth_frame(depth).0, core::ptr::null(), result, Safepoint::No, |frame| unsafe {
             frame.blocks.set(&blocks);
             match self.start(depth, frame) {
                 Start::At(label) => interp::run(thread, InnermostFrame::new(frame, label)),
@@ -266,11 +266,9 @@ pub(crate) fn deoptimize(thread: &Thread, context: InnermostContext<'_>, cause: 
     context.with(|context| frame.pop(context));
 
     // The state is read until the innermost frame has started, and after that the function may be freed.
-    let taken_over = match stack::activations(thread).nth(1) {
-        // SAFETY: the frame outlives its record.
-        Some(Activation::Interpreted(interpreted)) if is_osr => Some(unsafe { &*interpreted }),
-        _ => None,
-    };
+    // SAFETY: the record that entered the function stays linked until the function has ended.
+    let taken_over =
+        stack::activations(thread).nth(1).filter(|_| is_osr).and_then(|it| unsafe { it.innermost_frame() });
     if let Some(interpreted) = taken_over.filter(|_| !allocates_on_stack(root))
         // SAFETY: a function that starts at a loop was entered from the frame that it took over.
         && let Ok(ending) = unsafe { rebuilder.hand_back(depth, interpreted) }

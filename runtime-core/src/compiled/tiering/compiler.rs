@@ -353,9 +353,7 @@ impl cilica_jit::Runtime for RuntimeQueries<'_> {
 
     fn interpreted_code(&self, method: Method) -> Option<&'static Code> {
         match MethodState::of(method)? {
-            &MethodState { body: Body::Code(code), ref was_interpreted, .. } if was_interpreted.load(Relaxed) => {
-                Some(code)
-            }
+            &MethodState { body: Body::Code(code), ref entries, .. } if entries.get() != 0 => Some(code),
             _ => None,
         }
     }

@@ -128,14 +128,24 @@ fn wait_for_outer_loop(code: &Code, at: Label, count: &Count, threshold: u32) ->
     waits
 }
 
+#[inline(always)]
+pub(crate) fn has_entry(method: Method) -> bool {
+    method.entry.load(Relaxed) != Jit::first_entry()
+}
+
+/// How many calls make a method due to be compiled.
+#[inline]
+pub(crate) fn call_threshold(vm: &Vm) -> u32 {
+    if vm.options.mode == Mode::Jit { 0 } else { vm.options.jit_call_threshold }
+}
+
 /// Counts a call to a method that has register code, and compiles it if that is due.
 #[inline]
 pub(crate) fn has_machine_code(thread: &Thread, method: Method, state: &'static MethodState) -> Result<bool, Unwind> {
     if method.entry.load(Acquire) != Jit::first_entry() {
         return Ok(true);
     }
-    let options = &thread.vm.options;
-    if state.calls.bump() < options.jit_call_threshold && options.mode != Mode::Jit {
+    if state.calls.bump() < call_threshold(thread.vm) {
         return Ok(false);
     }
     compile(thread, state, None)?;
@@ -174,7 +184,7 @@ pub(crate) fn at_hot_loop(thread: &Thread, frame: InnermostFrame<'_>, count: &Co
     vm.counters.jit_osr_entries.increment();
     keep_stress_armed(thread);
     let mut registers = CallRegisters::default();
-    (registers.x[0], registers.x[RESULT_BUFFER]) = (frame.registers as u64, frame.result as u64);
+    (registers.x[0], registers.x[RESULT_BUFFER]) = (frame.registers() as u64, frame.result as u64);
     frame.is_taken_over.set(true);
     // SAFETY: that is what a function takes at a loop head, and nothing has polled since it was found.
     unsafe {

@@ -1,0 +1,76 @@
+//! The short way from the interpreter into compiled code, for values that are all in registers.
+
+use super::stubs::{self, Ending};
+use crate::compiled::code::address::CodeAddress;
+use crate::compiled::frames::context::{CallRegisters, DESCRIPTOR, RESULT_BUFFER};
+use crate::compiled::tiering::policy::keep_stress_armed;
+use crate::exec::{Body, MethodState};
+use crate::stack::InnermostFrame;
+use crate::state::Thread;
+use crate::support::{ToBits, Unwind};
+use cilica_lower::abi::Passed;
+use cilica_lower::{Call, Reg};
+use cilica_types::Method;
+
+/// Makes the frame's present call and stores its result, unless its values are not simple to pass.
+///
+/// # Safety
+/// The frame is at this call, which reaches `method`. That has machine code.
+#[inline(never)]
+pub(crate) unsafe fn try_call_from_frame(
+    thread: &Thread,
+    frame: InnermostFrame<'_>,
+    call: &Call,
+    method: Method,
+) -> Option<Result<(), Unwind>> {
+    // A call of precompiled code also has to warm it up, and a host function's entry expects a compiled caller.
+    if thread.vm.jit.precompiled().is_some() || matches!(MethodState::of(method)?.body, Body::Host(_)) {
+        return None;
+    }
+    let mut plan = call.plan.get(call.signature)?;
+    let (result, mut registers) = (plan.take(), CallRegisters::default());
+    let to = call.result.unwrap_or(Reg(0));
+    // SAFETY: the plan fits the registers of each kind, the arguments are live, and a struct's register holds its address.
+    // Nothing polls between reading the entry and going there, so it is not stale.
+    unsafe {
+        let (mut general, mut float) = (registers.x.as_mut_ptr(), registers.d.as_mut_ptr());
+        let put = |next: &mut *mut u64, word: u64| core::mem::replace(next, next.add(1)).write(word);
+        for &argument in call.arguments {
+            let (value, passed) = (frame.get(argument), plan.take());
+            if passed == Passed::General {
+                put(&mut general, value);
+                continue;
+            }
+            match passed {
+                Passed::Float => put(&mut float, value),
+                Passed::HalfWord if value.is_multiple_of(4) => put(&mut general, (value as *const u32).read().into()),
+                Passed::Word if value.is_multiple_of(8) => put(&mut general, (value as *const u64).read()),
+                Passed::Pair if value.is_multiple_of(8) => {
+                    (value as *const [u64; 2]).read().into_iter().for_each(|word| put(&mut general, word))
+                }
+                _ => return None,
+            }
+        }
+        let is_scalar = matches!(result, Passed::General | Passed::Float);
+        let place = if is_scalar || call.result.is_none() { 0 } else { frame.get(to) };
+        if !place.is_multiple_of(8) {
+            return None;
+        }
+        (registers.x[RESULT_BUFFER], registers.x[DESCRIPTOR]) = (place, method.to_bits());
+        keep_stress_armed(thread);
+        match stubs::call(thread, CodeAddress::entry_of(method), &mut registers, core::ptr::null(), 0) {
+            Ending::Returned => {}
+            Ending::Exit => return Some(Err(Unwind::Exit)),
+            _ => return Some(Err(Unwind::Exception)),
+        }
+        match result {
+            Passed::Nothing => {}
+            Passed::General => frame.set(to, registers.x[0]),
+            Passed::Float => frame.set(to, registers.d[0]),
+            Passed::HalfWord => (place as *mut u32).write(registers.x[0] as u32),
+            Passed::Word => (place as *mut u64).write(registers.x[0]),
+            Passed::Pair => (place as *mut [u64; 2]).write([registers.x[0], registers.x[1]]),
+        }
+    }
+    Some(Ok(()))
+}
