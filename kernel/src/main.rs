@@ -21,10 +21,13 @@ fn run(launch: Launch) -> i32 {
         _ = writeln!(Writer(Stream::Error), "error: the initrd cannot be run: {error}");
         cilica_wire::REFUSED
     };
-    if let Err(error) = cilica_verify::verify(launch.image) {
-        return refuse(&error);
-    }
-    let kernel = Kernel::default();
+    let verify_rest = match cilica_verify::verify_in_steps(launch.image) {
+        Ok(second_step) => second_step,
+        Err(error) => return refuse(&error),
+    };
+    let check = || verify_rest().unwrap_or_else(|error| cilica_kernel::exit(refuse(&error)));
+    // SAFETY: the check is declared first, and so is dropped last.
+    let kernel = unsafe { Kernel::checking_code(&check) };
     let outcome = Runtime::scope(&kernel, launch.options.clone(), launch.image, |runtime| {
         devices::define(runtime)?;
         serial_ports::define(runtime)?;
@@ -43,6 +46,10 @@ impl Inspector for Running<'_> {
 
     fn write_stacks(&self, out: &mut dyn Write) -> fmt::Result {
         self.0.write_thread_stacks(out)
+    }
+
+    fn write_record(&self, out: &mut dyn Write) -> fmt::Result {
+        self.0.write_record(out)
     }
 
     fn counters(&self, each: &mut dyn FnMut(&str, u64)) {

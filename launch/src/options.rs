@@ -48,6 +48,9 @@ pub struct RunOptions {
     /// The program's arguments
     #[arg(last = true, value_name = "ARGS")]
     pub arguments: Vec<String>,
+    /// Whether the image gets the precompiled library if `aot.library` says nothing.
+    #[arg(skip)]
+    pub prefers_library: bool,
 }
 
 fn runtime_options_help() -> String {
@@ -77,12 +80,38 @@ impl RunOptions {
         Ok(CommandLine { options, arguments: self.arguments.clone() })
     }
 
+    /// The texts of these options, and what the runtime makes of them.
+    fn parsed(&self) -> Result<(Vec<String>, Options)> {
+        let (texts, mut options) = (self.command_line()?.options, Options::default());
+        texts.iter().for_each(|text| _ = options.set(text));
+        Ok((texts, options))
+    }
+
     /// The options with which to compile `image` ahead of time, if these name an AOT mode and it has no such code.
     pub fn precompile_options(&self, image: &Path) -> Result<Option<Vec<String>>> {
-        let (mut texts, mut options) = (self.command_line()?.options, Options::default());
-        texts.iter().for_each(|text| _ = options.set(text));
+        let (mut texts, options) = self.parsed()?;
+        let is_ahead = matches!(options.mode, Mode::Aot | Mode::AotOnly);
+        if options.aot_record.is_some() && !is_ahead {
+            return Err(refusal("`aot.record` needs `--mode aot` or `--mode aot-only`"));
+        }
         texts.retain(|text| ["aot.", "mode=", "jit.verify="].iter().any(|key| text.starts_with(key)));
-        Ok((matches!(options.mode, Mode::Aot | Mode::AotOnly) && !is_precompiled(image)).then_some(texts))
+        Ok((is_ahead && !has_section(image, SectionKind::PRECOMPILED)).then_some(texts))
+    }
+
+    /// Whether these options ask for the precompiled library, and `image` does not have it.
+    pub fn lacks_library(&self, image: &Path) -> Result<bool> {
+        let options = self.parsed()?.1;
+        let is_wanted = options.mode == Mode::Tiered && options.aot_library.unwrap_or(self.prefers_library);
+        Ok(is_wanted && !has_section(image, SectionKind::PRECOMPILED_LIBRARY))
+    }
+
+    /// Makes these the options of a trial run for their mode: one that uses no precompiled code, and sends its record.
+    pub fn make_trial(&mut self) -> Result<()> {
+        let is_for_aot_only = self.parsed()?.1.mode == Mode::AotOnly;
+        self.runtime.retain(|text| !text.starts_with("aot."));
+        self.runtime.extend(["mode=tiered", "aot.library=false", "kernel.record=true"].map(String::from));
+        self.runtime.extend(is_for_aot_only.then(|| "jit.dynamic_code=false".into()));
+        Ok(())
     }
 
     /// The command line of a kernel that is booting, after these options of the kernel's own.
@@ -95,9 +124,11 @@ impl RunOptions {
     }
 }
 
-fn is_precompiled(path: &Path) -> bool {
-    let bytes = std::fs::read(path).unwrap_or_default();
-    Image::parse(&bytes).is_ok_and(|image| image.find_section(SectionKind::PRECOMPILED, image.main()).is_some())
+pub fn has_section(image: &Path, kind: SectionKind) -> bool {
+    let bytes = std::fs::read(image).unwrap_or_default();
+    let holds =
+        |image: Image<'_>| (0..image.section_count()).any(|index| image.section(index).is_ok_and(|it| it.kind == kind));
+    Image::parse_any_interface(&bytes).is_ok_and(holds)
 }
 
 /// The option that tells a board with no calendar clock the present date.

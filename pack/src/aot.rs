@@ -1,14 +1,19 @@
 //! The AOT compiler: the JIT's optimizer and back end, run on everything that a program can reach.
 
 mod compile;
+pub(crate) mod library;
 mod link;
+mod names;
+mod object;
 mod receivers;
+mod record;
 mod roots;
 mod table;
 
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write as _};
 use std::num::NonZero;
+use std::path::Path;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
@@ -21,9 +26,15 @@ use cilica_lower::Symbol;
 use cilica_metadata::image::{Image, SectionKind};
 use cilica_types::DynamicCode;
 
+use crate::error::{About, Error};
+use crate::files;
 use crate::reach::{self, LOADER_STACK, Reach};
 use compile::{Compiler, Failure, Unit};
+use object::Object;
 use receivers::Receivers;
+
+/// Parts the roots from the record, in the section.
+const BEFORE_RECORD: char = '\0';
 
 /// How to compile a program ahead of time. The default is for `mode=aot`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -35,6 +46,8 @@ pub struct Precompile {
     pub jmp_calls: bool,
     /// Methods to compile although no call reaches them, such as ``Shop.Box`1[System.Int32]::*``.
     pub roots: Vec<String>,
+    /// The text that a trial run recorded. Its methods are compiled too, with their profiles.
+    pub record: String,
     /// `jit.verify=true`: verifies the IR after every pass and proves each register allocation. Any method that does not
     /// pass is an error. The code is the same, and the image does not record it.
     pub verify: bool,
@@ -44,8 +57,27 @@ impl Precompile {
     /// How an image's code was compiled, if it has any.
     pub(crate) fn of(image: &Image<'_>) -> Option<Self> {
         let section = Section::parse(image.find_section(SectionKind::PRECOMPILED, image.main())?)?;
-        let roots = String::from_utf8_lossy(section.bytes(Part::Roots)).lines().map(str::to_owned).collect();
-        Some(Self { only: !section.settings.counts, jmp_calls: section.settings.jmp_calls, roots, verify: false })
+        let text = String::from_utf8_lossy(section.bytes(Part::Roots));
+        let (roots, record) = text.split_once(BEFORE_RECORD).unwrap_or((&text, ""));
+        let (roots, record) = (roots.lines().map(str::to_owned).collect(), record.to_owned());
+        Some(Self {
+            only: !section.settings.counts,
+            jmp_calls: section.settings.jmp_calls,
+            roots,
+            record,
+            verify: false,
+        })
+    }
+
+    /// Takes the record from a file, which must hold nothing else.
+    pub fn read_record(&mut self, path: &Path) -> Result<(), Error> {
+        self.record = String::from_utf8(files::read_input(path)?).in_input(path)?;
+        match record::lines(&self.record).find_map(Result::err) {
+            Some(number) => {
+                Err(Error::refused(path, format!("line {number} is not of a record: expected `Type::Method`")))
+            }
+            None => Ok(()),
+        }
     }
 }
 
@@ -66,10 +98,11 @@ pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precomp
     }
     let settings = Settings { counts: !options.only, jmp_calls: options.jmp_calls };
     let receivers = options.only.then(|| Receivers::of_program(universe).unwrap_or_default());
-    let compiler = Compiler::new(settings, receivers, options.verify);
+    let mut compiler = Compiler::new(settings, receivers, options.verify);
 
     let mut reach = Reach::new(universe);
     roots::add(&mut reach, universe, &options.roots)?;
+    let stale = roots::add_recorded(&mut reach, universe, &options.record, &mut compiler);
     let mut units = Vec::new();
     // Each wave is compiled in parallel and followed in order, so that the result does not depend on timing.
     while let wave @ [_, ..] = &reach.take_wave()[..] {
@@ -90,10 +123,20 @@ pub(crate) fn precompile(image: Vec<u8>, options: &Precompile) -> Result<Precomp
     show_progress(format_args!(""));
 
     let mut gaps = String::new();
-    for gap in reach.gaps(options.only) {
+    if stale > 0 {
+        gaps += &format!(
+            "warning: the program has changed since its trial run, and lacks {stale} of the recorded methods\n"
+        );
+    }
+    // A record is the user's answer to the gaps.
+    for gap in reach.gaps(options.only && options.record.is_empty()) {
         writeln!(gaps, "warning: {gap}").expect("a string takes any text");
     }
-    Ok(Precompiled { section: link::link(&units, settings, &options.roots.join("\n"))?, gaps })
+    let roots = format!("{}{BEFORE_RECORD}{}", options.roots.join("\n"), options.record);
+    Ok(Precompiled {
+        section: link::link(&[Object::new(&units, &universe.image)], &universe.image, settings, &roots)?,
+        gaps,
+    })
 }
 
 fn follow(reach: &mut Reach, unit: &Unit) {

@@ -49,6 +49,8 @@ pub const COMPILED: Shelf = Shelf { name: "compiled", kept: 1000 };
 pub const PROJECTS: Shelf = Shelf { name: "projects", kept: 50 };
 pub const LIBRARIES: Shelf = Shelf { name: "libraries", kept: 8 };
 pub const OVERLAYS: Shelf = Shelf { name: "overlays", kept: 20 };
+#[cfg(feature = "aot")]
+pub const LIBRARY_CODE: Shelf = Shelf { name: "library-code", kept: 400 };
 pub const IMAGES: Shelf = Shelf { name: "images", kept: 150 };
 
 /// How long after its last use an entry is safe from eviction, for whoever was given its path.

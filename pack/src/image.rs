@@ -77,12 +77,26 @@ pub fn assemble(program: &UserProgram, supplied: Supplied<'_>) -> Result<Vec<u8>
 
 /// The image with this section of precompiled code, in place of any that it had.
 #[cfg(feature = "aot")]
-pub fn with_precompiled(image: &Image<'_>, bytes: &[u8]) -> Option<Vec<u8>> {
-    let kept = (0..image.section_count()).filter_map(|index| image.section(index).ok());
-    let mut sections: Vec<_> = kept
-        .filter(|section| section.kind != SectionKind::PRECOMPILED)
-        .map(|section| Section { kind: section.kind, owner: section.owner as usize, bytes: section.bytes })
-        .collect();
-    sections.push(Section { kind: SectionKind::PRECOMPILED, owner: image.main() as usize, bytes });
+pub fn with_precompiled(image: &Image<'_>, kind: SectionKind, bytes: &[u8]) -> Option<Vec<u8>> {
+    let is_code = |kind| matches!(kind, SectionKind::PRECOMPILED | SectionKind::PRECOMPILED_LIBRARY);
+    let mut sections: Vec<_> = sections_of(image).filter(|section| !is_code(section.kind)).collect();
+    let owner = if kind == SectionKind::PRECOMPILED { image.main() } else { Image::CORE_LIBRARY };
+    sections.push(Section { kind, owner: owner as usize, bytes });
     writer::write(&sections, image.main() as usize)
+}
+
+/// An image of the core library and the overlay alone.
+#[cfg(feature = "aot")]
+pub fn core_of(image: &Image<'_>) -> Vec<u8> {
+    let mut sections: Vec<_> = sections_of(image).take(Image::OVERLAY as usize + 1).collect();
+    // An image must have a main assembly, so the overlay stands in for one.
+    let main = sections.len();
+    sections.push(Section { owner: main, ..sections[Image::OVERLAY as usize] });
+    writer::write(&sections, main).expect("it is smaller than the image")
+}
+
+#[cfg(feature = "aot")]
+fn sections_of<'i>(image: &Image<'i>) -> impl Iterator<Item = Section<'i>> {
+    let sections = (0..image.section_count()).filter_map(|index| image.section(index).ok());
+    sections.map(|section| Section { kind: section.kind, owner: section.owner as usize, bytes: section.bytes })
 }

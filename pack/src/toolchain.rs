@@ -9,6 +9,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use cilica_metadata::image::ImageError;
+#[cfg(feature = "aot")]
+use cilica_metadata::image::SectionKind;
 
 use crate::build::{self, BuildConfiguration, CSharpCompiler, CompilerServer, Language, Project, SourceFile, Target};
 use crate::check::{self, Unsupported};
@@ -25,6 +27,8 @@ use crate::user::content::Folder;
 use crate::{cache, files, image};
 
 const IMAGE_NAME: &str = "program.img";
+#[cfg(feature = "aot")]
+const TOO_LARGE: &str = "its image would exceed 1 GiB";
 
 /// The .NET SDK, the class library and the overlay, each found or built when it is first needed.
 ///
@@ -126,11 +130,31 @@ impl Toolchain {
             .with(format!("{options:?} {compiler:?}"));
         let entry = cache::IMAGES.entry(&key, |folder| {
             let result = crate::aot::precompile(bytes.clone(), options).in_input(path)?;
-            let whole = image::with_precompiled(&image, &result.section).ok_or("its image would exceed 1 GiB");
+            let whole = image::with_precompiled(&image, SectionKind::PRECOMPILED, &result.section).ok_or(TOO_LARGE);
             files::write(&folder.join(IMAGE_NAME), whole.in_input(path)?)?;
             files::write(&folder.join(GAPS), result.gaps)
         })?;
         eprint!("{}", std::fs::read_to_string(entry.join(GAPS)).at(&entry)?);
+        Ok(entry.join(IMAGE_NAME))
+    }
+
+    /// The path of an image of this release with the precompiled library, from which the default mode starts sooner.
+    ///
+    /// The first call for an assembly compiles its part, and keeps the loaded types in memory until the process ends.
+    #[cfg(feature = "aot")]
+    pub fn add_precompiled_library(&self, image: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = image.as_ref();
+        let bytes = files::read_input(path)?;
+        let image = image::verify(&bytes).in_input(path)?;
+        if !image.matches_runtime() {
+            return Err(Error::refused(path, ImageError::Interface));
+        }
+        let key = crate::aot::library::key().with(&bytes[..cilica_metadata::image::format::HEADER_SIZE]);
+        let entry = cache::IMAGES.entry(&key, |folder| {
+            let section = crate::aot::library::section(&image, path)?;
+            let whole = image::with_precompiled(&image, SectionKind::PRECOMPILED_LIBRARY, &section).ok_or(TOO_LARGE);
+            files::write(&folder.join(IMAGE_NAME), whole.in_input(path)?)
+        })?;
         Ok(entry.join(IMAGE_NAME))
     }
 

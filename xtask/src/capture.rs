@@ -16,6 +16,7 @@ pub struct Outcome {
     pub stdout: Vec<u8>,
     pub stderr: String,
     pub counters: BTreeMap<String, u64>,
+    pub record: String,
 }
 
 pub trait Capture: Sized {
@@ -33,8 +34,8 @@ impl Capture for Run {
         let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
         let mut console = Console::new(&kernel.elf, Cursor::new(input.to_vec()), &mut stdout, &mut stderr);
         let status = self.attend(&workspace.tools, kernel, image, &mut console)?;
-        let counters = console.counters.drain(..).collect();
+        let (counters, record) = (console.counters.drain(..).collect(), console.record());
         drop(console);
-        Ok(Outcome { status, stdout, stderr: String::from_utf8_lossy(&stderr).into(), counters })
+        Ok(Outcome { status, stdout, stderr: String::from_utf8_lossy(&stderr).into(), counters, record })
     }
 }

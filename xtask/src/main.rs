@@ -13,6 +13,7 @@ mod precompile;
 mod released;
 mod setup;
 mod test;
+mod train;
 mod workspace;
 
 use anyhow::Result;
@@ -45,6 +46,8 @@ enum Job {
     FuzzReaders(fuzz_readers::Arguments),
     /// Count the workloads' instructions, beside Mono's and gcc's
     Bench(bench::Arguments),
+    /// Choose the methods of the precompiled library again
+    Train,
     /// Run a folder of self-checking programs, whose success is exit status 100, in each mode
     Conformance(conformance::Arguments),
     /// Put the kernel and a program, by default the tour, on a Raspberry Pi 4's SD card
@@ -87,6 +90,7 @@ fn run(cli: Cli) -> Result<i32> {
         Job::Fuzz(arguments) => fuzz::run(&workspace, arguments),
         Job::FuzzReaders(arguments) => fuzz_readers::run(&workspace, arguments),
         Job::Bench(arguments) => bench::run(&workspace, arguments),
+        Job::Train => train::run(&workspace),
         Job::Conformance(arguments) => conformance::run(&workspace, arguments),
         Job::Flash(WithBuild { arguments, .. }) => flash::run(&workspace, arguments),
         Job::Deploy(WithBuild { arguments, .. }) => deploy::run(&workspace, arguments),

@@ -1,4 +1,5 @@
-//! Images for the modes that start from precompiled code. The `cilica` command makes them, so xtask needs no compiler.
+//! Images for the modes that start from precompiled code. For the AOT modes the `cilica` command makes them, since
+//! compiling a whole program keeps much memory until its process ends.
 
 use crate::workspace::Workspace;
 use anyhow::{Context, Result, anyhow};
@@ -20,9 +21,10 @@ fn packer(workspace: &Workspace) -> Result<PathBuf> {
     BUILT.get_or_init(|| workspace.program("cilica")).as_ref().cloned().map_err(|error| anyhow!("{error:#}"))
 }
 
-/// The image that these options need, which is `image` itself unless they name an AOT mode and it has no such code.
+/// The image that these options need, which is `image` itself unless it lacks the precompiled code that they ask for.
 pub fn prepare(workspace: &Workspace, image: PathBuf, run: &RunOptions, messages: Stdio) -> Result<Prepared> {
     let Some(options) = run.precompile_options(&image)? else {
+        let image = if run.lacks_library(&image)? { workspace.dotnet.add_precompiled_library(image)? } else { image };
         return Ok(Prepared { image, warnings: String::new() });
     };
     let mut command = Command::new(packer(workspace)?);

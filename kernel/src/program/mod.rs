@@ -47,6 +47,11 @@ pub trait Inspector: Sync {
     /// Writes each thread's stack in the program's own terms. This one is asked while the program still runs.
     fn write_stacks(&self, out: &mut dyn fmt::Write) -> fmt::Result;
 
+    /// Writes what the program has used, for `kernel.record`.
+    fn write_record(&self, _out: &mut dyn fmt::Write) -> fmt::Result {
+        Ok(())
+    }
+
     /// Gives each counter, without waiting for any lock.
     fn counters(&self, each: &mut dyn FnMut(&str, u64));
 }

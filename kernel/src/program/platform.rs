@@ -16,6 +16,19 @@ pub struct Kernel {
     memory_size: usize,
     /// What earlier programs and the kernel's own start took.
     cpu_time_before: u64,
+    before_mapping: Option<&'static (dyn Fn() + Sync)>,
+}
+
+impl Kernel {
+    /// One that runs `check` before it makes an image's code executable.
+    ///
+    /// # Safety
+    /// `check` outlives every use of the result.
+    pub unsafe fn checking_code(check: &(dyn Fn() + Sync)) -> Self {
+        // SAFETY: the caller keeps it alive.
+        let check = unsafe { core::mem::transmute::<&(dyn Fn() + Sync), &'static (dyn Fn() + Sync)>(check) };
+        Self { before_mapping: Some(check), ..Self::default() }
+    }
 }
 
 /// The platform of the services, which outlast a program.
@@ -26,7 +39,7 @@ pub(super) fn platform() -> &'static Kernel {
 
 impl Default for Kernel {
     fn default() -> Self {
-        Self { memory_size: memory::free_bytes(), cpu_time_before: threads::cpu_time() }
+        Self { memory_size: memory::free_bytes(), cpu_time_before: threads::cpu_time(), before_mapping: None }
     }
 }
 
@@ -85,6 +98,7 @@ unsafe impl Platform for Kernel {
     }
 
     fn map_code(&self, code: &[u8]) -> Option<usize> {
+        self.before_mapping.inspect(|check| check());
         memory::map_image_code(code)
     }
 

@@ -5,7 +5,7 @@ use crate::arch::{self, clock};
 use crate::console::{self, Writer, kept};
 use crate::diagnostics::call_tree::Node;
 use crate::sched::threads::{self, Stopped};
-use cilica_wire::Message;
+use cilica_wire::{MAX_PAYLOAD, Message};
 use core::fmt::{self, Write};
 use core::sync::atomic::{AtomicBool, Ordering::Acquire, Ordering::Release};
 use runtime_core::{Priority, Stream, ThreadId};
@@ -50,6 +50,30 @@ pub fn send_counters(reason: ExitReason) {
     if matches!(reason, ExitReason::Exit(_)) || run_with_timeout(TIMEOUT, &send).is_none() {
         send();
     }
+}
+
+pub fn send_record() {
+    /// Gathers the many short pieces of text into full frames.
+    struct Frames(heapless::Vec<u8, MAX_PAYLOAD>);
+
+    impl Write for Frames {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            for byte in text.bytes() {
+                if self.0.is_full() {
+                    console::send(Message::Record { bytes: &core::mem::take(&mut self.0) });
+                }
+                _ = self.0.push(byte);
+            }
+            Ok(())
+        }
+    }
+
+    let Some(inspector) = inspector().filter(|_| console::is_framed()) else { return };
+    run_with_timeout(PROFILE_TIMEOUT, &|| {
+        let mut frames = Frames(heapless::Vec::new());
+        _ = inspector.write_record(&mut frames);
+        console::send(Message::Record { bytes: &frames.0 });
+    });
 }
 
 pub fn send_profile(nodes: &[Node]) {

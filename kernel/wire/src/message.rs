@@ -76,6 +76,8 @@ messages! {
     0x0C ProfileNode { index: u32, parent: u32, samples: u32, address: u64; name }
     /// From the board: the request has arrived, and will take a while.
     0x0D Working { id: u32 }
+    /// From the board: the next piece of the record of what the program used.
+    0x1F Record { ; bytes }
 
     /// From the host: standard input, or its end if there are no bytes.
     0x41 Input { ; bytes }

@@ -85,6 +85,8 @@ pub struct KernelOptions {
     pub cores: Option<usize>,
     /// Sample each core after this many nanoseconds.
     pub profile: Option<u64>,
+    /// Send the record of what the program used when it ends.
+    pub record: bool,
     /// When the program starts, in seconds since 1970 began in UTC, for a board with no calendar clock.
     pub date: Option<u32>,
     /// Name compiled methods to GDB.
@@ -121,6 +123,7 @@ impl KernelOptions {
         ("kernel.log", "debug, info, warn, error or off", "Send logs from this level up, once framed"),
         ("kernel.gdb", "true or false", "Name compiled methods to GDB"),
         ("kernel.profile", "nanoseconds", "Sample stacks at this interval"),
+        ("kernel.record", "true or false", "Send the methods that the program used when it ends"),
     ];
 
     pub fn claims(option: &str) -> bool {
@@ -146,6 +149,7 @@ impl KernelOptions {
             "kernel.ram_files" => cilica_base::parse_size(value)
                 .map(|size| self.ram_files = Some(size))
                 .ok_or(format!("takes a size such as 16m, not `{value}`")),
+            "kernel.record" => switch().map(|record| self.record = record),
             "kernel.gdb" => switch().map(|gdb| self.gdb = gdb),
             "kernel.log" => value.parse().map(|level| self.log = level),
             "kernel.on_exit" => choose(&OnExit::NAMES, value).map(|on_exit| self.on_exit = on_exit),

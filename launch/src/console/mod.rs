@@ -31,6 +31,7 @@ pub struct Console<'a> {
     log_printer: Option<Child>,
     pub counters: Vec<(String, u64)>,
     pub profile: Profile,
+    record: Vec<u8>,
 }
 
 impl<'a> Console<'a> {
@@ -59,6 +60,7 @@ impl<'a> Console<'a> {
             log_printer: None,
             counters: Vec::new(),
             profile: Profile::default(),
+            record: Vec::new(),
         }
     }
 
@@ -116,11 +118,20 @@ impl<'a> Console<'a> {
                     if name.is_empty() { self.symbols()?.name(address) } else { String::from_utf8_lossy(name).into() };
                 self.profile.add(index, parent, samples, name);
             }
+            Message::Record { bytes } => self.record.extend_from_slice(bytes),
             Message::WantInput {} => _ = self.input_requests.send(sender.clone()),
             Message::Exit { status } => return Ok(Some(status)),
             _ => {}
         }
         Ok(None)
+    }
+
+    /// What the program used, sorted, if it ran with `kernel.record=true`.
+    pub fn record(&self) -> String {
+        let text = String::from_utf8_lossy(&self.record);
+        let mut lines: Vec<_> = text.split_inclusive('\n').collect();
+        lines.sort_unstable();
+        lines.concat()
     }
 
     fn symbols(&mut self) -> Result<&Symbols> {

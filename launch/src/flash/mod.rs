@@ -10,10 +10,12 @@ use crate::Front;
 use crate::error::{At, refusal};
 use crate::files::{lock, replace, replace_with};
 use crate::kernel::Kernel;
+use crate::options::has_section;
 use crate::options::{Board, RunOptions};
 use crate::tools::Tools;
 use anyhow::Result;
 use card::Card;
+use cilica_metadata::image::SectionKind;
 use cilica_wire::command_line::CommandLine;
 use clap::Args;
 use std::fs::{self, File};
@@ -85,7 +87,10 @@ pub fn run(front: &dyn Front, arguments: Arguments) -> Result<i32> {
     }
     device.as_deref().map(device::Disk::inspect).transpose()?;
 
-    let program = front.image(arguments.program.as_deref(), &arguments.options)?;
+    // An image goes on the card as it is.
+    let prefers_library = !arguments.program.as_deref().is_some_and(|path| has_section(path, SectionKind::ASSEMBLY));
+    let program =
+        front.image(arguments.program.as_deref(), &RunOptions { prefers_library, ..arguments.options.clone() })?;
     let mut files = match (&arguments.firmware, dir) {
         (Some(folder), _) => firmware::read(folder).map_err(refusal)?,
         (None, Some(dir)) if firmware::read(dir).is_ok() => Vec::new(),

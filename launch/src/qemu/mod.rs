@@ -16,6 +16,7 @@ use anyhow::Result;
 use cilica_wire::Message;
 use clap::{Args, Parser};
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -25,6 +26,8 @@ pub use network::{Network, PublishedPort};
 
 /// How long a board that was told to end its program gets to write its disk, in case it no longer answers.
 const LAST_WRITES: Duration = Duration::from_secs(5);
+
+const LEAST_MEMORY_FOR_LIBRARY: usize = 128 << 20;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -38,6 +41,9 @@ pub struct Arguments {
     /// Print the hottest methods, and draw a flame graph in this SVG file; use it with --icount
     #[arg(long, value_name = "FILE")]
     profile: Option<PathBuf>,
+    /// Make a trial run for the mode, and write the methods that it used to this file, for `-X aot.record=FILE`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
 }
 
 fn counters_help() -> String {
@@ -58,7 +64,7 @@ pub struct Run {
     pub options: RunOptions,
 }
 
-pub fn run(front: &dyn Front, Arguments { program, mut run, stats, profile }: Arguments) -> Result<i32> {
+pub fn run(front: &dyn Front, Arguments { program, mut run, stats, profile, record }: Arguments) -> Result<i32> {
     if profile.is_some() {
         // Primes, so that samples do not fall in step with a loop.
         run.options
@@ -70,17 +76,23 @@ pub fn run(front: &dyn Front, Arguments { program, mut run, stats, profile }: Ar
         run.options.mode.get_or_insert("jit".into());
         run.options.runtime.insert(0, "kernel.gdb=true".into());
     }
+    if record.is_some() {
+        run.options.make_trial()?;
+    }
     run.machine.check(&run.options)?;
-    let image = front.image(program.as_deref(), &run.options)?;
+    let image = front.image(program.as_deref(), &run.packing())?;
     let kernel = front.kernel(run.machine.board)?;
     let stats = stats.as_deref().map(StatsFile::create).transpose()?;
     let graph = profile.as_deref().map(|path| File::create(path).refused_at(path)).transpose()?;
+    let record =
+        record.as_deref().map(|path| File::create(path).refused_at(path).map(|file| (file, path))).transpose()?;
     let mut console = Console::inherited(front, &kernel.elf, run.options.log)?;
     let (emulator, mut link) = run.start(front.tools(), &kernel, Some(&image))?;
     pass_signals_on(&link)?;
     let status = console.attend(&mut link, run.timeout)?.ok_or_else(|| emulator.failure())?;
     stats.map(|file| file.write(&console.counters)).transpose()?;
     graph.map(|file| console.profile.report(front, file)).transpose()?;
+    record.map(|(mut file, path)| file.write_all(console.record().as_bytes()).at(path)).transpose()?;
     Ok(status)
 }
 
@@ -97,6 +109,12 @@ fn pass_signals_on(link: &Link) -> Result<()> {
 }
 
 impl Run {
+    /// The options for its image. A small machine does better to keep the memory that the precompiled library takes.
+    pub fn packing(&self) -> RunOptions {
+        let prefers_library = self.machine.memory.is_none_or(|size| size >= LEAST_MEMORY_FOR_LIBRARY);
+        RunOptions { prefers_library, ..self.options.clone() }
+    }
+
     pub fn start(&self, tools: &Tools, kernel: &Kernel, image: Option<&Path>) -> Result<(Emulator, Link)> {
         let qemu = self.machine.command(tools, kernel, image, &self.options)?;
         let (emulator, link) = Emulator::with_pipes_before(qemu, &self.machine.second_uart())?;

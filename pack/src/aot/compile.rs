@@ -1,6 +1,6 @@
 //! Compiling one method, knowing nothing that only a running program would.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::RwLock;
 
 use cilica_aot::Settings;
@@ -44,11 +44,21 @@ pub struct Compiler {
     receivers: Option<Receivers>,
     verify: bool,
     lowered: RwLock<HashMap<Method, Loaded<&'static Code>>>,
+    /// The methods of a trial run.
+    profiled: HashSet<Method>,
 }
 
 impl Compiler {
     pub fn new(settings: Settings, receivers: Option<Receivers>, verify: bool) -> Self {
-        Self { settings, receivers, verify, lowered: RwLock::default() }
+        Self { settings, receivers, verify, lowered: RwLock::default(), profiled: HashSet::new() }
+    }
+
+    /// Notes that a trial ran the method, whose code `restore` gives its profile.
+    pub fn note_trial(&mut self, method: Method, restore: impl FnOnce(&'static Code)) {
+        if let Some(code) = self.code(method) {
+            restore(code);
+            self.profiled.insert(method);
+        }
     }
 
     fn lower(&self, method: Method) -> Loaded<&'static Code> {
@@ -101,8 +111,8 @@ impl Runtime for Compiler {
         has_code(method).then(|| self.lower(method).ok())?
     }
 
-    fn interpreted_code(&self, _: Method) -> Option<&'static Code> {
-        None
+    fn interpreted_code(&self, method: Method) -> Option<&'static Code> {
+        self.profiled.contains(method).then(|| self.code(method))?
     }
 
     fn is_initialized(&self, _: Ty) -> bool {

@@ -5,38 +5,46 @@ use std::mem::offset_of;
 
 use cilica_a64::Reg;
 use cilica_a64::inst::{self, Access, Address};
-use cilica_aot::{Entry, FINGERPRINT, Function, Part, Scope, Section, Settings, Site, word_from_stub};
+use cilica_aot::{Entry, FINGERPRINT, Function, Part, Section, Settings};
 use cilica_base::PAGE_SIZE;
 use cilica_base::layout::ThreadHeader;
-use cilica_codegen::{Relocation, SiteKind, Target};
-use cilica_lower::Symbol;
+use cilica_codegen::Relocation;
+use cilica_metadata::image::Image;
+use zerocopy::IntoBytes;
 
-use super::compile::Unit;
-use super::table::Table;
+use super::object::{Contents, Object, ObjectFunction};
 
 /// Functions start at multiples of this many words.
 const ALIGNMENT: usize = 4;
 
+const _: () = assert!(cfg!(target_endian = "little"), "words are written as they lie in memory");
+
 #[derive(Default)]
 struct Linker {
-    table: Table,
+    /// In words of `entries`.
+    starts: Vec<u32>,
+    entries: Vec<u32>,
     code: Vec<u32>,
-    /// For each stub's word, where its veneer is and the first of its two entries.
+    /// For each stub's word, the word at which its veneer is and the first of its two entries.
     veneers: BTreeMap<u32, (usize, u32)>,
     index: Vec<[u32; 2]>,
     functions: Vec<u32>,
     lists: Vec<u32>,
 }
 
-pub fn link(units: &[Unit], settings: Settings, roots: &str) -> Result<Vec<u8>, String> {
+/// The section for an image that has the assemblies which the objects use.
+pub fn link(objects: &[Object], image: &Image<'_>, settings: Settings, roots: &str) -> Result<Vec<u8>, String> {
+    let objects: Vec<_> =
+        objects.iter().map(Object::contents).collect::<Option<_>>().ok_or("its cached code is damaged")?;
     let mut linker = Linker::default();
-    let stubs = units.iter().flat_map(|unit| &unit.relocations).filter_map(|relocation| match relocation.target {
-        Target::Stub(stub) => Some(word_from_stub(stub)),
-        _ => None,
-    });
-    stubs.collect::<BTreeSet<_>>().into_iter().for_each(|stub| linker.add_veneer(stub));
-    for unit in units {
-        linker.add(unit).ok_or("its precompiled code would exceed 128 MiB, or two million symbols")?;
+    let stubs = objects.iter().flat_map(Contents::functions).flat_map(|function| function.stub_calls);
+    let mut distinct = BTreeSet::new();
+    stubs.for_each(|&[_, stub]| _ = distinct.insert(stub));
+    distinct.into_iter().for_each(|stub| linker.add_veneer(stub));
+    for object in &objects {
+        let first = linker.add_entries(object, image)?;
+        let fits = object.functions().try_for_each(|function| linker.add(&function, first));
+        fits.ok_or("its precompiled code would exceed 128 MiB, or two million symbols")?;
     }
     Ok(linker.finish(settings, roots))
 }
@@ -44,87 +52,95 @@ pub fn link(units: &[Unit], settings: Settings, roots: &str) -> Result<Vec<u8>, 
 impl Linker {
     /// These come first, so that their entries lie within one load's reach.
     fn add_veneer(&mut self, stub: u32) {
-        let first = self.table.push(Entry::StubRequest(stub));
-        self.table.push(Entry::StubTarget(stub));
-        self.veneers.insert(stub, (4 * self.code.len(), first));
+        let first = self.starts.len();
+        for entry in [Entry::StubRequest(stub), Entry::StubTarget(stub)] {
+            self.starts.push(self.entries.len() as u32);
+            entry.encode(|piece| self.entries.extend(piece.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word))));
+        }
+        self.veneers.insert(stub, (self.code.len(), first as u32));
         let (thread, target, request) = (Reg::x(28), Reg::x(16), Reg::x(17));
         let load = |to, base, offset: usize| inst::load(Access::U64, to, Address::Offset(base, offset as _));
         self.code.extend([
             load(target, thread, offset_of!(ThreadHeader, addresses)),
-            load(request, target, 8 * first as usize),
-            load(target, target, 8 * first as usize + 8),
+            load(request, target, 8 * first),
+            load(target, target, 8 * first + 8),
             inst::br(target),
         ]);
     }
 
-    fn add(&mut self, unit: &Unit) -> Option<()> {
-        self.code.resize(self.code.len().next_multiple_of(ALIGNMENT), 0);
-        let (start, mut needs) = (self.code.len(), BTreeSet::new());
-        self.code.extend(&unit.words);
-        for relocation in &unit.relocations {
-            let at = start + relocation.offset as usize / 4;
-            match relocation.target {
-                Target::Stub(stub) => {
-                    let (veneer, first) = self.veneers[&word_from_stub(stub)];
-                    self.code[at] = relocation.retargeted(self.code[at], 4 * start, veneer)?;
-                    needs.extend([first, first + 1]);
-                }
-                Target::Table(address) => {
-                    let index = self.table.address(address);
-                    let words = Relocation::table_load([self.code[at], self.code[at + 1]], index)?;
-                    self.code[at..at + 2].copy_from_slice(&words);
-                    needs.insert(index);
-                }
-                Target::Method { .. } => unreachable!("precompiled code calls through descriptors"),
+    /// Gives the index that the object's first entry gets.
+    fn add_entries(&mut self, object: &Contents<'_>, image: &Image<'_>) -> Result<u32, String> {
+        let (first, base) = (self.starts.len() as u32, self.entries.len() as u32);
+        let indices: Vec<_> = object.assemblies.iter().map(|name| image.find_assembly(name)).collect();
+        self.entries.extend_from_slice(object.entries);
+        for &start in object.starts {
+            self.starts.push(base + start);
+            if let Some(module) = Entry::module_word(&mut self.entries[(base + start) as usize..]) {
+                let missing = || format!("its code needs the assembly {}", object.assemblies[*module as usize]);
+                *module = indices[*module as usize].ok_or_else(missing)?;
             }
         }
+        Ok(first)
+    }
 
-        let needs_start = self.lists.len();
-        self.lists.extend(needs);
-        let sites_start = self.lists.len();
-        for site in &unit.sites {
-            let (return_offset, is_prologue) = (site.return_offset, site.kind == SiteKind::Prologue);
-            let (scope, label, landing, map) = (site.scope.0, site.label, site.landing(), site.map);
-            self.lists.extend(Site { return_offset, scope, label, landing, is_prologue, map }.encode());
+    fn add(&mut self, function: &ObjectFunction<'_>, first_entry: u32) -> Option<()> {
+        self.code.resize(self.code.len().next_multiple_of(ALIGNMENT), 0);
+        let (start, needs_start) = (self.code.len(), self.lists.len());
+        self.code.extend_from_slice(function.words);
+        for &[offset, entry] in function.table_loads {
+            let words = self.code[start + offset as usize..].first_chunk_mut()?;
+            *words = Relocation::table_load(*words, first_entry + entry)?;
         }
+        for &[offset, stub] in function.stub_calls {
+            let (at, (veneer, request)) = (start + offset as usize, self.veneers[&stub]);
+            self.code[at] = inst::with_offset(self.code[at], veneer as i64 - at as i64)?;
+            if !self.lists[needs_start..].contains(&request) {
+                self.lists.extend([request, request + 1]);
+            }
+        }
+        self.lists.extend(function.needs.iter().map(|entry| first_entry + entry));
+
+        let sites_start = self.lists.len();
+        self.lists.extend_from_slice(function.sites);
         let scopes_start = self.lists.len();
-        let last_scope = unit.sites.iter().map(|site| site.scope.0 as usize + 1).max().unwrap_or(0);
-        for scope in &unit.scopes[..last_scope] {
-            let method = self.table.symbol(Symbol::Method(scope.code.method));
-            self.lists.extend(Scope { method, caller: scope.caller.map(|(scope, label)| (scope.0, label)) }.encode());
+        for &[method, caller, label] in function.scopes {
+            self.lists.extend_from_slice(&[first_entry + method, caller, label]);
         }
         let ranges_start = self.lists.len();
-        self.lists.extend(unit.live_ranges.iter().copied().flat_map(Function::encode_live_range));
+        self.lists.extend_from_slice(function.live_ranges);
 
         let lists = [needs_start, sites_start, scopes_start, ranges_start, self.lists.len()].map(|at| at as u32);
-        self.index.push([unit.method.hash, self.index.len() as u32]);
-        let method = self.table.symbol(Symbol::Method(unit.method));
-        self.functions.extend(Function::encode(4 * start as u32, method, unit.frame, lists));
+        self.index.push([function.hash, self.index.len() as u32]);
+        self.functions.extend(Function::placed(
+            function.encoded,
+            4 * start as u32,
+            first_entry + function.method,
+            lists,
+        ));
         Some(())
     }
 
     fn finish(mut self, settings: Settings, roots: &str) -> Vec<u8> {
-        let bytes = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
         self.index.sort_unstable();
-        self.table.starts.push(self.table.bytes.len() as u32 / 4);
+        self.starts.push(self.entries.len() as u32);
         self.code.resize(self.code.len().next_multiple_of(PAGE_SIZE / 4), 0);
         let parts: [_; Part::COUNT] = [
-            (Part::Roots, roots.as_bytes().to_vec()),
-            (Part::EntryStarts, bytes(&self.table.starts)),
-            (Part::Entries, self.table.bytes),
-            (Part::Index, bytes(self.index.as_flattened())),
-            (Part::Functions, bytes(&self.functions)),
-            (Part::Lists, bytes(&self.lists)),
-            (Part::Code, bytes(&self.code)),
+            (Part::Roots, roots.as_bytes()),
+            (Part::EntryStarts, self.starts.as_bytes()),
+            (Part::Entries, self.entries.as_bytes()),
+            (Part::Index, self.index.as_bytes()),
+            (Part::Functions, self.functions.as_bytes()),
+            (Part::Lists, self.lists.as_bytes()),
+            (Part::Code, self.code.as_bytes()),
         ];
         let (mut header, mut section) = ([0; Section::HEADER_WORDS], vec![0; 4 * Section::HEADER_WORDS]);
         header[..2].copy_from_slice(&[FINGERPRINT, settings.word()]);
         for (part, contents) in parts {
             section.resize(section.len().next_multiple_of(if let Part::Code = part { PAGE_SIZE } else { 4 }), 0);
             header[2 + 2 * part as usize..][..2].copy_from_slice(&[section.len() as u32, contents.len() as u32]);
-            section.extend(contents);
+            section.extend_from_slice(contents);
         }
-        section[..4 * header.len()].copy_from_slice(&bytes(&header));
+        section[..4 * header.len()].copy_from_slice(header.as_bytes());
         section
     }
 }

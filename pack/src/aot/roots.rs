@@ -2,12 +2,12 @@
 
 use cilica_interface::hooks::DYNAMIC_CODE_HOOKS;
 use cilica_metadata::Table;
-use cilica_types::{Context, Definition, Known, Loaded, Module, Ty, Universe};
+use cilica_types::{Context, Known, Loaded, Module, Universe};
 
+use super::compile::Compiler;
+use super::names::{Names, Unqualified};
+use super::record::{self, Line};
 use crate::reach::Reach;
-
-/// How deeply a root's type arguments may nest.
-const MAX_NESTING: usize = 64;
 
 pub fn add(reach: &mut Reach, universe: &'static Universe, named: &[String]) -> Result<(), String> {
     add_own(reach, universe).map_err(|error| error.to_string())?;
@@ -57,12 +57,13 @@ fn add_exceptions(reach: &mut Reach, module: Module) -> Loaded<()> {
 /// `Type::Method`, `Type::Method[Argument,...]` or `Type::*`, with types as `Type.ToString` writes them.
 fn add_named(reach: &mut Reach, universe: &'static Universe, root: &str) -> Result<(), String> {
     let (owner, member) = root.split_once("::").ok_or("expected `Type::Method` or `Type::*`")?;
-    let owner = Names { universe, rest: owner.trim() }.whole(|names| names.ty(0))?;
+    let names = |rest| Names { universe, unqualified: Unqualified::Anywhere, rest };
+    let owner = names(owner.trim()).whole(Names::ty)?;
     if owner.is_open {
         return Err(format!("{owner} lacks its type arguments"));
     }
     let (name, arguments) = member.split_at(member.find('[').unwrap_or(member.len()));
-    let arguments = Names { universe, rest: arguments.trim() }.whole(|names| names.arguments(0))?;
+    let arguments = names(arguments.trim()).whole(Names::arguments)?;
     let mut add = || -> Loaded<bool> {
         reach.add_instances(owner);
         reach.add_initializer(owner);
@@ -86,56 +87,16 @@ fn add_named(reach: &mut Reach, universe: &'static Universe, root: &str) -> Resu
     }
 }
 
-struct Names<'t> {
-    universe: &'static Universe,
-    rest: &'t str,
-}
-
-impl Names<'_> {
-    fn whole<T>(mut self, read: impl FnOnce(&mut Self) -> Result<T, String>) -> Result<T, String> {
-        let value = read(&mut self)?;
-        if self.rest.is_empty() { Ok(value) } else { Err(format!("unexpected `{}`", self.rest)) }
-    }
-
-    fn take(&mut self, token: &str) -> bool {
-        self.rest.strip_prefix(token).inspect(|rest| self.rest = rest.trim_start()).is_some()
-    }
-
-    fn ty(&mut self, depth: usize) -> Result<Ty, String> {
-        let name;
-        (name, self.rest) = self.rest.split_at(self.rest.find(['[', ']', ',']).unwrap_or(self.rest.len()));
-        let definition = self.definition(name.trim()).ok_or_else(|| format!("the image has no type `{name}`"))?;
-        let arguments = if self.rest.starts_with("[]") { Vec::new() } else { self.arguments(depth + 1)? };
-        let mut ty = if arguments.is_empty() { definition.ty() } else { definition.instantiate(&arguments) };
-        while self.take("[]") {
-            ty = ty.and_then(|element| element.vector());
+/// Gives the recorded methods their profiles, and tells how many of them the image no longer has.
+pub fn add_recorded(reach: &mut Reach, universe: &'static Universe, text: &str, compiler: &mut Compiler) -> usize {
+    let mut add = |line: Line<'_>| {
+        let method = line.method(universe).ok()?;
+        if method.name == ".ctor" {
+            reach.add_instances(method.owner);
         }
-        ty.map_err(|error| error.to_string())
-    }
-
-    fn arguments(&mut self, depth: usize) -> Result<Vec<Ty>, String> {
-        if depth > MAX_NESTING {
-            return Err(format!("its types nest more than {MAX_NESTING} deep"));
-        }
-        let mut list = Vec::new();
-        while self.take(if list.is_empty() { "[" } else { "," }) {
-            list.push(self.ty(depth)?);
-        }
-        if list.is_empty() || self.take("]") { Ok(list) } else { Err("a `]` is missing".into()) }
-    }
-
-    /// The user's assemblies come last in the image, and are searched first.
-    fn definition(&self, name: &str) -> Option<&'static Definition> {
-        let mut parts = name.split('+');
-        let outer = parts.next()?;
-        let (namespace, outer) = outer.rsplit_once('.').unwrap_or(("", outer));
-        let mut modules =
-            (0..self.universe.image.assembly_count()).rev().filter_map(|index| self.universe.module(index).ok());
-        let found = modules.find_map(|module| module.find_definition(namespace, outer).ok())?;
-        parts.try_fold(found, |enclosing, name| {
-            let module = enclosing.module;
-            let mut nested = module.assembly.nested_types(enclosing.row).filter_map(|row| module.definition(row).ok());
-            nested.find(|definition| definition.name == name)
-        })
-    }
+        reach.add_method(method);
+        compiler.note_trial(method, |code| line.restore_profile(code));
+        Some(())
+    };
+    record::lines(text).flatten().filter(|&line| add(line).is_none()).count()
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use cilica_aot::{Entry, Role, Words};
 use cilica_jit::ir::Address;
 use cilica_lower::Symbol;
-use cilica_types::{Form, LoadError, Ty};
+use cilica_types::{Form, LoadError};
 
 #[derive(Default)]
 pub struct Table {
@@ -17,7 +17,7 @@ pub struct Table {
 }
 
 impl Table {
-    pub fn push(&mut self, entry: Entry<'_>) -> u32 {
+    fn push(&mut self, entry: Entry<'_>) -> u32 {
         self.starts.push(self.bytes.len() as u32 / 4);
         entry.encode(|piece| self.bytes.extend(piece));
         self.starts.len() as u32 - 1
@@ -34,24 +34,33 @@ impl Table {
         }
     }
 
-    fn ty(&mut self, ty: Ty) -> u32 {
-        self.symbol(Symbol::Type(ty))
-    }
-
-    fn list(&mut self, types: &[Ty]) -> Vec<[u8; 4]> {
-        types.iter().map(|ty| self.ty(ty).to_le_bytes()).collect()
+    /// The entries that a symbol's own entry names: its owner or element, and a list of types.
+    fn parts(&mut self, symbol: Symbol) -> (Option<u32>, Vec<u32>) {
+        let (part, list) = match symbol {
+            Symbol::Type(ty) => match ty.form {
+                Form::Named { arguments: list, .. } | Form::FunctionPointer { signature: list, .. } => (None, list),
+                Form::Vector(element) | Form::Array { element, .. } | Form::Pointer(element) | Form::ByRef(element) => {
+                    (Some(Symbol::Type(element)), &[][..])
+                }
+                Form::Parameter { .. } => (None, &[][..]),
+            },
+            Symbol::Class(ty) | Symbol::TypeObject(ty) | Symbol::Statics(ty) => (Some(Symbol::Type(ty)), &[][..]),
+            Symbol::Method(method) => (Some(Symbol::Type(method.owner)), method.arguments),
+            Symbol::Field(field) => (Some(Symbol::Type(field.owner)), &[][..]),
+            Symbol::Data(field) => (Some(Symbol::Field(field)), &[][..]),
+            Symbol::String(_) => (None, &[][..]),
+        };
+        (part.map(|part| self.symbol(part)), list.iter().map(|&ty| self.symbol(Symbol::Type(ty))).collect())
     }
 
     pub fn symbol(&mut self, symbol: Symbol) -> u32 {
         if let Some(&index) = self.symbols.get(&symbol) {
             return index;
         }
-        let list = self.list(match symbol {
-            Symbol::Type(ty) if let Form::FunctionPointer { signature, .. } = ty.form => signature,
-            Symbol::Type(ty) => ty.arguments(),
-            Symbol::Method(method) => method.arguments,
-            _ => &[],
-        });
+        let (part, list) = self.parts(symbol);
+        let distance = |earlier: u32| self.starts.len() as u32 - earlier;
+        let (part, list) =
+            (part.map_or(0, distance), Vec::from_iter(list.into_iter().map(|it| distance(it).to_le_bytes())));
         let list = Words(&list);
         let entry = match symbol {
             Symbol::Type(ty) => match ty.form {
@@ -59,23 +68,20 @@ impl Table {
                     Entry::Named { module: definition.module.index, row: definition.row.0, arguments: list }
                 }
                 Form::Parameter { module, row } => Entry::Parameter { module: module.index, row },
-                Form::Vector(element) => Entry::Vector(self.ty(element)),
-                Form::Array { element, rank } => Entry::Array { element: self.ty(element), rank },
-                Form::Pointer(element) => Entry::Pointer(self.ty(element)),
-                Form::ByRef(element) => Entry::ByRef(self.ty(element)),
+                Form::Vector(_) => Entry::Vector(part),
+                Form::Array { rank, .. } => Entry::Array { element: part, rank },
+                Form::Pointer(_) => Entry::Pointer(part),
+                Form::ByRef(_) => Entry::ByRef(part),
                 Form::FunctionPointer { unmanaged, .. } => Entry::FunctionPointer { unmanaged, signature: list },
             },
-            Symbol::Class(ty) => Entry::Class(self.ty(ty)),
-            Symbol::TypeObject(ty) => Entry::TypeObject(self.ty(ty)),
-            Symbol::Statics(ty) => Entry::Statics(self.ty(ty)),
-            Symbol::Method(method) => Entry::Method {
-                owner: self.ty(method.owner),
-                row: method.row.0,
-                role: Role::of(method.role),
-                arguments: list,
-            },
-            Symbol::Field(field) => Entry::Field { owner: self.ty(field.owner), row: field.row.0 },
-            Symbol::Data(field) => Entry::Data(self.symbol(Symbol::Field(field))),
+            Symbol::Class(_) => Entry::Class(part),
+            Symbol::TypeObject(_) => Entry::TypeObject(part),
+            Symbol::Statics(_) => Entry::Statics(part),
+            Symbol::Method(method) => {
+                Entry::Method { owner: part, row: method.row.0, role: Role::of(method.role), arguments: list }
+            }
+            Symbol::Field(field) => Entry::Field { owner: part, row: field.row.0 },
+            Symbol::Data(_) => Entry::Data(part),
             Symbol::String(literal) => Entry::String(literal.text.0.as_flattened()),
         };
         let index = self.push(entry);

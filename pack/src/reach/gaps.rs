@@ -71,7 +71,7 @@ impl Reach {
         f.write_str(match gap.cause {
             Cause::Failure(_) => "  Calling it throws in mode `aot-only`; mode `aot` leaves it to the other tiers.",
             _ => {
-                "  Name the methods that the program needs with `-X 'aot.roots=Type[Argument]::*'`, or use mode `aot`."
+                "  Make a trial run with `--record FILE` and pass `-X aot.record=FILE`, name methods with `-X 'aot.roots=Type[Argument]::*'`, or use mode `aot`."
             }
         })
     }

@@ -40,3 +40,12 @@ fn repacking_keeps_the_settings_and_bad_ones_are_refused() {
         &["no type `No`"],
     );
 }
+
+#[test]
+fn a_record_is_read_as_editors_save_it_and_anything_else_is_refused() {
+    let folder = Folder::new();
+    let read = |text: &str| Precompile::default().read_record(&folder.write("trial é.txt", text));
+    read("\u{FEFF}# Two runs\r\nSystem.String::Trim#1\t7\t\r\n\r\n::Join#2\r\n").unwrap();
+    let refusal = read("System.String::Trim\n{ \"aot.methods\": 0 }\n").unwrap_err().to_string();
+    assert!(refusal.contains("trial é.txt") && refusal.contains("line 2"), "{refusal}");
+}

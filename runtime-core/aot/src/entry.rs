@@ -1,4 +1,4 @@
-//! What a word of the table of addresses stands for. An entry names others by their indices, which are lower.
+//! What a word of the table of addresses stands for. An entry names others by how far before it they are.
 
 use crate::Words;
 use cilica_types::{Accessor, Fault};
@@ -99,6 +99,9 @@ roles! {
     10 => Unmanaged;
 }
 
+/// The first word of [`Entry::Class`].
+pub(crate) const CLASS: u32 = 7;
+
 impl<'a> Entry<'a> {
     /// Gives the entry's bytes, in pieces, padded to whole words.
     pub fn encode(self, mut put: impl FnMut(&[u8])) {
@@ -110,7 +113,7 @@ impl<'a> Entry<'a> {
             Self::Pointer(element) => (&[4, element], &[]),
             Self::ByRef(element) => (&[5, element], &[]),
             Self::FunctionPointer { unmanaged, signature } => (&[6, unmanaged.into()], signature.0.as_flattened()),
-            Self::Class(ty) => (&[7, ty], &[]),
+            Self::Class(ty) => (&[CLASS, ty], &[]),
             Self::TypeObject(ty) => (&[8, ty], &[]),
             Self::Statics(ty) => (&[9, ty], &[]),
             Self::Method { owner, row, role, arguments } => (&[10, owner, row, role.0], arguments.0.as_flattened()),
@@ -126,6 +129,11 @@ impl<'a> Entry<'a> {
         put(&[0; 3][..tail.len().wrapping_neg() % 4]);
     }
 
+    /// The word of an encoded entry that holds an assembly's index, if it has one.
+    pub fn module_word(words: &mut [u32]) -> Option<&mut u32> {
+        if let [0 | 1, module, ..] = words { Some(module) } else { None }
+    }
+
     #[inline]
     pub(crate) fn decode(words: Words<'a>) -> Option<Self> {
         let at = |index| words.get(index);
@@ -139,7 +147,7 @@ impl<'a> Entry<'a> {
             4 => Self::Pointer(at(1)?),
             5 => Self::ByRef(at(1)?),
             6 => Self::FunctionPointer { unmanaged: at(1)? != 0, signature: from(2)? },
-            7 => Self::Class(at(1)?),
+            CLASS => Self::Class(at(1)?),
             8 => Self::TypeObject(at(1)?),
             9 => Self::Statics(at(1)?),
             10 => Self::Method { owner: at(1)?, row: at(2)?, role: Role(at(3)?), arguments: from(4)? },

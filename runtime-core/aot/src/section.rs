@@ -124,6 +124,13 @@ impl<'a> Section<'a> {
         Entry::decode(self.words(Part::Entries).range(starts.get(index as usize)?, starts.get(index as usize + 1)?)?)
     }
 
+    /// Whether the entry is an [`Entry::Class`].
+    #[inline]
+    pub fn is_class(&self, index: u32) -> bool {
+        let start = self.words(Part::EntryStarts).get(index as usize);
+        start.and_then(|start| self.words(Part::Entries).get(start as usize)) == Some(crate::entry::CLASS)
+    }
+
     /// The functions whose methods have this hash.
     pub fn functions_with_hash(&self, hash: u32) -> impl Iterator<Item = Function<'a>> {
         let index = self.words(Part::Index);
@@ -172,12 +179,23 @@ impl<'a> Section<'a> {
 impl Function<'_> {
     pub const WORDS: usize = 12;
 
+    /// With zeros for what [`Function::placed`] fills in.
+    pub fn encode(frame: Frame) -> [u32; Function::WORDS] {
+        let (low, high, environment) =
+            (frame.saved as u32, (frame.saved >> 32) as u32, frame.environment.unwrap_or(ABSENT));
+        [0, 0, frame.size | u32::from(frame.has_localloc), frame.stack_bytes, low, high, environment, 0, 0, 0, 0, 0]
+    }
+
     /// `lists` says where its needs, sites, scopes and live ranges start in [`Part::Lists`], and where they end.
-    pub fn encode(offset: u32, method: u32, frame: Frame, lists: [u32; 5]) -> [u32; Function::WORDS] {
-        let ([needs, sites, scopes, live_ranges, end], environment) = (lists, frame.environment.unwrap_or(ABSENT));
-        let (low, high) = (frame.saved as u32, (frame.saved >> 32) as u32);
-        let size = frame.size | u32::from(frame.has_localloc);
-        [offset, method, size, frame.stack_bytes, low, high, environment, needs, sites, scopes, live_ranges, end]
+    pub fn placed(
+        mut words: [u32; Function::WORDS],
+        offset: u32,
+        method: u32,
+        lists: [u32; 5],
+    ) -> [u32; Function::WORDS] {
+        words[..2].copy_from_slice(&[offset, method]);
+        words[Function::WORDS - lists.len()..].copy_from_slice(&lists);
+        words
     }
 
     pub fn encode_live_range(LiveRange { from, to, offset, size }: LiveRange) -> [u32; 4] {
@@ -191,16 +209,11 @@ impl Function<'_> {
 
     #[inline]
     pub fn site(&self, return_offset: u32) -> Option<Site> {
-        let index = self.sites.rank::<{ Site::WORDS }>(return_offset);
-        let [found, scope, label, landing, position, registers] = self.sites.record(index)?;
-        (found == return_offset).then_some(Site {
-            return_offset,
-            scope: scope >> 1,
-            label: Label(label),
-            landing: present(landing),
-            is_prologue: scope & 1 != 0,
-            map: StackMap { position, registers },
-        })
+        let (mut bytes, mut site) = (self.sites.0.as_flattened(), Site::START);
+        while site.return_offset < return_offset {
+            site = Site::decode(&mut bytes, site)?;
+        }
+        Some(site).filter(|site| site.return_offset == return_offset)
     }
 
     #[inline]
@@ -210,18 +223,52 @@ impl Function<'_> {
     }
 }
 
+/// Sites are most of what describes the code, so each is six numbers in LEB128, the first relative to the site before.
 impl Site {
-    const WORDS: usize = 6;
+    /// What comes before a function's first site.
+    pub const START: Self = Self {
+        return_offset: 0,
+        scope: 0,
+        label: Label(0),
+        landing: None,
+        is_prologue: false,
+        map: StackMap { position: 0, registers: 0 },
+    };
+    /// Brings the registers that calls preserve to the low bits.
+    const REGISTER_ROTATION: u32 = 19;
 
-    pub fn encode(self) -> [u32; Self::WORDS] {
-        [
-            self.return_offset,
+    pub fn encode(self, previous: Self, mut put: impl FnMut(u8)) {
+        for mut number in [
+            (self.return_offset - previous.return_offset) / 4,
             self.scope << 1 | u32::from(self.is_prologue),
             self.label.0,
-            self.landing.unwrap_or(ABSENT),
+            self.landing.map_or(0, |landing| landing / 4 + 1),
             self.map.position,
-            self.map.registers,
-        ]
+            self.map.registers.rotate_right(Self::REGISTER_ROTATION),
+        ] {
+            while number >= 0x80 {
+                put(number as u8 | 0x80);
+                number >>= 7;
+            }
+            put(number as u8);
+        }
+    }
+
+    fn decode(bytes: &mut &[u8], previous: Self) -> Option<Self> {
+        let mut number = || {
+            let length = bytes.iter().position(|&byte| byte < 0x80)? + 1;
+            let digits = bytes.split_off(..length)?;
+            Some(digits.iter().rfold(0_u32, |number, &byte| number << 7 | u32::from(byte & 0x7F)))
+        };
+        let (return_offset, scope) = (previous.return_offset.checked_add(number()?.checked_mul(4)?)?, number()?);
+        Some(Self {
+            return_offset,
+            scope: scope >> 1,
+            label: Label(number()?),
+            landing: number()?.checked_sub(1).map(|landing| landing.wrapping_mul(4)),
+            is_prologue: scope & 1 != 0,
+            map: StackMap { position: number()?, registers: number()?.rotate_left(Self::REGISTER_ROTATION) },
+        })
     }
 }
 

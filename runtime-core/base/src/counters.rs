@@ -61,6 +61,7 @@ counters! {
     jit_methods "jit.methods" "Compilations that produced code";
     jit_background_methods "jit.background_methods" "Compilations that the background thread took on";
     jit_osr_entries "jit.osr_entries" "Times that a running loop entered compiled code";
+    jit_osr_exits "jit.osr_exits" "Times that such a loop ended, and left what follows it to the interpreter";
     jit_il_bytes "jit.il_bytes" "Bytes of CIL in the methods compiled, without those inlined into them";
     jit_code_bytes "jit.code_bytes" "Bytes of machine code produced";
     jit_arena_peak_bytes "jit.arena_peak_bytes" "The most working memory that one compilation held";
@@ -79,6 +80,7 @@ counters! {
     jit_code_cache_bytes "jit.code_cache_bytes" "Code memory reserved from the platform";
 
     aot_methods "aot.methods" "Methods run from precompiled code";
+    aot_library_methods "aot.library_methods" "Methods run from the precompiled library, in mode `tiered`";
 
     deopt_frames_shared "deopt.frames_shared" "Frames whose return address was patched to the shared blob";
     deopt_frames_own_stub "deopt.frames_own_stub" "Frames whose return address was patched to their method's stub";

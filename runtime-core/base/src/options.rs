@@ -279,12 +279,15 @@ options! {
     jit_verify "jit.verify": bool = false, "Verify the IR after every pass, and prove each register allocation";
     jit_background "jit.background": bool = true, "Compile on a thread of its own, if there is a core for it";
     jit_speculate "jit.speculate": bool = true, "Let compiled code speculate on the class hierarchy and on profiles";
+    jit_dynamic_code "jit.dynamic_code": bool = true, "Tell the class library that it may make code at run time";
     jit_code_cache "jit.code_cache": Option<usize> = None, "The most memory for machine code";
     jit_fail_each_allocation "jit.fail_each_allocation": Option<MethodFilter> = None, "For tests: refuse each allocation of these methods' compilations in turn";
     jit_call_threshold "jit.call_threshold": u32 = 200, "Calls after which a method is compiled";
     jit_loop_threshold "jit.loop_threshold": u32 = 2000, "Loop iterations after which a running method is compiled";
 
     aot_jmp "aot.jmp": Option<JmpLowering> = None, "Whether a precompiled `jmp` releases its frame; the image records it";
+    aot_library "aot.library": Option<bool> = None, "Whether mode `tiered` starts from the precompiled library";
+    aot_record "aot.record": Option<Text> = None, "A file that `--record` wrote, whose methods are precompiled too";
     aot_roots "aot.roots": Option<Text> = None, "More methods to precompile, as `Type::Method` or `Type::*`, separated by `;`";
 
     deopt_shared_entries "deopt.shared_entries": u32 = 256, "How many words above x29 the shared blob reaches; 0 gives every method a stub",

@@ -205,16 +205,22 @@ pub struct Interner<T: 'static> {
 }
 
 struct Slots<T: 'static> {
-    slots: &'static mut [Option<(u32, &'static T)>],
+    slots: &'static mut [Slot<T>],
     len: usize,
+}
+
+#[repr(C, packed(4))]
+struct Slot<T: 'static> {
+    hash: u32,
+    value: Option<&'static T>,
 }
 
 impl<T> Slots<T> {
     fn probe(&self, hash: u32, matches: impl Fn(&T) -> bool) -> Result<&'static T, usize> {
         let mask = self.slots.len().checked_sub(1).ok_or(0_usize)?;
         let mut index = (hash ^ hash >> 15) as usize & mask;
-        while let Some((other, value)) = self.slots[index] {
-            if other == hash && matches(value) {
+        while let Some(value) = self.slots[index].value {
+            if self.slots[index].hash == hash && matches(value) {
                 return Ok(value);
             }
             index = (index + 1) & mask;
@@ -224,7 +230,7 @@ impl<T> Slots<T> {
 
     fn place(&mut self, hash: u32, value: &'static T) {
         if let Err(free) = self.probe(hash, |_| false) {
-            self.slots[free] = Some((hash, value));
+            self.slots[free] = Slot { hash, value: Some(value) };
         }
     }
 }
@@ -241,8 +247,8 @@ impl<T> Interner<T> {
     }
 
     /// `visit` must not use this set.
-    pub fn for_each(&self, mut visit: impl FnMut(&'static T)) {
-        self.table.lock().slots.iter().flatten().for_each(|&(_, value)| visit(value));
+    pub fn for_each(&self, visit: impl FnMut(&'static T)) {
+        self.table.lock().slots.iter().filter_map(|slot| slot.value).for_each(visit);
     }
 
     /// `create` runs outside the lock, so it may intern other values.
@@ -262,17 +268,21 @@ impl<T> Interner<T> {
             Ok(winner) => return Ok(winner),
             Err(free) => free,
         };
-        if (table.len + 1) * 2 > table.slots.len() {
+        if (table.len + 1) * 3 > table.slots.len() * 2 {
             // Every program fills the small sizes as it starts, so those are passed over quickly.
             let factor = if table.slots.len() < 1024 { 4 } else { 2 };
             let smallest = if memory.whole.is_some() { 4 } else { 64 };
-            let larger = memory.slice_with((table.slots.len() * factor).max(smallest), |_| None)?;
-            for &(hash, value) in core::mem::replace(&mut table.slots, larger).iter().flatten() {
-                table.place(hash, value);
+            let empty = |_| Slot { hash: 0, value: None };
+            let larger = memory.slice_with((table.slots.len() * factor).max(smallest), empty)?;
+            let old = core::mem::replace(&mut table.slots, larger);
+            old.iter().filter_map(|slot| Some((slot.hash, slot.value?))).for_each(|(hash, it)| table.place(hash, it));
+            if let size @ 1.. = size_of_val(old) {
+                // SAFETY: an interner always uses the same memory, and only the holder of its lock reads its slots.
+                unsafe { memory.give_back(NonNull::from(old).cast(), size) };
             }
             table.place(hash, value);
         } else {
-            table.slots[free] = Some((hash, value));
+            table.slots[free] = Slot { hash, value: Some(value) };
         }
         table.len += 1;
         Ok(value)

@@ -62,6 +62,13 @@ impl<T: Descriptor> Tally<T> {
         self.values.iter().find(|(cell, _)| holds(cell)).map_or(&self.others, |(_, count)| count).bump();
     }
 
+    /// Puts back what an earlier run met.
+    pub fn restore(&'static self, value: &'static T, count: u32, others: u32, code: &Code) {
+        self.note(value, code);
+        self.count_of(value).inspect(|own| own.set(count));
+        self.others.set(others);
+    }
+
     #[inline(never)]
     fn fill(&'static self, cell: &OnceRef<T>, value: &'static T, code: &Code) -> Option<&'static T> {
         code.method.loader.refer_weakly(value.loader(), self, &self.is_weak_referrer).ok()?;

@@ -42,6 +42,8 @@ impl SectionKind {
     pub const CONTENT: Self = Self(5);
     /// The [files](ImageFile) that the class library expects of a system, such as time zones. The core library owns them.
     pub const SYSTEM_FILES: Self = Self(6);
+    /// Precompiled code for the class library's commonest methods, which the core library owns.
+    pub const PRECOMPILED_LIBRARY: Self = Self(7);
 }
 
 #[derive(Clone, Copy)]

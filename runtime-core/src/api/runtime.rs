@@ -287,6 +287,13 @@ impl<'a> Runtime<'a> {
         threads::write_stacks(self.vm(), out)
     }
 
+    /// Writes the methods that the program has used so far, with their profiles, for the option `aot.record` of `pack`.
+    ///
+    /// Methods that ran as precompiled code are left out. Other threads load no method until it returns.
+    pub fn write_record(&self, out: &mut dyn core::fmt::Write) -> core::fmt::Result {
+        exec::write_record(self.vm(), out)
+    }
+
     /// The method whose machine code holds this address, for a fault report. It takes no lock.
     pub fn describe_code(&self, address: usize) -> Option<impl core::fmt::Display + '_> {
         // It is looked up again when it is printed, since the method may have been unloaded by then.

@@ -81,6 +81,15 @@ pub(crate) fn is_precompiled(_: &Thread, _: Method) -> Result<bool, Unwind> {
 }
 
 #[inline]
+pub(crate) fn code_to_profile(
+    _: &Vm,
+    _: Method,
+    _: Method,
+) -> Option<(&'static MethodState, &'static cilica_lower::Code)> {
+    None
+}
+
+#[inline]
 pub(crate) fn has_entry(_: Method) -> bool {
     false
 }

@@ -16,13 +16,13 @@ pub(crate) use calls::marshal::call_compiled;
 pub(crate) use calls::stubs::enter_runtime;
 pub(crate) use code::hierarchy::{admit_class, is_admitted};
 pub(crate) use code::invalidation::forget_unloaded;
-pub(crate) use code::precompiled::is_precompiled;
 pub(crate) use frames::context::Context;
 pub(crate) use frames::roots::scan_segment;
 pub(crate) use frames::walk::walk_segment;
 pub(crate) use tiering::policy::{
     MethodTier, OsrOutcome, ThreadTier, at_hot_loop, call_threshold, has_entry, has_machine_code,
 };
+pub(crate) use tiering::precompiled::{code_to_profile, is_precompiled};
 
 use crate::state::Vm;
 use crate::support::Error;
@@ -30,6 +30,7 @@ use calls::stubs;
 use cilica_base::{CodeMemory, MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_metadata::image::Image;
 use cilica_types::Method;
+use code::image_code::ImageCode;
 use code::{blob, cache, install, precompiled};
 use spin::Mutex;
 use tiering::{background, buffer};
@@ -42,7 +43,7 @@ const HAS_AOT: bool = cfg!(feature = "aot");
 pub(crate) struct Jit {
     /// Absent if the runtime only interprets.
     memory: Option<&'static dyn CodeMemory>,
-    precompiled: Option<precompiled::Precompiled>,
+    image_code: Option<ImageCode>,
     chunks: cache::Chunks,
     background: background::Background,
     blob: blob::Blob,
@@ -62,7 +63,7 @@ impl Jit {
         let limit = options.jit_code_cache.unwrap_or((platform.memory_size() / 8).clamp(1 << 20, 96 << 20));
         Ok(Self {
             memory: platform.code_memory().filter(|_| !matches!(options.mode, Mode::Interp | Mode::AotOnly)),
-            precompiled: precompiled::Precompiled::open(platform, memory, image, options)?,
+            image_code: ImageCode::find(platform, memory, image, options)?,
             chunks: cache::Chunks::default(),
             background: background::Background::default(),
             blob: blob::Blob::default(),
@@ -77,18 +78,23 @@ impl Jit {
     }
 
     #[inline]
-    fn precompiled(&self) -> Option<&precompiled::Precompiled> {
-        self.precompiled.as_ref().filter(|_| HAS_AOT)
+    fn image_code(&self) -> Option<&ImageCode> {
+        self.image_code.as_ref().filter(|_| HAS_AOT)
     }
 
-    /// Whether the precompiled code, if there is any, is for `aot-only`, and so takes it that there is no dynamic code.
+    #[inline]
+    fn precompiled(&self) -> Option<&'static precompiled::Precompiled> {
+        self.image_code()?.opened()
+    }
+
+    /// Whether the program's precompiled code, if it has any, is for `aot-only`, and so takes it that there is no dynamic code.
     pub fn precompiled_runs_alone(&self) -> Option<bool> {
-        self.precompiled().map(precompiled::Precompiled::runs_alone)
+        self.image_code().filter(|code| !code.is_library).map(|code| !code.section.settings.counts)
     }
 
     /// What precompiled code finds its addresses through.
     pub fn table_address(&self) -> usize {
-        self.precompiled().map_or(0, precompiled::Precompiled::table_address)
+        self.image_code().map_or(0, ImageCode::table_address)
     }
 
     /// What a method's descriptor holds while it has no machine code.

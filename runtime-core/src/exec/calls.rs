@@ -67,7 +67,9 @@ pub(crate) fn call_interpreted(
 
 #[cold]
 fn not_precompiled(thread: &Thread, method: Method) -> Unwind {
-    let message = format_args!("'{method}' was not compiled ahead of time. Name it in `aot.roots`, or use mode `aot`.");
+    let message = format_args!(
+        "'{method}' was not compiled ahead of time. Name it in `aot.roots` or `aot.record`, or use mode `aot`."
+    );
     raise(thread, thread.vm.universe.error(Fault::PlatformNotSupported, message).into())
 }
 

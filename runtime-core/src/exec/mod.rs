@@ -8,6 +8,7 @@ mod initialization;
 mod methods;
 mod overflow;
 mod questions;
+mod record;
 mod trace;
 mod unhandled;
 
@@ -20,5 +21,6 @@ pub(crate) use hooks::{Hooks, call_hook, enter_hook};
 pub(crate) use initialization::{ConstructorWaits, initialize, initialize_user_modules};
 pub(crate) use methods::{Body, MethodState, method_state, method_state_at_safepoint};
 pub(crate) use overflow::{require_stack_down_to, stack_overflow};
+pub(crate) use record::write_record;
 pub(crate) use trace::current_trace;
 pub(crate) use unhandled::report_unhandled;

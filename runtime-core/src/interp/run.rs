@@ -298,7 +298,11 @@ fn call_method<'f>(
     caller: InnermostFrame<'f>,
     invocation: &Invocation<'_>,
 ) -> Result<Callee<'f>, Unwind> {
-    let (state, code) = match exec::call_unless_interpreted(thread, invocation)? {
+    let called = match seam::code_to_profile(thread.vm, caller.code.method, invocation.method()) {
+        Some((state, code)) => Called::Interpret(state, code),
+        None => exec::call_unless_interpreted(thread, invocation)?,
+    };
+    let (state, code) = match called {
         Called::Returned(value) => return Ok(Callee::Returned(value)),
         Called::Interpret(state, code) => (state, code),
     };

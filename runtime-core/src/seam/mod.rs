@@ -11,7 +11,9 @@ pub(crate) use crate::interp::interpret;
 pub(crate) use crate::natives::find_native;
 
 // `interp` offers a hot loop to the compiler, and calls compiled methods.
-pub(crate) use crate::compiled::{OsrOutcome, at_hot_loop, call_threshold, has_entry, try_call_from_frame};
+pub(crate) use crate::compiled::{
+    OsrOutcome, at_hot_loop, call_threshold, code_to_profile, has_entry, try_call_from_frame,
+};
 
 // `stack` and `gc` leave it to each tier to read its own frames.
 pub(crate) use crate::compiled::{Context, scan_segment, walk_segment};

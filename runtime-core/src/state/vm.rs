@@ -53,7 +53,7 @@ impl Vm {
         if runs_alone == Some(false) {
             universe.keep_dynamic_code_unfolded();
         }
-        if HAS_DYNAMIC_CODE && options.mode != Mode::AotOnly && runs_alone != Some(true) {
+        if HAS_DYNAMIC_CODE && options.jit_dynamic_code && options.mode != Mode::AotOnly && runs_alone != Some(true) {
             universe.set_dynamic_code(if jit.is_available() {
                 DynamicCode::Compiled
             } else {

@@ -8,7 +8,7 @@ use crate::{
 use cilica_base::OnceRef;
 use cilica_metadata::flags::method;
 use cilica_metadata::{MethodDef, MethodHeader, RowId};
-use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicUsize};
+use core::sync::atomic::{AtomicI32, AtomicPtr, AtomicU8, AtomicUsize};
 
 pub type Method = &'static MethodData;
 
@@ -20,6 +20,10 @@ pub struct MethodData {
     pub state: AtomicPtr<()>,
     /// Precompiled code counts this down. It starts as zero, and the runtime gives it its meaning.
     pub heat: AtomicI32,
+    /// How often that has run out.
+    pub hot_rounds: AtomicU8,
+    /// The interpreter counts its calls of the precompiled code down here.
+    pub calls_until_profiled: AtomicU8,
     /// The type that declares it.
     pub owner: Ty,
     pub module: Module,
@@ -109,6 +113,8 @@ impl DynamicMethod {
                 entry: AtomicUsize::new(owner.universe.first_entry),
                 state: AtomicPtr::default(),
                 heat: AtomicI32::new(0),
+                hot_rounds: AtomicU8::new(0),
+                calls_until_profiled: AtomicU8::new(0),
                 owner,
                 module: owner.definition().ok_or(LoadError::Plain(Fault::MissingMethod))?.module,
                 loader,
@@ -158,6 +164,8 @@ impl MethodData {
                 entry: AtomicUsize::new(universe.first_entry),
                 state: AtomicPtr::default(),
                 heat: AtomicI32::new(0),
+                hot_rounds: AtomicU8::new(0),
+                calls_until_profiled: AtomicU8::new(0),
                 owner,
                 module,
                 loader,

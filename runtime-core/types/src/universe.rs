@@ -117,6 +117,11 @@ impl Universe {
         self.loader.error(fault, message)
     }
 
+    /// `visit` must load no method.
+    pub fn for_each_permanent_method(&self, visit: impl FnMut(crate::Method)) {
+        self.loader.methods.for_each(visit);
+    }
+
     /// How many assemblies the image holds, and the permanent plug-ins so far.
     pub fn module_count(&self) -> u32 {
         self.image.assembly_count() + self.plug_ins.permanent_count()

@@ -38,7 +38,7 @@ impl fmt::Display for Error<'_> {
                 let part = match kind {
                     SectionKind::ASSEMBLY => "the assembly",
                     SectionKind::SYMBOLS => "the symbols of",
-                    SectionKind::PRECOMPILED => "the precompiled code of",
+                    SectionKind::PRECOMPILED | SectionKind::PRECOMPILED_LIBRARY => "the precompiled code of",
                     SectionKind::CONFIGURATION => "the configuration of",
                     SectionKind::CONTENT => "the content files of",
                     SectionKind::SYSTEM_FILES => "the system files of",

@@ -17,7 +17,7 @@ mod signature;
 #[cfg(test)]
 mod tests;
 
-use cilica_metadata::image::{Image, ImageError};
+use cilica_metadata::image::{Image, ImageError, SectionKind};
 
 pub use crc32::crc32;
 use error::Cause;
@@ -28,8 +28,19 @@ pub use signature::{SIGNATURE_SIZE, signature, verify_signature};
 ///
 /// `bytes` may go on past the image's end. This finds accidents: only a signature stands against a deliberate change.
 pub fn verify(bytes: &[u8]) -> Result<(), Error<'_>> {
+    verify_sections(bytes, |_| true)
+}
+
+/// As [`verify`], in two steps, for a quicker start. The second covers the precompiled library, and is for the platform's
+/// `map_code` to call: a runtime runs none of that code before, and a small program none at all.
+pub fn verify_in_steps<'i>(bytes: &'i [u8]) -> Result<impl Fn() -> Result<(), Error<'i>> + Sync, Error<'i>> {
+    verify_sections(bytes, |kind| kind != SectionKind::PRECOMPILED_LIBRARY)?;
+    Ok(move || verify_sections(bytes, |kind| kind == SectionKind::PRECOMPILED_LIBRARY))
+}
+
+fn verify_sections(bytes: &[u8], wants: impl Fn(SectionKind) -> bool) -> Result<(), Error<'_>> {
     let image = Image::parse_any_interface(bytes)?;
-    let has_checksums = checksums::check(&image)?;
+    let has_checksums = checksums::check_sections(&image, wants)?;
     if !image.matches_runtime() {
         return Err(ImageError::Interface.into());
     }

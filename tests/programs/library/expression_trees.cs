@@ -1,4 +1,5 @@
 // test gap: MethodBase::Invoke
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 // Expression trees, queryables and dynamic, which run on the library's own interpreter.
 using System;
 using System.Collections.Generic;

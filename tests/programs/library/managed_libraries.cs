@@ -1,4 +1,5 @@
 // test gap: Activator::CreateInstance
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 // A pass over the parts of the class library that need nothing from an operating system.
 using System;
 using System.Buffers;

@@ -1,5 +1,6 @@
 // Creating every kind of type by reflection, and the conversions and refusals of Invoke.
 // test skip aot-only aot-only-gc-stress pi4-aot-only: it invokes the class library's methods, and prints what that throws
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 using System.Reflection;
 using System.Runtime.CompilerServices;
 

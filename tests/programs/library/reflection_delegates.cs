@@ -1,5 +1,6 @@
 // Which methods CreateDelegate binds to which delegate types, and what the delegates then call.
 // test skip aot-only aot-only-gc-stress pi4-aot-only: it binds abstract methods and new instantiations, and prints what that throws
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 using System.Reflection;
 using System.Runtime.InteropServices;
 

@@ -1,4 +1,5 @@
 // test gap: MethodBase::Invoke
+// test run --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 // Finding members by reflection, and calling, reading and writing them.
 using System;
 using System.Collections.Generic;

@@ -1,4 +1,5 @@
 // test gap: PropertyInfo::GetValue
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 // What Type says of classes, structs, arrays, pointers and generics, and the types that it builds.
 using System;
 using System.Collections.Generic;

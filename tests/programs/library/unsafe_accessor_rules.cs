@@ -1,5 +1,6 @@
 // How an UnsafeAccessor's signature is matched, and the declarations that are refused.
 // test skip aot-only aot-only-gc-stress pi4-aot-only: it instantiates accessors by reflection, and prints what that throws
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 using System.Reflection;
 using System.Runtime.CompilerServices;
 using static System.Runtime.CompilerServices.UnsafeAccessorKind;

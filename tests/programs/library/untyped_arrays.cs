@@ -1,4 +1,5 @@
 // test gap: MethodBase::Invoke
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 // System.Array, Buffer and the default equality of structs, where the type is known only at run time.
 using System;
 using System.Collections.Generic;

@@ -77,7 +77,7 @@ impl Bench<'_> {
         run.machine.check(&run.options)?;
 
         let kernel = self.workspace.kernel(run.machine.board)?;
-        run.capture(self.workspace, &kernel, Some(&self.workspace.image(Some(program), &run.options)?), b"")
+        run.capture(self.workspace, &kernel, Some(&self.workspace.image(Some(program), &run.packing())?), b"")
     }
 
     fn succeed(&self, program: &Path, words: &str) -> Result<Outcome> {

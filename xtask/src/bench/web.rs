@@ -42,7 +42,7 @@ fn serve(
     adjust(&mut run);
     run.machine.check(&run.options)?;
     let kernel = workspace.kernel(run.machine.board)?;
-    let image = workspace.image(Some(&workspace.root.join("bench/web")), &run.options)?;
+    let image = workspace.image(Some(&workspace.root.join("bench/web")), &run.packing())?;
     Guest::run(workspace, run, &kernel, &image, |guest| {
         guest.await_text("Application started")?;
         guest.await_text("network: the address is")?;

@@ -51,6 +51,9 @@ const SLOW: [&str; 7] = ["/apps/", "/services/", "/library/", "/projects/", "/la
 /// Even the full run leaves those programs out of these, which only combine what other settings have tried.
 const FOR_SMALL_PROGRAMS: [&str; 2] = ["jit-gc-stress", "own-stubs"];
 
+/// With this option the program makes a trial run first, and is packed with its record.
+const AFTER_TRIAL: &str = "aot.record=trial";
+
 pub fn setting_names() -> PossibleValuesParser {
     SETTINGS.iter().map(|setting| setting.name).collect::<Vec<_>>().into()
 }
@@ -148,13 +151,25 @@ impl Program {
         run.machine.disk = run.machine.disk.map(|name| folder.path().join(name));
         run.options.arguments.extend(arguments.iter().cloned());
         let (kernel, image) = (context.kernel(WITH_RUNTIME, run.machine.board)?, context.image(&self.path)?);
-        let mut packing = run.options.clone();
+        let mut packing = run.packing();
+        let is_recorded = packing.runtime.iter().any(|option| option == AFTER_TRIAL);
+        if is_recorded {
+            let (mut trial, file) = (run.clone(), folder.path().join("trial record.txt"));
+            trial.options.make_trial()?;
+            trial.machine.disk = trial.machine.disk.map(|disk| disk.with_extension("trial"));
+            fs::write(&file, trial.capture(context.workspace, &kernel, Some(&image), input.as_bytes())?.record)
+                .at(&file)?;
+            packing.runtime.retain(|option| option != AFTER_TRIAL);
+            packing.runtime.push(format!("aot.record={}", file.display()));
+        }
         packing.runtime.push("jit.verify=true".into());
         let prepared = precompile::prepare(context.workspace, image, &packing, Stdio::piped())?;
         let mut outcome = run.capture(context.workspace, &kernel, Some(&prepared.image), input.as_bytes())?;
         outcome.stderr += &prepared.warnings;
 
-        if let Some(gap) = self.declared.gap.as_ref().filter(|_| run.options.mode.as_deref() == Some("aot-only")) {
+        if let Some(gap) =
+            self.declared.gap.as_ref().filter(|_| run.options.mode.as_deref() == Some("aot-only") && !is_recorded)
+        {
             ensure!(prepared.warnings.contains(gap), "the compiler did not report `{gap}`:\n{}", prepared.warnings);
             return outcome
                 .expect_status(cilica_wire::FATAL)?

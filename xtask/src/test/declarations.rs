@@ -101,7 +101,7 @@ mod tests {
     #[test]
     fn assertions_hold_and_fail_by_the_counters() {
         let counters = [("a.b".to_owned(), 2048), ("c".to_owned(), 0)].into();
-        let outcome = Outcome { status: 0, stdout: Vec::new(), stderr: String::new(), counters };
+        let outcome = Outcome { status: 0, stdout: Vec::new(), stderr: String::new(), counters, record: String::new() };
         let results = Assertion::list("a.b == 2k, a.b > c, c > 0, d == 0, c ~ 0").unwrap();
         let results: Vec<_> = results.iter().map(|assertion| assertion.check(&outcome).is_ok()).collect();
         assert_eq!(results, [true, true, false, false, false]);

@@ -117,7 +117,7 @@ impl Process {
         #[cfg(not(unix))]
         let status = status.code().unwrap_or(-1);
         let (stdout, stderr) = (text_of(&self.stdout)?.into(), text_of(&self.stderr)?);
-        Ok(Outcome { status, stdout, stderr, counters: Default::default() })
+        Ok(Outcome { status, stdout, stderr, counters: Default::default(), record: String::new() })
     }
 }
 

@@ -215,6 +215,9 @@ impl Supervisor {
         self.close_services();
         let status = reason.status();
         report::send_counters(reason);
+        if self.settings.kernel.record {
+            report::send_record();
+        }
         if let Some(mut profile) = profile {
             report::send_profile(profile.nodes());
         }

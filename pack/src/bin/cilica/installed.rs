@@ -32,6 +32,7 @@ impl Front for Installed<'_> {
         let image = self.toolchain.pack(program.unwrap_or(Path::new(".")))?;
         match options.precompile_options(&image)? {
             Some(options) => precompile::Arguments::from(options).apply(self.toolchain, &image, image.clone()),
+            None if options.lacks_library(&image)? => Ok(self.toolchain.add_precompiled_library(image)?),
             None => Ok(image),
         }
     }
@@ -56,10 +57,7 @@ impl Front for Installed<'_> {
         eprintln!("Building the kernel for {board}. That happens once, and takes a minute or two.");
         let _lock = lock(&sources.root)?;
         unpack(&sources.root)?;
-        let kernel = Kernel::build(&sources, &self.tools, WITH_RUNTIME, board)?;
-        // These sources never change, and the compiler's notes for the next edit are most of the folder.
-        _ = fs::remove_dir_all(sources.kernel_output().join("incremental"));
-        Ok(kernel)
+        Kernel::build(&sources, &self.tools, WITH_RUNTIME, board)
     }
 
     fn helper(&self) -> Result<Command> {

@@ -12,6 +12,18 @@ use cilica_jit::ir::Op;
 /// it. That is also what moves a loop's test to its end.
 const LONGEST_REPEATED: usize = 6;
 
+/// Well within what `adr` reaches, in bytes.
+const TABLE_REACH: u32 = 1 << 19;
+
+/// A switch that has been emitted, for its copies.
+#[derive(Clone, Copy)]
+pub(super) struct Switch {
+    block: BlockId,
+    default: Label,
+    /// The offset of its table.
+    table: u32,
+}
+
 fn has_moves(function: &Function<'_>, from: BlockId, to: BlockId) -> bool {
     !function.moves_at(Moment::edge(from, to)).is_empty()
 }
@@ -50,6 +62,7 @@ impl Emitter<'_, '_> {
     pub(super) fn blocks(&mut self) -> Emitted {
         let (function, destinations) = (self.function, self.destinations);
         function.blocks.keys().try_for_each(|_| self.code.label().map(drop))?;
+        self.last_switch = None;
         self.entry()?;
         let mut blocks = function.blocks.keys().filter(|&block| destinations[block.index()] == block).peekable();
         while let Some(block) = blocks.next() {
@@ -109,10 +122,13 @@ impl Emitter<'_, '_> {
             _ => !matches!(kind, Kind::Call(_)),
         };
         let short_return = self.function.saved.count_ones() <= 4 && self.ends_with(id, |op| op == Op::Return);
+        // Each case of a loop around a switch then has a branch of its own, which is predicted better too.
+        let shares_table =
+            self.last_switch.is_some_and(|it| it.block == id && self.code.offset() - it.table < TABLE_REACH);
         rest.len() <= LONGEST_REPEATED
             && block.positions.from < self.function.cold_start
             && rest.iter().all(|inst| is_short(inst.kind))
-            && (matches!(last.kind, Kind::Branch(_)) || short_return)
+            && (matches!(last.kind, Kind::Branch(_)) || short_return || shares_table)
     }
 
     /// Where to branch in order to take an edge.
@@ -151,11 +167,12 @@ impl Emitter<'_, '_> {
     }
 
     pub(super) fn switch(&mut self, from: BlockId, table: &[u32], index: Reg) -> Emitted {
-        let succs = self.function.blocks[from].succs;
-        let labels = self.deferred.arena().filled(succs.len(), Label(0))?;
+        let (succs, earlier) = (self.function.blocks[from].succs, self.last_switch.filter(|it| it.block == from));
+        let labels = self.deferred.arena().filled(if earlier.is_some() { 0 } else { succs.len() }, Label(0))?;
         for (label, &succ) in labels.iter_mut().zip(succs) {
             *label = self.target(from, succ)?;
         }
+        let default = earlier.map_or_else(|| labels[0], |it| it.default);
         match Imm12::new(table.len() as u64) {
             Some(count) => self.put(inst::add_sub_immediate(AddSub::Subs, Width::W32, Reg::ZERO, index, count))?,
             None => {
@@ -163,14 +180,19 @@ impl Emitter<'_, '_> {
                 self.put(inst::add_sub(AddSub::Subs, Width::W32, Reg::ZERO, index, IP0))?;
             }
         }
-        self.code.branch_if(Test::Flags(Condition::Hs), labels[0])?;
-        self.code.put_relative(inst::adr(IP0), 4)?;
+        self.code.branch_if(Test::Flags(Condition::Hs), default)?;
+        let start = earlier.map_or(self.code.offset() + 16, |it| it.table);
+        let distance = (i64::from(start) - i64::from(self.code.offset())) / 4;
+        self.put(inst::with_offset(inst::adr(IP0), distance).expect("a table is shared only within reach"))?;
         self.put_all(&[
             inst::load(Access::S32To64, IP1, Address::Indexed { base: IP0, index, extend: Extend::Uxtw, scaled: true }),
             inst::add_sub(AddSub::Add, Width::W64, IP0, IP0, IP1),
             inst::br(IP0),
         ])?;
-        let start = self.code.offset();
+        if earlier.is_some() {
+            return Ok(());
+        }
+        self.last_switch = Some(Switch { block: from, default, table: start });
         Ok(table.iter().try_for_each(|&succ| self.code.table_entry(start, labels[succ as usize]))?)
     }
 }

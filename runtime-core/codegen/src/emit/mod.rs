@@ -67,6 +67,7 @@ struct Emitter<'e, 'a> {
     veneers: cilica_base::Map<'e, Method, Label>,
     /// The block that is emitted after the current one, if control can fall into it.
     next: Option<BlockId>,
+    last_switch: Option<blocks::Switch>,
     moves: Vec<'e, Move>,
     objects: Vec<'e, Value>,
     literals: Vec<'e, (Label, u64, Access)>,
@@ -96,6 +97,7 @@ pub fn emit<'a>(
         deferred: Vec::with_capacity(scratch, exits)?,
         veneers: cilica_base::Map::new(scratch),
         next: None,
+        last_switch: None,
         moves: Vec::new(scratch),
         objects: Vec::new(scratch),
         literals: Vec::new(scratch),

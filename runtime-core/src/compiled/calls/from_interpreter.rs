@@ -11,6 +11,7 @@ use crate::support::{ToBits, Unwind};
 use cilica_lower::abi::Passed;
 use cilica_lower::{Call, Reg};
 use cilica_types::Method;
+use core::sync::atomic::Ordering::Relaxed;
 
 /// Makes the frame's present call and stores its result, unless its values are not simple to pass.
 ///
@@ -23,8 +24,9 @@ pub(crate) unsafe fn try_call_from_frame(
     call: &Call,
     method: Method,
 ) -> Option<Result<(), Unwind>> {
-    // A call of precompiled code also has to warm it up, and a host function's entry expects a compiled caller.
-    if thread.vm.jit.precompiled().is_some() || matches!(MethodState::of(method)?.body, Body::Host(_)) {
+    // The first calls of precompiled code are counted, and a host function's entry expects a compiled caller.
+    let is_host_function = MethodState::of(method).is_some_and(|state| matches!(state.body, Body::Host(_)));
+    if is_host_function || method.calls_until_profiled.load(Relaxed) != 0 {
         return None;
     }
     let mut plan = call.plan.get(call.signature)?;

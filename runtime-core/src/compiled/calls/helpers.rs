@@ -3,12 +3,12 @@
 use super::marshal::{Next, enter_method};
 use super::stubs;
 use crate::compiled::code::address::CodeAddress;
-use crate::compiled::code::precompiled::leave_precompiled;
 use crate::compiled::frames::context::{Context, LR};
 use crate::compiled::frames::deopt::{Cause, deoptimize};
 use crate::compiled::frames::innermost::InnermostContext;
 use crate::compiled::frames::unwind::unwind_segment;
 use crate::compiled::tiering::policy::stress_frames;
+use crate::compiled::tiering::precompiled::leave_precompiled;
 use crate::objects::{self, ObjectExt};
 use crate::stack::{self, Activation};
 use crate::state::Thread;
@@ -101,7 +101,7 @@ unsafe fn serve_stub(thread: &Thread, context: InnermostContext<'_>, stub: Stub)
             }
         }
     };
-    let slow = context.with(|context| SLOW_ARGUMENTS.map(|register| *context.word(register)));
+    let slow = context.with(|context| [*context.word(SLOW_ARGUMENTS[0]), *context.word(SLOW_ARGUMENTS[1])]);
     match stub {
         Stub::Call(helper) => {
             let result = run(helper, context.with(|context| [context.x[0], context.x[1]]))?;

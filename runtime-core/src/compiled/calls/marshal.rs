@@ -2,10 +2,10 @@
 
 use super::stubs::{self, Ending};
 use crate::compiled::code::address::CodeAddress;
-use crate::compiled::code::precompiled::is_precompiled;
 use crate::compiled::frames::context::{CallRegisters, DESCRIPTOR, RESULT_BUFFER, SmallStruct, ValueRegisters};
 use crate::compiled::frames::innermost::InnermostContext;
 use crate::compiled::tiering::policy::{has_machine_code, keep_stress_armed};
+use crate::compiled::tiering::precompiled::is_precompiled;
 use crate::exec::{self, Body};
 use crate::natives::Native;
 use crate::stack::{self, stack_pointer};

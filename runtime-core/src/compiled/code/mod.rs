@@ -5,6 +5,7 @@ pub(super) mod blob;
 pub(super) mod cache;
 pub(super) mod function;
 pub(super) mod hierarchy;
+pub(super) mod image_code;
 pub(super) mod install;
 pub(super) mod invalidation;
 pub(super) mod precompiled;

@@ -7,37 +7,27 @@
 use super::address::CodeAddress;
 use super::hierarchy::admit_class;
 use crate::compiled::calls::helpers::{Request, address_for};
-use crate::compiled::calls::stubs;
-use crate::compiled::{HAS_AOT, Jit};
-use crate::exec::{self, Body, MethodState};
+use crate::exec::{self, Body};
 use crate::stack::ManagedFrame;
 use crate::state::{Thread, Vm};
-use crate::support::{Error, FromBits, Outcome, ToBits, Unwind};
+use crate::support::{FromBits, Outcome, ToBits};
 use crate::{objects, threads};
-use cilica_aot::{Entry, FINGERPRINT, Function, Part, Section, Site, Words, stub_from_word};
-use cilica_base::{JmpLowering, Mode, OnceRef, Options, OutOfMemory, Permanent, Platform};
+use cilica_aot::{Entry, Function, Part, Section, Site, Words, stub_from_word};
+use cilica_base::{Fallible, OnceRef, Permanent};
 use cilica_lower::Symbol;
-use cilica_metadata::image::{Image, SectionKind};
 use cilica_metadata::{FieldDef, MethodDef, TypeDef, UserString};
 use cilica_types::{Class, Fault, Field, LoadError, Loaded, Method, Role, Ty};
 use core::ops::ControlFlow;
 use core::sync::atomic::AtomicUsize;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::{Acquire, Release};
 
 const DAMAGED: LoadError = LoadError::Described(Fault::BadImageFormat, &"The image's precompiled code is damaged.");
-/// [`cilica_types::MethodData::heat`] of a method that will never ask to be compiled again.
-const COLD: i32 = i32::MAX;
-/// What a call from the interpreter counts for. Its caller is about to be compiled, and will want the callee's profile.
-const INTERPRETED_CALL_WEIGHT: i32 = 250;
-const CALL_CHAINS: usize = 256;
+const CALL_CHAINS: usize = 1024;
 
 pub(crate) struct Precompiled {
-    platform: &'static dyn Platform,
     section: Section<'static>,
     /// Where the code is executable.
-    start: usize,
-    /// It had to be copied there.
-    is_copy: bool,
+    pub(super) start: usize,
     /// A word is zero until its entry is resolved.
     table: &'static [AtomicUsize],
     /// Chains of the calls that walks have met, by their return addresses.
@@ -60,44 +50,36 @@ struct Call {
 }
 
 impl Precompiled {
-    pub fn open(
-        platform: &'static dyn Platform,
+    pub(super) fn new(
         memory: &Permanent,
-        image: &Image<'static>,
-        options: &Options,
-    ) -> Result<Option<Self>, Error> {
-        if !matches!(options.mode, Mode::Aot | Mode::AotOnly) {
-            return Ok(None);
-        }
-        if !HAS_AOT {
-            return Err(Error::unsupported("the runtime was built without the feature `aot`"));
-        }
-        let bytes = image.find_section(SectionKind::PRECOMPILED, image.main());
-        let bytes =
-            bytes.ok_or(Error::unsupported("it holds no precompiled code: run `cilica pack IMAGE --mode aot`"))?;
-        let section = Section::parse(bytes).ok_or(Error::unsupported("its precompiled code is damaged"))?;
-        if section.fingerprint != FINGERPRINT {
-            return Err(Error::unsupported("its precompiled code is for another release: run `cilica pack OLD_IMAGE`"));
-        }
-        if options.aot_jmp.is_some_and(|lowering| (lowering == JmpLowering::Call) != section.settings.jmp_calls) {
-            return Err(Error::unsupported("its code was compiled with the other value of `aot.jmp`"));
-        }
-        let table = memory.slice_with(section.entry_count(), |_| AtomicUsize::new(0))?;
-        let calls = memory.slice_with(CALL_CHAINS, |_| OnceRef::new())?;
-        let code = section.bytes(Part::Code);
-        let (start, is_copy) = match platform.map_code(code) {
-            Some(start) => (start, false),
-            None => (copy(platform, code)?, true),
-        };
-        Ok(Some(Self { platform, section, start, is_copy, table, calls }))
+        section: Section<'static>,
+        table: &'static [AtomicUsize],
+    ) -> Fallible<&'static mut Self> {
+        memory.alloc(Self { section, start: 0, table, calls: memory.slice_with(CALL_CHAINS, |_| OnceRef::new())? })
     }
 
-    pub fn runs_alone(&self) -> bool {
-        !self.section.settings.counts
-    }
-
-    pub fn table_address(&self) -> usize {
-        self.table.as_ptr() as usize
+    /// Fills the words that the method's function reads, if it has one, and tells where that starts and ends.
+    pub fn prepare(&self, thread: &Thread, method: Method) -> Outcome<Option<(CodeAddress, usize)>> {
+        let vm = thread.vm;
+        for function in self.section.functions_with_hash(method.hash) {
+            if self.address(vm, function.method)? as u64 != method.to_bits() {
+                continue;
+            }
+            for index in function.needs.iter() {
+                let address = self.address(vm, index)?;
+                if vm.jit.is_available() && self.section.is_class(index) {
+                    // SAFETY: the entry is a class's.
+                    let class = unsafe { <&Class>::from_bits(address as u64) };
+                    if !class.ty.is_abstract() {
+                        admit_class(thread, class)?;
+                    }
+                }
+            }
+            threads::synchronize_cores(thread);
+            let start = CodeAddress::new(self.start + function.offset as usize);
+            return Ok(Some((start, self.start + self.section.end_of(&function))));
+        }
+        Ok(None)
     }
 
     /// The function that holds an address, and where it starts.
@@ -111,6 +93,9 @@ impl Precompiled {
     /// `None` for an address outside the code.
     #[inline]
     pub fn returning_to(&self, vm: &Vm, address: usize) -> Option<Return> {
+        if address.wrapping_sub(self.start) > self.section.bytes(Part::Code).len() {
+            return None;
+        }
         let mut link = &self.calls[address / 4 % CALL_CHAINS];
         while let Some(call) = link.get() {
             if call.address == address {
@@ -160,7 +145,7 @@ impl Precompiled {
     #[inline(never)]
     fn resolve(&self, vm: &Vm, index: u32) -> Loaded<usize> {
         let universe = vm.universe;
-        let earlier = |part: u32| if part < index { Ok(part) } else { Err(DAMAGED) };
+        let earlier = |distance: u32| index.checked_sub(distance).filter(|_| distance > 0).ok_or(DAMAGED);
         // SAFETY: each entry says what its parts are.
         let (ty, field) = unsafe {
             (|part| self.descriptor::<Ty>(vm, earlier(part)?), |part| self.descriptor::<Field>(vm, earlier(part)?))
@@ -238,96 +223,5 @@ impl Precompiled {
             next = scope.caller;
         }
         Ok(ControlFlow::Continue(()))
-    }
-}
-
-fn copy(platform: &dyn Platform, code: &[u8]) -> Result<usize, Error> {
-    let memory =
-        platform.code_memory().ok_or(Error::unsupported("the platform can neither map code nor lend code memory"))?;
-    let start = memory.reserve(code.len()).ok_or(OutOfMemory)?;
-    for (index, piece) in code.as_chunks::<1024>().0.iter().enumerate() {
-        let words: [u32; 256] = core::array::from_fn(|nth| u32::from_le_bytes(piece.as_chunks().0[nth]));
-        // SAFETY: the words lie in the reservation, and nothing runs them yet.
-        unsafe { memory.publish(start + 1024 * index, &words) };
-    }
-    Ok(start)
-}
-
-impl Drop for Precompiled {
-    fn drop(&mut self) {
-        let size = self.section.bytes(Part::Code).len();
-        // SAFETY: `open` got the range this way, and the runtime is being dropped.
-        unsafe {
-            match self.platform.code_memory().filter(|_| self.is_copy) {
-                Some(memory) => memory.release(self.start, size),
-                None => self.platform.unmap_code(self.start, size),
-            }
-        }
-    }
-}
-
-/// Whether the method's entry leads to machine code, in a runtime that has precompiled code. It lowers nothing.
-#[inline]
-pub(crate) fn is_precompiled(thread: &Thread, method: Method) -> Result<bool, Unwind> {
-    let Some(precompiled) = thread.vm.jit.precompiled() else { return Ok(false) };
-    let heat = method.heat.load(Relaxed);
-    if method.entry.load(Acquire) != Jit::first_entry() {
-        method.heat.store(heat.saturating_sub(INTERPRETED_CALL_WEIGHT).max(1), Relaxed);
-        return Ok(true);
-    }
-    if heat != 0 && thread.vm.options.mode == Mode::Aot {
-        return Ok(false);
-    }
-    bind_precompiled(thread, precompiled, method).map_err(|abrupt| exec::raise(thread, abrupt))
-}
-
-#[inline(never)]
-fn bind_precompiled(thread: &Thread, precompiled: &Precompiled, method: Method) -> Outcome<bool> {
-    let vm = thread.vm;
-    // A native has no function, and comes here at every call.
-    if MethodState::of(method).is_some_and(|state| !matches!(state.body, Body::Code(_))) {
-        return Ok(false);
-    }
-    for function in precompiled.section.functions_with_hash(method.hash) {
-        if precompiled.address(vm, function.method)? as u64 != method.to_bits() {
-            continue;
-        }
-        for index in function.needs.iter() {
-            let address = precompiled.address(vm, index)?;
-            if vm.jit.is_available() && matches!(precompiled.section.entry(index), Some(Entry::Class(_))) {
-                // SAFETY: the entry is a class's.
-                let class = unsafe { <&Class>::from_bits(address as u64) };
-                if !class.ty.is_abstract() {
-                    admit_class(thread, class)?;
-                }
-            }
-        }
-        threads::synchronize_cores(thread);
-        let registry = vm.jit.registry.lock();
-        if method.entry.load(Relaxed) == Jit::first_entry() {
-            let start = precompiled.start + function.offset as usize;
-            vm.platform.name_code(start..precompiled.start + precompiled.section.end_of(&function), method);
-            registry.set_entry(vm, method, CodeAddress::new(start));
-            let threshold = vm.options.jit_loop_threshold.clamp(1, COLD as u32) as i32;
-            method.heat.store(if vm.jit.is_available() { threshold } else { COLD }, Relaxed);
-            vm.counters.aot_methods.increment();
-        }
-        return Ok(true);
-    }
-    // Another thread may have bound it meanwhile, and then the count is its.
-    let _ = method.heat.compare_exchange(0, COLD, Relaxed, Relaxed);
-    Ok(false)
-}
-
-/// Sends later calls of a hot method to the interpreter, which gathers the profile that the JIT will speculate on.
-pub(crate) fn leave_precompiled(thread: &Thread, method: Method) {
-    let vm = thread.vm;
-    method.heat.store(COLD, Relaxed);
-    let Some(state) = vm.jit.is_available().then(|| exec::method_state(vm, method).ok()).flatten() else { return };
-    let registry = vm.jit.registry.lock();
-    if vm.jit.precompiled().and_then(|precompiled| precompiled.function_at(method.entry.load(Relaxed))).is_some() {
-        log!(debug, "{} is hot, and leaves its precompiled code", method);
-        state.calls.set(vm.options.jit_call_threshold / 2);
-        registry.set_entry(vm, method, stubs::first_entry());
     }
 }

@@ -18,7 +18,7 @@ use crate::compiled::HAS_JIT;
 use crate::compiled::calls::marshal::{Next, complete, result_storage, returns_in_buffer};
 use crate::compiled::calls::stubs::Ending;
 use crate::compiled::code::function::Function;
-use crate::compiled::tiering::policy::note_guard_failure;
+use crate::compiled::tiering::policy::{is_end_of_entered_loop, note_guard_failure};
 use crate::interp::{self, Safepoint};
 use crate::stack::{self, Block, Frame, InnermostFrame};
 use crate::state::Thread;
@@ -27,7 +27,7 @@ use crate::{exec, objects, threads};
 use cilica_base::Fallible;
 use cilica_codegen::{Site, SiteKind, Source, State, StateEntry};
 use cilica_heap::Object;
-use cilica_jit::ir::{Reentry, Width};
+use cilica_jit::ir::{GuardKind, Reentry, Width};
 use cilica_lower::{Code, Label, Op, Reg};
 use cilica_types::{Class, Kind, Known, Storage};
 use core::ops::Range;
@@ -294,6 +294,9 @@ pub(crate) fn deoptimize(thread: &Thread, context: InnermostContext<'_>, cause: 
 fn note_cause(thread: &Thread, function: &'static Function, site: &Site) {
     let (root, method) = (function.code().method, function.scope(site.scope).code.method);
     match site.kind {
+        SiteKind::Guard(GuardKind::BranchNotTaken) if is_end_of_entered_loop(function, site) => {
+            thread.vm.counters.jit_osr_exits.increment()
+        }
         SiteKind::Guard(kind) => {
             let name = format_args!("{kind:?}");
             log!(debug, "deoptimizing {} at {} {}: its {} guard failed", root, method, site.label, name);

@@ -4,3 +4,4 @@ pub(super) mod background;
 pub(super) mod buffer;
 pub(super) mod compiler;
 pub(super) mod policy;
+pub(super) mod precompiled;

@@ -24,6 +24,9 @@ use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 /// After this many of its guards have failed, a method is compiled without any.
 const MAX_GUARD_FAILURES: u32 = 6;
+/// Code that starts at a loop is slower than that of the whole method, which is compiled after this many entries at most.
+const OSR_ENTRIES_BEFORE_COMPILING: u32 = 8;
+const FREE_LOOP_EXITS: u32 = 8;
 /// Retired functions are freed when this many wait.
 const SWEEP_BATCH: usize = 32;
 /// Under `deopt.stress`, how many polls follow each compilation, and one in how many of them patches frames.
@@ -182,6 +185,7 @@ pub(crate) fn at_hot_loop(thread: &Thread, frame: InnermostFrame<'_>, count: &Co
     };
 
     vm.counters.jit_osr_entries.increment();
+    state.calls.set(state.calls.get().saturating_add(vm.options.jit_call_threshold / OSR_ENTRIES_BEFORE_COMPILING));
     keep_stress_armed(thread);
     let mut registers = CallRegisters::default();
     (registers.x[0], registers.x[RESULT_BUFFER]) = (frame.registers() as u64, frame.result as u64);
@@ -198,6 +202,19 @@ pub(crate) fn at_hot_loop(thread: &Thread, frame: InnermostFrame<'_>, count: &Co
             Ending::HandedBackThrowing => OsrOutcome::Unwind(Unwind::Exception),
         }
     }
+}
+
+/// Whether the guard stands for the end of the loop at which its function was entered, which the profile could not have
+/// seen. That is no misjudgement, so the function is kept for the next time, unless the loop ends often.
+pub(crate) fn is_end_of_entered_loop(function: &Function, site: &Site) -> bool {
+    let (code, at) = (function.code(), site.label.0 as usize);
+    let Some(head) = function.osr_entry.filter(|_| site.scope.0 == 0) else { return false };
+    let (Op::Branch { target, count, .. } | Op::BranchZero { target, count, .. }) = code.ops[at] else { return false };
+    let Some(last) = code.ops.iter().rposition(|op| op.targets().contains(&head)) else { return false };
+    let is_inside = |label: usize| (head.0 as usize..=last).contains(&label);
+    let is_rare_exit =
+        |side: usize, label| !is_inside(label) && code.counts[count.0 as usize + side].get() < FREE_LOOP_EXITS;
+    is_inside(at) && (is_rare_exit(0, target.0 as usize) || is_rare_exit(1, at + 1))
 }
 
 /// Retires the function, and keeps the compiler from emitting the same guard again.

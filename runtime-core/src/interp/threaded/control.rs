@@ -15,6 +15,13 @@ pub(super) struct Edge {
     is_to_loop_head: bool,
 }
 
+/// What a loop's counter is compared with.
+pub(super) enum Bound {
+    Register(Reg),
+    Constant(i16),
+    Length(Reg),
+}
+
 impl Edge {
     pub fn new(code: &Code, from: Label, target: Label, count: CountId) -> Option<Self> {
         let distance = i16::try_from(i64::from(target.0) - i64::from(from.0)).ok()?;
@@ -26,6 +33,26 @@ impl Edge {
     /// Whether the branch is the usual end of a counted loop, which also does the loop's head.
     fn closes_loop(self, condition: Condition, kind: Kind) -> bool {
         self.is_to_loop_head && (condition, kind) == (Condition::Less, Kind::I32)
+    }
+
+    /// The instruction that adds one to the counter, and follows this edge to a loop's head while that is below the bound.
+    pub fn counting(self, counter: Reg, bound: Bound) -> Option<Instruction> {
+        macro_rules! below {
+            ($length:literal, |$cursor:ident| $bound:expr) => {
+                handler!(|$cursor| {
+                    let (bound, next) = ($bound, u64::from(($cursor.value(0) as u32).wrapping_add(1)));
+                    $cursor.give(next);
+                    repeat_while_less($cursor, next, bound, $length)
+                })
+            };
+        }
+        let (handler, field): (Handler, _) = match bound {
+            Bound::Register(register) if register == counter => return None,
+            Bound::Register(register) => (below!(3, |cursor| cursor.value(1)), register.0),
+            Bound::Constant(limit) => (below!(4, |cursor| cursor.field(1) as i16 as u64), limit as u16),
+            Bound::Length(array) => (below!(4, |cursor| or_decline!(cursor.sequence(1)).1.into()), array.0),
+        };
+        self.instruction(self.is_to_loop_head.then_some(handler), counter, field)
     }
 
     fn instruction(self, handler: Option<Handler>, left: Reg, right: u16) -> Option<Instruction> {

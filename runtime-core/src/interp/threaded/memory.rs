@@ -5,7 +5,8 @@ use crate::interp::memory;
 use crate::state::Thread;
 use crate::support::ToBits;
 use cilica_lower::{Access, Count, Op, Place, Reg};
-use cilica_types::{Kind, Layout, Scalar};
+use cilica_types::{Kind, Layout, Scalar, Ty, TypeState};
+use core::sync::atomic::Ordering::Acquire;
 
 /// What an access has to do besides checking for null.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -72,6 +73,23 @@ pub(super) fn load_from(to: Reg, address: u64, access: Access) -> Option<Instruc
     });
     let is_plain = !access.volatile && address.is_multiple_of(access.scalar.size().into());
     Instruction::with_wide(handler.filter(|_| is_plain)?, to, address)
+}
+
+/// Fused with the symbol of the type's statics and, if `checks`, with the check before it. It reads the load's own instruction.
+pub(super) fn load_static(ty: Ty, checks: bool, offset: u32, access: Access) -> Option<Instruction> {
+    macro_rules! loading {
+        ($checks:literal) => {
+            specialize!(loaded(access.scalar) => SCALAR: Scalar [U8 I32 I64], Some(handler!(|cursor| {
+                let (state, load) = (&*(cursor.wide() as *const TypeState), cursor.skip(1 + isize::from($checks)));
+                let is_ready = !$checks || state.initialization.load(Acquire) == TypeState::INITIALIZED;
+                let statics = or_decline!(is_ready.then(|| state.statics.load(Acquire)).filter(|&it| it != 0));
+                load.give(memory::load_aligned(statics as u64 + load.immediate(), SCALAR, false))
+            })))
+        };
+    }
+    let handler = if checks { loading!(true) } else { loading!(false) };
+    let is_plain = !access.volatile && offset.is_multiple_of(access.scalar.size());
+    Instruction::with_wide(handler.filter(|_| is_plain)?, Reg(0), (&raw const ty.state) as u64)
 }
 
 pub(super) fn store(address: Reg, offset: u32, value: Reg, scalar: Scalar, care: Care) -> Option<Instruction> {

@@ -1,6 +1,6 @@
 //! Chooses the instruction for each operation.
 
-use super::control::{self, Edge};
+use super::control::{self, Bound, Edge};
 use super::cursor::Instruction;
 use super::memory::{self, Care, Element};
 use super::{arithmetic, calls, objects};
@@ -9,7 +9,7 @@ use crate::seam;
 use crate::stack::Frame;
 use crate::state::Vm;
 use cilica_base::{Arena, Fallible};
-use cilica_lower::{Code, Count, Label, Op, Reg};
+use cilica_lower::{BinaryOp, Code, Condition, Count, Label, Op, Reg, Symbol};
 use cilica_types::Kind;
 
 /// A method's threaded code, with all that a call needs to start a frame for it.
@@ -95,7 +95,48 @@ impl<'t> Translator<'t> {
     }
 
     fn instruction(&self, index: usize) -> Option<Instruction> {
-        self.fused(index).or_else(|| self.single(index))
+        self.loop_end(index)
+            .or_else(|| self.static_load(index))
+            .or_else(|| self.fused(index))
+            .or_else(|| self.single(index))
+    }
+
+    /// One instruction for the usual end of a loop: `counter += 1`, and the branch back while that is below a bound.
+    fn loop_end(&self, index: usize) -> Option<Instruction> {
+        let [Op::Const { to: one, bits: 1 }, step, ref rest @ ..] = self.code.ops[index..] else { return None };
+        let Op::Binary { op: BinaryOp::Add, kind: Kind::I32, to: counter, left, right } = step else { return None };
+        let (bound, link, branch) = match *rest {
+            [Op::Length { to, object }, branch, ..] => (Bound::Length(object), Some(to), branch),
+            [Op::Const { to, bits }, branch, ..] => (Bound::Constant((bits as i32).try_into().ok()?), Some(to), branch),
+            [branch @ Op::Branch { right, .. }, ..] if right != one => (Bound::Register(right), None, branch),
+            _ => return None,
+        };
+        let Op::Branch { condition: Condition::Less, kind: Kind::I32, left: tested, right: limit, target, count } =
+            branch
+        else {
+            return None;
+        };
+        let is_linked = link.is_none_or(|link| link == limit && link != counter && self.ends_at(link, index + 3));
+        let steps = (left, right, tested) == (counter, one, counter) && one != counter && self.ends_at(one, index + 1);
+        (steps && is_linked)
+            .then(|| Edge::new(self.code, Label(index as u32), target, count)?.counting(counter, bound))?
+    }
+
+    /// One instruction for the load of a static field, which at this time may have no address, and for its type's check.
+    fn static_load(&self, index: usize) -> Option<Instruction> {
+        let checked = if let Op::InitClass { ty } = self.code.ops[index] { Some(ty) } else { None };
+        let first = index + usize::from(checked.is_some());
+        let [
+            Op::Symbol { to: link, symbol: symbol @ Symbol::Statics(ty) },
+            Op::Load { address, offset, access, .. },
+            ..,
+        ] = self.code.ops[first..]
+        else {
+            return None;
+        };
+        let gains = checked.map_or(known_address(symbol).is_none(), |checked| checked == ty);
+        let fits = address == link && self.ends_at(link, first + 1) && self.single(first + 1).is_some();
+        (gains && fits).then(|| memory::load_static(ty, checked.is_some(), offset, access))?
     }
 
     /// One instruction for this operation and the next, which is the last to read its result.

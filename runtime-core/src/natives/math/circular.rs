@@ -1,6 +1,6 @@
 //! `sin`, `cos` and `atan2`, from tables of nearby points and Taylor's series for the difference.
 
-use super::arithmetic::{fma, nearest_to_product, polynomial, table};
+use super::arithmetic::{ROUNDER, fma, loaded, nearest_to_product, polynomial, table};
 use super::wide::{PI, Wide};
 
 const QUARTER_TURN: usize = 32;
@@ -33,19 +33,22 @@ pub fn cos(x: f64) -> Option<f64> {
 
 #[inline(always)]
 fn shifted_sin(x: f64, shift: usize) -> Option<f64> {
-    let (steps, bits) = nearest_to_product(x, 1.0 / STEP.high);
-    let exact = fma(steps, -STEP.high, x);
-    let rest = fma(steps, -STEP.low, exact);
-    let rest_low = fma(steps, -STEP.low, exact - rest);
+    let [per_step, rounder, step, step_low, largest, least] =
+        loaded(&const { [1.0 / STEP.high, ROUNDER, STEP.high, STEP.low, LARGEST_ANGLE, LEAST_SINE] });
+    let (steps, bits) = nearest_to_product(x, per_step, rounder);
+    let exact = fma(-steps, step, x);
+    let rest = fma(-steps, step_low, exact);
+    let rest_low = fma(-steps, step_low, exact - rest);
     let [sine, cosine] = [shift, shift + QUARTER_TURN].map(|ahead| SINES[(bits as usize).wrapping_add(ahead) % TURN]);
 
     let high = fma(cosine.high, rest, sine.high);
     let low = fma(cosine.high, rest, sine.high - high) + fma(cosine.high, rest_low, fma(cosine.low, rest, sine.low));
     let square = rest * rest;
-    let even = polynomial(square, &[-1.0 / 2.0, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0]);
-    let odd = polynomial(square, &[-1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0]);
+    let [c2, c4, c6, c8, odd @ ..] =
+        loaded(&[-0.5, 1.0 / 24.0, -1.0 / 720.0, 1.0 / 40_320.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0]);
+    let (even, odd) = (polynomial(square, [c2, c4, c6, c8]), polynomial(square, odd));
     let result = high + fma(square, fma(sine.high, even, cosine.high * rest * odd), low);
-    (x.abs() < LARGEST_ANGLE && result.abs() > LEAST_SINE).then_some(result)
+    (x.abs() < largest && result.abs() > least).then_some(result)
 }
 
 #[inline(always)]
@@ -60,7 +63,7 @@ pub fn atan2(y: f64, x: f64) -> Option<f64> {
     (is_moderate(x) && is_moderate(y)).then(|| {
         let is_steep = y.abs() > x.abs();
         let (rise, run) = if is_steep { (x.abs(), y.abs()) } else { (y.abs(), x.abs()) };
-        let (nth, bits) = nearest_to_product(rise / run, SLOPES as f64);
+        let (nth, bits) = nearest_to_product(rise / run, SLOPES as f64, ROUNDER);
         let (slope, known) = (nth / SLOPES as f64, ARCTANGENTS[(bits as u8 as usize).min(SLOPES)]);
 
         // The tangent of what is left of the angle.
@@ -69,7 +72,7 @@ pub fn atan2(y: f64, x: f64) -> Option<f64> {
         let rest = above * reciprocal;
         let rest_low = fma(-rest, fma(slope, rise, run - below), fma(-rest, below, above)) * reciprocal;
         let (angle, square) = (Wide::sum(known.high, rest), rest * rest);
-        let series = polynomial(square, &[-1.0 / 3.0, 1.0 / 5.0, -1.0 / 7.0, 1.0 / 9.0]);
+        let series = polynomial(square, loaded(&[-1.0 / 3.0, 1.0 / 5.0, -1.0 / 7.0, 1.0 / 9.0]));
         let low = fma(square * rest, series, known.low + angle.low + rest_low);
 
         let (half_turns, sign) = match (is_steep, x < 0.0) {

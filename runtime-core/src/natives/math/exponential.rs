@@ -1,6 +1,6 @@
 //! `exp`, `ln` and `pow`, by Tang's method: a table takes the argument to within 2⁻⁷ of a point, and Taylor's series the rest.
 
-use super::arithmetic::{fma, nearest_to_product, polynomial, table};
+use super::arithmetic::{ROUNDER, fma, loaded, nearest_to_product, polynomial, table};
 use super::wide::{LN_2, Wide};
 
 const INDEX_BITS: u32 = 7;
@@ -43,12 +43,28 @@ pub fn exp(x: f64) -> Option<f64> {
 
 #[inline(always)]
 fn exp_of_sum(high: f64, low: f64) -> Option<f64> {
-    (high.abs() < LARGEST_EXPONENT).then(|| {
-        let (steps, bits) = nearest_to_product(high, 1.0 / STEP.high);
-        let rest = fma(steps, -STEP.low, fma(steps, -STEP.high, high)) + low;
+    let [largest, per_step, rounder, step, step_low, coefficients @ ..] = loaded(
+        &const {
+            [
+                LARGEST_EXPONENT,
+                1.0 / STEP.high,
+                ROUNDER,
+                STEP.high,
+                STEP.low,
+                0.5,
+                1.0 / 6.0,
+                1.0 / 24.0,
+                1.0 / 120.0,
+                1.0 / 720.0,
+            ]
+        },
+    );
+    (high.abs() < largest).then(|| {
+        let (steps, bits) = nearest_to_product(high, per_step, rounder);
+        let rest = fma(-steps, step_low, fma(-steps, step, high)) + low;
         let power = POWERS[bits as usize % ENTRIES];
         let scale = f64::from_bits(power.high.to_bits().wrapping_add(bits >> INDEX_BITS << FRACTION_BITS));
-        let series = polynomial(rest, &[1.0 / 2.0, 1.0 / 6.0, 1.0 / 24.0, 1.0 / 120.0, 1.0 / 720.0]);
+        let series = polynomial(rest, coefficients);
         fma(scale, fma(rest * rest, series, power.low) + rest, scale)
     })
 }
@@ -62,6 +78,9 @@ pub fn ln(x: f64) -> Option<f64> {
 #[inline(always)]
 fn wide_ln(x: f64) -> Option<Wide> {
     const SHORT_LN_2: Wide = shortened(LN_2);
+    let [ln_2, ln_2_low, coefficients @ ..] = loaded(
+        &const { [SHORT_LN_2.high, SHORT_LN_2.low, 1.0 / 3.0, -0.25, 0.2, -1.0 / 6.0, 1.0 / 7.0, -0.125, 1.0 / 9.0] },
+    );
     let is_positive_and_normal = (1..0x7FF).contains(&(x.to_bits() >> FRACTION_BITS));
     is_positive_and_normal.then(|| {
         let offset = x.to_bits().wrapping_sub(LEAST_SIGNIFICAND);
@@ -69,11 +88,11 @@ fn wide_ln(x: f64) -> Option<Wide> {
         let significand = f64::from_bits(x.to_bits().wrapping_sub((exponent as u64) << FRACTION_BITS));
         let (rest, known) = (fma(significand, RECIPROCALS[index].into(), -1.0), LOGARITHMS[index]);
 
-        let linear = Wide::sum(fma(exponent as f64, SHORT_LN_2.high, known.high), rest);
+        let linear = Wide::sum(fma(exponent as f64, ln_2, known.high), rest);
         let high = fma(-0.5 * rest, rest, linear.high);
         let lost = fma(-0.5 * rest, rest, linear.high - high);
-        let series = polynomial(rest, &[1.0 / 3.0, -1.0 / 4.0, 1.0 / 5.0, -1.0 / 6.0, 1.0 / 7.0, -1.0 / 8.0, 1.0 / 9.0]);
-        Wide::sum(high, fma(rest * rest * rest, series, fma(exponent as f64, SHORT_LN_2.low, known.low) + linear.low + lost))
+        let series = polynomial(rest, coefficients);
+        Wide::sum(high, fma(rest * rest * rest, series, fma(exponent as f64, ln_2_low, known.low) + linear.low + lost))
     })
 }
 

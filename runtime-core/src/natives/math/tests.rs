@@ -55,7 +55,11 @@ fn exponentials_are_all_but_correctly_rounded() {
         let base = libm::exp(x);
         assert_near(exponential::ln(base).unwrap(), exact_ln(base), (base, 0.0));
         let power = (next() - 0.5) * 100.0 / x;
-        assert_near(exponential::pow(base, power).unwrap(), exact_exp(exact_ln(base).times(Wide::of(power))), (base, power));
+        assert_near(
+            exponential::pow(base, power).unwrap(),
+            exact_exp(exact_ln(base).times(Wide::of(power))),
+            (base, power),
+        );
     }
 }
 
@@ -68,7 +72,8 @@ fn circular_functions_are_all_but_correctly_rounded() {
         assert_near(circular::sin(x).unwrap(), exact_sin(Wide::of(x)), (x, 0.0));
         assert_near(circular::cos(x).unwrap(), exact_sin(Wide::of(x).plus(quarter)), (x, 0.0));
         let (rise, run) = (Wide::of(y.abs()), Wide::of(x.abs()));
-        let acute = if y.abs() > x.abs() { quarter.plus(run.over(rise).atan().negated()) } else { rise.over(run).atan() };
+        let acute =
+            if y.abs() > x.abs() { quarter.plus(run.over(rise).atan().negated()) } else { rise.over(run).atan() };
         let angle = if x < 0.0 { PI.plus(acute.negated()) } else { acute };
         assert_near(circular::atan2(y, x).unwrap(), if y < 0.0 { angle.negated() } else { angle }, (y, x));
     }

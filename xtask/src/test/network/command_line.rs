@@ -66,6 +66,36 @@ pub fn only_on_localhost(context: &Context) -> Result<()> {
     process.stop(libc::SIGINT)?.expect_stderr(HINT).map(drop)
 }
 
+/// Each example makes a trial run, and then does the same with no interpreter and no JIT.
+pub fn recorded_examples(context: &Context) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let (record, stats) = (folder.path().join("record.txt"), folder.path().join("stats.json"));
+    let with_record = format!("aot.record={}", record.display());
+    for program in ["examples/worker", EXAMPLE] {
+        for (option, value) in [("--record", &*record), ("-X", Path::new(&with_record))] {
+            let port = free_port()?;
+            let words =
+                format!("qemu {program} --mode aot-only {option} {{}} --stats {{}} --cores 2 --publish {port}:80");
+            let mut process =
+                Process::start(xtask(context, &(words + " -- --urls http://*:80"), &[value, &stats])?, "")?;
+            process.await_text(STARTED)?;
+            if program == EXAMPLE {
+                process.await_text(HAS_ADDRESS)?;
+                await_that("there was a reading", || {
+                    Ok(Some(curl(context, port, "/readings", &[])?).filter(|readings| readings.contains("celsius")))
+                })?;
+                ensure!(curl(context, port, "/", &[])?.contains("°C"), "the page has no reading");
+            } else {
+                process.await_text("lines from earlier runs")?;
+            }
+            process.stop(libc::SIGINT)?.expect_status(0)?;
+        }
+        let counters = std::fs::read_to_string(&stats)?;
+        ensure!(counters.contains("\"interp.methods\": 0,") && counters.contains("\"jit.methods\": 0,"), "{counters}");
+    }
+    Ok(())
+}
+
 pub fn example(context: &Context) -> Result<()> {
     let (_process, port) = serve(context, Path::new(EXAMPLE), 80, "--urls http://*:80")?;
     let readings = await_that("there was a reading", || {

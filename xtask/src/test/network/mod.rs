@@ -30,6 +30,7 @@ pub fn tests(is_full: bool) -> Vec<Test> {
         tests.extend([
             Test::new("network/only-on-localhost", command_line::only_on_localhost),
             Test::new("network/example", command_line::example),
+            Test::new("network/examples-in-aot-only", command_line::recorded_examples),
             Test::new("network/deploy-leaves-no-socket", command_line::deploy),
             Test::new("network/curl", peers::curl),
             Test::new("network/wrk", peers::wrk),

@@ -54,7 +54,16 @@ fn damaged_image(context: &Context) -> Result<()> {
         let outcome = Run::from_words("-- name")?.capture(context.workspace, &kernel, Some(file.path()), b"")?;
         outcome.expect_status(REFUSED)?.expect_stdout("")?.expect_stderr("is damaged")?.expect_stderr(part)?;
     }
-    Ok(())
+
+    // This part is checked when it is first needed.
+    let plain = context.image(&context.workspace.root.join("tests/programs/ladder/g2_json_reflect.cs"))?;
+    let mut bytes = fs::read(context.workspace.dotnet.add_precompiled_library(plain)?)?;
+    let last = bytes.len() - 5000;
+    bytes[last] ^= 4;
+    fs::write(&file, bytes)?;
+    let kernel = context.kernel(WITH_RUNTIME, Board::Virt)?;
+    let outcome = Run::from_words("")?.capture(context.workspace, &kernel, Some(file.path()), b"")?;
+    outcome.expect_status(REFUSED)?.expect_stderr("is damaged")?.expect_stderr("the precompiled code of").map(drop)
 }
 
 fn damaged_card(context: &Context) -> Result<()> {
