@@ -3,7 +3,7 @@
 use super::bundles::{Bundles, Use, operand, position};
 use super::occupancy::Occupancy;
 use super::queue::Queue;
-use crate::machine::{Function, Kind, Operand, Role, Span, VReg};
+use crate::machine::{Function, Kind, Known, Operand, Role, Span, VReg};
 use crate::registers::{CALLEE_SAVED, allocatable, bit, surviving_calls};
 use cilica_a64::Reg;
 use cilica_base::{Arena, Entity, Fallible, Vec};
@@ -59,12 +59,21 @@ pub fn assign<'s>(function: &mut Function<'_>, bundles: &Bundles<'s>, arena: &'s
             Some(index) => assigner.place_piece(assigner.waiting[index])?,
         }
     }
-    assigner.function.live_registers = live_registers(assigner.function, &assigner.occupancy)?;
+    let live = live_registers(assigner.function, &assigner.occupancy)?;
+    // A number is no root, though it may look like one: an address that was rounded down points into some other object.
+    for &(Piece { bundle, span }, register) in assigner.split.pieces.iter() {
+        if assigner.function.constant(bundle).is_some_and(|constant| matches!(constant.value, Known::Bits(_))) {
+            for Span { from, to } in bundles.ranges_within(bundle, span) {
+                (from.div_ceil(2)..to / 2).for_each(|inst| live[inst as usize] &= !(bit(register) as u32));
+            }
+        }
+    }
+    assigner.function.live_registers = live;
     Ok(assigner.split)
 }
 
 /// An argument that dies at an instruction is left out, and so is a result, whose register holds nothing yet.
-fn live_registers<'a>(function: &Function<'a>, occupancy: &Occupancy<'_>) -> Fallible<&'a [u32]> {
+fn live_registers<'a>(function: &Function<'a>, occupancy: &Occupancy<'_>) -> Fallible<&'a mut [u32]> {
     let live_across = |inst: usize| {
         if !matches!(function.insts[inst].kind, Kind::Exit(..) | Kind::Node(_) | Kind::Call(_)) {
             return 0;
@@ -73,7 +82,7 @@ fn live_registers<'a>(function: &Function<'a>, occupancy: &Occupancy<'_>) -> Fal
         let written = results.filter_map(|result| result.register()).fold(0, |set, register| set | bit(register));
         (occupancy.taken_across(inst) & !written) as u32
     };
-    Ok(function.arena.slice_with(function.insts.len(), live_across)?)
+    function.arena.slice_with(function.insts.len(), live_across)
 }
 
 fn frequency(function: &Function<'_>, packed: Use) -> f32 {
