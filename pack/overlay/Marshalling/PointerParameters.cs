@@ -1,4 +1,4 @@
-// Parameters that C sees as a pointer to the data. Objects never move, so blittable data is passed where it lies.
+// Parameters that C sees as a pointer to the data. What a stack points into does not move, so blittable data is passed where it lies.
 
 using System.Runtime.InteropServices;
 using System.Text;

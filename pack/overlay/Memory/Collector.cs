@@ -1,5 +1,4 @@
-// System.GC over a collector that never moves an object. Its young objects are generation 0, and its old ones
-// generation 2.
+// System.GC. The collector's young objects are generation 0, and its old ones generation 2.
 
 using System.Runtime;
 using System.Runtime.InteropServices;
@@ -7,15 +6,21 @@ using System.Runtime.InteropServices;
 namespace Cilica;
 
 [Overrides(typeof(GC))]
-static class GCOverrides
+static unsafe class GCOverrides
 {
-    const int Oldest = 2, AggressiveBit = 0x10;
+    const int Oldest = 2, CompactingBit = 0x8, AggressiveBit = 0x10;
 
     public static void _Collect(int generation, int mode, bool lowMemory)
     {
-        if ((mode & AggressiveBit) != 0) Native.ShrinkHeap(); else Native.Collect();
-        if (generation is < 0 or >= Oldest) GCSettingsOverrides.SetLOHCompactionMode(GCLargeObjectHeapCompactionMode.Default);
+        bool compactsOnce = generation is < 0 or >= Oldest && GCSettingsOverrides.TakeCompactionRequest();
+        if ((mode & AggressiveBit) != 0) Native.ShrinkHeap();
+        else Native.Collect(compacts: compactsOnce || (mode & CompactingBit) != 0);
     }
+
+    public static int _StartNoGCRegion(long totalSize, bool lohSizeKnown, long lohSize, bool disallowFullBlockingGC) =>
+        (int)Native.StartNoGcRegion((nuint)totalSize, !disallowFullBlockingGC);
+
+    public static int _EndNoGCRegion() => (int)Native.EndNoGcRegion();
 
     public static int _CollectionCount(int generation, int special) =>
         (int)Native.HeapFigure(generation < Oldest ? HeapFigure.Collections : HeapFigure.FullCollections);
@@ -30,21 +35,48 @@ static class GCOverrides
     public static void _AddMemoryPressure(ulong bytes) => MemoryPressure.Add((long)bytes);
     public static void _RemoveMemoryPressure(ulong bytes) => MemoryPressure.Remove((long)bytes);
 
-    public static T[] AllocateArray<T>(int length, bool pinned) => new T[length];
-    public static T[] AllocateUninitializedArray<T>(int length, bool pinned) => new T[length];
+    public static T[] AllocateUninitializedArray<T>(int length, bool pinned) => AllocateArray<T>(length, pinned);
+
+    public static T[] AllocateArray<T>(int length, bool pinned)
+    {
+        var array = new T[length];
+        if (pinned) Native.Pin(array);
+        return array;
+    }
 
     public static void GetMemoryInfo(GCMemoryInfoData data, int kind)
     {
-        data._index = Native.HeapFigure(HeapFigure.Collections);
-        data._totalAvailableMemoryBytes = data._highMemoryLoadThresholdBytes = Native.HeapFigure(HeapFigure.Limit);
-        data._memoryLoadBytes = data._totalCommittedBytes = Native.HeapFigure(HeapFigure.Committed);
-        data._heapSizeBytes = Native.HeapFigure(HeapFigure.InUse);
-        // Whatever a collection leaves is old. A generation's last two figures are its size and its free space.
-        Span<long> oldest =
-            MemoryMarshal.CreateSpan(ref Unsafe.As<GCGenerationInfo, long>(ref data._generationInfo2), 4);
-        oldest[^2] = Native.HeapFigure(HeapFigure.Survived);
-        oldest[^1] = Math.Max(0, data._totalCommittedBytes - data._heapSizeBytes);
+        const int Count = (int)CollectionFigure.PauseNanoseconds + 1;
+        long* figures = stackalloc long[Count];
+        Native.DescribeCollection((CollectionKind)kind, ref *(byte*)figures, Count * sizeof(long));
+        long Figure(CollectionFigure which) => figures[(int)which];
+
+        data._totalAvailableMemoryBytes = Native.HeapFigure(HeapFigure.Limit);
+        data._highMemoryLoadThresholdBytes = data._totalAvailableMemoryBytes / 10 * 9;
+        if ((data._index = Figure(CollectionFigure.Index)) == 0) return;
+        bool isFull = Figure(CollectionFigure.IsFull) != 0;
+        long oldBefore = Figure(CollectionFigure.OldBefore), survived = Figure(CollectionFigure.Survived);
+        data._generation = isFull ? Oldest : 0;
+        data._concurrent = (byte)Figure(CollectionFigure.IsConcurrent);
+        data._compacted = (byte)Figure(CollectionFigure.IsCompacted);
+        data._memoryLoadBytes = data._totalCommittedBytes = Figure(CollectionFigure.Committed);
+        data._heapSizeBytes = Figure(CollectionFigure.Occupied);
+        data._fragmentedBytes = data._heapSizeBytes - survived;
+        data._promotedBytes = isFull ? survived : survived - oldBefore;
+        data._pinnedObjectsCount = Figure(CollectionFigure.Pinned);
+        data._finalizationPendingCount = Figure(CollectionFigure.PendingFinalizers);
+        data._pauseDuration0 = new TimeSpan(Figure(CollectionFigure.PauseNanoseconds) / 100);
+        // In hundredths of a percent.
+        data._pauseTimePercentage = (int)(1e4 * Native.HeapFigure(HeapFigure.PauseNanoseconds) / Native.MonotonicNanoseconds());
+        // Whatever a collection leaves is old.
+        SizesOf(ref data._generationInfo0)[0] = Figure(CollectionFigure.YoungBefore);
+        Span<long> oldest = SizesOf(ref data._generationInfo2);
+        (oldest[0], oldest[2], oldest[3]) = (oldBefore, data._heapSizeBytes, data._fragmentedBytes);
     }
+
+    /// <summary>A generation's size and free space before a collection, and then after it.</summary>
+    static Span<long> SizesOf(ref GCGenerationInfo generation) =>
+        MemoryMarshal.CreateSpan(ref Unsafe.As<GCGenerationInfo, long>(ref generation), 4);
 
     public static void SuppressFinalize(object obj)
     {
@@ -62,23 +94,27 @@ static class GCOverrides
 [Overrides(typeof(GCSettings))]
 static class GCSettingsOverrides
 {
-    // Both are hints, which this collector has no use for.
-    static GCLatencyMode latencyMode;
     static bool compactsOnce;
 
     public static bool get_IsServerGC() => false;
-    public static GCLatencyMode GetGCLatencyMode() => latencyMode;
+    public static GCLatencyMode GetGCLatencyMode() => (GCLatencyMode)Native.HeapFigure(HeapFigure.LatencyMode);
     public static GCLargeObjectHeapCompactionMode GetLOHCompactionMode() =>
         compactsOnce ? GCLargeObjectHeapCompactionMode.CompactOnce : GCLargeObjectHeapCompactionMode.Default;
 
     public static void SetLOHCompactionMode(GCLargeObjectHeapCompactionMode mode) =>
         compactsOnce = mode == GCLargeObjectHeapCompactionMode.CompactOnce;
 
-    public static GCSettings.SetLatencyModeStatus SetGCLatencyMode(GCLatencyMode mode)
+    internal static bool TakeCompactionRequest()
     {
-        latencyMode = mode;
-        return GCSettings.SetLatencyModeStatus.Succeeded;
+        bool wasRequested = compactsOnce;
+        compactsOnce = false;
+        return wasRequested;
     }
+
+    public static GCSettings.SetLatencyModeStatus SetGCLatencyMode(GCLatencyMode mode) =>
+        Native.SetLatencyMode((LatencyMode)mode)
+            ? GCSettings.SetLatencyModeStatus.Succeeded
+            : GCSettings.SetLatencyModeStatus.NoGCInProgress;
 }
 
 /// <summary>The collector scans all memory from <c>stackalloc</c>, so it needs no registering.</summary>

@@ -1,4 +1,7 @@
-// GC handles. A handle is the address of a slot, which the library's own code reads.
+// GC handles. A handle is the address of a slot.
+//
+// The collector clears weak handles while the program runs, so a handle may have to be settled before it is used. No poll
+// may come between that test and the use. So each method has its own copy of the test, with no call after it.
 
 using System.Runtime;
 using System.Runtime.InteropServices;
@@ -13,11 +16,25 @@ static unsafe class GCHandleOverrides
         Native.NewHandle((HandleKind)type, value, null);
 
     public static void InternalFree(nint handle) => Native.FreeHandle(handle);
-    public static void InternalSet(nint handle, object? value) => Target(handle) = value;
+
+    public static object? InternalGet(nint handle)
+    {
+        while (Volatile.Read(ref **(ulong**)(handle + Layout.HandleWindow)) > Volatile.Read(ref *(ulong*)(handle + Layout.HandleSettled)))
+            Native.SettleHandle(handle);
+        return Unsafe.AsRef<object?>((void*)handle);
+    }
+
+    public static void InternalSet(nint handle, object? value)
+    {
+        while (Volatile.Read(ref **(ulong**)(handle + Layout.HandleWindow)) > Volatile.Read(ref *(ulong*)(handle + Layout.HandleSettled)))
+            Native.SettleHandle(handle);
+        Unsafe.AsRef<object?>((void*)handle) = value;
+    }
 
     public static object? InternalCompareExchange(nint handle, object? value, object? expected) =>
-        Interlocked.CompareExchange(ref Target(handle), value, expected);
+        Native.ExchangeTarget(handle, value, expected);
 
+    /// <summary>Only for a strong handle, or for one whose target the caller holds.</summary>
     internal static ref object? Target(nint handle) => ref Unsafe.AsRef<object?>((void*)handle);
 }
 
@@ -27,8 +44,15 @@ static class DependentHandleOverrides
     public static void Constructor(ref DependentHandle self, object? target, object? dependent) =>
         self._handle = Native.NewHandle(HandleKind.Dependent, target, dependent);
 
-    public static void InternalSetDependent(nint handle, object? dependent) => Dependent(handle) = dependent;
-    public static void InternalSetTargetToNull(nint handle) => GCHandleOverrides.Target(handle) = null;
+    public static object? InternalGetTarget(nint handle) => GCHandleOverrides.InternalGet(handle);
+    public static void InternalSetTargetToNull(nint handle) => GCHandleOverrides.InternalSet(handle, null);
+
+    public static void InternalSetDependent(nint handle, object? dependent)
+    {
+        object? target = InternalGetTarget(handle);
+        if (target is not null) Dependent(handle) = dependent;
+        GC.KeepAlive(target);
+    }
 
     public static object? InternalGetDependent(nint handle)
     {
@@ -38,8 +62,9 @@ static class DependentHandleOverrides
 
     public static object? InternalGetTargetAndDependent(nint handle, out object? dependent)
     {
-        object? target = GCHandleOverrides.Target(handle);
+        object? target = InternalGetTarget(handle);
         dependent = target is null ? null : Dependent(handle);
+        GC.KeepAlive(target);
         return target;
     }
 

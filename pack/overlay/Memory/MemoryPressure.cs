@@ -20,7 +20,7 @@ static class MemoryPressure
         if (total < LeastBudget || total < survived / 2 || total < Native.HeapFigure(HeapFigure.InUse) / 3) return;
         if (Interlocked.Exchange(ref added, 0) == 0) return;
         survived = Volatile.Read(ref outstanding);
-        Native.Collect();
+        Native.Collect(compacts: false);
     }
 
     public static void Remove(long bytes) => Interlocked.Add(ref outstanding, -bytes);

@@ -1,4 +1,4 @@
-// malloc and its kin. Objects never move, so a block is a piece of a byte array that a handle keeps alive.
+// malloc and its kin. A block is a piece of a byte array that a handle pins.
 
 using System.Runtime.InteropServices;
 
@@ -31,7 +31,7 @@ static unsafe class NativeHeap
         byte[] store = NewStore(Math.Min(size + alignment + (nuint)sizeof(Header), int.MaxValue));
         nuint first = (nuint)Unsafe.AsPointer(ref MemoryMarshal.GetArrayDataReference(store)) + (nuint)sizeof(Header);
         var block = (Header*)((first + alignment - 1) & ~(alignment - 1));
-        block[-1] = new() { Handle = Native.NewHandle(HandleKind.Strong, store, null), Size = size };
+        block[-1] = new() { Handle = Native.NewHandle(HandleKind.Pinned, store, null), Size = size };
         return block;
     }
 

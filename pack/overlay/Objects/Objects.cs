@@ -50,10 +50,21 @@ static unsafe class RuntimeHelpersOverrides
     const int SufficientStack = 64 * 1024;
 
     /// <summary>
-    /// Objects never move, so the address serves. Only null gives 0, which the library takes to mean no hash.
+    /// The address serves, and the object's line is flagged so that the collector remembers the hash if it moves the object.
+    /// Only null gives 0, which the library takes to mean no hash.
     /// </summary>
-    public static int GetHashCode(object? value) =>
-        value is null ? 0 : (int)((ulong)Unsafe.AsPointer(ref value.GetRawData()) * 0x9E3779B97F4A7C15 >> 38) + 1;
+    public static int GetHashCode(object? value)
+    {
+        const nuint PageSize = 4096, BlockSize = 1 << Layout.BlockShift;
+        if (value is null) return 0;
+        nuint address = (nuint)Unsafe.AsPointer(ref value.GetRawData()) - sizeof(long);
+        byte* block = (byte*)(address & ~(BlockSize - 1));
+        if (address % PageSize == Layout.LargeObjectOffset || *(uint*)(block + Layout.BlockMovedHashes) != 0)
+            return Native.IdentityHash(value);
+        byte* flag = block + Layout.BlockHashedLines + (address % BlockSize >> Layout.LineShift);
+        if (*flag == 0) *flag = 1;
+        return (int)(address * 0x9E3779B97F4A7C15 >> 38) + 1;
+    }
 
     public static int TryGetHashCode(object? value) => GetHashCode(value);
 

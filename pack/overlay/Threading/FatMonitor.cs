@@ -127,11 +127,13 @@ sealed class FatMonitor(object gate)
     {
         // Both are allocated before the bucket changes, since that may throw.
         var monitor = new FatMonitor(gate);
+        Native.Pin(gate);
         if (bucket.Monitors is null)
         {
             var thin = new FatMonitor(gate) { owner = HeldThin };
             if (Interlocked.Exchange(ref bucket.Occupant, Buckets.Inflated) is { } occupant)
             {
+                Native.Pin(occupant);
                 (thin.gate, bucket.Monitors) = (occupant, thin);
                 if (occupant == gate) return Find(ref bucket, gate)!;
             }

@@ -1,4 +1,5 @@
-// Monitors. An object's header has no room for a lock, but objects never move, so its address picks a bucket of a table.
+// Monitors. An object's header has no room for a lock, so its address picks a bucket of a table, and it is pinned while
+// it is locked.
 //
 // A bucket is empty, thin or inflated. A thread takes an empty one by swapping the object in, and gives it back by
 // swapping it out: that is the whole uncontended path. Contention, Wait, or a second object that needs the same bucket
@@ -25,7 +26,14 @@ static class Buckets
 {
     const int Log2 = 8;
 
-    static readonly Bucket[] all = new Bucket[1 << Log2];
+    static readonly Bucket[] all = NewTable();
+
+    static Bucket[] NewTable()
+    {
+        var table = new Bucket[1 << Log2];
+        Native.NewHandle(HandleKind.PinnedElements, table, null);
+        return table;
+    }
 
     /// <summary>An object that no program can lock.</summary>
     public static object Inflated => all;

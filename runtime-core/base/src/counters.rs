@@ -93,7 +93,16 @@ counters! {
     supers_cache_writes "supers.cache_writes" "Stores to the line of a secondary-super cache, its counter included";
 
     gc_collections "gc.collections" "Garbage collections";
-    gc_max_pause_ns "gc.max_pause_ns" "The longest collection";
+    gc_full_collections "gc.full_collections" "Collections of the old objects too";
+    gc_stops "gc.stops" "Times that the collector stopped the threads";
+    gc_max_pause_ns "gc.max_pause_ns" "The longest of those stops";
+    gc_long_stops "gc.long_stops" "Stops that were not held to the usual budget";
+    gc_background_steps "gc.background_steps" "Steps of collections that the background thread tried";
+    gc_throttles "gc.throttles" "Times that allocation was slowed because the program outran marking";
+    gc_stalls "gc.stalls" "Allocations that found no room, and waited for a collection";
+    gc_evacuations "gc.evacuations" "Evacuations of sparse blocks, each within one stop";
+    gc_evacuated_bytes "gc.evacuated_bytes" "Bytes of the objects that those moved";
+    gc_peak_bytes "gc.peak_bytes" "The most that the heap held when a collection's marking ended";
 
     threads_cores_used "threads.cores_used" "Cores that ran managed code";
 }

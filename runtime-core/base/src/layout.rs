@@ -74,8 +74,11 @@ impl Region {
 
 /// A card is `1 << CARD_SHIFT` bytes of the address space.
 pub const CARD_SHIFT: u32 = 9;
+/// One byte of the summary stands for `1 << SUMMARY_SHIFT` cards.
+pub const SUMMARY_SHIFT: u32 = 6;
 
-/// Where the write barrier records stores of references: it zeroes the byte at `base + (slot >> CARD_SHIFT & mask)`.
+/// Where the write barrier records stores of references. With `card = slot >> CARD_SHIFT & mask`, it zeroes the byte at
+/// `base + card`, and the summary's at `base + !(card >> SUMMARY_SHIFT)`, unless the first is zero already.
 ///
 /// Every address has a card, so a store through a `ref` need not know whether it reaches the heap.
 #[repr(C)]
@@ -86,19 +89,19 @@ pub struct CardTable {
 }
 
 impl CardTable {
-    #[inline]
-    pub fn card_of(self, address: usize) -> usize {
-        self.base + (address >> CARD_SHIFT & self.mask)
-    }
-
     /// The barrier for a reference stored at `slot`. No poll may come between the store and this.
     ///
     /// # Safety
     /// The table is that of a heap which still exists.
     #[inline]
     pub unsafe fn mark(self, slot: usize) {
-        // SAFETY: the mask keeps the card inside the heap's table.
-        unsafe { AtomicU8::from_ptr(self.card_of(slot) as *mut u8) }.store(0, Relaxed);
+        let card = slot >> CARD_SHIFT & self.mask;
+        // SAFETY: the mask keeps the card inside the heap's table, before which the summary lies.
+        let byte = |offset| unsafe { AtomicU8::from_ptr(self.base.wrapping_add(offset) as *mut u8) };
+        if byte(card).load(Relaxed) != 0 {
+            byte(card).store(0, Relaxed);
+            byte(!(card >> SUMMARY_SHIFT)).store(0, Relaxed);
+        }
     }
 
     /// The barrier for a copy of `bytes` bytes to `start` that may hold references.

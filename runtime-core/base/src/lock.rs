@@ -39,6 +39,11 @@ impl<'t, T> Lock<'t, T> {
         self.mutex.try_lock().unwrap_or_else(|| self.contend())
     }
 
+    #[inline]
+    pub fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        (!self.mutex.is_locked()).then(|| self.mutex.try_lock()).flatten()
+    }
+
     #[cold]
     fn contend(&self) -> MutexGuard<'_, T> {
         let mut spins = 0..SPINS_BEFORE_YIELD;
@@ -47,7 +52,7 @@ impl<'t, T> Lock<'t, T> {
                 Some(threads) if spins.next().is_none() => threads.yield_now(),
                 _ => relax(),
             }
-            if let Some(guard) = (!self.mutex.is_locked()).then(|| self.mutex.try_lock()).flatten() {
+            if let Some(guard) = self.try_lock() {
                 return guard;
             }
         }

@@ -260,8 +260,9 @@ options! {
     seed "seed": u32 = 1, "The seed of the stress settings";
 
     gc_heap_limit "gc.heap_limit": Option<usize> = None, "The most memory that the managed heap may hold";
-    gc_generational "gc.generational": bool = true, "Collect young objects on their own, with the write barrier's help";
-    gc_stress "gc.stress": bool = false, "Collect at seeded allocations, poison freed memory and verify the heap";
+    gc_generational "gc.generational": bool = true, "Collect young objects on their own";
+    gc_background "gc.background": bool = true, "Let a thread mark and sweep on a core that is idle";
+    gc_stress "gc.stress": bool = false, "Collect in tiny steps at seeded allocations, move objects, poison freed memory and verify the heap";
 
     types_limit "types.limit": Option<usize> = None, "The most memory for loaded types, lowered methods and plug-ins";
 

@@ -1,110 +1,72 @@
 //! The collector's side of the card table.
 //!
-//! The table wraps around, so distant addresses may share a card. Hence no card is cleaned until all have been read.
-//! Only the cards of pages that the heap holds are ever initialized or read, so a large table costs no time.
+//! The table wraps around, so distant addresses may share a card. The 64 cards of a block-sized chunk of addresses are a
+//! *group*, which has one byte in the summary. Wherever the heap has memory, a dirty card's group is dirty too, so only
+//! the summary is searched. A group's cards are initialized when the heap first needs them: a large table costs no time.
 
-use crate::Config;
-use crate::storage::{Source, fill};
-use cilica_base::layout::{CARD_SHIFT, CardTable};
-use cilica_base::{Fallible, PAGE_SIZE};
-use core::ops::Range;
+use crate::space::BLOCK_SIZE;
+use cilica_base::layout::{CARD_SHIFT, CardTable, SUMMARY_SHIFT};
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-const CARD_SIZE: usize = 1 << CARD_SHIFT;
-/// The eight cards of a page, all clean. A dirty card is zero.
-const CLEAN_PAGE: u64 = u64::MAX;
-const _: () = assert!(PAGE_SIZE == 8 * CARD_SIZE);
-/// Covers 16 GiB.
-const LARGEST_TABLE: usize = 32 << 20;
+pub(crate) const CARD_SIZE: usize = 1 << CARD_SHIFT;
+pub(crate) const CARDS_IN_A_GROUP: usize = 1 << SUMMARY_SHIFT;
+/// Eight clean bytes of the table or the summary. A dirty one is zero.
+pub(crate) const CLEAN: u64 = u64::MAX;
+const _: () = assert!(CARD_SIZE * CARDS_IN_A_GROUP == BLOCK_SIZE);
 
-pub(crate) struct Cards<'p> {
-    source: Source<'p>,
-    table: CardTable,
-    bytes: usize,
+#[derive(Clone, Copy)]
+pub(crate) struct Cards(pub CardTable);
+
+/// A bit for each byte that is zero, given that the others are all ones.
+fn dirty_bits(bytes: u64) -> u64 {
+    (!bytes & 0x0101_0101_0101_0101).wrapping_mul(0x0102_0408_1020_4080) >> 56
 }
 
-impl<'p> Cards<'p> {
-    /// Without generations every barrier stores to one byte, which nothing reads.
-    pub fn new(source: Source<'p>, config: &Config) -> Fallible<Self> {
-        let wanted = if config.generational { config.memory_size / CARD_SIZE } else { 0 };
-        let bytes = wanted.clamp(PAGE_SIZE, LARGEST_TABLE).next_power_of_two();
-        let mask = if config.generational { bytes - 1 } else { 0 };
-        Ok(Self { source, table: CardTable { base: source.take(bytes)?, mask }, bytes })
+impl Cards {
+    fn words(&self, group: usize) -> &[AtomicU64; CARDS_IN_A_GROUP / 8] {
+        // SAFETY: the mask keeps the group inside the table, which outlives every copy of this.
+        unsafe { &*((self.0.base + ((group * CARDS_IN_A_GROUP) & self.0.mask)) as *const _) }
     }
 
-    pub fn table(&self) -> CardTable {
-        self.table
+    /// The summary of groups `8 * index` to `8 * index + 7`. It runs backwards from the table's start.
+    fn summary(&self, index: usize) -> &AtomicU64 {
+        let offset = (index * 8) & (self.0.mask >> SUMMARY_SHIFT);
+        // SAFETY: the mask keeps the word inside the summary.
+        unsafe { AtomicU64::from_ptr((self.0.base - 8 - offset) as *mut u64) }
     }
 
-    fn in_use(&self) -> bool {
-        self.table.mask != 0
+    /// For a group in which the heap has had no memory.
+    pub fn initialize(self, group: usize) {
+        self.words(group).iter().for_each(|word| word.store(CLEAN, Relaxed));
     }
 
+    /// Cleans the summary of eight groups, and gives a bit for each that was dirty. Only during a stop.
     #[inline]
-    fn of_page(&self, page: usize) -> &AtomicU64 {
-        // SAFETY: the table is in use, so a page's cards are an aligned word of it.
-        unsafe { AtomicU64::from_ptr(self.table.card_of(page) as *mut u64) }
-    }
-
-    /// Prepares the cards of pages that are new to the heap: as dirty, since other pages may share them.
-    pub fn initialize(&self, pages: Range<usize>) {
-        if self.in_use() {
-            pages.step_by(PAGE_SIZE).for_each(|page| self.of_page(page).store(0, Relaxed));
-        }
-    }
-
-    /// Only while the threads are stopped.
-    pub fn clean(&self, pages: Range<usize>) {
-        let mut page = pages.start;
-        while self.in_use() && page < pages.end {
-            let first = self.table.card_of(page);
-            let count = ((pages.end - page) / CARD_SIZE).min(self.table.base + self.bytes - first);
-            // SAFETY: the count stops at the table's end.
-            unsafe { fill(first, first + count, CLEAN_PAGE) };
-            page += count * CARD_SIZE;
-        }
-    }
-
-    pub fn is_dirty(&self, slot: usize) -> bool {
-        self.of_page(slot & !(PAGE_SIZE - 1)).load(Relaxed).to_ne_bytes()[slot % PAGE_SIZE / CARD_SIZE] == 0
-    }
-
-    /// Whether `PAGES` pages from `start`, which is aligned to their total size, are all clean.
-    #[inline]
-    pub fn are_clean<const PAGES: usize>(&self, start: usize) -> bool {
-        // SAFETY: aligned pages do not wrap around the table, and the threads are stopped.
-        let words = unsafe { &*(self.table.card_of(start) as *const [u64; PAGES]) };
-        words.iter().fold(CLEAN_PAGE, |all, word| all & word) == CLEAN_PAGE
-    }
-
-    /// Visits each longest run of dirty cards in `pages`.
-    pub fn each_dirty_run(&self, pages: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
-        let mut from = pages.start;
-        while let Some(start) = self.first_unlike::<CLEAN_PAGE>(from..pages.end) {
-            from = self.first_unlike::<0>(start..pages.end).unwrap_or(pages.end);
-            visit(start..from);
-        }
-    }
-
-    /// The first card in `addresses`, which end with a page, that differs from those of `PATTERN`.
-    #[inline]
-    fn first_unlike<const PATTERN: u64>(&self, addresses: Range<usize>) -> Option<usize> {
-        let mut page = addresses.start & !(PAGE_SIZE - 1);
-        let mut wanted = u64::MAX << (addresses.start % PAGE_SIZE / CARD_SIZE * 8);
-        while page < addresses.end {
-            let differences = (u64::from_le(self.of_page(page).load(Relaxed)) ^ PATTERN) & wanted;
-            if differences != 0 {
-                return Some(page + differences.trailing_zeros() as usize / 8 * CARD_SIZE);
+    pub fn take_summary(self, index: usize) -> u64 {
+        match self.summary(index).load(Relaxed) {
+            CLEAN => 0,
+            bytes => {
+                self.summary(index).store(CLEAN, Relaxed);
+                dirty_bits(u64::from_be(bytes))
             }
-            (page, wanted) = (page + PAGE_SIZE, u64::MAX);
         }
-        None
     }
-}
 
-impl Drop for Cards<'_> {
-    fn drop(&mut self) {
-        // SAFETY: no barrier runs once the heap is dropped.
-        unsafe { self.source.give_back(self.table.base, self.bytes) };
+    /// Cleans a group's cards, and gives a bit for each that was dirty. Only during a stop.
+    pub fn take_group(self, group: usize) -> u64 {
+        let dirty = self.dirty_in(group);
+        self.initialize(group);
+        dirty
+    }
+
+    fn dirty_in(self, group: usize) -> u64 {
+        self.words(group).iter().rev().fold(0, |bits, word| bits << 8 | dirty_bits(u64::from_le(word.load(Relaxed))))
+    }
+
+    /// Whether the next stop will find the card of `slot`.
+    pub fn is_dirty(self, slot: usize) -> bool {
+        let group = slot / BLOCK_SIZE;
+        dirty_bits(u64::from_be(self.summary(group / 8).load(Relaxed))) >> (group % 8) & 1 != 0
+            && self.dirty_in(group) >> (slot % BLOCK_SIZE / CARD_SIZE) & 1 != 0
     }
 }

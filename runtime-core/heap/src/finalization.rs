@@ -1,104 +1,134 @@
 //! The objects whose finalizers have yet to run.
+//!
+//! As on .NET, an object has an entry for each registration, and one bit that drops the next entry to come due.
 
-use crate::storage::{AddressMap, PageVec, Source};
-use crate::trace::Marker;
-use crate::{Collection, Object};
+use crate::Object;
+use crate::space::Space;
+use crate::storage::{Linked, Pool, Queue, Source};
 use cilica_base::Fallible;
+use core::cell::Cell;
+use core::ptr::NonNull;
 
-#[derive(Clone, Copy)]
-struct Registration {
-    /// As on .NET, an object that is registered twice is finalized twice.
-    entries: u32,
-    /// The next of its entries to come due is dropped.
-    suppressed: bool,
+/// What it costs to examine or mark one entry.
+pub(crate) const ENTRY_COST: usize = 4;
+
+struct Record {
+    object: Cell<Object>,
+    next: Cell<Option<Entry>>,
 }
 
+#[derive(Clone, Copy)]
+struct Entry(NonNull<Record>);
+
+impl Entry {
+    fn record(&self) -> &Record {
+        // SAFETY: a record is removed from its pool only when its entry is on no queue.
+        unsafe { self.0.as_ref() }
+    }
+
+    fn object(self) -> Object {
+        self.record().object.get()
+    }
+}
+
+impl Linked for Entry {
+    fn link(&self) -> &Cell<Option<Self>> {
+        &self.record().next
+    }
+}
+
+/// An entry moves from queue to queue, so a collection needs no memory.
 pub(crate) struct Finalization<'p> {
-    /// Those due, then the old, then the young. An entry changes part by swaps, so a collection needs no memory.
-    entries: PageVec<'p, Object>,
-    due_end: usize,
-    old_end: usize,
-    registrations: AddressMap<'p, Registration>,
+    records: Pool<'p, Record>,
+    young: Queue<Entry>,
+    old: Queue<Entry>,
+    /// Those that the collection has yet to examine.
+    candidates: Queue<Entry>,
+    /// Those that it found unreachable: before it has marked them again, and after.
+    unreachable: Queue<Entry>,
+    revived: Queue<Entry>,
+    /// Those whose finalizers may run: the ones that a full collection has yet to mark, and the others.
+    due_unmarked: Queue<Entry>,
+    due: Queue<Entry>,
 }
 
 impl<'p> Finalization<'p> {
     pub fn new(source: Source<'p>) -> Self {
-        Self { entries: PageVec::new(source), due_end: 0, old_end: 0, registrations: AddressMap::new(source) }
+        let (young, old, candidates, unreachable, revived, due_unmarked, due) = Default::default();
+        Self { records: Pool::new(source), young, old, candidates, unreachable, revived, due_unmarked, due }
     }
 
     pub fn due_count(&self) -> usize {
-        self.due_end
+        self.due.len() + self.due_unmarked.len()
     }
 
-    pub fn register(&mut self, object: Object) -> Fallible<()> {
-        let present = self.registrations.get(object.address());
-        let mut entries = present.map_or(0, |registration| registration.entries);
-        if !present.is_some_and(|registration| registration.suppressed) {
-            self.registrations.reserve(1)?;
-            self.entries.push(object)?;
-            entries += 1;
+    pub fn register(&mut self, object: Object, space: &Space<'_>) -> Fallible<()> {
+        if !space.replace_suppressed(object, false) {
+            self.young.push(Entry(self.records.add(Record { object: object.into(), next: None.into() })?));
         }
-        self.registrations.set(object.address(), Registration { entries, suppressed: false });
         Ok(())
     }
 
-    pub fn suppress(&mut self, object: Object) {
-        if let Some(registration) = self.registrations.get(object.address()) {
-            self.registrations.set(object.address(), Registration { suppressed: true, ..registration });
-        }
+    fn remove(&mut self, entry: Entry) -> Object {
+        let object = entry.object();
+        // SAFETY: the entry has left its queue.
+        unsafe { self.records.remove(entry.0) };
+        object
     }
 
-    fn is_suppressed(&self, object: Object) -> bool {
-        self.registrations.get(object.address()).is_some_and(|registration| registration.suppressed)
-    }
-
-    fn forget_one_entry(&mut self, object: Object) {
-        match self.registrations.get(object.address()) {
-            Some(Registration { entries: entries @ 2.., .. }) => {
-                self.registrations.set(object.address(), Registration { entries: entries - 1, suppressed: false });
-            }
-            _ => self.registrations.remove(object.address()),
-        }
-    }
-
-    pub fn next_due(&mut self) -> Option<Object> {
+    pub fn next_due(&mut self, space: &Space<'_>) -> Option<Object> {
         loop {
-            self.due_end = self.due_end.checked_sub(1)?;
-            self.old_end -= 1;
-            self.entries.swap(self.due_end, self.old_end);
-            let object = self.entries.swap_remove(self.old_end);
-            let suppressed = self.is_suppressed(object);
-            self.forget_one_entry(object);
-            if !suppressed {
+            let entry = self.due.pop().or_else(|| self.due_unmarked.pop())?;
+            let object = self.remove(entry);
+            if !space.replace_suppressed(object, false) {
                 return Some(object);
             }
         }
     }
 
-    /// Those that are due are roots. They are old already, so only a full collection asks.
-    pub fn mark_due(&self, marker: &mut Marker<'_, '_>) {
-        self.entries[..self.due_end].iter().for_each(|object| marker.mark(object.address()));
+    pub fn begin_full_collection(&mut self) {
+        self.due_unmarked.append(&mut self.due);
+        self.young.append(&mut self.old);
     }
 
-    /// Makes the unmarked entries due, and marks them. Returns whether there were any.
-    pub fn queue_unreachable(&mut self, collection: Collection, marker: &mut Marker<'_, '_>) -> bool {
-        let newly_due = self.due_end;
-        if collection == Collection::Full {
-            self.old_end = self.due_end;
+    /// An object that must be marked. Once `is_reviving`, so must the unreachable ones, and any registered too late to be
+    /// examined.
+    pub fn next_root(&mut self, is_reviving: bool) -> Option<Object> {
+        let transfer = |from: &mut Queue<Entry>, to: &mut Queue<Entry>| from.pop().inspect(|&entry| to.push(entry));
+        let mut entry = transfer(&mut self.due_unmarked, &mut self.due);
+        if is_reviving {
+            entry = entry.or_else(|| transfer(&mut self.unreachable, &mut self.revived));
+            entry = entry.or_else(|| transfer(&mut self.young, &mut self.old));
         }
-        while let Some(&object) = self.entries.get(self.old_end) {
-            if marker.space.is_unmarked(object.address()) {
-                if self.is_suppressed(object) {
-                    self.entries.swap_remove(self.old_end);
-                    self.forget_one_entry(object);
-                    continue;
-                }
-                self.entries.swap(self.due_end, self.old_end);
-                self.due_end += 1;
-            }
-            self.old_end += 1;
+        entry.map(Entry::object)
+    }
+
+    /// All that the program can reach is marked.
+    pub fn begin_examining(&mut self) {
+        self.candidates.append(&mut self.young);
+    }
+
+    /// Returns false if no candidate was left.
+    pub fn examine_one(&mut self, space: &Space<'_>) -> bool {
+        let Some(entry) = self.candidates.pop() else { return false };
+        if !space.index().is_unmarked(entry.object().address()) {
+            self.old.push(entry);
+        } else if space.replace_suppressed(entry.object(), false) {
+            self.remove(entry);
+        } else {
+            self.unreachable.push(entry);
         }
-        self.entries[newly_due..self.due_end].iter().for_each(|object| marker.mark(object.address()));
-        self.due_end != newly_due
+        true
+    }
+
+    /// They come due together, so that critical finalizers can run after the others.
+    pub fn make_revived_due(&mut self) {
+        self.due.append(&mut self.revived);
+    }
+
+    /// Only between collections.
+    pub fn update(&self, moved: impl Fn(Object) -> Object) {
+        let entries = self.young.iter().chain(self.old.iter()).chain(self.due.iter());
+        entries.for_each(|entry| entry.record().object.update(&moved));
     }
 }

@@ -1,36 +1,81 @@
 //! Handles: references that live outside the heap.
+//!
+//! Weak handles are cleared while the program runs, in a *window* that a stop opens once it is known what is dead. During
+//! a window a handle must be *settled*, which clears it if its target is dead, before it is read or written. A slot
+//! points at the number of the window that is open for its kind, or at zero, and holds that of the last window in which it
+//! was settled. Managed code compares the two, and then uses the slot with no poll in between.
 
-use crate::cards::Cards;
-use crate::storage::{PageVec, Source};
-use crate::trace::Marker;
-use crate::{Collection, Object};
+use crate::space::{Directory, Index};
+use crate::storage::{Linked, PageVec, Source};
+use crate::{Object, Owners};
 use cilica_base::{Fallible, OutOfMemory, PAGE_SIZE};
 pub use cilica_interface::HandleKind;
-use cilica_interface::layout::HANDLE_DEPENDENT;
+use cilica_interface::layout::{HANDLE_DEPENDENT, HANDLE_SETTLED, HANDLE_WINDOW};
 use core::cell::Cell;
 use core::mem::offset_of;
 use core::num::NonZeroUsize;
-use core::sync::atomic::AtomicUsize;
-use core::sync::atomic::Ordering::{Acquire, Relaxed};
+use core::ops::{Deref, Range};
+use core::ptr::NonNull;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize};
+
+const ESSENTIAL_PAGES: usize = 8;
+/// What it costs to scan or settle a page.
+pub(crate) const PAGE_COST: usize = 256;
+/// The window of free slots, which never opens.
+const FREE: usize = 7;
+const _: () = assert!(HandleKind::ALL.len() <= FREE);
+
+/// For each kind, the window that is open. Every page has the first one's address, which is aligned to their size.
+#[derive(Default)]
+#[repr(C, align(64))]
+struct Windows([AtomicU64; FREE + 1]);
 
 #[repr(C)]
-#[derive(Default)]
 pub(crate) struct Slot {
     pub target: AtomicUsize,
     pub dependent: AtomicUsize,
-    /// Nothing while the slot is free.
-    kind: Cell<Option<HandleKind>>,
-    next_free: Cell<Option<Handle>>,
+    /// Its place among the [`Windows`] tells the kind.
+    window: AtomicPtr<AtomicU64>,
+    /// In a free slot, the address of the next.
+    settled: AtomicU64,
 }
 
-const _: () = assert!(offset_of!(Slot, target) == 0 && offset_of!(Slot, dependent) == HANDLE_DEPENDENT as usize);
+const _: () = assert!(
+    offset_of!(Slot, target) == 0
+        && offset_of!(Slot, dependent) == HANDLE_DEPENDENT as usize
+        && offset_of!(Slot, window) == HANDLE_WINDOW as usize
+        && offset_of!(Slot, settled) == HANDLE_SETTLED as usize
+);
 
-const SLOTS_IN_A_PAGE: usize = PAGE_SIZE / size_of::<Slot>();
-const ESSENTIAL_PAGES: usize = 8;
+pub(crate) fn is_weak(kind: HandleKind) -> bool {
+    matches!(kind, HandleKind::WeakShort | HandleKind::WeakLong | HandleKind::Dependent)
+}
+
+impl Slot {
+    /// Nothing while the slot is free.
+    pub fn kind(&self) -> Option<HandleKind> {
+        HandleKind::ALL.get(self.window.load(Acquire) as usize % size_of::<Windows>() / size_of::<u64>()).copied()
+    }
+
+    /// The caller holds the state's lock.
+    pub fn settle(&self, index: Index) {
+        // SAFETY: the windows last as long as the slots.
+        let window = unsafe { &*self.window.load(Relaxed) }.load(Relaxed);
+        if window > self.settled.load(Relaxed) {
+            let target = self.target.load(Relaxed);
+            if target == 0 || index.is_unmarked(target) {
+                self.target.store(0, Relaxed);
+                self.dependent.store(0, Relaxed);
+            }
+            self.settled.store(window, Release);
+        }
+    }
+}
 
 /// The address of a slot whose first word is the target, and whose second is a dependent handle's other object.
 ///
-/// Managed code may read both words, and may store to them with the ordinary write barrier.
+/// Managed code may read both words, and may store to them with the ordinary write barrier, once it has settled it.
 #[repr(transparent)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Handle(NonZeroUsize);
@@ -51,37 +96,106 @@ impl Handle {
         unsafe { &*(self.address() as *const Slot) }
     }
 
+    /// A weak handle must be [settled](crate::Heap::settle) first.
     pub fn target(self) -> Option<Object> {
         // SAFETY: the collector clears the slot before it frees the object.
         unsafe { Object::from_address(self.slot().target.load(Acquire)) }
     }
 
+    /// The handle must be [settled](crate::Heap::settle) first.
     pub fn dependent(self) -> Option<Object> {
         // SAFETY: the collector clears the slot before it frees the object.
         unsafe { Object::from_address(self.slot().dependent.load(Acquire)) }
     }
 }
 
+#[repr(C)]
+pub(crate) struct Page {
+    /// Only the first page's are used.
+    windows: Windows,
+    next_listed: Cell<Option<HandlePage>>,
+    /// It is among the marker's weak pages.
+    pub is_listed: Cell<bool>,
+    padding: [usize; 2],
+    slots: [Slot; SLOTS_IN_A_PAGE],
+}
+
+const SLOTS_IN_A_PAGE: usize = (PAGE_SIZE - size_of::<Windows>()) / size_of::<Slot>() - 1;
+const _: () = assert!(size_of::<Page>() == PAGE_SIZE && offset_of!(Page, slots) % size_of::<Slot>() == 0);
+
+#[derive(Clone, Copy)]
+pub(crate) struct HandlePage(NonNull<Page>);
+
+impl Deref for HandlePage {
+    type Target = Page;
+
+    fn deref(&self) -> &Page {
+        // SAFETY: a page is released only between collections.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl Linked for HandlePage {
+    fn link(&self) -> &Cell<Option<Self>> {
+        &self.next_listed
+    }
+}
+
+impl HandlePage {
+    /// # Safety
+    /// `address` lies in a page of handles.
+    pub unsafe fn containing(address: usize) -> Self {
+        // SAFETY: no page starts at zero.
+        Self(unsafe { NonNull::new_unchecked((address & !(PAGE_SIZE - 1)) as *mut Page) })
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.0.as_ptr() as usize..self.0.as_ptr() as usize + PAGE_SIZE
+    }
+
+    pub fn slots(&self) -> &[Slot] {
+        &self.slots
+    }
+
+    pub fn slots_in(&self, addresses: Range<usize>) -> &[Slot] {
+        let number = |address: usize| address.saturating_sub(self.slots.as_ptr() as usize) / size_of::<Slot>();
+        &self.slots[number(addresses.start)..number(addresses.end)]
+    }
+}
+
 pub(crate) struct Handles<'p> {
-    pages: PageVec<'p, usize>,
-    /// How many pages, from the first, the collection under way must visit.
-    selected: usize,
+    pages: PageVec<'p, HandlePage>,
+    /// How many pages, from the first, a full collection has yet to scan.
+    pub unscanned: usize,
+    last_window: u64,
     free: Option<Handle>,
     pub count: usize,
+    pub pinned_count: usize,
 }
 
 impl<'p> Handles<'p> {
     pub fn new(source: Source<'p>) -> Self {
-        Self { pages: PageVec::new(source), selected: 0, free: None, count: 0 }
+        Self { pages: PageVec::new(source), unscanned: 0, last_window: 0, free: None, count: 0, pinned_count: 0 }
+    }
+
+    pub fn pages(&self) -> &[HandlePage] {
+        &self.pages
+    }
+
+    fn window(&self, number: usize) -> *mut AtomicU64 {
+        core::ptr::from_ref(&self.pages[0].windows.0[number]).cast_mut()
     }
 
     /// Takes a slot that holds null. The table grows only while that leaves the host `margin` bytes.
-    pub fn take(&mut self, kind: HandleKind, cards: &Cards<'_>, margin: usize) -> Fallible<Handle> {
+    pub fn take(&mut self, kind: HandleKind, directory: &mut Directory<'_>, margin: usize) -> Fallible<Handle> {
         loop {
             if let Some(handle) = self.free {
-                self.free = handle.slot().next_free.get();
-                handle.slot().kind.set(Some(kind));
+                let slot = handle.slot();
+                self.free = NonZeroUsize::new(slot.settled.load(Relaxed) as usize).map(Handle);
+                slot.settled.store(self.last_window, Relaxed);
+                slot.window.store(self.window(kind as usize), Release);
                 self.count += 1;
+                self.pinned_count += usize::from(kind == HandleKind::Pinned);
                 return Ok(handle);
             }
             // The first pages serve the runtime's own threads and locks, so they may come out of the margin.
@@ -90,118 +204,89 @@ impl<'p> Handles<'p> {
             {
                 return Err(OutOfMemory);
             }
-            self.grow(cards)?;
+            self.grow(directory)?;
         }
     }
 
-    fn grow(&mut self, cards: &Cards<'_>) -> Fallible<()> {
+    fn grow(&mut self, directory: &mut Directory<'_>) -> Fallible<()> {
         self.pages.reserve_one()?;
-        let page = self.pages.source().take(PAGE_SIZE)?;
-        cards.initialize(page..page + PAGE_SIZE);
-        for address in (0..SLOTS_IN_A_PAGE).rev().map(|index| page + index * size_of::<Slot>()) {
-            // SAFETY: the slot lies in the fresh page.
-            unsafe { (address as *mut Slot).write(Slot { next_free: self.free.into(), ..Slot::default() }) };
-            self.free = NonZeroUsize::new(address).map(Handle);
-        }
-        self.pages.push(page)
+        let source = self.pages.source();
+        let address = source.take(PAGE_SIZE)?;
+        // SAFETY: the page is fresh, and zero is valid for all of it. No stop can find it before the lock is released.
+        let page = unsafe {
+            crate::storage::fill(address, address + PAGE_SIZE, 0);
+            let page = HandlePage::containing(address);
+            directory.add_pages(page.range(), None).inspect_err(|_| source.give_back(address, PAGE_SIZE))?;
+            page
+        };
+        self.pages.push(page)?;
+        page.slots.iter().rev().for_each(|slot| self.add_free(slot));
+        Ok(())
+    }
+
+    fn add_free(&mut self, slot: &Slot) {
+        slot.window.store(self.window(FREE), Relaxed);
+        slot.settled.store(self.free.map_or(0, Handle::address) as u64, Relaxed);
+        self.free = NonZeroUsize::new(core::ptr::from_ref(slot) as usize).map(Handle);
     }
 
     /// Freeing a free handle does nothing, so that a guest's mistake cannot tie the free list in a loop.
     pub fn free(&mut self, handle: Handle) {
         let slot = handle.slot();
-        if slot.kind.take().is_some() {
+        if let Some(kind) = slot.kind() {
             slot.target.store(0, Relaxed);
             slot.dependent.store(0, Relaxed);
-            slot.next_free.set(self.free.replace(handle));
+            self.add_free(slot);
             self.count -= 1;
+            self.pinned_count -= usize::from(kind == HandleKind::Pinned);
         }
     }
 
-    /// Returns to the host the pages that have no handle.
-    pub fn release_unused_pages(&mut self) {
+    /// Returns to the host the pages that have no handle, but for the first. Only between collections, under both locks.
+    pub fn release_unused_pages(&mut self, directory: &mut Directory<'_>) {
         if self.count + SLOTS_IN_A_PAGE > self.pages.len() * SLOTS_IN_A_PAGE {
             return;
         }
         self.free = None;
         for index in (0..self.pages.len()).rev() {
-            let page = [self.pages[index]];
-            let free_slots = || Self::slots_of(&page).filter(|slot| slot.kind.get().is_none());
-            if free_slots().count() == SLOTS_IN_A_PAGE {
-                // SAFETY: no handle lies in the page, and the free list is being made anew.
-                unsafe { self.pages.source().give_back(self.pages.swap_remove(index), PAGE_SIZE) };
+            let page = self.pages[index];
+            let free_slots = || page.slots.iter().filter(|slot| slot.kind().is_none());
+            if index == 0 || free_slots().count() != SLOTS_IN_A_PAGE {
+                free_slots().for_each(|slot| self.add_free(slot));
                 continue;
             }
-            for slot in free_slots() {
-                slot.next_free.set(self.free);
-                self.free = NonZeroUsize::new(core::ptr::from_ref(slot) as usize).map(Handle);
-            }
+            directory.remove_pages(self.pages.swap_remove(index).range());
+            // SAFETY: no handle lies in the page, and the free list is being made anew.
+            unsafe { self.pages.source().give_back(page.range().start, PAGE_SIZE) };
         }
     }
 
-    fn slots_of(pages: &[usize]) -> impl Iterator<Item = &Slot> {
-        // SAFETY: `grow` filled each page with slots.
-        pages.iter().flat_map(|&page| unsafe { &*(page as *const [Slot; SLOTS_IN_A_PAGE]) })
+    /// Scans one more page for a full collection. Returns false if none was left.
+    pub fn scan_one(&mut self, marker: &mut crate::trace::Marker<'_>, owners: &Owners<'_>) -> bool {
+        let Some(last) = self.unscanned.checked_sub(1) else { return false };
+        self.unscanned = last;
+        // SAFETY: it is a page of handles.
+        unsafe { marker.scan_handles(self.pages[last].range(), owners) };
+        true
     }
 
-    pub fn all_slots(&self) -> impl Iterator<Item = &Slot> {
-        Self::slots_of(&self.pages)
-    }
-
-    fn each_selected(&self, kinds: [HandleKind; 2], visit: impl FnMut(&Slot)) {
-        let wanted = |slot: &&Slot| slot.kind.get().is_some_and(|kind| kind == kinds[0] || kind == kinds[1]);
-        Self::slots_of(&self.pages[..self.selected]).filter(wanted).for_each(visit);
-    }
-
-    /// Chooses the pages that may refer to what `collection` can free.
-    pub fn select(&mut self, collection: Collection, cards: &Cards<'_>) {
-        self.selected = 0;
-        for index in 0..self.pages.len() {
-            if collection == Collection::Full || !cards.are_clean::<1>(self.pages[index]) {
-                self.pages.swap(self.selected, index);
-                self.selected += 1;
-            }
+    /// Only during a stop.
+    pub fn open_window(&mut self, kinds: &[HandleKind]) {
+        self.last_window += 1;
+        if let Some(page) = self.pages.first() {
+            kinds.iter().for_each(|&kind| page.windows.0[kind as usize].store(self.last_window, Relaxed));
         }
     }
 
-    pub fn clean_cards(&self, cards: &Cards<'_>) {
-        self.pages[..self.selected].iter().for_each(|&page| cards.clean(page..page + PAGE_SIZE));
-    }
-
-    pub fn mark_strong(&self, marker: &mut Marker<'_, '_>) {
-        self.each_selected([HandleKind::Strong, HandleKind::Pinned], |slot| marker.mark(slot.target.load(Relaxed)));
-    }
-
-    /// Finishes marking, through dependent handles too, whose objects may in turn reach the targets of others.
-    pub fn mark_dependents(&self, marker: &mut Marker<'_, '_>) {
-        marker.drain();
-        let mut progressed = true;
-        while core::mem::take(&mut progressed) {
-            self.each_selected([HandleKind::Dependent; 2], |slot| {
-                let (target, dependent) = (slot.target.load(Relaxed), slot.dependent.load(Relaxed));
-                if target != 0 && marker.space.is_unmarked(dependent) && !marker.space.is_unmarked(target) {
-                    marker.mark(dependent);
-                    marker.drain();
-                    progressed = true;
-                }
-            });
-        }
-    }
-
-    /// Clears the handles of `kinds` whose targets are unmarked.
-    pub fn clear_dead(&self, kinds: [HandleKind; 2], marker: &Marker<'_, '_>) {
-        self.each_selected(kinds, |slot| {
-            let target = slot.target.load(Relaxed);
-            if target == 0 || marker.space.is_unmarked(target) {
-                slot.target.store(0, Relaxed);
-                slot.dependent.store(0, Relaxed);
-            }
-        });
+    /// Every handle whose target is dead has been settled.
+    pub fn close_window(&self) {
+        self.pages.first().inspect(|page| page.windows.0.iter().for_each(|window| window.store(0, Release)));
     }
 }
 
 impl Drop for Handles<'_> {
     fn drop(&mut self) {
         // SAFETY: no handle is used once its heap is dropped.
-        self.pages.iter().for_each(|&page| unsafe { self.pages.source().give_back(page, PAGE_SIZE) });
+        self.pages.iter().for_each(|page| unsafe { self.pages.source().give_back(page.range().start, PAGE_SIZE) });
     }
 }

@@ -1,64 +1,72 @@
 //! The heap as the runtime sees it.
 
 use crate::allocate::Request;
-use crate::cards::Cards;
-use crate::collect::RESTING_STACK;
+use crate::cycle::Collector;
 use crate::finalization::Finalization;
 use crate::handles::Handles;
-use crate::policy::{Need, Policy};
-use crate::space::Space;
+use crate::pacing::Pace;
+use crate::policy::Policy;
+use crate::space::{Space, Use, hash_of_address};
+use crate::statistics::Reports;
 use crate::storage::{PageVec, Source};
-use crate::{Collection, Config, Corruption, Handle, HandleKind, Mutators, Object, Owners};
+use crate::trace::Marker;
+use crate::{Config, Handle, HandleKind, Mutators, Object, Owners, Report, Statistics};
 use cilica_base::layout::{CardTable, FIELDS_OFFSET, Region, Shape};
-use cilica_base::{Fallible, Lock, OutOfMemory, Pages, Threads};
-use core::ops::Range;
+use cilica_base::{Fallible, Lock, Pages, Threads};
+use cilica_interface::CollectionKind;
 use core::sync::atomic::AtomicUsize;
-use core::sync::atomic::Ordering::{Release, SeqCst};
+use core::sync::atomic::Ordering::{Acquire, Release, SeqCst};
 
-/// Everything that the heap's lock guards.
+/// Everything that the state's lock guards.
 pub(crate) struct State<'p> {
     pub space: Space<'p>,
-    pub cards: Cards<'p>,
     pub handles: Handles<'p>,
     pub finalization: Finalization<'p>,
     pub policy: Policy,
-    pub mark_stack: PageVec<'p, Object>,
     pub immortals: PageVec<'p, Object>,
-    pub old_immortals: usize,
-    /// Covers all the memory that was ever handed out.
-    pub bounds: Range<usize>,
+    pub marked_immortals: usize,
+    /// A full collection has cleared marks, and has not set them all again.
+    pub is_unmarking: bool,
     /// The bytes handed out, less those that regions gave back.
     pub granted: u64,
     pub granted_at_last_collection: u64,
+    /// What the last collection to have been swept left.
+    pub survived: usize,
+    /// How many collections have begun, and the numbers of the last one of any kind and the last full one to have ended.
+    pub begun: u64,
+    pub last_ended: [u64; 2],
+    pub reports: Reports,
     pub collections: u64,
     pub full_collections: u64,
+    pub peak_bytes: usize,
+    pub stalls: u64,
+    pub throttles: u64,
+    pub long_stops: u64,
+    pub evacuations: u64,
+    pub evacuated_bytes: u64,
 }
 
 // SAFETY: the state owns all that its pointers reach, and its page source is `Sync`.
 unsafe impl Send for State<'_> {}
 
-/// Figures for `System.GC`. A thread's region counts as allocated, whole; subtract [`Region::unused_bytes`] to be exact.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Statistics {
-    /// What the last collection left, and what was allocated since.
-    pub used_bytes: usize,
-    /// What the last collection left.
-    pub survived_bytes: usize,
-    /// Everything allocated since the heap was created.
-    pub allocated_bytes: u64,
-    /// The memory of blocks and large objects, which the limit bounds.
-    pub held_bytes: usize,
-    pub limit_bytes: usize,
-    /// Minor and full ones together.
-    pub collections: u64,
-    pub full_collections: u64,
-    pub pending_finalizers: usize,
-    pub handles: usize,
+impl State<'_> {
+    pub fn young_bytes(&self) -> usize {
+        (self.granted - self.granted_at_last_collection) as usize
+    }
+
+    pub fn report_sizes(&mut self) {
+        let report = self.reports.current();
+        report.survived_bytes = self.survived;
+        (report.occupied_bytes, report.held_bytes) = (self.space.occupied_bytes(), self.space.held_bytes());
+    }
 }
 
 /// A managed heap. Dropping it returns all its memory; none of its objects or handles may be used after that.
 pub struct Heap<'p> {
-    state: Lock<'p, State<'p>>,
+    pub(crate) collector: Lock<'p, Collector<'p>>,
+    pub(crate) state: Lock<'p, State<'p>>,
+    pub(crate) pace: Pace,
+    pub(crate) stress: Option<u32>,
     cards: CardTable,
     margin: usize,
     pub owners: Owners<'p>,
@@ -76,30 +84,46 @@ impl<'p> Heap<'p> {
     pub fn new(pages: &'p (dyn Pages + Sync), config: Config) -> Fallible<Self> {
         let source = Source(pages);
         let state = State {
-            space: Space::new(source),
-            cards: Cards::new(source, &config)?,
+            space: Space::new(source, &config)?,
             handles: Handles::new(source),
             finalization: Finalization::new(source),
             policy: Policy::new(config),
-            mark_stack: PageVec::with_capacity(source, RESTING_STACK)?,
             immortals: PageVec::new(source),
-            old_immortals: 0,
-            bounds: 0..0,
+            marked_immortals: 0,
+            is_unmarking: false,
             granted: 0,
             granted_at_last_collection: 0,
+            survived: 0,
+            begun: 0,
+            last_ended: [0; 2],
+            reports: Reports::default(),
             collections: 0,
             full_collections: 0,
+            peak_bytes: 0,
+            stalls: 0,
+            throttles: 0,
+            long_stops: 0,
+            evacuations: 0,
+            evacuated_bytes: 0,
         };
         Ok(Self {
-            cards: state.cards.table(),
+            collector: Lock::new(Collector::new(Marker::new(source, state.space.index())?)),
+            pace: Pace::default(),
+            stress: config.stress,
+            cards: state.space.directory.cards.0,
             margin: config.margin(),
             state: Lock::new(state),
             owners: Owners::new(source),
         })
     }
 
+    pub(crate) fn state_of<T>(&self, read: impl FnOnce(&State<'p>) -> T) -> T {
+        read(&self.state.lock())
+    }
+
     /// Lets a thread that waits for the heap's lock give up its core.
     pub fn shared_by(mut self, threads: Option<&'p dyn Threads>) -> Self {
+        self.collector.yield_through(threads);
         self.state.yield_through(threads);
         self.owners.by_page.yield_through(threads);
         self
@@ -111,7 +135,7 @@ impl<'p> Heap<'p> {
         self.cards
     }
 
-    /// Allocates a zeroed object, collecting first if it is time to. A shape without elements ignores `length`.
+    /// Allocates a zeroed object, after its share of any collection. A shape without elements ignores `length`.
     ///
     /// After a failure near the limit, a reserve opens so that the exception can be created and handled.
     ///
@@ -145,27 +169,6 @@ impl<'p> Heap<'p> {
         Some(unsafe { Object::initialize(start, shape, length) })
     }
 
-    #[inline(never)]
-    fn allocate_slowly(&self, request: Request<'_>, mutators: &dyn Mutators) -> Fallible<Object> {
-        let mut guard = self.state.lock();
-        let state = &mut *guard;
-        if request.shape.size(request.length) > state.policy.config.limit {
-            state.policy.note_exhaustion(&state.space);
-            return Err(OutOfMemory);
-        }
-        if state.policy.allowance != 0
-            && let Some(object) = state.try_allocate(request, Need::Ordinary)
-        {
-            return Ok(object);
-        }
-        // A thread that spins on the lock cannot reach its poll.
-        drop(guard);
-        let mut outcome = Err(OutOfMemory);
-        mutators
-            .while_stopped(&mut || outcome = self.state.lock().collect_and_allocate(request, mutators, &self.owners));
-        outcome
-    }
-
     /// Allocates, in the last of the reserves and without collecting, what the runtime cannot do without.
     pub fn allocate_essential(&self, shape: &'static Shape, length: u32) -> Fallible<Object> {
         self.state.lock().allocate_essential(shape, length)
@@ -177,21 +180,12 @@ impl<'p> Heap<'p> {
         state.policy.note_exhaustion(&state.space);
     }
 
-    /// Makes a full collection, and returns to the host every page that is then unused.
-    pub fn shrink(&self, mutators: &dyn Mutators) {
-        mutators.while_stopped(&mut || {
-            let state = &mut *self.state.lock();
-            state.collect(Collection::Full, true, mutators, &self.owners);
-            state.space.small.trim(0);
-        });
-    }
-
     /// How much of the host's memory the heap leaves free, where the host can tell.
     pub fn margin(&self) -> usize {
         self.margin
     }
 
-    /// Allocates a zeroed object that never dies. This never collects, so it may be called under any lock.
+    /// Allocates a zeroed object that never dies or moves. This never collects, so it may be called under any lock.
     pub fn allocate_immortal(&self, shape: &'static Shape, length: u32) -> Fallible<Object> {
         self.state.lock().allocate_immortal(shape, length)
     }
@@ -207,7 +201,7 @@ impl<'p> Heap<'p> {
         unsafe { self.add_kept(state, owner, object) }.map(|()| object)
     }
 
-    /// Makes `owner` refer to `object`. This never collects.
+    /// Makes `owner` refer to `object`, and pins that. This never collects.
     ///
     /// # Safety
     /// The owner's first field is a reference that only this heap uses, and no collection can free either object now.
@@ -220,6 +214,7 @@ impl<'p> Heap<'p> {
     /// As for [`Heap::keep`].
     unsafe fn add_kept(&self, state: &mut State<'p>, owner: Object, object: Object) -> Fallible<()> {
         let node = state.allocate_essential(&KEPT, 0)?;
+        state.space.pin(object);
         // SAFETY: both have a reference as their first field, and the node is new. The lock keeps collections away.
         unsafe {
             let head = AtomicUsize::from_ptr(owner.field(FIELDS_OFFSET as usize));
@@ -237,34 +232,68 @@ impl<'p> Heap<'p> {
         self.state.lock().retire(region);
     }
 
-    pub fn collect(&self, collection: Collection, mutators: &dyn Mutators) {
-        mutators.while_stopped(&mut || self.state.lock().collect(collection, false, mutators, &self.owners));
+    /// Keeps an object where it is for the rest of its life.
+    pub fn pin(&self, object: Object) {
+        self.state.lock().space.pin(object);
     }
 
-    pub fn verify(&self, mutators: &dyn Mutators) -> Result<(), Corruption> {
-        let mut outcome = Ok(());
-        mutators.while_stopped(&mut || outcome = self.state.lock().verify());
-        outcome
+    /// Reads a reference that never changes and pins its object, for a thread that a stop would not wait for.
+    ///
+    /// # Safety
+    /// The slot is in an object that is alive and pinned, and holds null or a reference.
+    pub unsafe fn pin_referent(&self, slot: &AtomicUsize) -> Option<Object> {
+        let state = self.state.lock();
+        // SAFETY: the slot keeps its object alive, and the lock keeps evacuation away.
+        unsafe { Object::from_address(slot.load(Acquire)) }.inspect(|&object| state.space.pin(object))
     }
 
-    /// Whether `object` has survived a collection.
+    /// A positive hash that stays the same when the object moves.
+    pub fn identity_hash(&self, object: Object) -> i32 {
+        let (space, address) = (&self.state.lock().space, object.address());
+        space
+            .index()
+            .block_at(address)
+            .map_or(hash_of_address(address), |block| space.small.hashes.hash(block, address))
+    }
+
+    /// Whether `object` has survived a collection. During a full one, that is so of some that are about to.
     pub fn is_old(&self, object: Object) -> bool {
-        !self.state.lock().space.is_unmarked(object.address())
+        let (state, address) = (self.state.lock(), object.address());
+        match state.space.index().use_at(address) {
+            Some(Use::Block(block)) if state.is_unmarking => block.old_bytes.get() != 0 && block.starts.get(address),
+            Some(Use::Large(large)) if state.is_unmarking => large.scanned_end.get() != 0,
+            _ => !state.space.index().is_unmarked(address),
+        }
     }
 
     pub fn statistics(&self) -> Statistics {
         let state = self.state.lock();
         Statistics {
-            used_bytes: state.space.old_bytes() + (state.granted - state.granted_at_last_collection) as usize,
-            survived_bytes: state.space.old_bytes(),
+            used_bytes: state.survived + state.young_bytes(),
+            survived_bytes: state.survived,
             allocated_bytes: state.granted,
             held_bytes: state.space.held_bytes(),
             limit_bytes: state.policy.config.limit,
-            collections: state.collections,
-            full_collections: state.full_collections,
             pending_finalizers: state.finalization.due_count(),
             handles: state.handles.count,
+            collections: state.collections,
+            full_collections: state.full_collections,
+            peak_bytes: state.peak_bytes,
+            stalls: state.stalls,
+            throttles: state.throttles,
+            long_stops: state.long_stops,
+            evacuations: state.evacuations,
+            evacuated_bytes: state.evacuated_bytes,
         }
+    }
+
+    pub fn report(&self, kind: CollectionKind) -> Report {
+        self.state.lock().reports.last(kind)
+    }
+
+    /// Adds a stop's length to the report of its collection.
+    pub fn note_pause(&self, nanoseconds: u64) {
+        self.state.lock().reports.current().pause_ns += nanoseconds;
     }
 
     pub fn new_handle(&self, kind: HandleKind, target: Option<Object>) -> Fallible<Handle> {
@@ -277,23 +306,26 @@ impl<'p> Heap<'p> {
 
     fn new_handle_to(&self, kind: HandleKind, target: Option<Object>, dependent: Option<Object>) -> Fallible<Handle> {
         let state = &mut *self.state.lock();
-        let handle = state.handles.take(kind, &state.cards, self.margin)?;
-        self.set_target(handle, target);
-        self.set_dependent(handle, dependent);
+        let handle = state.handles.take(kind, &mut state.space.directory, self.margin)?;
+        self.store(&handle.slot().target, target);
+        self.store(&handle.slot().dependent, dependent);
         Ok(handle)
     }
 
-    pub fn set_target(&self, handle: Handle, target: Option<Object>) {
-        self.store(&handle.slot().target, target);
+    /// Clears a weak handle if the collection under way has found its target dead. It may then be used until the next stop.
+    pub fn settle(&self, handle: Handle) -> Handle {
+        self.state_of(|state| handle.slot().settle(state.space.index()));
+        handle
     }
 
     /// Only for a dependent handle.
     pub fn set_dependent(&self, handle: Handle, dependent: Option<Object>) {
-        self.store(&handle.slot().dependent, dependent);
+        self.store(&self.settle(handle).slot().dependent, dependent);
     }
 
     /// Sets the target if it is `expected`, and returns what it was.
     pub fn exchange_target(&self, handle: Handle, expected: Option<Object>, new: Option<Object>) -> Option<Object> {
+        self.settle(handle);
         let [expected, new] = [expected, new].map(Object::address_or_null);
         let (Ok(previous) | Err(previous)) = handle.slot().target.compare_exchange(expected, new, SeqCst, SeqCst);
         // SAFETY: the table is this heap's, and the slot held null or a live object.
@@ -301,6 +333,11 @@ impl<'p> Heap<'p> {
             self.cards.mark(handle.address());
             Object::from_address(previous)
         }
+    }
+
+    /// As [`Heap::store`], for a thread that a stop would not wait for. Neither object can move.
+    pub fn store_while_blocked(&self, slot: &AtomicUsize, value: Option<Object>) {
+        self.state_of(|_| self.store(slot, value));
     }
 
     /// Stores a reference as both tiers must: with release ordering, and through the write barrier.
@@ -317,15 +354,17 @@ impl<'p> Heap<'p> {
 
     /// Asks for `object` to be finalized: at its allocation, and for `GC.ReRegisterForFinalize`.
     pub fn register_finalizer(&self, object: Object) -> Fallible<()> {
-        self.state.lock().finalization.register(object)
+        let state = &mut *self.state.lock();
+        state.finalization.register(object, &state.space)
     }
 
     pub fn suppress_finalizer(&self, object: Object) {
-        self.state.lock().finalization.suppress(object);
+        self.state.lock().space.replace_suppressed(object, true);
     }
 
     /// Takes an unreachable object whose finalizer is due. From here on the caller keeps it alive.
     pub fn next_finalizable(&self) -> Option<Object> {
-        self.state.lock().finalization.next_due()
+        let state = &mut *self.state.lock();
+        state.finalization.next_due(&state.space)
     }
 }

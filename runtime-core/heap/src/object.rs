@@ -4,11 +4,12 @@ use cilica_base::layout::{LENGTH_OFFSET, Shape};
 use core::fmt;
 use core::num::NonZeroUsize;
 use core::ops::Range;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// The address of a managed object. `Option<Object>` has the layout of a reference field.
 ///
-/// One that is held in a local keeps its object alive, as stacks are scanned. One that is stored anywhere else
-/// outside the heap needs a [`Handle`](crate::Handle), unless its object is immortal.
+/// One that is held in a local keeps its object alive and in place, as stacks are scanned. One that is stored anywhere
+/// else outside the heap needs a [`Handle`](crate::Handle), unless its object is immortal.
 #[repr(transparent)]
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Object(NonZeroUsize);
@@ -80,11 +81,6 @@ impl Object {
         self.shape().size(self.length())
     }
 
-    /// A positive 31-bit hash that never changes, since objects never move.
-    pub fn identity_hash(self) -> i32 {
-        ((self.address() as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 33).max(1) as i32
-    }
-
     #[inline]
     pub(crate) fn end(self) -> usize {
         self.address() + self.size()
@@ -125,12 +121,12 @@ impl Object {
         for &offset in self.shape().references {
             let slot = self.field::<usize>(offset as usize);
             // SAFETY: the shape lists slots inside the object.
-            visit(slot as usize, unsafe { slot.read() });
+            visit(slot as usize, unsafe { AtomicUsize::from_ptr(slot) }.load(Relaxed));
         }
     }
 
     #[inline(always)]
-    fn each_element_reference(self, indices: Range<usize>, mut visit: impl FnMut(usize, usize)) {
+    pub(crate) fn each_element_reference(self, indices: Range<usize>, mut visit: impl FnMut(usize, usize)) {
         let shape = self.shape();
         let stride = shape.element_size as usize;
         let elements = self.address() + shape.elements_offset() as usize;
@@ -140,7 +136,7 @@ impl Object {
             let end = elements + indices.end * stride;
             while slot < end {
                 // SAFETY: the element is below the length, and the shape lists slots inside it.
-                visit(slot, unsafe { (slot as *const usize).read() });
+                visit(slot, unsafe { AtomicUsize::from_ptr(slot as *mut usize) }.load(Relaxed));
                 slot += stride;
             }
         }

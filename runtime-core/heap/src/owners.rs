@@ -1,7 +1,7 @@
 //! Memory outside the heap that belongs to an object, as the descriptors of code that can be unloaded do.
 //!
 //! A root or a traced word that points into such memory keeps its owner. Storing one needs no barrier, provided that the
-//! owner was made before the object that holds the word: that object is then never old while the owner is young.
+//! thread has held the word since before it allocated the object: whichever stop first finds the object finds the word too.
 
 use crate::storage::{AddressMap, Source};
 use crate::{Handle, Object};

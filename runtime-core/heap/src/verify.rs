@@ -1,12 +1,16 @@
 //! The heap verifier. It checks that:
 //!
 //! - every object has a plausible class, lies inside its block or pages, and overlaps no other;
-//! - each block's count of live bytes is the size of its marked objects;
+//! - each block's count of live bytes is the size of its black objects;
 //! - every reference in an object or a handle is null, outside the heap, or the start of an object;
-//! - with generations, every reference from an old object or a handle to a young object lies on a dirty card.
+//! - every reference from a black object or a scanned handle to a white object lies on a dirty or pending card, unless
+//!   the handle is weak and on a page that the collection will come back to.
 
-use crate::heap::State;
-use crate::{Object, POISON};
+use crate::cards::CARD_SIZE;
+use crate::cycle::{Cycle, Phase};
+use crate::handles::is_weak;
+use crate::space::{BLOCK_SIZE, Block, Use};
+use crate::{Budget, Heap, Mutators, Object, POISON};
 use cilica_base::PAGE_SIZE;
 use cilica_base::layout::{FIELDS_OFFSET, Shape};
 use core::fmt;
@@ -34,7 +38,7 @@ impl fmt::Display for Corruption {
                 write!(f, "{owner:#x}+{offset} holds {reference:#x}, where no object starts")
             }
             Self::MissedBarrier { owner, offset, reference } => {
-                write!(f, "{owner:#x}+{offset} was given the young object {reference:#x} without the write barrier")
+                write!(f, "{owner:#x}+{offset} was given the unmarked object {reference:#x} without the write barrier")
             }
         }
     }
@@ -42,68 +46,104 @@ impl fmt::Display for Corruption {
 
 impl core::error::Error for Corruption {}
 
-impl State<'_> {
-    pub fn verify(&self) -> Result<(), Corruption> {
-        let (blocks, large) = (self.space.small.blocks(), self.space.large.all());
+impl Heap<'_> {
+    pub fn verify(&self, mutators: &dyn Mutators) -> Result<(), Corruption> {
+        self.stop(mutators, |cycle| cycle.verify())
+    }
+}
+
+fn is_black(block: Block, object: Object) -> bool {
+    block.is_marked(object.address()) && block.ends.get(object.end())
+}
+
+impl Cycle<'_, '_> {
+    /// Checks the heap before each collection, and at some of its stops.
+    pub fn verify_under_stress(&mut self) {
+        let policy = &mut self.state.policy;
+        if policy.config.stress.is_some()
+            && (!policy.is_collecting() || policy.draw(3) == 0)
+            && let Err(corruption) = self.verify()
+        {
+            let (number, phase) = (self.state.collections + 1, self.collector.phase);
+            panic!("the heap is corrupt at collection {number}, in phase {phase:?}: {corruption}");
+        }
+    }
+
+    fn verify(&mut self) -> Result<(), Corruption> {
+        // Until they are swept, dead objects may refer to freed ones, and their classes may have been unloaded.
+        while matches!(self.collector.phase, Phase::Forgetting | Phase::Sweeping) {
+            self.advance_concurrently(&mut Budget::new(1));
+        }
+        let space = &self.state.space;
+        let large = || space.large.all().filter_map(|large| Some((large, large.object()?)));
         // The first walk also records where each young object starts, which the check of references needs.
-        for &block in blocks {
-            let mut marked_bytes = 0;
+        for block in space.directory.blocks() {
+            let mut black_bytes = 0;
             block.walk(|object| {
                 self.check_extent(object, || block.stands_alone(object))?;
-                marked_bytes += if block.is_marked(object.address()) { object.size() } else { 0 };
+                black_bytes += if is_black(block, object) { object.size() } else { 0 };
                 Ok(())
             })?;
-            if marked_bytes != block.live_bytes.get() {
+            if black_bytes != block.live_bytes.get() {
                 return Err(Corruption::BadLiveCount { block: block.address() });
             }
         }
-        large.iter().try_for_each(|it| self.check_extent(it.object(), || it.object().end() <= it.range().end))?;
+        large().try_for_each(|(large, object)| self.check_extent(object, || object.end() <= large.range().end))?;
 
-        for &block in blocks {
-            block.walk(|object| self.check_references(object, block.is_marked(object.address())))?;
+        for block in space.directory.blocks() {
+            let is_scanned = |object| is_black(block, object) && !block.overflowed.get();
+            block.walk(|object| self.check_references(object, if is_scanned(object) { object.end() } else { 0 }))?;
         }
-        large.iter().try_for_each(|large| self.check_references(large.object(), large.marked.get()))?;
-        self.handles.all_slots().try_for_each(|slot| {
-            let owner = slot.target.as_ptr() as usize;
-            [&slot.target, &slot.dependent]
-                .into_iter()
-                .try_for_each(|word| self.check_reference(owner, word.as_ptr() as usize, word.load(Relaxed), true))
-        })
+        for (large, object) in large() {
+            self.check_references(object, if large.is_marked() { large.scanned_end.get() } else { 0 })?;
+        }
+        for (number, page) in self.state.handles.pages().iter().enumerate() {
+            for slot in page.slots() {
+                let is_listed = page.is_listed.get() && slot.kind().is_some_and(is_weak);
+                let (owner, is_scanned) = (slot.target.as_ptr() as usize, number >= self.state.handles.unscanned);
+                for word in [&slot.target, &slot.dependent] {
+                    self.check_reference(owner, word.as_ptr() as usize, word.load(Relaxed), is_scanned && !is_listed)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     fn check_extent(&self, object: Object, fits: impl FnOnce() -> bool) -> Result<(), Corruption> {
         // SAFETY: the object's first word is readable, whatever it holds.
         let class = unsafe { object.field::<usize>(0).read() };
-        let plausible = class >= PAGE_SIZE && class.is_multiple_of(align_of::<Shape>()) && !self.space.contains(class);
+        let is_in_heap = self.state.space.index().use_at(class).is_some();
+        let plausible = class >= PAGE_SIZE && class.is_multiple_of(align_of::<Shape>()) && !is_in_heap;
         if !plausible || object.shape().base_size < FIELDS_OFFSET {
             return Err(Corruption::BadClass { object: object.address(), class });
         }
         if fits() { Ok(()) } else { Err(Corruption::BadSize { object: object.address(), size: object.size() }) }
     }
 
-    fn check_references(&self, object: Object, old: bool) -> Result<(), Corruption> {
+    /// The slots below `scanned_end` have been scanned.
+    fn check_references(&self, object: Object, scanned_end: usize) -> Result<(), Corruption> {
         let mut outcome = Ok(());
         object.each_reference(|slot, reference| {
             if reference != 0 && outcome.is_ok() {
-                outcome = self.check_reference(object.address(), slot, reference, old);
+                outcome = self.check_reference(object.address(), slot, reference, slot < scanned_end);
             }
         });
         outcome
     }
 
-    fn check_reference(&self, owner: usize, slot: usize, reference: usize, old: bool) -> Result<(), Corruption> {
-        let offset = slot - owner;
-        let (sound, young) = if let Some(block) = self.space.small.block_at(reference) {
-            (block.has_object_at(reference), !block.is_marked(reference))
-        } else if let Some(large) = self.space.large.at(reference) {
-            (large.object().address() == reference, !large.marked.get())
-        } else {
-            (reference as u64 != POISON, false)
+    fn check_reference(&self, owner: usize, slot: usize, reference: usize, is_scanned: bool) -> Result<(), Corruption> {
+        let (offset, directory) = (slot - owner, &self.state.space.directory);
+        let (is_sound, is_white) = match directory.index.use_at(reference) {
+            Some(Use::Block(block)) => (block.has_object_at(reference), !block.is_marked(reference)),
+            Some(Use::Large(large)) => (Object::address_or_null(large.object()) == reference, !large.is_marked()),
+            Some(Use::Handles) | None => (reference as u64 != POISON, false),
         };
-        if !sound {
+        if !is_sound {
             return Err(Corruption::BadReference { owner, offset, reference });
         }
-        if old && young && self.policy.config.generational && !self.cards.is_dirty(slot) {
+        let pending = || directory.index.chunk_at(slot).map_or(0, |chunk| chunk.pending.get());
+        let is_remembered = || directory.cards.is_dirty(slot) || pending() >> (slot % BLOCK_SIZE / CARD_SIZE) & 1 != 0;
+        if is_scanned && is_white && self.collector.phase != Phase::Clearing && !is_remembered() {
             return Err(Corruption::MissedBarrier { owner, offset, reference });
         }
         Ok(())

@@ -55,16 +55,35 @@ enums! {
         /// Cleared only when no finalizer can bring its target back.
         WeakLong,
         Strong,
-        /// The same as `Strong`, since nothing moves.
+        /// A strong handle whose target does not move.
         Pinned,
         /// A long weak handle that keeps a second object alive for as long as its target lives.
         Dependent,
+        /// A strong handle whose target, and the objects to which that refers, do not move.
+        PinnedElements,
     }
 
+    /// These have the numbers of .NET's `GCLatencyMode`.
+    enum LatencyMode { Batch, Interactive, LowLatency, SustainedLowLatency, NoGcRegion }
+
+    /// These have the numbers of .NET's `GCKind`.
+    enum CollectionKind { Any, Ephemeral, FullBlocking, Background }
+
+    /// What `DescribeCollection` writes, in this order.
+    enum CollectionFigure {
+        Index, IsFull, IsConcurrent, IsCompacted, OldBefore, YoungBefore, Survived, Occupied, Committed, PendingFinalizers,
+        Pinned, PauseNanoseconds,
+    }
+
+    /// What came of starting a region without collections, and of ending it. These have the numbers that the library expects.
+    enum NoGcStart { Succeeded, NotEnoughMemory, AmountTooLarge, AlreadyInProgress }
+    enum NoGcEnd { Succeeded, NotInProgress, CollectionInduced, AllocationExceeded }
+
     enum HeapFigure {
-        Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit, PauseNanoseconds, Survived,
+        Collections, FullCollections, InUse, Committed, Allocated, AllocatedByThread, Limit, PauseNanoseconds,
         /// Outside the heap: types, lowered methods and the code cache.
         TypesAndCode,
+        LatencyMode,
     }
 
     enum JitFigure { Methods, IlBytes, Nanoseconds }

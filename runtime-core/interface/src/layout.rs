@@ -19,6 +19,18 @@ constants! {
 
     /// In bytes, from a handle, whose target is first.
     HANDLE_DEPENDENT = 8;
+    /// A pointer to a number. While that is above the next word, the handle needs `SettleHandle` before it is used.
+    HANDLE_WINDOW = 16;
+    HANDLE_SETTLED = 24;
+
+    /// The sizes of a block of small objects and of a line in it, as powers of two.
+    BLOCK_SHIFT = 15;
+    LINE_SHIFT = 9;
+    /// In bytes, from the start of a block: a flag for each line, and a count of objects whose addresses are not their hashes.
+    BLOCK_HASHED_LINES = 32;
+    BLOCK_MOVED_HASHES = 96;
+    /// Where in its first page an object that is not in a block starts.
+    LARGE_OBJECT_OFFSET = 64;
 
     /// In bits, in the word that `TypeFacts` gives. It starts with the type's form, and each part ends where the next begins.
     FACTS_PRIMITIVE = 5;

@@ -183,13 +183,27 @@ functions! {
     fn ZeroBytes(destination: RefByte, size: usize);
     /// Moves whole words, any of which may be a reference.
     fn MoveReferences(destination: RefByte, source: RefByte, size: usize);
-    fn Collect();
+    /// Makes a full collection. One that compacts stops the other threads throughout.
+    fn Collect(compacts: bool);
     /// Collects, and gives the host every page that is then unused.
     fn ShrinkHeap();
     fn IsOld(value: Object) -> bool;
     fn HeapFigure(which: enums::HeapFigure) -> i64;
+    /// Writes a 64-bit word for each `CollectionFigure` of the last collection of this kind.
+    fn DescribeCollection(kind: enums::CollectionKind, figures: WritableBytes);
+    /// Gives false during a region without collections.
+    fn SetLatencyMode(mode: enums::LatencyMode) -> bool;
+    fn StartNoGcRegion(bytes: usize, may_collect: bool) -> enums::NoGcStart;
+    fn EndNoGcRegion() -> enums::NoGcEnd;
+    /// Keeps an object where it is for the rest of its life.
+    fn Pin(value: Object);
+    fn IdentityHash(value: Object) -> i32;
     /// A slot that holds the target in its first word and, for a dependent handle, the dependent in its second.
     fn NewHandle(kind: HandleKind, target: Option<Object>, dependent: Option<Object>) -> Handle;
+    /// Clears a weak handle if the collection under way has found its target dead.
+    fn SettleHandle(handle: Option<Handle>);
+    /// Sets the target if it is the expected one, and gives what it was.
+    fn ExchangeTarget(handle: Option<Handle>, value: Option<Object>, expected: Option<Object>) -> Option<Object>;
     fn FreeHandle(handle: Option<Handle>);
     fn SetFinalizable(value: Object, finalizable: bool);
     /// An unreachable object whose finalizer has yet to run.

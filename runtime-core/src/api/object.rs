@@ -1,4 +1,4 @@
-//! Handles to managed objects. They work on a thread that is blocked, or not attached at all, as objects never move.
+//! Handles to managed objects. They work on a thread that is blocked, or not attached at all, as they pin their objects.
 
 use super::Plain;
 use super::plain::is_plain;
@@ -35,7 +35,7 @@ fn require_own(thread: &Thread, stamp: u64) -> Outcome<()> {
 
 impl<'r> Object<'r> {
     pub(super) fn new(vm: &'r Vm, target: cilica_heap::Object) -> Fallible<Self> {
-        Ok(Self { vm, handle: vm.heap.new_handle(HandleKind::Strong, Some(target))? })
+        Ok(Self { vm, handle: vm.heap.new_handle(HandleKind::Pinned, Some(target))? })
     }
 
     pub(super) fn target(&self) -> cilica_heap::Object {
@@ -66,7 +66,7 @@ impl<'r> Object<'r> {
 
     /// A second handle, which does not borrow the runtime.
     pub fn keep(&self) -> Result<Kept, Error> {
-        let handle = self.vm.heap.new_handle(HandleKind::Strong, Some(self.target()))?;
+        let handle = self.vm.heap.new_handle(HandleKind::Pinned, Some(self.target()))?;
         Ok(Kept { handle: Some(handle), stamp: self.vm.embedding.stamp })
     }
 }

@@ -148,7 +148,12 @@ impl Record {
         self.loader.get().expect("a record is listed once it has its loader")
     }
 
-    /// `None` once a collection has found the loader dead.
+    /// Only in the stop in which a collection's marking ends.
+    pub fn has_survived(&self) -> bool {
+        self.anchor.vm.heap.settle(self.anchor.handle).target().is_some()
+    }
+
+    /// Only while marking goes on. `None` once a collection has found the loader dead.
     pub fn anchor(&self) -> Option<Object> {
         self.anchor.handle.target()
     }
@@ -171,6 +176,7 @@ impl Record {
 /// # Safety
 /// `object` is new, and its first field is a reference that nothing else uses.
 pub(crate) unsafe fn create_loader(vm: &'static Vm, object: Object) -> Fallible<Loader> {
+    vm.heap.pin(object);
     let anchor =
         Anchor { vm, handle: vm.heap.new_handle(HandleKind::WeakLong, Some(object))?, address: object.address() };
     let page = anchor.allocate(ONE_PAGE).ok_or(OutOfMemory).inspect_err(|_| vm.heap.free_handle(anchor.handle))?;

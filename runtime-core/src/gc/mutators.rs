@@ -1,5 +1,6 @@
 //! What the collector asks of the threads: to stop, and to give their regions and roots.
 
+use super::helper::wake_helper;
 use super::scan::scan_stack;
 use super::unloading::{scan_held_loaders, stop_and_collect};
 use crate::state::Thread;
@@ -12,21 +13,44 @@ use core::sync::atomic::Ordering::Relaxed;
 unsafe impl Mutators for Thread {
     fn while_stopped(&self, work: &mut dyn FnMut()) {
         let vm = self.vm;
-        let start = vm.platform.monotonic_ns();
         stack::trim_stack(self);
-        stop_and_collect(self, &mut || {
+        let (pause, statistics) = stop_and_collect(self, &mut || {
             self.saw_finalizers.set(vm.threads.finalizer.is_busy());
             work();
         });
-        let pause = vm.platform.monotonic_ns() - start;
-        vm.counters.gc_max_pause_ns.raise_to(pause);
+        vm.heap.note_pause(pause);
         vm.gc_pause_ns.fetch_add(pause, Relaxed);
-        let statistics = vm.heap.statistics();
-        vm.counters.gc_collections.raise_to(statistics.collections);
+        let counters = &vm.counters;
+        counters.gc_stops.increment();
+        for (counter, value) in [
+            (&counters.gc_max_pause_ns, pause),
+            (&counters.gc_collections, statistics.collections),
+            (&counters.gc_full_collections, statistics.full_collections),
+            (&counters.gc_long_stops, statistics.long_stops),
+            (&counters.gc_throttles, statistics.throttles),
+            (&counters.gc_stalls, statistics.stalls),
+            (&counters.gc_evacuations, statistics.evacuations),
+            (&counters.gc_evacuated_bytes, statistics.evacuated_bytes),
+            (&counters.gc_peak_bytes, statistics.peak_bytes as u64),
+        ] {
+            counter.raise_to(value);
+        }
         if statistics.pending_finalizers != 0 {
             self.saw_finalizers.set(true);
             threads::wake_finalizer(vm);
         }
+    }
+
+    fn poll(&self) {
+        threads::give_way_to_stop(self);
+    }
+
+    fn is_urgent(&self) -> bool {
+        self.slot.is_urgent()
+    }
+
+    fn ask_for_help(&self, is_long: bool) {
+        wake_helper(self.vm, is_long);
     }
 
     fn each_region(&self, visit: &mut dyn FnMut(&Region)) {
@@ -37,6 +61,9 @@ unsafe impl Mutators for Thread {
     fn scan_roots(&self, roots: &mut Roots<'_, '_>) {
         // SAFETY: the heap calls this only inside `while_stopped`.
         for thread in unsafe { threads::assume_others_stopped(self) }.threads() {
+            if !roots.wants(&thread.slot.scanned) {
+                continue;
+            }
             roots.word(thread.header.exception.get());
             roots.word(thread.header.statics.get());
             roots.word(Object::address_or_null(thread.escaped.get().0));

@@ -9,7 +9,7 @@
 //! - the anchor of a loader that depends on it.
 //!
 //! The anchor in turn keeps the loader's statics, type objects and literals. Caches, profiles, the class hierarchy and
-//! compiled code keep nothing. They forget a dead loader within the stop that found it dead, before its memory goes.
+//! compiled code keep nothing. They forget a dead loader within the stop that found it dead, and its memory goes after it.
 //!
 //! Two kinds of work use descriptors that no root shows, so a collection that meets either keeps every loader. One is a
 //! compilation, which reads profiles and does not stop. The other is the overlay's reflection, which names a module by
@@ -21,7 +21,7 @@ use crate::state::{HAS_DYNAMIC_CODE, Thread, Vm};
 use crate::support::Outcome;
 use crate::threads::Stopped;
 use crate::{seam, threads};
-use cilica_heap::{Collection, Roots};
+use cilica_heap::{Collection, Roots, Statistics};
 use cilica_types::Method;
 use core::ops::ControlFlow;
 use core::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -40,9 +40,18 @@ fn has_loaders(vm: &Vm) -> bool {
 
 /// Makes a full collection that unloads all that is dead. The thread's own frames hold what they use.
 pub(crate) fn collect_and_unload(thread: &Thread) -> Outcome<()> {
+    unload_by(thread, &|| thread.vm.heap.collect(Collection::Full, thread))
+}
+
+/// The same, in one stop that also evacuates the sparse blocks.
+pub(crate) fn compact_and_unload(thread: &Thread) -> Outcome<()> {
+    unload_by(thread, &|| thread.vm.heap.compact(thread))
+}
+
+fn unload_by(thread: &Thread, collect: &dyn Fn()) -> Outcome<()> {
     let (vm, loaders) = (thread.vm, &thread.vm.loaders);
     if !has_loaders(vm) {
-        vm.heap.collect(Collection::Full, thread);
+        collect();
         return Ok(());
     }
     loaders.waiters.fetch_add(1, SeqCst);
@@ -51,7 +60,7 @@ pub(crate) fn collect_and_unload(thread: &Thread) -> Outcome<()> {
         outcome = pause(thread);
     }
     thread.is_unloading.set(true);
-    vm.heap.collect(Collection::Full, thread);
+    collect();
     thread.is_unloading.set(false);
     loaders.waiters.fetch_sub(1, SeqCst);
     outcome
@@ -74,26 +83,30 @@ pub(crate) fn unload_if_due(thread: &Thread) -> Outcome<()> {
     Ok(())
 }
 
-/// Stops the other threads, runs `collect`, and unloads what that found dead.
-pub(super) fn stop_and_collect(thread: &Thread, collect: &mut dyn FnMut()) {
-    for stops in 1.. {
-        let is_done = threads::with_others_stopped(thread, |world| {
-            let may_wait = thread.is_unloading.get() && stops < MOST_STOPS;
-            let has_loaders = has_loaders(thread.vm);
+/// Stops the other threads, runs `collect`, and unloads what that found dead. Gives how long the stop took, and the heap's
+/// figures at its end.
+pub(super) fn stop_and_collect(thread: &Thread, collect: &mut dyn FnMut()) -> (u64, Statistics) {
+    let (vm, loaders, mut stops) = (thread.vm, &thread.vm.loaders, 0);
+    loop {
+        stops += 1;
+        let start = vm.platform.monotonic_ns();
+        let outcome = threads::with_others_stopped(thread, |world| {
+            let has_loaders = has_loaders(vm);
             let is_reflecting = has_loaders && world.threads().any(is_in_reflection);
-            if is_reflecting && may_wait {
-                return false;
+            if is_reflecting && thread.is_unloading.get() && stops < MOST_STOPS {
+                return None;
             }
-            let loaders = &thread.vm.loaders;
             loaders.are_held.store(is_reflecting || loaders.compilations.load(SeqCst) != 0, Relaxed);
+            let collections = has_loaders.then(|| vm.heap.statistics().collections);
             collect();
-            if has_loaders {
-                unload_dead(thread.vm, world);
-            }
-            true
+            let statistics = vm.heap.statistics();
+            let has_ended = collections.is_some_and(|before| before != statistics.collections);
+            let dead = has_ended.then(|| forget_dead(vm, world, statistics.full_collections));
+            Some((vm.platform.monotonic_ns() - start, statistics, dead))
         });
-        if is_done {
-            return;
+        if let Some((pause, statistics, dead)) = outcome {
+            dead.into_iter().for_each(|dead| release(vm, dead));
+            return (pause, statistics);
         }
         // If the program is ending, the stops that are left pass quickly.
         let _ = pause(thread);
@@ -139,13 +152,20 @@ pub(super) fn scan_held_loaders(vm: &Vm, roots: &mut Roots<'_, '_>) {
     }
 }
 
-fn unload_dead(vm: &Vm, world: &Stopped) {
-    let (lists, full_collections) = (&mut *vm.loaders.lists.lock(), vm.heap.statistics().full_collections);
+/// The loaders that one collection found dead.
+struct Dead {
+    records: List,
+    was_full: bool,
+}
+
+/// A collection's marking has ended in this stop.
+fn forget_dead(vm: &Vm, world: &Stopped, full_collections: u64) -> Dead {
+    let lists = &mut *vm.loaders.lists.lock();
     let was_full = core::mem::replace(&mut lists.full_collections, full_collections) != full_collections;
     let mut old = if was_full { core::mem::take(&mut lists.old) } else { List::default() };
     let mut dead = List::default();
     while let Some(record) = lists.young.pop().or_else(|| old.pop()) {
-        if record.anchor().is_some() {
+        if record.has_survived() {
             lists.old.push(record);
         } else {
             record.loader().mark_dead();
@@ -157,8 +177,13 @@ fn unload_dead(vm: &Vm, world: &Stopped) {
         vm.universe.forget_dead_modules();
         seam::forget_unloaded(vm, world, &mut dead.iter().map(Record::loader));
     }
+    Dead { records: dead, was_full }
+}
+
+/// This needs no stop.
+fn release(vm: &Vm, Dead { mut records, was_full }: Dead) {
     let bytes_before = vm.memory.charged_bytes();
-    while let Some(record) = dead.pop() {
+    while let Some(record) = records.pop() {
         // SAFETY: nothing reaches the loader, and all that referred to it weakly has forgotten it.
         unsafe { Record::release(record.into()) };
         vm.loaders.count.fetch_sub(1, Relaxed);

@@ -66,6 +66,7 @@ macro_rules! natives {
     (@any $parameter:ident) => { _ };
 }
 
+mod collector;
 mod dynamic_code;
 mod facts;
 mod host;
@@ -82,6 +83,7 @@ const TOPICS: &[&[(usize, Native)]] = &[
     host::NATIVES,
     types::NATIVES,
     memory::NATIVES,
+    collector::NATIVES,
     metadata::NATIVES,
     members::NATIVES,
     math::NATIVES,

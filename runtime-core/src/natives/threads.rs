@@ -45,7 +45,7 @@ fn current_thread(thread: &Thread) -> Outcome<u64> {
 }
 
 fn set_priority(thread: &Thread, target: u64, priority: u32) -> Outcome<()> {
-    thread.vm.threads.host().inspect(|host| host.set_priority(ThreadId(target), priority_numbered(priority)));
+    threads::set_priority(thread.vm, ThreadId(target), priority_numbered(priority));
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! The objects that live as long as their loader: literals, type objects and the holders of statics.
+//! The objects that live as long as their loader: literals, type objects and the holders of statics. None moves.
 //!
 //! Making one never collects and runs no managed code, so the compiler may ask for them.
 
@@ -30,12 +30,12 @@ fn allocate_for(vm: &Vm, loader: Loader, shape: &'static Shape, length: u32) -> 
     }
 }
 
-/// Makes an object that the calling thread holds live as long as the loader.
+/// Makes an object that the calling thread holds live as long as the loader, and stay where it is.
 pub(crate) fn keep_with(vm: &Vm, loader: Loader, object: Object) -> Fallible<()> {
     match gc::anchor_of(loader) {
         // SAFETY: it is an anchor, and whoever is using a loader's descriptors keeps it alive.
         Some(anchor) => unsafe { vm.heap.keep(anchor, object) },
-        None => vm.heap.new_handle(HandleKind::Strong, Some(object)).map(drop),
+        None => vm.heap.new_handle(HandleKind::Pinned, Some(object)).map(drop),
     }
 }
 
@@ -96,7 +96,7 @@ fn new_statics(vm: &Vm, ty: Ty) -> Loaded<Object> {
         && let FieldPlace::Static(offset) = ty.find_field("Empty")?.place()?
     {
         let empty = string_literal(vm, vm.universe.literal(UserString(&[]))?)?;
-        vm.heap.store(reference_slot(statics, offset), Some(empty));
+        vm.heap.store_while_blocked(reference_slot(statics, offset), Some(empty));
     }
     Ok(statics)
 }

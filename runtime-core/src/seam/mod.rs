@@ -36,7 +36,7 @@ pub(crate) use crate::exec::{enter_hook, report_unhandled};
 pub(crate) use crate::api::{Embedding, Import};
 pub(crate) use crate::compiled::{Jit, MethodTier, ThreadTier};
 pub(crate) use crate::exec::{ConstructorWaits, Hooks};
-pub(crate) use crate::gc::{Exhaustion, Loaders};
+pub(crate) use crate::gc::{Exhaustion, Helper, Loaders};
 pub(crate) use crate::interp::{FrameMap, Instruction, Threaded};
 pub(crate) use crate::natives::Native;
 pub(crate) use crate::stack::{FrameSpace, Link, StackExtent, TailCall};

@@ -1,6 +1,6 @@
 //! Everything that one runtime owns, and all its threads share.
 
-use crate::seam::{ConstructorWaits, Embedding, Exhaustion, Hooks, Jit, Loaders, Registry};
+use crate::seam::{ConstructorWaits, Embedding, Exhaustion, Helper, Hooks, Jit, Loaders, Registry};
 use crate::support::Error;
 use cilica_base::{Counters, Mode, Options, OutOfMemory, Permanent, Platform, Stream};
 use cilica_heap::{Config, Heap};
@@ -19,8 +19,9 @@ pub(crate) struct Vm {
     pub memory: &'static Permanent,
     pub universe: &'static Universe,
     pub heap: Heap<'static>,
-    /// All collections together.
+    /// All the collector's stops together.
     pub gc_pause_ns: AtomicU64,
+    pub gc_helper: Helper,
     pub exhaustion: Exhaustion,
     pub loaders: Loaders,
     pub hooks: Hooks,
@@ -68,6 +69,7 @@ impl Vm {
             universe,
             heap: Heap::new(platform, Config::new(platform.memory_size(), &options))?.shared_by(platform.threads()),
             gc_pause_ns: AtomicU64::new(0),
+            gc_helper: Helper::default(),
             exhaustion: Exhaustion::default(),
             loaders: Loaders::default(),
             hooks: Hooks::default(),

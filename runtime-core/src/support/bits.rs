@@ -75,6 +75,7 @@ macro_rules! enums {
 }
 
 enums!(OutputStream, ExceptionPart, Fault, HandleKind, HeapFigure, JitFigure, Region);
+enums!(CollectionKind, LatencyMode, NoGcStart, NoGcEnd);
 
 /// Which registers carry a value between Rust and compiled code.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! The thread that runs finalizers. It starts when the first one is due.
 
 use super::parking::park_until;
+use super::safepoint::note_priority;
 use super::spawn::spawn;
 use crate::seam;
 use crate::stack;
@@ -48,8 +49,9 @@ pub(crate) fn wake_finalizer(vm: &'static Vm) -> bool {
     let mut thread = finalizer.thread.lock();
     match *thread {
         Some(thread) => vm.threads.unpark(thread),
-        // As on .NET it outranks the program, which could otherwise make garbage faster than it is finalized.
-        None => *thread = spawn(vm, None, Priority::Highest, run_finalizers, 0).ok(),
+        // It outranks most of the program, which could otherwise make garbage faster than it is finalized. It leaves the
+        // highest priority to the threads that must be on time.
+        None => *thread = spawn(vm, None, Priority::AboveNormal, run_finalizers, 0).ok(),
     }
     thread.is_some()
 }
@@ -81,6 +83,8 @@ pub(crate) fn wait_for_finalizers(thread: &Thread) -> Outcome<bool> {
 }
 
 fn run_finalizers(thread: &Thread, _: usize) -> Outcome<()> {
+    // It has its priority in order to keep up, and not in order to be on time.
+    note_priority(thread.vm, thread.slot, Priority::Normal);
     loop {
         let wait = || park_until(thread, None, || thread.vm.threads.finalizer.take_work());
         // SAFETY: between rounds the thread holds nothing.

@@ -7,7 +7,7 @@
 //!    way; a stopper writes that one is and then reads who runs. All four accesses are sequentially consistent, so one
 //!    of the two sees the other, and a thread that sees the stop blocks again before it has touched anything.
 //! 2. **Every wait is made blocked**, so the stopper waits only for threads that are on their way to a poll. No spin
-//!    lock is held across a poll.
+//!    lock is held across a poll. Rust code that takes long polls too, with [`give_way_to_stop`].
 //! 3. **Stoppers take turns in order, and each hands the right to run back to the threads that it held** before the
 //!    next one's turn. A thread that collects in a loop therefore starves neither mutators nor other stoppers.
 //! 4. **A thread discards its fetched instructions whenever it starts to run**, so it sees all code that was written
@@ -15,6 +15,8 @@
 //!    find none has missed no stop, and skips both that and the read of the first invariant.
 //! 5. **A request is never lost.** The requester sets its bit and then raises the stack limit; a poll lowers the limit
 //!    and then takes the bits. At worst a thread polls once for nothing.
+//! 6. **A thread that has run since a stop has said so**, in its slot's scan stamp, before it touched a reference. So the
+//!    collector need not scan again the stack of one that has only waited.
 //!
 //! Any thread may unpark any other at any time: every wait tests its own condition before it parks.
 
@@ -46,13 +48,13 @@ pub(crate) use polls::poll;
 #[cfg(compiled_code)]
 pub(crate) use polls::{Request, request_poll};
 pub(crate) use safepoint::{
-    Stopped, are_all_blocked, assume_others_stopped, blocked, finish_transition_to_running, register,
+    Stopped, are_all_blocked, assume_others_stopped, blocked, finish_transition_to_running, give_way_to_stop, register,
     transition_to_blocked, try_transition_to_running, with_others_stopped,
 };
 #[cfg(compiled_code)]
 pub(crate) use safepoint::{finish_transition_to_blocked, try_transition_to_blocked};
 pub(crate) use slots::{ThreadSlot, slots, take_slot};
-pub(crate) use spawn::spawn;
+pub(crate) use spawn::{set_priority, spawn};
 
 use cilica_base::Threads;
 use core::sync::atomic::{AtomicU64, AtomicUsize};

@@ -1,4 +1,7 @@
 //! Stopping every other thread. The parent module says why this is sound.
+//!
+//! A thread whose priority the program has raised is *urgent*. It is stopped last: while a stop waits for the others to
+//! reach their polls, it runs on, and may wake. So it is held up only by the work that is done in the stop.
 
 use super::Registry;
 use super::ending::has_ended;
@@ -8,18 +11,28 @@ use super::polls::{Request, request_poll};
 use super::slots::{ThreadSlot, slots};
 use crate::stack::{self, Activation, SavedRegisters};
 use crate::state::{Thread, Vm};
-use cilica_base::ThreadId;
+use cilica_base::{Priority, ThreadId};
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64};
 
 const BLOCKED: u8 = 0;
 const RUNNING: u8 = 1;
 /// Blocked only by the stop.
 const HELD: u8 = 2;
 
+/// Which threads a stop holds.
+const NONE: u8 = 0;
+const ORDINARY: u8 = 1;
+const ALL: u8 = 2;
+/// A thread that the first round waits for may turn urgent, and then wakes nobody.
+const RECHECK_NS: u64 = 1_000_000;
+const TURN_CHECK_NS: u64 = 20_000;
+
 #[derive(Default)]
 pub(super) struct Stop {
-    is_under_way: AtomicBool,
+    holds: AtomicU8,
+    /// Some thread has been urgent.
+    has_urgent: AtomicBool,
     stopper: AtomicU64,
     next_ticket: AtomicU32,
     turn: AtomicU32,
@@ -50,7 +63,7 @@ impl Registry {
     #[inline]
     fn stop_running(&self, slot: &ThreadSlot) {
         slot.state.store(BLOCKED, SeqCst);
-        if self.stop.is_under_way.load(SeqCst) {
+        if self.stop.holds.load(SeqCst) != NONE {
             self.wake_stopper();
         }
     }
@@ -58,9 +71,10 @@ impl Registry {
     #[inline]
     fn start_running(&self, slot: &ThreadSlot) {
         slot.state.store(RUNNING, SeqCst);
-        if self.stop.is_under_way.load(SeqCst) {
-            self.wait_out_stop(slot);
+        if self.stop.holds.load(SeqCst) != NONE {
+            self.wait_out_stop(slot, if slot.is_urgent() { ALL } else { ORDINARY });
         }
+        slot.scanned.invalidate();
         synchronize_instructions();
     }
 
@@ -70,12 +84,13 @@ impl Registry {
     }
 
     #[cold]
-    fn wait_out_stop(&self, slot: &ThreadSlot) {
+    fn wait_out_stop(&self, slot: &ThreadSlot, least: u8) {
+        let must_wait = || self.stop.holds.load(SeqCst) >= least;
         let is_held = || slot.state.load(SeqCst) == HELD;
-        while self.stop.is_under_way.load(SeqCst) {
+        while must_wait() {
             slot.state.store(HELD, SeqCst);
             self.wake_stopper();
-            while is_held() && self.stop.is_under_way.load(SeqCst) {
+            while is_held() && must_wait() {
                 self.park(None);
             }
             // A thread that was handed its right to run counts as running to the next stopper, which asks it to poll.
@@ -90,7 +105,19 @@ impl Registry {
         let is_other = |slot: &&ThreadSlot| !own.is_some_and(|own| core::ptr::eq(own, *slot));
         let is_running = |slot: &ThreadSlot| slot.state.load(SeqCst) == RUNNING;
         self.stop.stopper.store(own.map_or_else(|| self.current(), ThreadSlot::id).0, SeqCst);
-        self.stop.is_under_way.store(true, SeqCst);
+        // This round only saves the urgent threads time. The next one does not rely on it.
+        if self.stop.has_urgent.load(Relaxed) {
+            self.stop.holds.store(ORDINARY, SeqCst);
+            let ordinary = || self.slots.iter().filter(|slot| is_running(slot) && !slot.is_urgent()).filter(is_other);
+            ordinary().for_each(|slot| slot.request(Request::Stop));
+            for slot in ordinary() {
+                slot.request(Request::Stop);
+                while is_running(slot) && !slot.is_urgent() && time_left() != Some(0) {
+                    self.park(Some(RECHECK_NS));
+                }
+            }
+        }
+        self.stop.holds.store(ALL, SeqCst);
         // A slot is linked with a weaker ordering than the stop's other words have.
         core::sync::atomic::fence(SeqCst);
         for slot in self.slots.iter().filter(is_other) {
@@ -104,7 +131,7 @@ impl Registry {
     }
 
     fn resume_others(&'static self) {
-        self.stop.is_under_way.store(false, SeqCst);
+        self.stop.holds.store(NONE, SeqCst);
         for slot in self.slots.iter() {
             if slot.state.load(SeqCst) == HELD && slot.state.compare_exchange(HELD, RUNNING, SeqCst, Relaxed).is_ok() {
                 self.unpark(slot.id());
@@ -176,7 +203,7 @@ pub(crate) fn unregister(thread: &Thread) {
 /// Runs `work`, which may take any time, without holding up a stop.
 ///
 /// It must not allocate, read or write a reference, or run managed code. It may use the other bytes of an object that
-/// a caller keeps alive, since objects never move.
+/// a caller's frame refers to, since that does not move.
 #[inline(never)]
 pub(crate) fn blocked<T>(thread: &Thread, work: impl FnOnce() -> T) -> T {
     let (registry, registers) = (&thread.vm.threads, SavedRegisters::capture());
@@ -186,6 +213,30 @@ pub(crate) fn blocked<T>(thread: &Thread, work: impl FnOnce() -> T) -> T {
         registry.start_running(thread.slot);
         result
     })
+}
+
+/// A poll for Rust code, which may hold references but no spin lock. It answers only a request to stop.
+#[inline]
+pub(crate) fn give_way_to_stop(thread: &Thread) {
+    #[cold]
+    #[inline(never)]
+    fn wait(thread: &Thread) {
+        let (registry, registers) = (&thread.vm.threads, SavedRegisters::capture());
+        stack::with_activation(thread, Activation::Stopped(&registers), || {
+            // An urgent thread that is at the collector's work has nothing to gain by running on.
+            registry.wait_out_stop(thread.slot, ORDINARY);
+            thread.slot.scanned.invalidate();
+            synchronize_instructions();
+        });
+    }
+    if thread.vm.threads.stop.holds.load(Relaxed) != NONE {
+        wait(thread);
+    }
+}
+
+pub(super) fn note_priority(vm: &Vm, slot: &ThreadSlot, priority: Priority) {
+    slot.is_urgent.store(priority > Priority::Normal, Relaxed);
+    vm.threads.stop.has_urgent.fetch_or(priority > Priority::Normal, Relaxed);
 }
 
 /// Runs `work` while every other thread is at a poll or blocked. Each of them sees the code that `work` wrote.
@@ -199,11 +250,17 @@ pub(crate) fn with_others_stopped<T>(thread: &Thread, work: impl FnOnce(&Stopped
         let ticket = registry.stop.next_ticket.fetch_add(1, Relaxed);
         while registry.stop.turn.load(Acquire) != ticket {
             registry.stop_running(thread.slot);
-            registry.yield_now();
+            // A thread that yields waits out the others' time slices, but one that wakes preempts them.
+            if thread.slot.is_urgent() {
+                registry.park(Some(TURN_CHECK_NS))
+            } else {
+                registry.yield_now()
+            }
             registry.start_running(thread.slot);
         }
         registry.stop_others(Some(thread.slot), || None);
         let result = work(&Stopped(thread.vm));
+        thread.slot.scanned.invalidate();
         registry.resume_others();
         synchronize_instructions();
         result

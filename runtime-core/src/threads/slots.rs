@@ -8,6 +8,7 @@ use super::polls::{Request, request_poll};
 use super::spawn::Launch;
 use crate::state::{Thread, Vm};
 use cilica_base::{Fallible, Lock, OnceRef, ThreadId};
+use cilica_heap::ScanStamp;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 
@@ -20,6 +21,9 @@ pub(crate) struct ThreadSlot {
     is_taken: AtomicBool,
     /// Whether the thread has roots. This changes only while it runs, and so never during a stop.
     pub(super) is_present: AtomicBool,
+    /// The program has raised its priority. See [`super::safepoint`].
+    pub(super) is_urgent: AtomicBool,
+    pub scanned: ScanStamp,
     /// How many threads are using the record from outside a stop.
     visitors: AtomicU32,
     thread: AtomicPtr<Thread>,
@@ -59,6 +63,10 @@ impl ThreadSlot {
         ThreadId(self.id.load(SeqCst))
     }
 
+    pub fn is_urgent(&self) -> bool {
+        self.is_urgent.load(Relaxed)
+    }
+
     #[cfg(compiled_code)]
     pub(super) fn is_free(&self) -> bool {
         !self.is_taken.load(SeqCst)
@@ -76,6 +84,7 @@ impl ThreadSlot {
         while self.visitors.load(SeqCst) != 0 {
             relax();
         }
+        self.is_urgent.store(false, Relaxed);
         self.is_taken.store(false, Release);
     }
 

@@ -2,7 +2,8 @@
 
 use super::attach::attach_at;
 use super::ending::{exit, note_thread_exit};
-use super::slots::{ThreadSlot, take_slot};
+use super::safepoint::note_priority;
+use super::slots::{ThreadSlot, slots, take_slot};
 use crate::seam;
 use crate::stack::StackRequest;
 use crate::state::{Thread, Vm};
@@ -35,6 +36,7 @@ pub(crate) fn spawn(
         registry.host().ok_or(LoadError::Described(Fault::PlatformNotSupported, &"The platform has no threads."))?;
     let stack = StackRequest::new(vm, stack, registry.spawned.load(Relaxed));
     let slot = take_slot(vm)?;
+    note_priority(vm, slot, priority);
     *slot.launch.lock() = Some(Launch { vm, stack_size: stack.size, work, argument });
     let others = registry.spawned.fetch_add(1, SeqCst);
     let is_allowed = vm.options.threads_limit.is_none_or(|limit| others < limit as usize);
@@ -52,6 +54,14 @@ pub(crate) fn spawn(
         };
         LoadError::Described(Fault::OutOfMemory, reason)
     })
+}
+
+/// Above the normal priority a thread is urgent.
+pub(crate) fn set_priority(vm: &'static Vm, thread: ThreadId, priority: Priority) {
+    let Some(host) = vm.threads.host() else { return };
+    host.set_priority(thread, priority);
+    let is_wanted = |slot: &&ThreadSlot| slot.id() == thread && slot.is_present.load(Relaxed);
+    slots(vm).find(is_wanted).inspect(|slot| note_priority(vm, slot, priority));
 }
 
 /// # Safety

@@ -6,7 +6,7 @@
 // test stderr: on the pool: System.Runtime.InteropServices.NativeLibrary.GetMainProgramHandle is not supported
 // test stderr: optional hash: System.Security.Cryptography.Shake128.HashData is not supported
 // test stderr: override: System.Security.Cryptography.RC2.CreateEncryptor is not supported
-// test stderr: CoreCLR: System.GC.TryStartNoGCRegion is not supported
+// test stderr: CoreCLR: System.GC.WaitForFullGCApproach is not supported
 // test stderr: library: System.Runtime.InteropServices.NativeLibrary.Load is not supported
 // test stderr: 17 probes, 0 true
 using System.Net.Sockets;
@@ -22,7 +22,7 @@ Attempt("by delegate", () => new[] { Missing }.Select(NativeLibrary.Load).ToList
 Attempt("on the pool", () => Task.Run(NativeLibrary.GetMainProgramHandle).GetAwaiter().GetResult());
 Attempt("optional hash", () => Shake128.HashData([1], 4));
 Attempt("override", () => RC2.Create().CreateEncryptor());
-Attempt("CoreCLR", () => GC.TryStartNoGCRegion(1000));
+Attempt("CoreCLR", () => GC.WaitForFullGCApproach(0));
 Attempt("library", () => NativeLibrary.Load(Missing));
 
 bool[] answers =

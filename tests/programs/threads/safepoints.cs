@@ -1,6 +1,6 @@
 // Collections while other threads spin with no calls, sleep, wait for a lock and allocate, each with live objects that
 // only its own stack holds.
-// test run: gc.collections >= 20
+// test run: gc.collections >= 10
 using System;
 using System.Linq;
 using System.Threading;

@@ -9,7 +9,7 @@ use crate::machine::Operand;
 use crate::registers::{IP0, IP1, RELOADS};
 use cilica_a64::inst::{self, Access, AddSub, Address, Barrier, Extend, Logical, Shift, Surround, Test};
 use cilica_a64::{Condition, Reg, Width};
-use cilica_base::layout::{CARD_SHIFT, CardTable, ThreadHeader};
+use cilica_base::layout::{CARD_SHIFT, CardTable, SUMMARY_SHIFT, ThreadHeader};
 use cilica_lower::{AtomicOp, Fence};
 use cilica_types::Scalar;
 use core::mem::offset_of;
@@ -22,12 +22,23 @@ impl Emitter<'_, '_> {
         self.mark_card(slot, [IP0, IP1])
     }
 
+    /// A card that is dirty already is only read, so cores that write near each other share its cache line.
     fn mark_card(&mut self, slot: Reg, [base, index]: [Reg; 2]) -> Emitted {
+        let table = thread_field(offset_of!(ThreadHeader, cards));
+        let byte = Address::Indexed { base, index, extend: Extend::Uxtx, scaled: false };
         self.put_all(&[
-            inst::load_pair(Access::U64, base, index, thread_field(offset_of!(ThreadHeader, cards))),
+            inst::load_pair(Access::U64, base, index, table),
             inst::logical_shifted(Logical::And, Width::W64, index, index, slot, Shift::Lsr, CARD_SHIFT as u8),
-            inst::store(Access::U8, Reg::ZERO, Address::Indexed { base, index, extend: Extend::Uxtx, scaled: false }),
-        ])
+            inst::load(Access::U8, base, byte),
+        ])?;
+        let dirty_it = [
+            inst::load(Access::U64, base, table),
+            inst::store(Access::U8, Reg::ZERO, byte),
+            inst::logical_shifted(Logical::Orn, Width::W64, index, Reg::ZERO, index, Shift::Lsr, SUMMARY_SHIFT as u8),
+            inst::store(Access::U8, Reg::ZERO, byte),
+        ];
+        self.code.put_relative(inst::branch_if(Test::Zero(Width::W32, base)), 1 + dirty_it.len() as i8)?;
+        self.put_all(&dirty_it)
     }
 
     pub(super) fn fence(&mut self, fence: Fence) -> Emitted {

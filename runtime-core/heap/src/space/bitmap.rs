@@ -4,19 +4,21 @@ use super::block::BLOCK_SIZE;
 use crate::storage::fill;
 use core::cell::Cell;
 
+/// One word covers a *line* of 512 bytes.
 const WORDS: usize = BLOCK_SIZE / 8 / 64;
 
 /// Indexed by offsets in the block. Setting and testing also take whole addresses.
+#[derive(Clone)]
 #[repr(C, align(16))]
-pub(crate) struct Bitmap([Cell<u64>; WORDS]);
+pub(crate) struct Bitmap(pub [Cell<u64>; WORDS]);
 
 #[inline]
-fn word_of(offset: usize) -> usize {
+pub(crate) fn word_of(offset: usize) -> usize {
     offset / 512 % WORDS
 }
 
 #[inline]
-fn bit_of(offset: usize) -> u64 {
+pub(crate) fn bit_of(offset: usize) -> u64 {
     1 << (offset / 8 % 64)
 }
 
@@ -29,6 +31,17 @@ impl Bitmap {
     #[inline]
     pub fn set(&self, offset: usize) {
         self.0[word_of(offset)].update(|word| word | bit_of(offset));
+    }
+
+    /// Returns what the bit was.
+    pub fn replace(&self, offset: usize, is_set: bool) -> bool {
+        let (word, bit) = (&self.0[word_of(offset)], bit_of(offset));
+        word.replace(if is_set { word.get() | bit } else { word.get() & !bit }) & bit != 0
+    }
+
+    /// The offsets of the bits, in order.
+    pub fn iter(&self) -> impl Iterator<Item = usize> {
+        core::iter::successors(self.first_in(0, BLOCK_SIZE), |offset| self.first_in(offset + 8, BLOCK_SIZE))
     }
 
     pub fn clear(&self) {

@@ -1,45 +1,79 @@
 //! A block: 32 KiB of small objects, behind a header of bitmaps.
 //!
 //! Immix marks whole lines. A block marks the two ends of each object instead, which costs the same whatever the
-//! object's size and finds holes exact to the word. A collector that never moves needs that: scattered survivors
-//! would otherwise hold every line.
+//! object's size and finds holes exact to the word. So scattered survivors waste no room while they stay where they are.
 
-use super::bitmap::Bitmap;
+use super::bitmap::{Bitmap, word_of};
+use super::directory::Chunk;
 use crate::Object;
+use crate::storage::Linked;
+use crate::trace::Waiters;
+use cilica_interface::layout::{BLOCK_HASHED_LINES, BLOCK_MOVED_HASHES, BLOCK_SHIFT, LINE_SHIFT};
 use core::cell::Cell;
 use core::iter::successors;
+use core::mem::offset_of;
 use core::num::NonZeroUsize;
 use core::ops::{Deref, Range};
+use core::sync::atomic::{AtomicBool, AtomicU32};
 
-pub(crate) const BLOCK_SIZE: usize = 32 * 1024;
+pub(crate) const BLOCK_SIZE: usize = 1 << BLOCK_SHIFT;
+pub(crate) const LINES: usize = BLOCK_SIZE >> LINE_SHIFT;
 const PAYLOAD_START: usize = size_of::<Header>();
 /// The last word stays zero, which ends a walk and gives the last object's end a bit.
 const PAYLOAD_END: usize = BLOCK_SIZE - 8;
 pub(crate) const PAYLOAD_SIZE: usize = PAYLOAD_END - PAYLOAD_START;
 
+/// While marking goes on, the marker alone uses the fields from `live_bytes` to `ends`. The state's lock guards the others.
 #[repr(C)]
 pub(crate) struct Header {
-    /// The starts of marked objects.
-    marks: Bitmap,
-    /// The granule after each marked object.
-    ends: Bitmap,
-    /// Places known to hold a class pointer or a zero word: survivors, regions, and what walks have passed.
-    starts: Bitmap,
-    /// The size of the marked objects.
+    pub chunk: Chunk,
+    /// The lines in which an object starts whose identity hash has been asked for. Managed code sets them.
+    pub hashed: [AtomicBool; LINES],
+    /// How many of its objects have their hashes in the table of moved ones. Managed code reads it.
+    pub moved_hashes: AtomicU32,
+
+    /// The size of the objects in `ends`.
     pub live_bytes: Cell<usize>,
-    /// What `live_bytes` was when the last collection ended.
-    pub old_bytes: Cell<usize>,
-    /// Its place in the list of all blocks.
-    pub index: Cell<usize>,
-    /// The link of the one allocation list that it is on.
-    pub next: Cell<Option<Block>>,
-    /// The link of the list of blocks whose cards need cleaning.
-    pub next_dirty: Cell<Option<Block>>,
-    /// The link of the list of blocks with marked objects that found no room on the mark stack.
-    pub next_overflowed: Cell<Option<Block>>,
+    /// The dependent handles whose targets lie here and were not marked.
+    pub waiters: Waiters,
+    /// The link of the list of blocks that the marker must come back to, for its waiters or because it has overflowed.
+    pub next_revisited: Cell<Option<Block>>,
+    pub is_revisited: Cell<bool>,
+    /// It has marked objects that found no room on the mark stack.
     pub overflowed: Cell<bool>,
+    /// The starts of marked objects.
+    pub marks: Bitmap,
+    /// The granule after each marked object that has left the mark stack.
+    pub ends: Bitmap,
+
+    /// Places known to hold a class pointer or a zero word: survivors, regions, and what walks have passed.
+    pub starts: Bitmap,
+    /// The objects whose finalizers are suppressed.
+    pub suppressed: Bitmap,
+    pub has_suppressed: Cell<bool>,
     /// Its holes were offered for allocation since the last collection, so each starts with a zero word.
     pub open: Cell<bool>,
+    /// During an evacuation: its objects move, and `starts` holds their destinations.
+    pub is_evacuated: Cell<bool>,
+    /// A bit for each line whose objects never move.
+    pub pinned: Cell<u64>,
+    /// A bit for each line whose objects the evacuation under way must not move.
+    pub held: Cell<u64>,
+    /// What `live_bytes` was when the last collection ended.
+    pub old_bytes: Cell<usize>,
+    /// The link of the one queue that it is on.
+    next: Cell<Option<Block>>,
+}
+
+const _: () = assert!(
+    offset_of!(Header, hashed) == BLOCK_HASHED_LINES as usize
+        && offset_of!(Header, moved_hashes) == BLOCK_MOVED_HASHES as usize
+        && LINES == u64::BITS as usize
+);
+
+/// The bit of the line in which `address` lies.
+pub(crate) fn line_bit(address: usize) -> u64 {
+    1 << word_of(address)
 }
 
 /// A block that the heap holds.
@@ -51,8 +85,14 @@ impl Deref for Block {
 
     #[inline]
     fn deref(&self) -> &Header {
-        // SAFETY: a block starts with its header, which the heap's lock guards.
+        // SAFETY: a block starts with its header, which says what guards each field.
         unsafe { &*(self.address() as *const Header) }
+    }
+}
+
+impl Linked for Block {
+    fn link(&self) -> &Cell<Option<Self>> {
+        &self.next
     }
 }
 
@@ -63,6 +103,7 @@ impl Block {
         // SAFETY: zero is valid for every field of the header.
         unsafe {
             crate::storage::fill(address, address + PAYLOAD_START, 0);
+            (address as *mut Chunk).write(Chunk::new(address));
             ((address + PAYLOAD_END) as *mut usize).write(0);
             Self::containing(address)
         }
@@ -94,9 +135,9 @@ impl Block {
         self.marks.get(address)
     }
 
+    /// Completes the mark of an object.
     #[inline]
-    pub fn mark(self, object: Object) {
-        self.marks.set(object.address());
+    pub fn mark_end(self, object: Object) {
         let size = object.size();
         self.ends.set(object.address() + size);
         self.live_bytes.update(|bytes| bytes + size);
@@ -112,7 +153,20 @@ impl Block {
     /// Forgets the objects that are not marked.
     pub fn keep_only_marked(self) {
         self.open.set(false);
-        if self.live_bytes.get() != 0 { self.starts.copy_from(&self.marks) } else { self.starts.clear() }
+        self.waiters.forget();
+        if self.live_bytes.get() != 0 {
+            self.starts.copy_from(&self.marks);
+        } else {
+            self.starts.clear();
+            // SAFETY: managed code sets the flags only for objects that it holds, and the block has none.
+            unsafe { self.hashed.as_ptr().cast_mut().write_bytes(0, LINES) };
+        }
+        if self.has_suppressed.get() {
+            self.suppressed.0.iter().zip(&self.marks.0).for_each(|(word, marks)| word.update(|it| it & marks.get()));
+            self.has_suppressed.set(self.live_bytes.get() != 0);
+        }
+        let unused = crate::set_bits(self.pinned.get()).filter(|&line| self.marks.0[line].get() == 0);
+        unused.for_each(|line| self.pinned.update(|lines| lines & !(1 << line)));
     }
 
     pub fn note_region_start(self, address: usize) {
@@ -189,35 +243,5 @@ impl Block {
     pub fn stands_alone(self, object: Object) -> bool {
         let offset = object.address() - self.address();
         object.end() <= self.payload().end && self.starts.first_in(offset + 8, offset + object.size()).is_none()
-    }
-}
-
-/// Blocks linked through `next`, first in, first out.
-#[derive(Default)]
-pub(crate) struct BlockQueue {
-    ends: Option<(Block, Block)>,
-    len: usize,
-}
-
-impl BlockQueue {
-    pub fn len(&self) -> usize {
-        self.len
-    }
-
-    pub fn push(&mut self, block: Block) {
-        block.next.set(None);
-        let first = self.ends.map_or(block, |(first, last)| {
-            last.next.set(Some(block));
-            first
-        });
-        self.ends = Some((first, block));
-        self.len += 1;
-    }
-
-    pub fn pop(&mut self) -> Option<Block> {
-        let (first, last) = self.ends?;
-        self.ends = first.next.get().map(|next| (next, last));
-        self.len -= 1;
-        Some(first)
     }
 }

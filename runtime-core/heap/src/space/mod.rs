@@ -2,42 +2,51 @@
 
 mod bitmap;
 mod block;
+mod directory;
+mod hashes;
 mod holes;
 mod large;
 mod small;
 
-pub(crate) use block::{BLOCK_SIZE, Block};
+pub(crate) use bitmap::{bit_of, word_of};
+pub(crate) use block::{BLOCK_SIZE, Block, LINES, PAYLOAD_SIZE, line_bit};
+pub(crate) use directory::{ChunkRef, Directory, Index, Use};
+pub(crate) use hashes::hash_of_address;
 pub(crate) use large::{Large, LargeSpace};
-pub(crate) use small::SmallSpace;
+pub(crate) use small::{BLOCK_COST, SmallSpace};
 
-use crate::cards::Cards;
 use crate::storage::Source;
-use crate::{Collection, Object};
-use core::ops::Range;
+use crate::{Config, Object};
+use cilica_base::{Fallible, PAGE_SIZE};
 
 /// What `gc.stress` writes over freed memory. As an address it faults on any AArch64 or x86-64 machine.
 pub const POISON: u64 = 0xDEAD_DEAD_DEAD_DEAD;
 
-/// The slow path gives a larger object pages of its own.
-pub(crate) const LARGEST_SMALL_OBJECT: usize = 8 * 1024;
-
-pub(crate) struct Sweep<'a> {
-    pub collection: Collection,
-    /// Reuse even the smallest holes.
-    pub frugal: bool,
-    pub poison: bool,
-    pub cards: &'a Cards<'a>,
+/// Whether the slow path gives an object of this size pages of its own: it does where those waste less than a block.
+#[inline]
+pub(crate) fn is_large(size: usize) -> bool {
+    size > PAYLOAD_SIZE / 4 && (size > PAYLOAD_SIZE / 3 || LargeSpace::footprint(size) == 2 * PAGE_SIZE)
 }
 
 pub(crate) struct Space<'p> {
     pub small: SmallSpace<'p>,
     pub large: LargeSpace<'p>,
+    pub directory: Directory<'p>,
     source: Source<'p>,
 }
 
 impl<'p> Space<'p> {
-    pub fn new(source: Source<'p>) -> Self {
-        Self { small: SmallSpace::new(source), large: LargeSpace::new(source), source }
+    pub fn new(source: Source<'p>, config: &Config) -> Fallible<Self> {
+        Ok(Self {
+            small: SmallSpace::new(source, config.stress.is_some()),
+            large: LargeSpace::new(source),
+            directory: Directory::new(source, config.memory_size)?,
+            source,
+        })
+    }
+
+    pub fn index(&self) -> Index {
+        self.directory.index
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -54,50 +63,31 @@ impl<'p> Space<'p> {
         self.held_bytes() - self.small.empty_bytes()
     }
 
+    /// Exact only between collections.
     pub fn old_bytes(&self) -> usize {
         self.small.old_bytes + self.large.old_bytes
     }
 
-    pub fn contains(&self, address: usize) -> bool {
-        self.small.block_at(address).is_some() || self.large.at(address).is_some()
+    /// Keeps an object where it is for the rest of its life.
+    pub fn pin(&self, object: Object) {
+        let block = self.index().block_at(object.address());
+        block.inspect(|block| block.pinned.update(|lines| lines | line_bit(object.address())));
     }
 
-    pub fn object_covering(&self, address: usize) -> Option<Object> {
-        match self.small.block_at(address) {
-            Some(block) => block.object_covering(address),
-            None => Some(self.large.at(address)?.object()).filter(|it| (it.address()..it.end()).contains(&address)),
+    /// Says whether an object's finalizer is suppressed, and returns whether it was.
+    pub fn replace_suppressed(&self, object: Object, is_suppressed: bool) -> bool {
+        match self.index().use_at(object.address()) {
+            Some(Use::Block(block)) => {
+                block.has_suppressed.update(|has| has || is_suppressed);
+                block.suppressed.replace(object.address(), is_suppressed)
+            }
+            Some(Use::Large(large)) => large.suppressed.replace(is_suppressed),
+            Some(Use::Handles) | None => false,
         }
     }
 
-    /// Whether `reference` is to an object of this heap that has no mark.
-    pub fn is_unmarked(&self, reference: usize) -> bool {
-        match self.small.block_at(reference) {
-            Some(block) => !block.is_marked(reference),
-            None => self.large.at(reference).is_some_and(|large| !large.marked.get()),
-        }
-    }
-
-    pub fn clear_marks(&self) {
-        self.small.blocks().iter().for_each(|block| block.clear_marks());
-        self.large.old().iter().for_each(|large| large.marked.set(false));
-    }
-
-    /// Takes `size` zeroed bytes, and up to `most` if they are at hand, holding no more than `ceiling` afterwards.
-    pub fn take(&mut self, size: usize, most: usize, ceiling: usize, cards: &Cards<'_>) -> Option<Range<usize>> {
-        if size <= LARGEST_SMALL_OBJECT {
-            return self.small.take(size, most, ceiling.saturating_sub(self.held_bytes()), cards);
-        }
-        let spare = ceiling.checked_sub(self.occupied_bytes() + LargeSpace::footprint(size))?;
-        self.small.trim(spare);
-        let start = self.large.take(size, cards).or_else(|_| {
-            self.small.trim(0);
-            self.large.take(size, cards)
-        });
-        start.ok().map(|start| start..start + size)
-    }
-
-    pub fn sweep(&mut self, sweep: &Sweep<'_>) {
-        self.small.sweep(sweep);
-        self.large.sweep(sweep);
+    /// The caller holds both locks.
+    pub fn trim_one(&mut self, kept_bytes: usize) -> bool {
+        self.small.trim_one(kept_bytes, &mut self.directory)
     }
 }

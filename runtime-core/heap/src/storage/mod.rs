@@ -2,9 +2,13 @@
 
 mod address_map;
 mod page_vec;
+mod pool;
+mod queue;
 
 pub(crate) use address_map::AddressMap;
 pub(crate) use page_vec::PageVec;
+pub(crate) use pool::Pool;
+pub(crate) use queue::{Linked, Queue};
 
 use cilica_base::{Fallible, OutOfMemory, PAGE_SIZE, Pages};
 use core::alloc::Layout;

@@ -1,143 +1,245 @@
-//! Marking, with an explicit stack.
+//! Marking, a bounded amount at a time, while the program runs.
 //!
-//! An object is marked when it is found and scanned later. If the stack cannot grow, the object's block is noted
-//! instead and all its marked objects are scanned again. Large objects wait on a list through their own headers, and
-//! are scanned a slice at a time, so that a long array never floods the stack.
+//! An object is *white* until it is found, *grey* while it waits to be scanned, and then *black*. A grey small object is
+//! on the mark stack; if that cannot grow, its block is noted instead and all its marked objects are scanned again. A
+//! grey large object waits on a list through its own header, and is scanned a slice at a time.
 
-use crate::space::{BLOCK_SIZE, Block, Large, Space};
-use crate::storage::PageVec;
-use crate::{Object, Owners};
+use super::dependents::Dependents;
+use super::stack::MarkStack;
+use crate::space::{BLOCK_SIZE, Block, ChunkRef, Index, Large, Use};
+use crate::storage::{PageVec, Source};
+use crate::{Budget, Object, Owners};
+use cilica_base::Fallible;
 use core::ops::Range;
+use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 const SLICE_BYTES: usize = 2048;
 
-pub(crate) struct Marker<'a, 'p> {
-    pub space: &'a Space<'p>,
-    /// Absent while nothing has an owner.
-    owners: Option<&'a Owners<'p>>,
-    stack: PageVec<'p, Object>,
+pub(crate) struct Marker<'p> {
+    pub index: Index,
+    stack: MarkStack<'p>,
     grey_large: Option<Large>,
-    overflowed: Option<Block>,
+    revisited: Option<Block>,
+    /// The chunks with cards to scan.
+    pub(super) pending: Option<ChunkRef>,
+    /// Where in the summary the next search begins.
+    pub(super) summary_cursor: usize,
+    pub dependents: Dependents<'p>,
+    /// See [`Roots`](super::Roots).
+    pub(super) ending_at_a_root: PageVec<'p, Object>,
 }
 
-impl<'a, 'p> Marker<'a, 'p> {
-    pub fn new(space: &'a Space<'p>, owners: &'a Owners<'p>, stack: PageVec<'p, Object>) -> Self {
-        Self {
-            space,
-            owners: Some(owners).filter(|owners| !owners.is_empty()),
-            stack,
+impl<'p> Marker<'p> {
+    pub fn new(source: Source<'p>, index: Index) -> Fallible<Self> {
+        Ok(Self {
+            index,
+            stack: MarkStack::new(source)?,
             grey_large: None,
-            overflowed: None,
-        }
+            revisited: None,
+            pending: None,
+            summary_cursor: 0,
+            dependents: Dependents::new(source),
+            ending_at_a_root: PageVec::new(source),
+        })
     }
 
-    pub fn into_stack(self) -> PageVec<'p, Object> {
-        self.stack
+    pub fn has_work(&self) -> bool {
+        !self.stack.is_empty() || self.grey_large.is_some() || self.revisited.is_some() || self.pending.is_some()
     }
 
-    /// Marks what `reference` points at, if that is in the heap. [`Marker::drain`] marks the rest.
+    /// Makes what `reference` points at grey, if that is in the heap and white.
     #[inline(never)]
-    pub fn mark(&mut self, reference: usize) {
-        self.visit(reference, None);
+    pub fn mark(&mut self, reference: usize, owners: &Owners<'_>) {
+        self.visit(self.index, reference, owners);
     }
 
-    /// Objects mostly point into their own block, which saves the look-up.
     #[inline(always)]
-    fn visit(&mut self, reference: usize, likely: Option<Block>) {
+    fn visit(&mut self, index: Index, reference: usize, owners: &Owners<'_>) {
         if reference == 0 {
             return;
         }
-        let near = likely.filter(|block| block.address() == reference & !(BLOCK_SIZE - 1));
-        let Some(block) = near.or_else(|| self.space.small.block_at(reference)) else {
-            return self.mark_large(reference);
-        };
+        match index.first_block_at(reference) {
+            Some(block) => self.mark_small(block, reference),
+            None => self.mark_elsewhere(reference, owners),
+        }
+    }
+
+    #[inline(always)]
+    fn mark_small(&mut self, block: Block, reference: usize) {
         if !block.is_marked(reference) {
+            block.marks.set(reference);
             // SAFETY: a reference into the heap is the start of an object.
             let object = unsafe { Object::at(reference) };
-            let needs_scan = object.may_hold_references();
-            block.mark(object);
-            if needs_scan && self.stack.push(object).is_err() {
-                self.note_overflow(block);
+            if self.stack.push(object).is_err() {
+                self.overflow(block, object);
             }
         }
     }
 
+    #[cold]
     #[inline(never)]
-    fn mark_large(&mut self, reference: usize) {
-        let Some(large) = self.space.large.at(reference) else { return self.mark_owner(reference) };
-        if !large.marked.replace(true) && large.object().may_hold_references() {
-            large.next_grey.set(self.grey_large.replace(large));
+    fn mark_elsewhere(&mut self, reference: usize, owners: &Owners<'_>) {
+        match self.index.use_at(reference) {
+            Some(Use::Block(block)) => self.mark_small(block, reference),
+            Some(Use::Large(large)) if !large.is_marked() => {
+                large.marked.store(true, Relaxed);
+                large.scanned_end.set(large.start());
+                large.next_grey.set(self.grey_large.replace(large));
+            }
+            Some(_) => {}
+            None => self.mark_owner(reference, owners),
         }
     }
 
     /// For an address at which the heap has no object.
     #[inline]
-    pub fn mark_owner(&mut self, address: usize) {
-        if let Some(owner) = self.owners.and_then(|owners| owners.owner_of(address)) {
-            self.mark(owner.address());
+    pub fn mark_owner(&mut self, address: usize, owners: &Owners<'_>) {
+        if !owners.is_empty()
+            && let Some(owner) = owners.owner_of(address)
+        {
+            self.mark(owner.address(), owners);
         }
     }
 
     #[cold]
-    fn note_overflow(&mut self, block: Block) {
-        if !block.overflowed.replace(true) {
-            block.next_overflowed.set(self.overflowed.replace(block));
+    #[inline(never)]
+    fn overflow(&mut self, block: Block, object: Object) {
+        block.mark_end(object);
+        block.overflowed.set(true);
+        self.revisit(block);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn revisit(&mut self, block: Block) {
+        if !block.is_revisited.replace(true) {
+            block.next_revisited.set(self.revisited.replace(block));
         }
     }
 
     #[inline(never)]
-    fn drain_stack(&mut self) {
-        while let Some(object) = self.stack.pop() {
+    fn drain_stack(&mut self, budget: &mut Budget, owners: &Owners<'_>) {
+        let (index, mut left) = (self.index, *budget);
+        while !left.is_spent()
+            && let Some(object) = self.stack.pop()
+        {
             // SAFETY: only small objects are pushed.
-            let block = Some(unsafe { Block::containing(object.address()) });
-            object.each_reference(
-                #[inline(always)]
-                |_, reference| self.visit(reference, block),
-            );
+            let (block, shape) = (unsafe { Block::containing(object.address()) }, object.shape());
+            let (references, holds_elements) = (shape.references, !shape.element_references.is_empty());
+            left.spend(1 + references.len());
+            block.mark_end(object);
+            if !block.waiters.is_empty() {
+                self.revisit(block);
+            }
+            if holds_elements && shape.element_size as usize == size_of::<usize>() {
+                // SAFETY: each element is one reference.
+                let elements: &[AtomicUsize] = unsafe {
+                    core::slice::from_raw_parts(
+                        object.field(shape.elements_offset() as usize),
+                        object.length() as usize,
+                    )
+                };
+                left.spend(elements.len());
+                for element in elements {
+                    self.visit(index, element.load(Relaxed), owners);
+                }
+            } else if holds_elements {
+                left.spend(self.scan_elements(object, owners));
+            }
+            for &offset in references {
+                // SAFETY: the shape lists slots inside the object.
+                self.visit(
+                    index,
+                    unsafe { AtomicUsize::from_ptr(object.field(offset as usize)) }.load(Relaxed),
+                    owners,
+                );
+            }
         }
+        *budget = left;
+    }
+
+    /// Gives the number of references.
+    #[inline(never)]
+    fn scan_elements(&mut self, object: Object, owners: &Owners<'_>) -> usize {
+        let (index, length) = (self.index, object.length() as usize);
+        object.each_element_reference(
+            0..length,
+            #[inline(always)]
+            |_, reference| self.visit(index, reference, owners),
+        );
+        length * object.shape().element_references.len()
+    }
+
+    /// Marks from the part of an object that lies in `addresses`.
+    #[inline(always)]
+    pub(super) fn scan_part(&mut self, object: Object, addresses: Range<usize>, owners: &Owners<'_>) {
+        let index = self.index;
+        object.each_reference_near(
+            addresses,
+            #[inline(always)]
+            |_, reference| self.visit(index, reference, owners),
+        );
     }
 
     /// Marks from the marked objects of `block` that overlap `addresses`.
-    pub fn scan_block(&mut self, block: Block, addresses: Range<usize>) {
+    pub(super) fn scan_block(&mut self, block: Block, addresses: Range<usize>, owners: &Owners<'_>) {
         for object in block.marked_objects_in(addresses.clone()) {
-            object.each_reference_near(
-                addresses.clone(),
-                #[inline(always)]
-                |_, reference| self.visit(reference, Some(block)),
-            );
+            self.scan_part(object, addresses.clone(), owners);
         }
-        self.drain_stack();
     }
 
-    /// Marks from the part of a large object that lies in `addresses`.
-    pub fn scan_large(&mut self, large: Large, addresses: Range<usize>) {
-        let object = large.object();
+    fn scan_slice(&mut self, large: Large, budget: &mut Budget, owners: &Owners<'_>) {
+        // SAFETY: only a reference marks a large object.
+        let (object, start) = (unsafe { Object::at(large.start()) }, large.scanned_end.get());
         // No element is scanned by more than two slices.
         let step = SLICE_BYTES.max(object.shape().element_size as usize).max(object.shape().base_size as usize);
-        for start in addresses.clone().step_by(step) {
-            object.each_reference_near(
-                start..addresses.end.min(start + step),
-                #[inline(always)]
-                |_, reference| self.visit(reference, None),
-            );
-            self.drain_stack();
+        let has_more = !object.shape().element_references.is_empty() && start + step < object.end();
+        large.scanned_end.set(if has_more { start + step } else { object.end() });
+        if !has_more {
+            self.grey_large = large.next_grey.get();
+            self.release_waiters(&large.waiters, budget, owners);
         }
+        budget.spend(if object.may_hold_references() { step / size_of::<usize>() } else { 1 });
+        self.scan_part(object, start..start + step, owners);
     }
 
-    /// Marks everything that marked objects reach.
-    pub fn drain(&mut self) {
-        self.drain_stack();
-        loop {
-            if let Some(large) = self.grey_large {
-                self.grey_large = large.next_grey.get();
-                self.scan_large(large, large.range());
-            } else if let Some(block) = self.overflowed {
-                self.overflowed = block.next_overflowed.get();
-                block.overflowed.set(false);
-                self.scan_block(block, block.range());
+    /// Scans grey objects and pending cards, until there are none or the budget is spent.
+    pub fn drain(&mut self, budget: &mut Budget, owners: &Owners<'_>) {
+        while !budget.is_spent() {
+            if !self.stack.is_empty() {
+                self.drain_stack(budget, owners);
+            } else if let Some(large) = self.grey_large {
+                self.scan_slice(large, budget, owners);
+            } else if let Some(chunk) = self.pending {
+                self.scan_pending_cards(chunk, budget, owners);
+            } else if let Some(block) = self.revisited {
+                self.revisited = block.next_revisited.get();
+                block.is_revisited.set(false);
+                self.release_waiters(&block.waiters, budget, owners);
+                if block.overflowed.take() {
+                    budget.spend(BLOCK_SIZE / size_of::<usize>());
+                    self.scan_block(block, block.range(), owners);
+                }
             } else {
                 return;
             }
         }
+    }
+
+    /// Keeps the memory of one object that a root ends at. Returns false if none was left.
+    pub fn keep_one_ending_at_a_root(&mut self) -> bool {
+        let Some(object) = self.ending_at_a_root.pop() else {
+            self.stack.release_spare();
+            return false;
+        };
+        match self.index.use_at(object.address()) {
+            Some(Use::Block(block)) if !block.marks.replace(object.address(), true) => block.mark_end(object),
+            Some(Use::Large(large)) => {
+                large.marked.store(true, Relaxed);
+                large.scanned_end.set(object.end());
+            }
+            _ => {}
+        }
+        true
     }
 }

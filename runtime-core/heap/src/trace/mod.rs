@@ -1,9 +1,11 @@
 //! Finding the live objects.
 
+mod dependents;
 mod marker;
 mod remembered;
 mod roots;
+mod stack;
 
+pub(crate) use dependents::Waiters;
 pub(crate) use marker::Marker;
-pub(crate) use remembered::DirtyCards;
-pub use roots::Roots;
+pub use roots::{Roots, ScanStamp};

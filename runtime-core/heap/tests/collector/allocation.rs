@@ -21,11 +21,11 @@ fn garbage_does_not_grow_the_heap_and_every_byte_is_counted() {
 }
 
 #[test]
-fn a_first_object_takes_one_block_and_four_pages() {
+fn a_first_object_takes_one_block_and_three_pages_of_a_small_machine() {
     let pages = TestPages::new();
-    let world = World::new(&pages, config(false));
+    let world = World::new(&pages, Config { memory_size: 2 * MIB, ..config(true) });
     world.make(&NODE, 0);
-    assert_eq!(pages.outstanding_bytes(), 32 * 1024 + 4 * 4096);
+    assert_eq!(pages.outstanding_bytes(), 32 * 1024 + 3 * 4096);
 }
 
 #[test]
@@ -86,8 +86,34 @@ fn mixed_sizes_churn_through_a_hundred_limits() {
 }
 
 #[test]
-fn sizes_may_change_twofold_from_phase_to_phase() {
-    churn(&[8192, 4096]);
+fn sizes_may_change_from_phase_to_phase() {
+    churn(&[2048, 8192]);
+}
+
+#[test]
+fn four_fifths_of_the_limit_can_be_live_after_any_burst() {
+    let limit = 8 * MIB;
+    let pages = TestPages::new();
+    let world = World::new(&pages, Config { limit, ..config(true) });
+    let head = world.rooted(&NODE, 0);
+    let mut live = head.size();
+    // Each burst fills the heap, and then all but one in so many of its objects die.
+    for (size, survivor) in
+        [(32, 1000), (16_000, 50), (200, 3), (3000, 10), (48, 2), (100_000, 20), (1000, 7), (7000, 1)]
+    {
+        let mut count = 0;
+        while live + size <= limit / 5 * 4 {
+            let link = world.try_make(&OBJECTS, (size as u32 - 16) / 8);
+            let link = link.unwrap_or_else(|_| panic!("{size}: {:?}", world.heap.statistics()));
+            let list = if count % survivor == 0 { 8 } else { 16 };
+            world.set(link, 16, get(head, list));
+            world.set(head, list, Some(link));
+            (live, count) = (live + size, count + 1);
+        }
+        world.set(head, 16, None);
+        live = world.collect(Full);
+    }
+    assert!(world.heap.statistics().evacuations >= 3);
 }
 
 #[test]
@@ -123,7 +149,7 @@ fn the_host_may_refuse_from_any_request_on() {
         let pages = TestPages::new();
         pages.grants_left.store(grants, Relaxed);
         Heap::new(&pages, config(true)).is_ok_and(|heap| {
-            let world = World { heap, pages: &pages, region: Default::default(), stack: Default::default() };
+            let world = World::around(heap, &pages);
             let outcome = program(&world);
             world.collect(Full);
             outcome.is_ok()

@@ -35,7 +35,7 @@ fn a_neighbour_keeps_no_object_with_references_but_the_end_of_its_elements_does(
 #[test]
 fn a_pointer_past_the_last_page_of_a_large_object_keeps_it() {
     in_both_modes(identity, |world| {
-        let probe = world.make(&BYTES, 10_000);
+        let probe = world.make(&BYTES, 11_000);
         let array = world.make(&BYTES, (3 * 4096 - probe.address() % 4096 - 16) as u32);
         let end = array.address() + array.size();
         assert_eq!(end % 4096, 0);

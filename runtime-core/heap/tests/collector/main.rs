@@ -1,6 +1,7 @@
 //! The collector, driven as the runtime drives it.
 
 mod allocation;
+mod incremental;
 mod lifetimes;
 mod model;
 mod stress;

@@ -20,13 +20,6 @@ unsafe impl Sync for Shared {}
 
 struct Thread<'s>(&'s Shared, RefCell<Option<RwLockReadGuard<'s, ()>>>);
 
-impl Thread<'_> {
-    fn poll(&self) {
-        self.1.take();
-        self.1.replace(self.0.running.read().ok());
-    }
-}
-
 // SAFETY: the write lock stops the others, and each thread's objects hang from an immortal one when it polls.
 unsafe impl Mutators for Thread<'_> {
     fn while_stopped(&self, work: &mut dyn FnMut()) {
@@ -34,6 +27,11 @@ unsafe impl Mutators for Thread<'_> {
         let exclusive = self.0.running.write().unwrap();
         work();
         self.1.replace(Some(std::sync::RwLockWriteGuard::downgrade(exclusive)));
+    }
+
+    fn poll(&self) {
+        self.1.take();
+        self.1.replace(self.0.running.read().ok());
     }
 
     fn each_region(&self, visit: &mut dyn FnMut(&Region)) {

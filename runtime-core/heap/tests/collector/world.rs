@@ -4,7 +4,7 @@ use cilica_base::layout::{Region, Shape};
 use cilica_base::{Fallible, HostPages, Pages};
 use cilica_heap::{Collection, Config, Heap, Mutators, Object, Roots};
 use std::alloc::Layout;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ptr::NonNull;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -69,13 +69,17 @@ pub struct World<'p> {
     pub pages: &'p TestPages,
     pub region: Region,
     pub stack: RefCell<Vec<usize>>,
+    pub stops: Cell<u64>,
 }
 
 // SAFETY: there is one thread, and the tests keep in `stack` what they will use again.
 unsafe impl Mutators for World<'_> {
     fn while_stopped(&self, work: &mut dyn FnMut()) {
+        self.stops.update(|stops| stops + 1);
         work();
     }
+
+    fn poll(&self) {}
 
     fn each_region(&self, visit: &mut dyn FnMut(&Region)) {
         visit(&self.region);
@@ -90,7 +94,11 @@ unsafe impl Mutators for World<'_> {
 
 impl<'p> World<'p> {
     pub fn new(pages: &'p TestPages, config: Config) -> Self {
-        Self { heap: Heap::new(pages, config).unwrap(), pages, region: Region::default(), stack: RefCell::default() }
+        Self::around(Heap::new(pages, config).unwrap(), pages)
+    }
+
+    pub fn around(heap: Heap<'p>, pages: &'p TestPages) -> Self {
+        Self { heap, pages, region: Region::default(), stack: RefCell::default(), stops: Cell::new(0) }
     }
 
     pub fn try_make(&self, shape: &'static Shape, length: u32) -> Fallible<Object> {

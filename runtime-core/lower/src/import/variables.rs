@@ -276,7 +276,7 @@ impl Importer<'_> {
         Ok(())
     }
 
-    /// Nothing moves, but a pinned local must keep its object alive while code uses only raw pointers to it.
+    /// A pinned local must keep its object alive, and so in place, while code uses only raw pointers to it.
     fn keep_pinned(&mut self, index: usize, value: Reg) -> Lowered {
         self.note_read(index);
         self.emit(Op::KeepAlive { value })

@@ -2,7 +2,7 @@
 
 use super::compiler::compile_claimed;
 use crate::exec::MethodState;
-use crate::state::{Thread, Vm};
+use crate::state::Thread;
 use crate::support::{Abrupt, Outcome};
 use crate::{stack, threads};
 use cilica_base::{Mode, Priority, ThreadId};
@@ -42,11 +42,13 @@ impl Default for Background {
 
 impl Background {
     /// Whether the job was taken. If the queue is full the asker compiles, which lets the worker catch up.
-    pub fn offer(&self, vm: &'static Vm, job: Job) -> bool {
-        let options = &vm.options;
+    pub fn offer(&self, thread: &Thread, job: Job) -> bool {
+        let (vm, options) = (thread.vm, &thread.vm.options);
         let has_spare_core = vm.platform.threads().is_some_and(|threads| threads.core_count() > 1);
+        // A compilation would make an urgent thread late.
+        let is_wanted = has_spare_core || thread.slot.is_urgent();
         // Stress follows a compilation on the thread that made it.
-        if !options.jit_background || !has_spare_core || options.mode == Mode::Jit || options.deopt_stress {
+        if !options.jit_background || !is_wanted || options.mode == Mode::Jit || options.deopt_stress {
             return false;
         }
         let mut queue = self.0.lock();

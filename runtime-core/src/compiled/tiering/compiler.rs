@@ -20,6 +20,7 @@ use cilica_jit::{Effort, Request, Speculation};
 use cilica_lower::{Code, Label, Symbol, evaluate};
 use cilica_types::{Dispatch, Known, Method, Scalar, Ty, TypeState};
 use core::fmt;
+use core::sync::atomic::AtomicUsize;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 /// Why a compilation gave no code.
@@ -112,7 +113,7 @@ pub(crate) fn compile(thread: &Thread, state: &'static MethodState, osr_entry: O
         }
         threads::yield_to_others(thread)?;
     }
-    if vm.jit.background.offer(vm, (state, osr_entry)) { Ok(()) } else { compile_claimed(thread, state, osr_entry) }
+    if vm.jit.background.offer(thread, (state, osr_entry)) { Ok(()) } else { compile_claimed(thread, state, osr_entry) }
 }
 
 /// The caller has set [`crate::compiled::MethodTier::is_compiling`] and told the loaders, and this undoes both.
@@ -264,7 +265,7 @@ impl Job<'_> {
         let verify = vm.options.jit_verify;
         let request = Request { code: self.code, osr_entry: self.osr_entry, effort, speculation };
         let (graph_arena, code_arena) = (budget.arena(ArenaKind::Ir), budget.arena(ArenaKind::Code));
-        // No object that the compiler touches can die meanwhile, so a collection need not wait for it.
+        // No object that the compiler touches can die or move meanwhile, so a collection need not wait for it.
         let (graph, mut compiled) = threads::blocked(thread, || -> Result<_, Bailout> {
             let graph = cilica_jit::optimize(&request, &RuntimeQueries { job: self }, &graph_arena).map_err(
                 |error| match error {
@@ -364,6 +365,11 @@ impl cilica_jit::Runtime for RuntimeQueries<'_> {
 
     fn read_static(&self, ty: Ty, offset: u32, scalar: Scalar) -> Option<u64> {
         let (statics, mut bits) = (objects::statics_of(self.vm(), ty).ok()?, 0_u64);
+        if scalar == Scalar::Object {
+            // SAFETY: statics are pinned, and the field is a reference. The code will hold its object's address.
+            let object = unsafe { self.vm().heap.pin_referent(AtomicUsize::from_ptr(statics.field(offset as usize))) };
+            return Some(Object::address_or_null(object) as u64);
+        }
         // SAFETY: the optimizer asks for a field that the code reads, and that no longer changes.
         unsafe { (&raw mut bits).cast::<u8>().copy_from(statics.field(offset as usize), scalar.size() as usize) };
         Some(evaluate::normalize(scalar, bits))
