@@ -47,18 +47,19 @@ struct Counted {
 /// This and [`add_fast_loops`] return whether anything changed.
 pub(crate) fn lighten_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>) -> Fallible<bool> {
     let mut barriers = Table::filled(scratch, graph.blocks.len(), hoist::Barrier::Invariant)?;
-    for_each_loop(graph, scratch, |body, is_innermost| {
+    for_each_loop(graph, scratch, |body, _| {
         body.hoist(&mut barriers)?;
-        let Some(counted) = body.counted() else { return Ok(()) };
-        body.predicate(counted)?;
-        if is_innermost { body.remove_polls(counted) } else { Ok(()) }
+        body.counted().map_or(Ok(()), |counted| body.predicate(counted))
     })
 }
 
 /// Code that is `eager` has no profile to wait for.
 pub(crate) fn add_fast_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>, eager: bool) -> Fallible<bool> {
     for_each_loop(graph, scratch, |body, is_innermost| match body.counted().filter(|_| is_innermost) {
-        Some(counted) => body.add_fast_loop(counted, eager, scratch),
+        Some(counted) => {
+            let counted = body.remove_poll(counted, scratch)?;
+            body.add_fast_loop(counted, eager, scratch)
+        }
         None => Ok(()),
     })
 }
