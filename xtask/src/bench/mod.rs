@@ -6,6 +6,7 @@ mod compiler;
 mod corpus;
 mod embedding;
 mod locals;
+mod pauses;
 mod probes;
 #[cfg(unix)]
 mod web;
@@ -29,6 +30,7 @@ const PARTS: &[Part] = &[
     ("host-calls", |bench| embedding::calls(bench.workspace)),
     ("feature-sizes", |bench| embedding::feature_sizes(bench.workspace)),
     ("kernel-size", kernel_size),
+    ("pauses", pauses::measure),
     ("compile-time", compiler::scaling),
     ("budgets", compiler::budgets),
     ("compile-memory", corpus::compile_memory),
@@ -41,7 +43,7 @@ const PARTS: &[Part] = &[
 pub struct Arguments {
     /// Run only the workloads and parts whose names contain one of these; `workloads` and `apps` name those suites
     filters: Vec<String>,
-    /// Draw the figures of `apps` in this SVG file
+    /// Draw the figures of `apps`, or of `pauses`, in this SVG file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
     #[command(flatten)]
@@ -52,6 +54,7 @@ struct Bench<'w> {
     workspace: &'w Workspace,
     /// What the user asked of every run.
     run: Run,
+    chart: Option<PathBuf>,
 }
 
 impl Bench<'_> {
@@ -89,7 +92,6 @@ impl Bench<'_> {
 
 pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) -> Result<i32> {
     run.machine.check(&run.options)?;
-    let bench = Bench { workspace, run };
     let wants = |name: &str| filters.is_empty() || filters.iter().any(|filter| name.contains(filter));
 
     let is_all = |suite: &str| filters.iter().any(|filter| filter == suite);
@@ -101,6 +103,11 @@ pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) 
         return Err(refusal(format!("no workload or part is named like {filters:?}")));
     }
 
+    if chart.is_some() && !apps.is_empty() && parts.clone().any(|(name, _)| *name == "pauses") {
+        return Err(refusal("`--chart` names one file, so ask for only one of `apps` and `pauses`"));
+    }
+
+    let bench = Bench { workspace, run, chart };
     if !peers.is_empty() {
         let rows = peers.compare(&bench, "")?;
         workloads::print(&rows);
@@ -108,8 +115,8 @@ pub fn run(workspace: &Workspace, Arguments { filters, chart, run }: Arguments) 
     }
     if !apps.is_empty() {
         let rows = apps::compare(&bench, apps)?;
-        if let Some(path) = chart {
-            std::fs::write(&path, chart::draw(&rows)).refused_at(&path)?;
+        if let Some(path) = &bench.chart {
+            std::fs::write(path, chart::draw(&rows)).refused_at(path)?;
         }
     }
     probes.iter().try_for_each(|probe| probe.run(&bench))?;
