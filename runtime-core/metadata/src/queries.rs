@@ -222,6 +222,17 @@ impl<'a> Assembly<'a> {
         }
     }
 
+    /// Whether the compiler asked that its code not be optimized, as it does in a `Debug` build.
+    pub fn is_built_for_debugging(&self) -> bool {
+        const DISABLE_OPTIMIZATIONS: u32 = 0x100;
+        let attribute = self.find_attribute(AssemblyDef(1).token(), "System.Diagnostics", "DebuggableAttribute");
+        attribute
+            .ok()
+            .flatten()
+            .and_then(|mut modes| modes.u32().ok())
+            .is_some_and(|it| it & DISABLE_OPTIMIZATIONS != 0)
+    }
+
     /// The arguments of the first attribute of the named type, after their prolog.
     pub fn find_attribute(&self, parent: Token, namespace: &str, name: &str) -> Result<Option<Reader<'a>>> {
         for attribute in self.attributes_of(parent) {

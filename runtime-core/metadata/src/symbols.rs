@@ -20,9 +20,9 @@ pub struct Symbols<'a> {
 }
 
 #[derive(Clone, Copy)]
-struct Rows<'a> {
-    bytes: &'a [u8],
-    size: usize,
+pub(crate) struct Rows<'a> {
+    pub bytes: &'a [u8],
+    pub size: usize,
 }
 
 /// Where a statement starts.
@@ -30,6 +30,22 @@ struct Rows<'a> {
 pub struct SourceLine<'a> {
     pub file: FileName<'a>,
     pub line: u32,
+}
+
+/// Where a statement's IL starts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SequencePoint {
+    pub il_offset: u32,
+    /// A *hidden* point has none: the compiler wrote that code.
+    pub span: Option<SourceSpan>,
+}
+
+/// Each end is a line and a column, from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceSpan {
+    pub document: u32,
+    pub start: (u32, u32),
+    pub end: (u32, u32),
 }
 
 /// A path, which the PDB stores in parts. It prints as the compiler saw it.
@@ -40,12 +56,12 @@ pub struct FileName<'a> {
     encoded: &'a [u8],
 }
 
-fn blob(blobs: &[u8], offset: u32) -> Option<&[u8]> {
+pub(crate) fn blob(blobs: &[u8], offset: u32) -> Option<&[u8]> {
     Reader::at(blobs, offset as usize, Part::Blob).ok()?.blob().ok()
 }
 
 impl Rows<'_> {
-    fn cell(&self, row: u32, offset: usize, width: usize) -> Option<u32> {
+    pub fn cell(&self, row: u32, offset: usize, width: usize) -> Option<u32> {
         let cell = self.bytes.chunks_exact(self.size).nth(row.checked_sub(1)? as usize)?.get(offset..offset + width)?;
         Some(cell.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte)))
     }
@@ -85,36 +101,65 @@ impl<'a> Symbols<'a> {
 
     /// The last statement that starts at or before `il_offset`, passing over hidden ones as .NET does.
     pub fn locate(&self, method: MethodDef, il_offset: u32) -> Option<SourceLine<'a>> {
+        let earlier = self.sequence_points(method).take_while(|point| point.il_offset <= il_offset);
+        let span = earlier.filter_map(|point| point.span).last()?;
+        Some(SourceLine { file: self.document(span.document)?, line: span.start.0 })
+    }
+
+    /// Documents count from 1.
+    pub fn document(&self, row: u32) -> Option<FileName<'a>> {
+        let encoded = blob(self.blobs, self.documents.cell(row, 0, self.blob_width)?)?;
+        Some(FileName { blobs: self.blobs, encoded })
+    }
+
+    /// By ascending offset. They end where the file is damaged.
+    pub fn sequence_points(&self, method: MethodDef) -> impl Iterator<Item = SequencePoint> + use<'a> {
+        let mut points = self.start_points(method);
+        core::iter::from_fn(move || points.as_mut()?.read()).fuse()
+    }
+
+    fn start_points(&self, method: MethodDef) -> Option<PointReader<'a>> {
         let document_width = self.methods.size - self.blob_width;
-        let mut document = self.methods.cell(method.0, 0, document_width)?;
         let points = blob(self.blobs, self.methods.cell(method.0, document_width, self.blob_width)?)?;
-        let mut points = Reader::new(points, Part::Blob);
-        let _locals = points.compressed().ok()?;
-        if document == 0 {
-            document = points.compressed().ok()?;
+        let mut bytes = Reader::new(points, Part::Blob);
+        let _locals = bytes.compressed().ok()?;
+        let document = match self.methods.cell(method.0, 0, document_width)? {
+            0 => bytes.compressed().ok()?,
+            document => document,
+        };
+        Some(PointReader { bytes, document, il_offset: None, start: None })
+    }
+}
+
+/// Each point is stored as its differences from the one before.
+struct PointReader<'a> {
+    bytes: Reader<'a>,
+    document: u32,
+    il_offset: Option<u32>,
+    start: Option<(u32, u32)>,
+}
+
+impl PointReader<'_> {
+    fn read(&mut self) -> Option<SequencePoint> {
+        let bytes = &mut self.bytes;
+        let mut step = bytes.compressed().ok()?;
+        while step == 0 && self.il_offset.is_some() {
+            (self.document, step) = (bytes.compressed().ok()?, bytes.compressed().ok()?);
         }
-        let (mut offset, mut found) = (None::<u32>, None::<(u32, u32)>);
-        while let Ok(step) = points.compressed() {
-            if step == 0 && offset.is_some() {
-                document = points.compressed().ok()?;
-                continue;
-            }
-            if *offset.insert(offset.unwrap_or(0).checked_add(step)?) > il_offset {
-                break;
-            }
-            let (lines, columns) = (points.compressed().ok()?, points.compressed().ok()?);
-            if (lines, columns) != (0, 0) {
-                let line = match found {
-                    None => points.compressed().ok()?,
-                    Some((_, line)) => line.checked_add_signed(points.compressed_signed().ok()?)?,
-                };
-                let _column = points.compressed().ok()?;
-                found = Some((document, line));
-            }
+        let il_offset = *self.il_offset.insert(self.il_offset.unwrap_or(0).checked_add(step)?);
+        let lines = bytes.compressed().ok()?;
+        let columns = if lines == 0 { bytes.compressed().ok()? as i32 } else { bytes.compressed_signed().ok()? };
+        if (lines, columns) == (0, 0) {
+            return Some(SequencePoint { il_offset, span: None });
         }
-        let (document, line) = found?;
-        let encoded = blob(self.blobs, self.documents.cell(document, 0, self.blob_width)?)?;
-        Some(SourceLine { file: FileName { blobs: self.blobs, encoded }, line })
+        let mut next = |previous: Option<u32>| match previous {
+            None => bytes.compressed().ok(),
+            Some(previous) => previous.checked_add_signed(bytes.compressed_signed().ok()?),
+        };
+        let start = (next(self.start.map(|start| start.0))?, next(self.start.map(|start| start.1))?);
+        self.start = Some(start);
+        let end = (start.0.saturating_add(lines), start.1.saturating_add_signed(columns));
+        Some(SequencePoint { il_offset, span: Some(SourceSpan { document: self.document, start, end }) })
     }
 }
 
