@@ -8,7 +8,7 @@ mod serial_ports;
 
 use cilica_kernel::{Inspector, Kernel, Launch, Writer};
 use core::fmt::{self, Write};
-use runtime_core::{Runtime, Stream};
+use runtime_core::{DebugLink, Runtime, Stream};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kernel_main(firmware_data: usize) -> ! {
@@ -46,6 +46,14 @@ impl Inspector for Running<'_> {
 
     fn write_stacks(&self, out: &mut dyn Write) -> fmt::Result {
         self.0.write_thread_stacks(out)
+    }
+
+    fn write_dump(&self, out: &mut dyn Write, has_all_frames: bool) -> Result<bool, fmt::Error> {
+        self.0.write_dump(out, has_all_frames)
+    }
+
+    fn serve_debugger(&self, link: &dyn DebugLink) {
+        _ = self.0.serve_debugger(link);
     }
 
     fn write_record(&self, out: &mut dyn Write) -> fmt::Result {

@@ -61,6 +61,7 @@
 //! | `jit` (default) | The compiler, on AArch64. Without it, or without [`CodeMemory`], methods are interpreted |
 //! | `aot` (default) | The use of an image's precompiled code, on AArch64 |
 //! | `threads` (default) | The use of the platform's [`Threads`]. Without it a guest cannot start any |
+//! | `debugger` | [`Runtime::serve_debugger`]: breakpoints, steps and variables |
 //! | `defmt` | Logs of what is loaded and compiled |
 //! | `std` | `HostPlatform`, which interprets on the build machine, and `String` as a value |
 //!
@@ -77,6 +78,7 @@ mod support;
 mod api;
 #[cfg_attr(not(compiled_code), path = "compiled/absent.rs")]
 mod compiled;
+mod debug;
 mod exec;
 mod gc;
 #[cfg(feature = "std")]
@@ -96,6 +98,7 @@ pub use api::{
 pub use cilica_base::{
     CodeMemory, INITIAL_STACK, OptionError, PAGE_SIZE, Pages, Platform, Priority, Stream, ThreadId, Threads,
 };
+pub use debug::DebugLink;
 #[cfg(feature = "std")]
 pub use host::HostPlatform;
 pub use support::{Error, ErrorKind};

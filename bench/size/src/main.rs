@@ -3,13 +3,17 @@
 #![no_std]
 #![no_main]
 
-use runtime_core::{Options, Platform, Runtime};
+use runtime_core::{DebugLink, Options, Platform, Runtime};
 
 #[unsafe(no_mangle)]
-fn _start(platform: &dyn Platform, option: &str, image: &[u8]) -> Option<i32> {
+fn _start(platform: &dyn Platform, option: &str, image: &[u8], link: &dyn DebugLink) -> Option<i32> {
     let mut options = Options::default();
     options.set(option).ok()?;
-    Some(Runtime::new(platform, options, image).ok()?.run_main(&[]))
+    let runtime = Runtime::new(platform, options, image).ok()?;
+    if cfg!(feature = "debugger") {
+        runtime.serve_debugger(link).ok()?;
+    }
+    Some(runtime.run_main(&[]))
 }
 
 #[panic_handler]

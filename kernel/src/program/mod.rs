@@ -1,6 +1,7 @@
 //! The life of a program: its start, the ways that it ends, and the supervisor that outlives it.
 
 mod calendar;
+mod debugging;
 mod disk;
 mod platform;
 mod policy;
@@ -20,7 +21,7 @@ use crate::sched::threads;
 use cilica_system::Signal;
 use cilica_wire::{CrashCause, FATAL, TIMED_OUT};
 use core::fmt;
-use runtime_core::{Options, ThreadId};
+use runtime_core::{DebugLink, Options, ThreadId};
 use spin::Once;
 
 pub use platform::Kernel;
@@ -46,6 +47,14 @@ pub trait Inspector: Sync {
 
     /// Writes each thread's stack in the program's own terms. This one is asked while the program still runs.
     fn write_stacks(&self, out: &mut dyn fmt::Write) -> fmt::Result;
+
+    /// The same, with the runtime's own frames if they are asked for. Tells whether that showed every thread.
+    fn write_dump(&self, out: &mut dyn fmt::Write, _has_all_frames: bool) -> Result<bool, fmt::Error> {
+        self.write_stacks(out).map(|()| false)
+    }
+
+    /// Answers a debugger until the program ends, or returns at once if it cannot.
+    fn serve_debugger(&self, _link: &dyn DebugLink) {}
 
     /// Writes what the program has used, for `kernel.record`.
     fn write_record(&self, _out: &mut dyn fmt::Write) -> fmt::Result {
@@ -132,6 +141,7 @@ pub fn run_inspected(inspector: &dyn Inspector, run: impl FnOnce() -> i32) -> ! 
     // SAFETY: this never returns, and the supervisor forgets the inspector before it frees this stack.
     let inspector = unsafe { core::mem::transmute::<&dyn Inspector, &'static dyn Inspector>(inspector) };
     INSPECTOR.with(|slot| *slot = Some(inspector));
+    debugging::await_debugger();
     exit(run())
 }
 

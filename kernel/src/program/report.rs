@@ -18,7 +18,7 @@ const PROFILE_TIMEOUT: u64 = 120 * clock::SECOND;
 const MAX_NAME: usize = 512;
 
 /// Stops the program's threads, and prints a report unless it exited normally.
-pub fn stop_and_report(reason: ExitReason) {
+pub fn stop_and_report(reason: ExitReason, has_all_frames: bool) {
     if reason.is_hang() {
         kept::with(|kept| kept.transcript.begin_report(clock::now()));
     }
@@ -27,13 +27,18 @@ pub fn stop_and_report(reason: ExitReason) {
         ExitReason::NotConfirmed => console::note(format_args!("error: the update did not confirm itself in time")),
         _ => {}
     }
+    let is_explained = AtomicBool::new(false);
     let helper = match inspector() {
-        Some(inspector) if reason.is_hang() => {
-            run_with_timeout(TIMEOUT, &|| _ = inspector.write_stacks(&mut Writer(Stream::Error)))
-        }
+        Some(inspector) if reason.is_hang() => run_with_timeout(TIMEOUT, &|| {
+            let is_whole = inspector.write_dump(&mut Writer(Stream::Error), has_all_frames);
+            is_explained.store(is_whole == Ok(true) && !has_all_frames, Release);
+        }),
         _ => None,
     };
     threads::stop_program();
+    if is_explained.load(Acquire) {
+        return;
+    }
     let explain = || _ = print(reason, helper, &mut Writer(Stream::Error));
     if !matches!(reason, ExitReason::Exit(_) | ExitReason::Signal(_)) && run_with_timeout(TIMEOUT, &explain).is_none() {
         // With no memory for another thread, addresses must do.

@@ -28,14 +28,21 @@ impl Timer {
 
 struct State {
     timer: Option<Timer>,
+    /// A debugger or a dump holds the program, which therefore cannot feed it.
+    is_paused: bool,
     is_on_trial: bool,
     is_hardware_running: bool,
     /// The board is about to reset or halt, by the same registers.
     is_released: bool,
 }
 
-static STATE: Lock<State> =
-    Lock::new(State { timer: None, is_on_trial: false, is_hardware_running: false, is_released: false });
+static STATE: Lock<State> = Lock::new(State {
+    timer: None,
+    is_paused: false,
+    is_on_trial: false,
+    is_hardware_running: false,
+    is_released: false,
+});
 static FEEDER: Once<Option<ThreadId>> = Once::new();
 
 /// Called once, unless the board's watchdog is to be left alone.
@@ -44,7 +51,10 @@ pub fn use_hardware() {
     let attend = move |state: &mut State| {
         let is_wanted = (state.timer.is_some() || state.is_on_trial) && !state.is_released;
         match (is_wanted, core::mem::replace(&mut state.is_hardware_running, is_wanted)) {
-            (true, _) if state.timer.is_none_or(|timer| clock::now() < timer.deadline().saturating_add(GRACE)) => {
+            (true, _)
+                if state.is_paused
+                    || state.timer.is_none_or(|timer| clock::now() < timer.deadline().saturating_add(GRACE)) =>
+            {
                 kept::with(|kept| kept.seen_at = clock::now());
                 kept::save();
                 hardware.feed(HARDWARE_SECONDS);
@@ -83,8 +93,18 @@ pub fn feed() -> bool {
     STATE.with(|state| state.timer.as_mut().map(|timer| timer.fed_at = clock::now()).is_some())
 }
 
+/// Stops the timer, or starts it afresh. Tells whether it was stopped before.
+pub fn pause(is_paused: bool) -> bool {
+    let was_paused = STATE.with(|state| {
+        state.timer.iter_mut().for_each(|timer| timer.fed_at = clock::now());
+        core::mem::replace(&mut state.is_paused, is_paused)
+    });
+    super::wake_supervisor();
+    was_paused
+}
+
 pub fn timer() -> Option<Timer> {
-    STATE.with(|state| state.timer)
+    STATE.with(|state| state.timer.filter(|_| !state.is_paused))
 }
 
 /// An update that hangs the whole board must be rolled back too, whether or not it has started the timer.

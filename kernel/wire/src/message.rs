@@ -76,6 +76,10 @@ messages! {
     0x0C ProfileNode { index: u32, parent: u32, samples: u32, address: u64; name }
     /// From the board: the request has arrived, and will take a while.
     0x0D Working { id: u32 }
+    /// From the board: part of the dump that [`Message::WantStacks`] asked for, or its end if there is no text.
+    0x0E Stacks { ; text }
+    /// From the board: the program has stopped for the debugger, or waits for one before it starts.
+    0x0F DebugEvent {}
     /// From the board: the next piece of the record of what the program used.
     0x1F Record { ; bytes }
 
@@ -108,4 +112,8 @@ messages! {
     0x4D SetBaudRate { id: u32, rate: u32 }
     /// Request: bytes of a [`CrashRecord`](crate::CrashRecord), the newest with a number up to `number`.
     0x4E ReadCrash { id: u32, number: u32, offset: u32, length: u32 }
+    /// From the host: dump each thread's stack, and leave the program running. A refusal is a `Failed` with id 0.
+    0x4F WantStacks { has_all_frames: u8 }
+    /// Request: one of the crate `cilica-debug`'s, which the runtime answers.
+    0x50 Debug { id: u32; request }
 }

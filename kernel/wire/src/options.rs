@@ -104,6 +104,12 @@ pub struct KernelOptions {
     pub public_key: Option<[u8; 32]>,
     /// Whether to use the board's watchdog. By default that depends on the board.
     pub hardware_watchdog: Option<bool>,
+    deploy: Option<bool>,
+    debug: Option<bool>,
+    /// Start the program only once a debugger has paused it.
+    pub await_debugger: bool,
+    /// Show the runtime's own frames in the report of a program that hung.
+    pub all_frames: bool,
 }
 
 impl KernelOptions {
@@ -116,6 +122,10 @@ impl KernelOptions {
         ("kernel.must_confirm", "true or false", "Roll back an update that has not confirmed itself by then"),
         ("kernel.public_key", "64 hexadecimal digits", "Take only images that are signed for this Ed25519 key"),
         ("kernel.hardware_watchdog", "true or false", "Use the board's watchdog; by default, unless it is emulated"),
+        ("kernel.deploy", "true or false", "Take programs over the serial line; true by default"),
+        ("kernel.debug", "true or false", "Serve a debugger and `monitor --stacks`; by default, unless there is a key"),
+        ("kernel.await_debugger", "true or false", "Start the program only once a debugger has attached"),
+        ("kernel.all_frames", "true or false", "Show the runtime's own frames when a program is ended for hanging"),
         ("kernel.cores", "a whole number of at least 1", "Run threads on no more cores than this"),
         ("kernel.date", "seconds since 1970, in UTC", "The date as the program starts, for a board with no clock"),
         ("kernel.ram_files", "a size", "The most that files in RAM may take; by default a quarter of it"),
@@ -130,6 +140,15 @@ impl KernelOptions {
         option.starts_with("kernel.")
     }
 
+    pub fn allows_deploy(&self) -> bool {
+        self.deploy.unwrap_or(true)
+    }
+
+    /// A debugger can change what a program does, which a board that checks signatures is meant to prevent.
+    pub fn allows_debugging(&self) -> bool {
+        self.debug.unwrap_or(self.public_key.is_none())
+    }
+
     pub fn set(&mut self, option: &str) -> Result<(), String> {
         let (key, value) = option.split_once('=').unwrap_or((option, ""));
         let count = || {
@@ -140,6 +159,11 @@ impl KernelOptions {
                 .ok_or(format!("takes a whole number of at least 1, not `{value}`"))
         };
         let switch = || choose(&[("true", true), ("false", false)], value);
+        // A misspelt value must not leave the line open.
+        let permit = |permission: &mut Option<bool>| {
+            *permission = Some(value == "true");
+            switch().map(drop)
+        };
         match key {
             "kernel.framed" => switch().map(|framed| self.framed = framed),
             "kernel.date" => value
@@ -158,6 +182,10 @@ impl KernelOptions {
             "kernel.trial" => count().map(|seconds| self.trial = Some(seconds.try_into().unwrap_or(u32::MAX))),
             "kernel.must_confirm" => switch().map(|must| self.must_confirm = must),
             "kernel.hardware_watchdog" => switch().map(|is_used| self.hardware_watchdog = Some(is_used)),
+            "kernel.deploy" => permit(&mut self.deploy),
+            "kernel.debug" => permit(&mut self.debug),
+            "kernel.await_debugger" => switch().map(|awaits| self.await_debugger = awaits),
+            "kernel.all_frames" => switch().map(|all| self.all_frames = all),
             "kernel.public_key" => {
                 // A misspelt key must not open the board to every image. No signature is valid for these zeros.
                 let key = from_hexadecimal(value);

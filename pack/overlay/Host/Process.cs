@@ -22,6 +22,7 @@ static class Process
 
     public static bool AbortUnhandled(Exception error)
     {
+        Native.StopInDebugger(error);
         AppContext.OnUnhandledException(error);
         Abort("Unhandled exception. " + Describe(error));
         return false;

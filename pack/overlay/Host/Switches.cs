@@ -60,14 +60,14 @@ static class HotReloadSwitches
     public static bool get_IsSupported() => false;
 }
 
-/// <summary>No managed debugger can attach.</summary>
+/// <summary>A debugger can attach, but the program cannot start one or log to it.</summary>
 [Overrides(typeof(Debugger))]
 static class DebuggerSwitches
 {
-    public static bool get_IsAttached() => false;
+    public static bool get_IsAttached() => Native.IsDebuggerAttached();
     public static bool IsLogging() => false;
     public static bool Launch() => false;
-    public static void Break() { }
+    public static void Break() => Native.StopInDebugger(null);
     public static void Log(int level, string? category, string? message) { }
     public static void NotifyOfCrossThreadDependency() { }
 }

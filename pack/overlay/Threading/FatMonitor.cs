@@ -15,6 +15,8 @@ sealed class FatMonitor(object gate)
     object gate = gate;
     FatMonitor? next;
     int owner, reentries;
+    /// <summary>For a dump: the thread that <see cref="HeldThin"/> stands for.</summary>
+    internal int ThinOwner;
     /// <summary>The threads that are waiting to enter or for a pulse.</summary>
     int users;
     WaitQueue entering, waiting;
@@ -35,6 +37,7 @@ sealed class FatMonitor(object gate)
             else
             {
                 Interlocked.Increment(ref Contentions);
+                monitor.ThinOwner = bucket.Owner;
                 monitor.users++;
                 wake = monitor.Acquire(ref bucket.SpinLock, self, ThreadWaitInfo.DeadlineIn(timeout), isInterruptible: true);
                 monitor.users--;
@@ -168,7 +171,7 @@ sealed class FatMonitor(object gate)
                 entering.AddFirst(self.Waiter);
             }
             spinLock.Exit();
-            Wake wake = self.Await(deadline, isInterruptible);
+            Wake wake = self.AwaitFor(this, deadline, isInterruptible);
             spinLock.Enter();
             StopEntering(self);
             if (!self.IsChosen && owner != 0) return wake;

@@ -83,7 +83,7 @@ static class ThreadOverrides
             block?.Joiners.Add(waitInfo.Waiter);
         }
         if (block is null) throw new ThreadStateException("Thread has not been started.");
-        Wake wake = waitInfo.Await(ThreadWaitInfo.DeadlineIn(millisecondsTimeout), isInterruptible: true);
+        Wake wake = waitInfo.AwaitFor(self, ThreadWaitInfo.DeadlineIn(millisecondsTimeout), isInterruptible: true);
         using (spinLock.Hold())
         {
             if (waitInfo.IsChosen) return self._isDead;

@@ -37,6 +37,8 @@ class ThreadWaitInfo
     /// <summary>Null until the program asks for it, on a thread that it did not start.</summary>
     public Thread? Thread;
     public MutexState? OwnedMutexes;
+    /// <summary>What a dump names while it waits: a monitor that it wants, a waitable, or a thread that it joins.</summary>
+    public object? Awaited;
     public bool IsWaiting;
     public bool WasPulsed;
     bool isChosen;
@@ -76,6 +78,14 @@ class ThreadWaitInfo
     {
         Volatile.Write(ref isInterrupted, true);
         WakeUp();
+    }
+
+    public Wake AwaitFor(object? awaited, long deadline, bool isInterruptible)
+    {
+        Awaited = awaited;
+        Wake wake = Await(deadline, isInterruptible);
+        Awaited = null;
+        return wake;
     }
 
     public virtual Wake Await(long deadline, bool isInterruptible)

@@ -99,7 +99,7 @@ static class WaitHandles
                 waitInfo.PrepareToWait();
                 for (int index = 0; index < count; index++) waiters[index].Target!.Waiters.Add(waiters[index]);
             }
-            Wake wake = waitInfo.Await(ThreadWaitInfo.DeadlineIn(timeout), isInterruptible);
+            Wake wake = waitInfo.AwaitFor(count == 1 ? waiters[0].Target : null, ThreadWaitInfo.DeadlineIn(timeout), isInterruptible);
             if (wake == Wake.Signaled) return result;
             using (SpinLock.Hold())
             {

@@ -24,7 +24,7 @@ const PROPERTIES: &[(&str, Honoured, &str)] = &[
         If(false),
         "reflection emits code only for a method that it calls often",
     ),
-    ("System.Diagnostics.Debugger.IsSupported", If(false), "no managed debugger can attach"),
+    ("System.Diagnostics.Debugger.IsSupported", If(false), "the class library gives a debugger no help"),
     ("System.Diagnostics.Tracing.EventSource.IsSupported", If(false), "events are off"),
     ("System.GC.Concurrent", If(false), OWN_COLLECTOR),
     ("System.GC.HeapHardLimit*", Never, "limit the heap with `-X gc.heap_limit=SIZE`"),

@@ -193,6 +193,13 @@ impl Cycle<'_, '_> {
         self.advance(budget, None)
     }
 
+    /// Until they are swept, dead objects may refer to freed ones, and their classes may have been unloaded.
+    pub fn finish_sweeping(&mut self) {
+        while matches!(self.collector.phase, Phase::Forgetting | Phase::Sweeping) {
+            self.advance_concurrently(&mut Budget::new(1));
+        }
+    }
+
     pub fn is_marking(&self) -> bool {
         matches!(self.collector.phase, Phase::Marking | Phase::Reviving)
     }

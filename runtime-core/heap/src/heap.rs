@@ -1,12 +1,12 @@
 //! The heap as the runtime sees it.
 
 use crate::allocate::Request;
-use crate::cycle::Collector;
+use crate::cycle::{Collector, Cycle};
 use crate::finalization::Finalization;
 use crate::handles::Handles;
 use crate::pacing::Pace;
 use crate::policy::Policy;
-use crate::space::{Space, Use, hash_of_address};
+use crate::space::{Large, Space, Use, hash_of_address};
 use crate::statistics::Reports;
 use crate::storage::{PageVec, Source};
 use crate::trace::Marker;
@@ -245,6 +245,20 @@ impl<'p> Heap<'p> {
         let state = self.state.lock();
         // SAFETY: the slot keeps its object alive, and the lock keeps evacuation away.
         unsafe { Object::from_address(slot.load(Acquire)) }.inspect(|&object| state.space.pin(object))
+    }
+
+    /// Visits every object that has not been found dead. Every thread that uses the heap must be stopped, and `visit` must
+    /// not use it.
+    pub fn each_object(&self, mut visit: impl FnMut(Object)) {
+        let (collector, state) = (&mut *self.collector.lock(), &mut *self.state.lock());
+        Cycle { collector, state, owners: &self.owners }.finish_sweeping();
+        for block in state.space.directory.blocks() {
+            let Ok(()) = block.walk::<core::convert::Infallible>(|object| {
+                visit(object);
+                Ok(())
+            });
+        }
+        state.space.large.all().filter_map(Large::object).for_each(visit);
     }
 
     /// A positive hash that stays the same when the object moves.

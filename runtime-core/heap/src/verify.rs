@@ -10,7 +10,7 @@ use crate::cards::CARD_SIZE;
 use crate::cycle::{Cycle, Phase};
 use crate::handles::is_weak;
 use crate::space::{BLOCK_SIZE, Block, Use};
-use crate::{Budget, Heap, Mutators, Object, POISON};
+use crate::{Heap, Mutators, Object, POISON};
 use cilica_base::PAGE_SIZE;
 use cilica_base::layout::{FIELDS_OFFSET, Shape};
 use core::fmt;
@@ -70,10 +70,7 @@ impl Cycle<'_, '_> {
     }
 
     fn verify(&mut self) -> Result<(), Corruption> {
-        // Until they are swept, dead objects may refer to freed ones, and their classes may have been unloaded.
-        while matches!(self.collector.phase, Phase::Forgetting | Phase::Sweeping) {
-            self.advance_concurrently(&mut Budget::new(1));
-        }
+        self.finish_sweeping();
         let space = &self.state.space;
         let large = || space.large.all().filter_map(|large| Some((large, large.object()?)));
         // The first walk also records where each young object starts, which the check of references needs.

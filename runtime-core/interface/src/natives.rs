@@ -239,4 +239,7 @@ functions! {
     fn CurrentTrace() -> Trace;
     /// Whether the calling thread may go this much deeper. If so, its stack has the memory.
     fn HasStackRoom(bytes: i32) -> bool;
+    fn IsDebuggerAttached() -> bool;
+    /// Stops in the debugger, if there is one: for an exception that nothing handles, or else for `Debugger.Break`.
+    fn StopInDebugger(unhandled: Option<Exception>);
 }

@@ -77,6 +77,11 @@ pub trait Runtime {
         false
     }
 
+    /// Whether a debugger may have to take the frames of this code back to the interpreter.
+    fn may_be_debugged(&self, _code: &'static Code) -> bool {
+        false
+    }
+
     /// Whether to verify the graph after each pass.
     fn verifies(&self) -> bool {
         false

@@ -65,6 +65,42 @@ pub struct Code {
     pub environment: Option<Reg>,
     /// What the interpreter has counted.
     pub counts: &'static [Count],
+    /// Only the user's methods have it.
+    pub debug: Option<&'static DebugInfo>,
+}
+
+impl Code {
+    /// How many operations it has, apart from those that serve only a debugger.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.ops.len() - self.debug.map_or(0, |debug| debug.added_ops as usize)
+    }
+
+    /// The variables that an interpreted frame keeps, dead or not.
+    #[inline]
+    pub fn kept_variables(&self) -> impl Iterator<Item = &'static Variable> + use<> {
+        self.debug.filter(|debug| debug.witness.is_some()).map_or(&[][..], |debug| debug.variables).iter().flatten()
+    }
+}
+
+/// What a debugger needs beyond the positions.
+pub struct DebugInfo {
+    /// The parameters, then the locals. A local that no reachable code uses has no place.
+    pub variables: &'static [Option<Variable>],
+    /// The operations before it give the variables their first values.
+    pub body_start: Label,
+    /// Only in a `Debug` build, whose variables all start as zero, and whose statements each start with an
+    /// [`Op::Statement`]. It is assigned on entry and never read, so it survives only if the frame was never compiled.
+    pub witness: Option<Reg>,
+    pub(crate) added_ops: u32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Variable {
+    pub ty: Ty,
+    pub register: Reg,
+    /// If it has one, it lies in memory, this far from the address in the register.
+    pub offset: Option<u32>,
 }
 
 /// Memory in the frame, with unspecified contents on entry.
@@ -301,6 +337,8 @@ pub enum Op {
         size: Reg,
         zeroed: bool,
     },
+    /// Does nothing. A debugger can stop here.
+    Statement,
     KeepAlive {
         value: Reg,
     },

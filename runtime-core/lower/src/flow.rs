@@ -12,6 +12,7 @@ impl Op {
             Op::Const { .. }
             | Op::Symbol { .. }
             | Op::Fence(_)
+            | Op::Statement
             | Op::New { .. }
             | Op::InitClass { .. }
             | Op::ThreadStatics { .. }

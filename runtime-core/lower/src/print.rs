@@ -125,6 +125,7 @@ impl Display for Op {
             }
             Op::Fence(fence) => write!(f, "fence {fence:?}"),
             Op::Localloc { size, zeroed, .. } => write!(f, "localloc {size}{}", if zeroed { " zeroed" } else { "" }),
+            Op::Statement => f.write_str("statement"),
             Op::KeepAlive { value } => write!(f, "keep {value} alive"),
             Op::NullCheck { value } => write!(f, "check {value} is not null"),
             Op::Check { condition, left, right, fault, .. } => {

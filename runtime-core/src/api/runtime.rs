@@ -3,10 +3,11 @@
 use super::host_functions::{binder_for, define_library};
 use super::{Binder, CompileStatistics, Context, Counters, HostFunction, Options};
 use crate::compiled::Jit;
+use crate::debug::{self, DebugLink};
 use crate::exec;
 use crate::gc;
 use crate::objects;
-use crate::state::{Thread, Vm};
+use crate::state::{HAS_DEBUGGER, Thread, Vm};
 use crate::support::{ABORT_STATUS, Error, Outcome, without_unwinding};
 use crate::threads::{self, Verdict};
 use cilica_base::{OutOfMemory, PAGE_SIZE, Permanent, Platform};
@@ -284,7 +285,24 @@ impl<'a> Runtime<'a> {
     ///
     /// It waits up to a second for them to stop.
     pub fn write_thread_stacks(&self, out: &mut dyn core::fmt::Write) -> core::fmt::Result {
-        threads::write_stacks(self.vm(), out)
+        self.write_dump(out, false).map(drop)
+    }
+
+    /// As [`Runtime::write_thread_stacks`], with the runtime's own threads and frames if they are asked for. Tells whether
+    /// every thread stopped in time to be shown.
+    ///
+    /// Both also name the holder of each lock that a thread waits for, any deadlock, and the suspended async methods.
+    pub fn write_dump(&self, out: &mut dyn core::fmt::Write, has_all_frames: bool) -> Result<bool, core::fmt::Error> {
+        debug::write_dump(self.vm(), out, has_all_frames)
+    }
+
+    /// Answers the requests of `cilica debug` until the program ends. Call it from a thread of its own, before the
+    /// program starts or at any time after. It needs the feature `debugger`, and the platform's threads.
+    pub fn serve_debugger(&self, link: &dyn DebugLink) -> Result<(), Error> {
+        if !HAS_DEBUGGER || self.vm().threads.host().is_none() {
+            return Err(Error::unsupported("a debugger needs the feature `debugger`, and a platform with threads"));
+        }
+        Ok(threads::attach(self.vm(), |thread| debug::serve(thread, link))??)
     }
 
     /// Writes the methods that the program has used so far, with their profiles, for the option `aot.record` of `pack`.

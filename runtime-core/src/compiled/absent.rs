@@ -8,7 +8,7 @@ use crate::support::{Bank, Completion, Error, Invocation, Outcome, Unwind};
 use crate::threads::Stopped;
 use cilica_base::{MemStatTable, Mode, Options, Permanent, Platform};
 use cilica_heap::Roots;
-use cilica_lower::{Call, Count, Label};
+use cilica_lower::{Call, Count, Label, Reg};
 use cilica_metadata::image::Image;
 use cilica_types::{Class, Loader, Method};
 use core::mem::MaybeUninit;
@@ -145,6 +145,14 @@ pub(crate) fn admit_class(_: &Thread, _: &'static Class) -> Outcome<()> {
 }
 
 pub(crate) fn forget_unloaded(_: &Vm, _: &Stopped, _: &mut dyn Iterator<Item = Loader>) {}
+
+pub(crate) fn invalidate_where(_: &Vm, _: &Stopped, _: &dyn Fn(Method) -> bool, _: &dyn Fn(Method) -> bool) -> u32 {
+    0
+}
+
+pub(crate) fn register_value(_: &Vm, _: Segment<'_>, _: usize, _: usize, _: Reg) -> Option<u64> {
+    None
+}
 
 pub(crate) fn code_cache_bytes(_: &Vm) -> usize {
     0

@@ -15,8 +15,9 @@ pub(crate) use calls::helpers::Request;
 pub(crate) use calls::marshal::call_compiled;
 pub(crate) use calls::stubs::enter_runtime;
 pub(crate) use code::hierarchy::{admit_class, is_admitted};
-pub(crate) use code::invalidation::forget_unloaded;
+pub(crate) use code::invalidation::{forget_unloaded, invalidate_where};
 pub(crate) use frames::context::Context;
+pub(crate) use frames::inspect::register_value;
 pub(crate) use frames::roots::scan_segment;
 pub(crate) use frames::walk::walk_segment;
 pub(crate) use tiering::policy::{

@@ -11,6 +11,7 @@ use super::trace::{Recorder, trace_offset};
 use super::unhandled::fail_to_raise;
 use crate::gc;
 use crate::objects::{self, ObjectExt};
+use crate::seam;
 use crate::stack::{self, ManagedFrame, Reach};
 use crate::state::Thread;
 use crate::support::{Abrupt, Outcome, ToBits, Unwind};
@@ -51,6 +52,17 @@ impl FirstPass<'_> {
             self.declined += 1;
         }
         ControlFlow::Continue(())
+    }
+
+    /// The whole pass, which stops for the debugger at the first frame that it cares about.
+    #[cold]
+    #[inline(never)]
+    fn run_for_debugger(&mut self) -> ControlFlow<Unwind> {
+        let mut has_stopped = false;
+        stack::walk(self.thread, Reach::ToBoundary, |frame| {
+            has_stopped = has_stopped || seam::at_throw(self.thread, self.exception, frame.code.method)?;
+            self.visit(frame)
+        })
     }
 
     fn seen_by(&self, frame: ManagedFrame) -> Object {
@@ -94,7 +106,12 @@ pub(crate) fn raise(thread: &Thread, mut abrupt: Abrupt) -> Unwind {
         return Unwind::Exit;
     }
     let mut pass = FirstPass { thread, exception, wrapped, declined: 0, trace: Recorder::new(thread, exception) };
-    if stack::walk(thread, Reach::ToBoundary, |frame| pass.visit(frame)) == ControlFlow::Break(Unwind::Exit) {
+    let flow = if seam::stops_at_throws(thread.vm) {
+        pass.run_for_debugger()
+    } else {
+        stack::walk(thread, Reach::ToBoundary, |frame| pass.visit(frame))
+    };
+    if flow == ControlFlow::Break(Unwind::Exit) {
         return Unwind::Exit;
     }
     // A frame's handlers may have been missed.

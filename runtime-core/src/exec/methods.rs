@@ -2,7 +2,7 @@
 
 use super::questions::retry_with_answers;
 use crate::gc;
-use crate::seam::{self, FrameMap, Import, MethodTier, Native, Threaded};
+use crate::seam::{self, FrameMap, Import, MethodTier, Native, Point, Threaded};
 use crate::state::{Thread, Vm};
 use crate::support::Outcome;
 use cilica_base::OnceRef;
@@ -29,6 +29,8 @@ pub(crate) struct MethodState {
     pub tier: MethodTier,
     /// Worked out when a collection first finds the method interpreted.
     pub frame_map: OnceRef<FrameMap>,
+    /// One for each operation, once a debugger has watched the method.
+    pub statement_points: OnceRef<&'static [Point]>,
 }
 
 impl MethodState {
@@ -73,6 +75,7 @@ fn prepare(vm: &Vm, method: Method) -> Loaded<&'static MethodState> {
         threaded: OnceRef::new(),
         tier: MethodTier::default(),
         frame_map: OnceRef::new(),
+        statement_points: OnceRef::new(),
     })?;
     // A thread that loses a race goes on with the winner's.
     let _ = method.state.compare_exchange(core::ptr::null_mut(), core::ptr::from_mut(state).cast(), AcqRel, Acquire);

@@ -4,6 +4,7 @@ use super::space::{self, Safepoint};
 use super::threaded::{self, Instruction};
 use super::{memory, run};
 use crate::exec::{self, MethodState};
+use crate::seam;
 use crate::stack::{self, Activation, Frame, InnermostFrame};
 use crate::state::{Thread, Vm};
 use crate::support::{Completion, Invocation, copy_plain};
@@ -116,18 +117,18 @@ fn note_entry(vm: &Vm, state: &MethodState, code: &'static Code) -> *const Instr
     if let Some(threaded) = state.threaded.get() {
         return threaded.instructions;
     }
-    match state.entries.bump() {
-        1 => vm.counters.interp_methods.increment(),
-        TRANSLATION_THRESHOLD.. => return threaded_code(vm, code),
-        _ => {}
+    let entries = state.entries.bump();
+    if entries == 1 {
+        vm.counters.interp_methods.increment();
     }
-    core::ptr::null()
+    if entries >= TRANSLATION_THRESHOLD || seam::is_watching(vm) { threaded_code(vm, code) } else { core::ptr::null() }
 }
 
 /// Null if this build has no threaded code or there is no memory for it.
 #[inline(never)]
-pub(super) fn threaded_code(vm: &Vm, code: &'static Code) -> *const Instruction {
-    let state = exec::method_state(vm, code.method).ok().filter(|_| cfg!(sibling_calls));
+pub(crate) fn threaded_code(vm: &Vm, code: &'static Code) -> *const Instruction {
+    let state = exec::method_state(vm, code.method).ok();
+    let state = state.filter(|_| cfg!(sibling_calls) || seam::is_watched(vm, code.method));
     let threaded = state.and_then(|state| state.threaded.get_or_try(|| threaded::translate(vm, code)).ok());
     threaded.map_or(core::ptr::null(), |threaded| threaded.instructions)
 }

@@ -14,12 +14,12 @@ mod run;
 mod space;
 mod threaded;
 
-pub(crate) use frames::interpret;
 #[cfg(compiled_code)]
 pub(crate) use frames::with_frame;
+pub(crate) use frames::{interpret, threaded_code};
 pub(crate) use roots::{FrameMap, scan_frame};
 #[cfg(compiled_code)]
 pub(crate) use run::run;
 #[cfg(compiled_code)]
 pub(crate) use space::{Safepoint, with_space};
-pub(crate) use threaded::{Instruction, Threaded};
+pub(crate) use threaded::{Instruction, Threaded, retranslate};

@@ -78,8 +78,10 @@ fn scan_live(frame: &Frame, thread: &Thread, callee: Callee, roots: &mut Roots<'
         }
         _ => liveness.before(code, frame.at(), buffer),
     };
-    live.iter().for_each(scan_register);
-    scan_homes(frame, thread, roots, |home| escaping.contains(home.register) || live.contains(home.register));
+    let kept = || code.kept_variables().map(|variable| variable.register);
+    live.iter().chain(kept()).for_each(scan_register);
+    let is_live = |register| escaping.contains(register) || live.contains(register) || kept().any(|it| it == register);
+    scan_homes(frame, thread, roots, |home| is_live(home.register));
     Ok(())
 }
 

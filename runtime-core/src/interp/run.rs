@@ -6,7 +6,7 @@ use crate::exec::{self, Called};
 use crate::objects::{self, ObjectExt};
 use crate::seam::{self, OsrOutcome};
 use crate::stack::{self, Block, InnermostFrame};
-use crate::state::Thread;
+use crate::state::{HAS_DEBUGGER, Thread};
 use crate::support::{Abrupt, Arguments, Completion, FromBits, Invocation, Outcome, ToBits, Unwind, copy_plain};
 use crate::threads;
 use cilica_base::layout::{FIELDS_OFFSET, LENGTH_OFFSET};
@@ -83,7 +83,7 @@ fn run_to_end(thread: &Thread, innermost: &mut InnermostFrame<'_>) -> Completion
     // SAFETY: lowering has checked registers, labels, counters and the kinds of operands; the guest vouches for addresses.
     unsafe {
         loop {
-            if cfg!(sibling_calls) && !innermost.instructions.get().is_null() {
+            if (cfg!(sibling_calls) || HAS_DEBUGGER) && !innermost.instructions.get().is_null() {
                 let start = Label(next.offset_from_unsigned(innermost.code.ops.as_ptr()) as u32);
                 let unwind;
                 (*innermost, unwind) = threaded::run(thread, *innermost, start);
@@ -154,7 +154,7 @@ fn run_to_end(thread: &Thread, innermost: &mut InnermostFrame<'_>) -> Completion
                 Op::Fence(kind) => memory::order(kind),
                 Op::Localloc { .. } if localloc_in_chunk(thread, frame) => {}
                 Op::Localloc { .. } => return localloc(thread, frame),
-                Op::KeepAlive { .. } => {}
+                Op::Statement | Op::KeepAlive { .. } => {}
 
                 Op::NullCheck { value } => _ = attempt!(object(value)),
                 Op::Check { condition, kind, left, right, fault } => {

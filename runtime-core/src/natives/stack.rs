@@ -4,7 +4,7 @@ use super::parameters::Out;
 use crate::stack::{self, FrameName, stack_pointer};
 use crate::state::Thread;
 use crate::support::{Abrupt, Outcome};
-use crate::{exec, objects, threads};
+use crate::{exec, objects, seam, threads};
 use cilica_heap::Object;
 use cilica_metadata::Symbols;
 use cilica_types::Method;
@@ -17,6 +17,8 @@ natives! {
     LocateSource => locate_source(method, il_offset, line),
     ReportFirstChances => report_first_chances(),
     HasStackRoom => has_stack_room(bytes),
+    IsDebuggerAttached => is_debugger_attached(),
+    StopInDebugger => stop_in_debugger(unhandled),
 }
 
 fn current_trace(thread: &Thread) -> Outcome<Object> {
@@ -48,4 +50,12 @@ fn report_first_chances(thread: &Thread) -> Outcome<()> {
 
 fn has_stack_room(thread: &Thread, bytes: u32) -> Outcome<bool> {
     Ok(stack::has_stack_down_to(thread, stack_pointer().saturating_sub(bytes as usize)))
+}
+
+fn is_debugger_attached(thread: &Thread) -> Outcome<bool> {
+    Ok(seam::is_debugger_attached(thread.vm))
+}
+
+fn stop_in_debugger(thread: &Thread, unhandled: Option<Object>) -> Outcome<()> {
+    seam::at_break(thread, unhandled).or(Err(Abrupt::Exit))
 }

@@ -32,9 +32,17 @@ pub(crate) use crate::compiled::forget_unloaded;
 // A thread that `threads` starts runs managed code, and reports what that throws.
 pub(crate) use crate::exec::{enter_hook, report_unhandled};
 
+// A debugger keeps methods in the interpreter, and stops threads there, at exceptions and at `Debugger.Break`.
+#[cfg(compiled_code)]
+pub(crate) use crate::debug::prepare_deoptimized;
+pub(crate) use crate::debug::{
+    at_break, at_operation, at_throw, is_debugger_attached, is_watched, is_watching, stops_at_throws,
+};
+
 // The types of the fields that `Vm`, `Thread` and `MethodState` hold for the modules above them.
 pub(crate) use crate::api::{Embedding, Import};
 pub(crate) use crate::compiled::{Jit, MethodTier, ThreadTier};
+pub(crate) use crate::debug::{Debugger, Point};
 pub(crate) use crate::exec::{ConstructorWaits, Hooks};
 pub(crate) use crate::gc::{Exhaustion, Helper, Loaders};
 pub(crate) use crate::interp::{FrameMap, Instruction, Threaded};

@@ -7,4 +7,4 @@ mod thread;
 mod vm;
 
 pub(crate) use thread::Thread;
-pub(crate) use vm::{HAS_DYNAMIC_CODE, Vm};
+pub(crate) use vm::{HAS_DEBUGGER, HAS_DYNAMIC_CODE, Vm};

@@ -1,6 +1,6 @@
 //! Everything that one runtime owns, and all its threads share.
 
-use crate::seam::{ConstructorWaits, Embedding, Exhaustion, Helper, Hooks, Jit, Loaders, Registry};
+use crate::seam::{ConstructorWaits, Debugger, Embedding, Exhaustion, Helper, Hooks, Jit, Loaders, Registry};
 use crate::support::Error;
 use cilica_base::{Counters, Mode, Options, OutOfMemory, Permanent, Platform, Stream};
 use cilica_heap::{Config, Heap};
@@ -11,6 +11,8 @@ use core::sync::atomic::{AtomicU64, AtomicUsize};
 
 /// The code for it is always checked, and the linker drops what this leaves unreachable.
 pub(crate) const HAS_DYNAMIC_CODE: bool = cfg!(feature = "dynamic-code");
+/// Likewise.
+pub(crate) const HAS_DEBUGGER: bool = cfg!(feature = "debugger");
 
 pub(crate) struct Vm {
     pub platform: &'static dyn Platform,
@@ -33,6 +35,7 @@ pub(crate) struct Vm {
     pub thread_static_types: AtomicUsize,
     pub threads: Registry,
     pub constructor_waits: ConstructorWaits,
+    pub debugger: Debugger,
 }
 
 impl Vm {
@@ -79,6 +82,7 @@ impl Vm {
             thread_static_types: AtomicUsize::new(0),
             threads: Registry::new(platform.threads()),
             constructor_waits: ConstructorWaits::default(),
+            debugger: Debugger::default(),
             options,
         })
     }

@@ -23,7 +23,6 @@
 mod attach;
 #[cfg(compiled_code)]
 mod compiling;
-mod dump;
 mod ending;
 mod finalizer;
 mod interrupts;
@@ -36,7 +35,6 @@ mod spawn;
 pub(crate) use attach::{attach, detach};
 #[cfg(compiled_code)]
 pub(crate) use compiling::{synchronize_cores, thread_id, yield_to_others};
-pub(crate) use dump::write_stacks;
 pub(crate) use ending::{end_program, exit, has_ended, join_all};
 pub(crate) use finalizer::{wait_for_finalizers, wake_finalizer};
 pub use interrupts::Verdict;
@@ -48,8 +46,9 @@ pub(crate) use polls::poll;
 #[cfg(compiled_code)]
 pub(crate) use polls::{Request, request_poll};
 pub(crate) use safepoint::{
-    Stopped, are_all_blocked, assume_others_stopped, blocked, finish_transition_to_running, give_way_to_stop, register,
-    transition_to_blocked, try_transition_to_running, with_others_stopped,
+    MostlyStopped, Stopped, are_all_blocked, assume_others_stopped, blocked, finish_transition_to_running,
+    give_way_to_stop, register, transition_to_blocked, try_transition_to_running, with_most_stopped,
+    with_others_stopped,
 };
 #[cfg(compiled_code)]
 pub(crate) use safepoint::{finish_transition_to_blocked, try_transition_to_blocked};

@@ -16,7 +16,7 @@ impl Registry {
     }
 
     /// Without the platform's threads a wait spins.
-    pub(super) fn park(&self, timeout_ns: Option<u64>) {
+    pub fn park(&self, timeout_ns: Option<u64>) {
         self.host().map_or_else(core::hint::spin_loop, |host| host.park(timeout_ns));
     }
 

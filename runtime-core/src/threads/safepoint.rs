@@ -278,23 +278,37 @@ pub(crate) fn are_all_blocked(vm: &'static Vm) -> bool {
     slots(vm).all(|slot| slot.state.load(SeqCst) == BLOCKED)
 }
 
-/// Stops what can be stopped by `deadline`, from a thread that is not attached, and visits each attached thread: with
-/// `None` if it did not stop. Returns false if another stop lasted all that time.
-pub(super) fn visit_stopped(vm: &'static Vm, deadline: u64, mut visit: impl FnMut(Option<&Thread>)) -> bool {
+/// Proof that no thread can start to run.
+pub(crate) struct MostlyStopped(&'static Vm);
+
+impl MostlyStopped {
+    /// Every attached thread, or `None` for one that has not stopped.
+    pub fn threads(&self) -> impl Iterator<Item = Option<&Thread>> {
+        slots(self.0).filter(|slot| slot.is_present.load(Acquire)).map(|slot| {
+            // SAFETY: a thread that is not running cannot start to.
+            (slot.state.load(SeqCst) != RUNNING).then(|| unsafe { slot.stopped_thread() }).flatten()
+        })
+    }
+}
+
+/// Stops what can be stopped by `deadline`, from a thread that is not attached, and runs `work`. Gives `None` if another
+/// stop lasted all that time.
+pub(crate) fn with_most_stopped<T>(
+    vm: &'static Vm,
+    deadline: u64,
+    work: impl FnOnce(&MostlyStopped) -> T,
+) -> Option<T> {
     let (registry, stop) = (&vm.threads, &vm.threads.stop);
     let time_left = || Some(deadline.saturating_sub(vm.platform.monotonic_ns()));
     let take_turn = |turn: u32| stop.next_ticket.compare_exchange(turn, turn.wrapping_add(1), Acquire, Relaxed);
     while take_turn(stop.turn.load(Acquire)).is_err() {
         if time_left() == Some(0) {
-            return false;
+            return None;
         }
         registry.yield_now();
     }
     registry.stop_others(None, time_left);
-    for slot in slots(vm).filter(|slot| slot.is_present.load(Acquire)) {
-        // SAFETY: a thread that is not running cannot start to.
-        visit((slot.state.load(SeqCst) != RUNNING).then(|| unsafe { slot.stopped_thread() }).flatten());
-    }
+    let result = work(&MostlyStopped(vm));
     registry.resume_others();
-    true
+    Some(result)
 }

@@ -153,6 +153,11 @@ impl LoaderData {
         self.types.for_each(visit);
     }
 
+    /// `visit` must load nothing.
+    pub fn for_each_method(&self, visit: impl FnMut(crate::Method)) {
+        self.methods.for_each(visit);
+    }
+
     /// Each distinct message is kept as long as the loader.
     #[cold]
     pub fn error(&self, fault: Fault, message: fmt::Arguments<'_>) -> LoadError {

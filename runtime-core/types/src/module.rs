@@ -25,6 +25,8 @@ pub struct ModuleData {
     pub hash: u32,
     pub loader: Loader,
     pub visibility: Visibility,
+    /// It is a user's, from a `Debug` build.
+    pub is_built_for_debugging: bool,
     /// A plug-in's portable PDB.
     pub(crate) symbols: Option<&'static [u8]>,
     /// If `AssemblyBuilder` made it. The next four are then empty.
@@ -79,6 +81,7 @@ impl ModuleData {
             hash: hash_name(packed.name().bytes()),
             loader,
             visibility: Visibility::Listed,
+            is_built_for_debugging: packed.is_user() && assembly.is_built_for_debugging(),
             symbols: None,
             emitted: None,
             definitions: memory.slice_with(rows(Table::TypeDef), |_| OnceRef::new())?,

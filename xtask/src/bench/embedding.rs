@@ -22,9 +22,14 @@ pub fn feature_sizes(workspace: &Workspace) -> Result<()> {
     let base = linked_size(workspace, INTERPRETER)?;
     println!("\nfeature-sizes, in KiB of code and constants\n  interpreter alone: {}", base >> 10);
     println!("  aot alone: {}", linked_size(workspace, "runtime-core/aot")? >> 10);
-    for feature in
-        ["runtime-core/threads", "runtime-core/jit", "runtime-core/aot", "runtime-core/dynamic-code", "defmt"]
-    {
+    for feature in [
+        "runtime-core/threads",
+        "runtime-core/jit",
+        "runtime-core/aot",
+        "runtime-core/dynamic-code",
+        "debugger",
+        "defmt",
+    ] {
         let added = linked_size(workspace, &format!("{INTERPRETER},{feature}"))? - base;
         println!("  {}, beside the interpreter: {:+}", feature.trim_start_matches("runtime-core/"), added >> 10);
     }

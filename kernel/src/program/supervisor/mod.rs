@@ -9,7 +9,7 @@ use super::services::{Ethernet, RunningServices, Services};
 use super::updates::Updates;
 use super::upkeep::Run;
 use super::{EXIT_REASON, ExitReason, INSPECTOR, Launch, Main, SUPERVISOR, Settings, StartReason};
-use super::{calendar, report, watchdog};
+use super::{calendar, debugging, report, watchdog};
 use crate::arch::{Machine, clock, power, random};
 use crate::console::{self, Writer, input, kept, ports, receive};
 use crate::diagnostics::{debugger, profiler};
@@ -169,6 +169,7 @@ impl Supervisor {
 
     fn start_program(&mut self, reason: StartReason) {
         (self.is_running, self.has_had_signal) = (true, false);
+        debugging::reset(self.settings.kernel.await_debugger);
         recovery::note_start(self.image());
         calendar::restart(self.date.take(), self.disk.as_mut().and_then(|disk| disk.last_time.take()));
         if let Some(error) = &self.settings.error {
@@ -211,7 +212,7 @@ impl Supervisor {
             return;
         }
         let profile = profiler::finish();
-        report::stop_and_report(reason);
+        report::stop_and_report(reason, self.options.all_frames);
         self.close_services();
         let status = reason.status();
         report::send_counters(reason);

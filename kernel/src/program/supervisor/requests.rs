@@ -6,7 +6,7 @@ use crate::console::{self, input, kept, log};
 use crate::program::store::Status;
 use crate::program::transfer::{self, NOT_BEGUN, Transfer};
 use crate::program::updates::{Failure, OTHER_KERNEL};
-use crate::program::{ExitReason, StartReason, end};
+use crate::program::{ExitReason, StartReason, debugging, end};
 use alloc::{string::String, vec::Vec};
 use cilica_boards::Board;
 use cilica_metadata::image::format::INTERFACE;
@@ -14,6 +14,8 @@ use cilica_system::Signal;
 use cilica_wire::{BAUD_RATE, LogLevel, Message, PROTOCOL, ProgramState, SILENCE};
 
 const NO_MEMORY: &str = "the board has no memory for an image of that size";
+const NO_DEPLOY: &str = "its card was flashed with `deploy` turned off";
+const NO_DEBUGGING: &str = "its card was flashed with debugging turned off, or with a public key";
 const SERVICES_LOST: &str = "an earlier program crashed inside one of the kernel's services: reset the board";
 /// How long an installed program waits for the host to start it.
 const START_DELAY: u64 = 10 * clock::SECOND;
@@ -81,6 +83,17 @@ impl Supervisor {
                 console::send(Message::Attached { kernel, state, protocol: &[PROTOCOL] });
                 input::ask_again();
             }
+            Message::Debug { id, request } => self.debug(id, || debugging::request(id, request)),
+            Message::WantStacks { has_all_frames } => self.debug(0, || debugging::start_dump(has_all_frames != 0)),
+            // Each other step of a transfer needs one that has begun. A debugger reads the image too, for its symbols.
+            Message::Begin { id, .. } | Message::HashBlocks { id, .. } | Message::SetBaudRate { id, .. }
+                if !self.options.allows_deploy() =>
+            {
+                self.answer(id, |_| Err(NO_DEPLOY.into()));
+            }
+            Message::Read { id, .. } if !self.options.allows_deploy() && !self.options.allows_debugging() => {
+                self.answer(id, |_| Err(NO_DEPLOY.into()));
+            }
             Message::Begin { id, length, interface } => self.answer(id, |this| this.begin(length, interface)),
             Message::Read { id, offset, length } => {
                 self.answer(id, |this| Ok(transfer::read(this.image(), offset, length)))
@@ -136,6 +149,16 @@ impl Supervisor {
             Ok(bytes) => Message::Done { id, bytes },
             Err(reason) => Message::Failed { id, reason: reason.as_bytes() },
         });
+    }
+
+    /// A refusal is sent at once, and any other answer when the runtime has one.
+    fn debug(&self, id: u32, start: impl FnOnce() -> Result<(), &'static str>) {
+        let result = match (self.options.allows_debugging(), self.is_running) {
+            (false, _) => Err(NO_DEBUGGING),
+            (true, false) => Err(debugging::NO_PROGRAM),
+            (true, true) => start(),
+        };
+        _ = result.inspect_err(|reason| console::send(Message::Failed { id, reason: reason.as_bytes() }));
     }
 
     fn require_services(&self) -> Result<(), &'static str> {

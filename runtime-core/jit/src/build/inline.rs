@@ -100,7 +100,7 @@ impl<'s> Builder<'_, 's> {
         let code = interpreted.or_else(|| {
             (limit > 0 && cil_of(method).len() <= limit * BYTES_PER_OPERATION).then(|| self.runtime.code(method))?
         });
-        let Some(code) = code.filter(|code| code.ops.len() <= limit && code.environment.is_none()) else {
+        let Some(code) = code.filter(|code| code.size() <= limit && code.environment.is_none()) else {
             return Ok(None);
         };
         let obstructs = |op: &Operation| matches!(op, Operation::Localloc { .. } | Operation::Fail(_));
@@ -110,7 +110,7 @@ impl<'s> Builder<'_, 's> {
         }
         // The call's cost is small beside a loop's, and a large loop allocates registers better alone.
         let is_worth_it =
-            code.ops.len() <= MEDIUM || method.impl_flags & AGGRESSIVE_INLINING != 0 || self.frequency() >= 3.0;
+            code.size() <= MEDIUM || method.impl_flags & AGGRESSIVE_INLINING != 0 || self.frequency() >= 3.0;
         Ok(Some(code).filter(|_| is_worth_it))
     }
 

@@ -85,6 +85,7 @@ impl Builder<'_, '_> {
             }
             Operation::Vector { op, to, operands } => return self.vector(op, to, operands),
             Operation::Fence(fence) => return self.effect(Op::Fence(fence), Type::Void, &[]).map(drop),
+            Operation::Statement => return Ok(()),
             Operation::KeepAlive { value } => {
                 return with!(value => self.effect(Op::KeepAlive, Type::Void, &[value]).map(drop));
             }

@@ -25,7 +25,9 @@ pub fn optimize<'a>(request: &Request, runtime: &dyn Runtime, arena: &'a Arena<'
     arena.enter_phase("build");
     let graph = build::build(request, runtime, arena, &arena.sibling(ArenaKind::Scratch))?;
     let mut pipeline = Pipeline { graph, runtime };
-    let can_be_invalidated = !pipeline.graph.assumptions.is_empty() || !pipeline.graph.weak_loaders.is_empty();
+    let can_be_invalidated = !pipeline.graph.assumptions.is_empty()
+        || !pipeline.graph.weak_loaders.is_empty()
+        || pipeline.graph.scopes.rows().iter().any(|scope| runtime.may_be_debugged(scope.code));
     if !can_be_invalidated && request.speculation != Speculation::Stress {
         finish::drop_lazy_states(&mut pipeline.graph);
     }

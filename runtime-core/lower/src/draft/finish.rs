@@ -1,7 +1,7 @@
 //! Lays a draft out, and moves it to permanent memory.
 
 use super::{Chunk, Draft, DraftCall, Step};
-use crate::{Call, Code, Count, Handler, Label, Op, Position, Reg, Seen, Target};
+use crate::{Call, Code, Count, DebugInfo, Handler, Label, Op, Position, Reg, Seen, Target};
 use cilica_base::{Fallible, Permanent, Vec};
 use cilica_types::{Method, Signature};
 
@@ -14,6 +14,7 @@ impl<'a> Draft<'a> {
         method: Method,
         signature: &'static Signature,
         environment: Option<Reg>,
+        debug: Option<&'static DebugInfo>,
     ) -> Fallible<&'static Code> {
         let places = self.steps.arena().filled(self.labels as usize, Label(u32::MAX))?;
         let order = self.lay_out(places)?;
@@ -61,6 +62,7 @@ impl<'a> Draft<'a> {
             handlers: memory.slice_with(self.handlers.len(), handler)?,
             environment,
             counts: memory.slice_with(self.counts as usize, |_| Count::default())?,
+            debug,
         })?)
     }
 

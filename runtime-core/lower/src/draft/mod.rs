@@ -85,6 +85,10 @@ impl<'a> Draft<'a> {
         Ok(self.steps.push((step, self.position))?)
     }
 
+    pub fn step_count(&self) -> u32 {
+        self.steps.len() as u32
+    }
+
     pub fn new_label(&mut self) -> Label {
         self.labels += 1;
         Label(self.labels - 1)

@@ -9,6 +9,7 @@ mod blocks;
 mod boxed_calls;
 mod branches;
 mod calls;
+mod debugging;
 mod delegates;
 mod fields;
 mod handlers;
@@ -33,6 +34,7 @@ use cilica_base::{Arena, Map, OutOfMemory, Table, Vec};
 use cilica_metadata::cil::Instruction;
 use cilica_metadata::{Body, Token};
 use cilica_types::{Context, Kind, Known, Method, Role, Scope, Signature, Ty, Universe};
+use debugging::Debugging;
 use handlers::Handlers;
 use regions::{RegionId, Regions};
 use variables::Variables;
@@ -68,6 +70,7 @@ pub struct Importer<'a> {
     context: Context<'static>,
     code: &'static [u8],
     variables: Variables<'a>,
+    debugging: Debugging<'a>,
     handlers: Handlers<'a>,
     regions: Regions<'a>,
     blocks: Table<'a, BlockId, Block<'a>>,
@@ -134,6 +137,7 @@ impl<'a> Importer<'a> {
             context: method.context(),
             code: body.code,
             variables: Variables::new(arena, parameters, locals, scan.usage, body.init_locals)?,
+            debugging: Debugging::new(arena, method)?,
             handlers: Handlers::new(arena, body)?,
             draft: Draft::new(arena, blocks.len(), 8 + body.code.len() / 3)?,
             regions,
@@ -170,7 +174,10 @@ impl<'a> Importer<'a> {
             }
         }
         self.emit_cleanup_exits()?;
-        self.emit_prologue()
+        let body_steps = self.draft.step_count();
+        self.emit_prologue()?;
+        self.debugging.prologue_ops = self.draft.step_count() - body_steps;
+        Ok(())
     }
 
     fn import_block(&mut self) -> Lowered {
@@ -178,6 +185,7 @@ impl<'a> Importer<'a> {
             self.release_temporaries();
             self.prefixes = Prefixes::default();
             self.draft.position.il_offset = self.next;
+            self.mark_statement()?;
             let instruction = self.read_instruction()?;
             if self.instruction(instruction)? == Flow::Ends {
                 return Ok(());
@@ -192,7 +200,8 @@ impl<'a> Importer<'a> {
             return Err(OutOfMemory.into());
         }
         let environment = self.variables.environment.filter(|_| self.method.role == Role::Declared);
-        Ok(self.draft.finish(self.method.loader.memory, self.method, self.signature, environment)?)
+        let debug = self.debug_info()?;
+        Ok(self.draft.finish(self.method.loader.memory, self.method, self.signature, environment, debug)?)
     }
 
     /// The next instruction, if only the current one leads to it.

@@ -48,7 +48,7 @@ fn classify(method: Method, forwarding: u32) -> Option<Trivial> {
     let signature = method.signature().ok()?;
     let is_candidate = signature.parameters.len() <= 1 || signature.result.is_some_and(|it| it.ty.is(Known::Boolean));
     let is_kept = method.impl_flags & (method_impl::NO_INLINING | method_impl::SYNCHRONIZED) != 0;
-    if !is_candidate || is_kept || method.role != Role::Declared {
+    if !is_candidate || is_kept || method.role != Role::Declared || method.module.is_built_for_debugging {
         return None;
     }
     let (scope, Body { code, .. }) = method.body().ok()??;

@@ -211,6 +211,19 @@ impl Importer<'_> {
         Ok(*self.variables.all[index].insert(Variable { typed, residence, is_pinned }))
     }
 
+    pub(super) fn describe_variable(&self, index: usize) -> Option<crate::Variable> {
+        let unused_parameter = || {
+            let typed = *self.variables.parameters.get(index).filter(|_| self.method.role == Role::Declared)?;
+            Some(Variable { typed, residence: Residence::Private(Reg(index as u16)), is_pinned: false })
+        };
+        let Variable { typed, residence, .. } = self.variables.all[index].or_else(unused_parameter)?;
+        let (register, offset) = match residence {
+            Residence::Private(register) => (register, matches!(typed.storage, Storage::Struct(_)).then_some(0)),
+            Residence::Exposed(base, offset) => (base, Some(offset)),
+        };
+        Some(crate::Variable { ty: typed.ty, register, offset })
+    }
+
     #[inline]
     pub(super) fn parameter(&self, number: i64) -> Lowered<usize> {
         let index = Some(number as usize).filter(|&index| index < self.variables.parameters.len());
@@ -299,6 +312,7 @@ impl Importer<'_> {
         self.draft.position.handler = None;
         self.prefixes.is_volatile = false;
         self.stack.clear();
+        self.emit_witness()?;
         if self.method.role != Role::Declared {
             return Ok(());
         }
@@ -335,14 +349,15 @@ impl Importer<'_> {
 
     fn clear_local(&mut self, index: usize, Variable { typed, residence, .. }: Variable) -> Lowered {
         let (bit, storage) = (self.variables.bit(index), typed.storage);
-        if bit != 0 && self.variables.read_unassigned & bit == 0 {
+        let is_kept = self.debugging.keeps_variables();
+        if bit != 0 && self.variables.read_unassigned & bit == 0 && !is_kept {
             return Ok(());
         }
         match (residence, storage) {
             (Residence::Private(to), Storage::Scalar(scalar)) => {
                 self.write(to, Value::new(scalar.kind(), Source::Constant(0), Fact::None))
             }
-            _ if !self.variables.init_locals && !holds_pointers(storage) => Ok(()),
+            _ if !self.variables.init_locals && !holds_pointers(storage) && !is_kept => Ok(()),
             (Residence::Private(home) | Residence::Exposed(home, _), _) => {
                 self.zero(Location::in_frame(home, 0), storage)
             }

@@ -12,7 +12,7 @@ use crate::compiled::calls::helpers::{Request, address_for};
 use crate::compiled::tiering::compiler::Bailout;
 use crate::exec::MethodState;
 use crate::state::{Thread, Vm};
-use crate::threads;
+use crate::{seam, threads};
 use cilica_a64::Reg;
 use cilica_a64::inst::{self, with_offset};
 use cilica_base::CodeMemory;
@@ -162,6 +162,9 @@ pub(crate) fn install(thread: &Thread, mut candidate: Candidate<'_, '_>) -> Resu
         registry.links = vm.memory.slice_with(LINK_BUCKETS, |_| None)?;
     }
     if !candidate.graph.assumptions.iter().all(|assumption| hierarchy::holds(&registry, assumption)) {
+        return Err(Bailout::StaleAssumption);
+    }
+    if candidate.graph.scopes.rows().iter().any(|scope| seam::is_watched(vm, scope.code.method)) {
         return Err(Bailout::StaleAssumption);
     }
     if let (Some(slot), None) = (candidate.compiled.frame.original_pc, candidate.compiled.deopt_stub) {

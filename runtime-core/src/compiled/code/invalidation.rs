@@ -1,13 +1,13 @@
 //! Taking code out of use, and freeing it once no frame is left.
 
-use super::function::{Function, Status};
+use super::function::{Function, LinkKind, Status};
 use super::hierarchy;
 use super::install::CodeRegistry;
 use crate::compiled::calls::stubs;
 use crate::compiled::frames::walk;
 use crate::state::{Thread, Vm};
 use crate::threads::{self, Stopped};
-use cilica_types::Loader;
+use cilica_types::{Loader, Method};
 use core::ptr::NonNull;
 
 impl CodeRegistry {
@@ -83,4 +83,27 @@ pub(crate) fn forget_unloaded(vm: &Vm, world: &Stopped, dead: &mut dyn Iterator<
     if must_sweep {
         registry.sweep(vm, world);
     }
+}
+
+/// Invalidates the functions that hold the code of a method which `holds` picks, or that call one which `calls` picks.
+/// Gives how many frames of the first kind run on all the same, because they have no frame state.
+pub(crate) fn invalidate_where(
+    vm: &Vm,
+    world: &Stopped,
+    holds: &dyn Fn(Method) -> bool,
+    calls: &dyn Fn(Method) -> bool,
+) -> u32 {
+    let registry = &mut *vm.jit.registry.lock();
+    let is_held = |function: &Function| {
+        !function.has_lost_loader.get() && function.scopes.iter().any(|scope| holds(scope.code.method))
+    };
+    for function in vm.jit.chunks.functions() {
+        let mut links = function.links.get().iter();
+        if is_held(function) || links.any(|link| link.kind != LinkKind::Assumes && calls(link.method)) {
+            registry.retire(vm, function, Status::Invalid);
+        }
+    }
+    registry.sweep(vm, world);
+    let frames = world.threads().flat_map(walk::of_thread).filter(|frame| !frame.is_patched);
+    frames.filter(|frame| matches!(frame.origin, walk::Origin::Jit(function, _) if is_held(function))).count() as u32
 }

@@ -23,7 +23,7 @@ use crate::interp::{self, Safepoint};
 use crate::stack::{self, Block, Frame, InnermostFrame};
 use crate::state::Thread;
 use crate::support::{ABORT_STATUS, Completion, FromBits, Outcome, ToBits, Unwind, copy_plain};
-use crate::{exec, objects, threads};
+use crate::{exec, objects, seam, threads};
 use cilica_base::Fallible;
 use cilica_codegen::{Site, SiteKind, Source, State, StateEntry};
 use cilica_heap::Object;
@@ -133,6 +133,7 @@ impl Rebuilder<'_> {
         // SAFETY: the state lists registers of this code, and describes the call that the frame is at, if any.
         unsafe {
             frame.op.set(&code.ops[label.0 as usize]);
+            seam::prepare_deoptimized(self.thread.vm, frame);
             for entry in entries.take_while(|entry| !is_frame(entry)) {
                 if let StateEntry::Register { register, value } = entry
                     && usize::from(register.0) < code.registers.len()

@@ -3,6 +3,7 @@
 pub(super) mod context;
 pub(super) mod deopt;
 pub(super) mod innermost;
+pub(super) mod inspect;
 pub(super) mod pointer;
 pub(super) mod roots;
 pub(super) mod unwind;

@@ -7,9 +7,9 @@ use crate::compiled::code::install::{Candidate, install};
 use crate::compiled::code::invalidation::sweep_code;
 use crate::exec::{self, Body, MethodState};
 use crate::objects::{self, ObjectExt};
-use crate::state::{Thread, Vm};
+use crate::state::{HAS_DEBUGGER, Thread, Vm};
 use crate::support::{ABORT_STATUS, Unwind};
-use crate::threads;
+use crate::{seam, threads};
 use cilica_base::{
     ArenaKind, AtLimit, Budget, Cause, Compilation, Counter, Counters, CrashReport, Directive, MemStat, MemStatRow,
     MemStatTable, MethodFilter, OutOfMemory, Outcome, Text,
@@ -96,7 +96,8 @@ struct MethodOptions {
 #[inline(never)]
 pub(crate) fn compile(thread: &Thread, state: &'static MethodState, osr_entry: Option<Label>) -> Result<(), Unwind> {
     let (vm, tier) = (thread.vm, &state.tier);
-    if !vm.jit.is_available() || tier.is_refused.load(Relaxed) {
+    let is_watched = matches!(state.body, Body::Code(code) if seam::is_watched(vm, code.method));
+    if !vm.jit.is_available() || tier.is_refused.load(Relaxed) || is_watched {
         state.calls.set(0);
         return Ok(());
     }
@@ -181,6 +182,7 @@ fn compile_now(
         bailout.counter(&vm.counters).increment();
         log!(info, "not compiling {}: {}", method, bailout);
         match bailout {
+            Bailout::StaleAssumption if seam::is_watched(vm, method) => return Ok(()),
             // Each time, one more method has a second target, so this ends.
             Bailout::StaleAssumption => {}
             Bailout::Budget if effort == Effort::Full => effort = Effort::Cheap,
@@ -347,14 +349,16 @@ impl RuntimeQueries<'_> {
 impl cilica_jit::Runtime for RuntimeQueries<'_> {
     fn code(&self, method: Method) -> Option<&'static Code> {
         match exec::method_state(self.vm(), method).ok()?.body {
-            Body::Code(code) => Some(code),
+            Body::Code(code) => Some(code).filter(|_| !seam::is_watched(self.vm(), method)),
             Body::Native(_) | Body::Host(_) => None,
         }
     }
 
     fn interpreted_code(&self, method: Method) -> Option<&'static Code> {
         match MethodState::of(method)? {
-            &MethodState { body: Body::Code(code), ref entries, .. } if entries.get() != 0 => Some(code),
+            &MethodState { body: Body::Code(code), ref entries, .. } if entries.get() != 0 => {
+                Some(code).filter(|_| !seam::is_watched(self.vm(), method))
+            }
             _ => None,
         }
     }
@@ -389,6 +393,10 @@ impl cilica_jit::Runtime for RuntimeQueries<'_> {
     fn has_guard_failed(&self, code: &'static Code, at: Label, kind: GuardKind) -> bool {
         self.job.state.tier.has_too_many_guard_failures()
             || exec::method_state(self.vm(), code.method).is_ok_and(|state| state.tier.has_guard_failed_at(at, kind))
+    }
+
+    fn may_be_debugged(&self, code: &'static Code) -> bool {
+        HAS_DEBUGGER && code.debug.is_some_and(|debug| debug.witness.is_some() || seam::is_debugger_attached(self.vm()))
     }
 
     fn verifies(&self) -> bool {

@@ -3,6 +3,7 @@
 use super::arithmetic::{canonical, numeric, signed};
 use super::cursor::{Cursor, Exit, Handler, Instruction};
 use crate::interp::space::is_asked_to_poll;
+use crate::seam;
 use crate::state::Thread;
 use cilica_lower::{Code, Condition, Count, CountId, Label, Op, Reg, evaluate};
 use cilica_types::Kind;
@@ -219,4 +220,15 @@ pub(super) fn check(condition: Condition, kind: Kind, left: Reg, right: Reg) -> 
         })
     });
     Some(Instruction::new(handler?, [left.0, right.0, 0, 0]))
+}
+
+/// Shows the operation to the debugger, and then declines it.
+pub(super) fn trap(op: &'static Op) -> Instruction {
+    unsafe fn trap(at: *const Instruction, registers: *mut u64, thread: &Thread, counts: *const Count) -> Exit {
+        // SAFETY: the instruction holds its operation, which has not begun.
+        let frame = unsafe { Cursor { at, registers, thread, counts }.publish() };
+        seam::at_operation(thread, frame)
+            .map_or_else(|end| Exit::unwinding(registers, end), |()| Exit { at, registers })
+    }
+    Instruction::with_op(trap, op)
 }

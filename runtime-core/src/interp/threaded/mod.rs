@@ -7,6 +7,7 @@
 //!   though compiled code that it calls may.
 //! - A *fused* instruction also does the next operation, and leaves out the register between the two. That operation keeps
 //!   its own instruction, so threaded code can be entered at any label.
+//! - The exception is a *trap*, which stands for every operation of a method that a debugger watches. It may stop.
 //! - Stable Rust promises no tail calls. Optimized builds make them where a function lends no local to another, and
 //!   `build.rs` leaves threaded code out of the others. The test `kernel/handlers-jump` reads the kernel's machine code.
 
@@ -56,5 +57,5 @@ mod translate;
 
 pub(crate) use cursor::Instruction;
 pub(super) use cursor::run;
-pub(crate) use translate::Threaded;
 pub(super) use translate::translate;
+pub(crate) use translate::{Threaded, retranslate};

@@ -7,7 +7,8 @@ use super::{arithmetic, calls, objects};
 use crate::objects::known_address;
 use crate::seam;
 use crate::stack::Frame;
-use crate::state::Vm;
+use crate::state::{HAS_DEBUGGER, Vm};
+use crate::threads::Stopped;
 use cilica_base::{Arena, Fallible};
 use cilica_lower::{BinaryOp, Code, Condition, Count, Label, Op, Reg, Symbol};
 use cilica_types::Kind;
@@ -39,10 +40,11 @@ pub(in crate::interp) fn translate(vm: &Vm, code: &'static Code) -> Fallible<&'s
         has_entry &= instruction.is_some() || index >= code.homes.len();
         instruction.unwrap_or(Instruction::DECLINE)
     })?;
+    let entry = all.as_mut_ptr().cast_const();
     Ok(memory.alloc(Threaded {
         code,
-        instructions: all.as_ptr().wrapping_add(code.homes.len()),
-        entry: all.as_ptr(),
+        instructions: entry.wrapping_add(code.homes.len()),
+        entry,
         counts: code.counts.as_ptr(),
         frame_size: Frame::size(code) as u32,
         // Zero sends every call through `run.rs`.
@@ -50,8 +52,21 @@ pub(in crate::interp) fn translate(vm: &Vm, code: &'static Code) -> Fallible<&'s
     })?)
 }
 
+/// Chooses the instructions again, in place, because a debugger has started or ceased to watch the method.
+pub(crate) fn retranslate(vm: &Vm, threaded: &Threaded, _: &Stopped) {
+    let scratch = vm.memory.scratch();
+    let translator = Translator::new(vm, threaded.code, &scratch).ok();
+    for (index, op) in threaded.code.ops.iter().enumerate() {
+        // A trap needs no memory, and is right for any method.
+        let instruction = translator.as_ref().map_or(Some(control::trap(op)), |it| it.instruction(index));
+        // SAFETY: each operation has an instruction, and a stopped thread reads its next one only when it goes on.
+        unsafe { threaded.instructions.cast_mut().add(index).write(instruction.unwrap_or(Instruction::DECLINE)) };
+    }
+}
+
 struct Translator<'t> {
     code: &'static Code,
+    is_watched: bool,
     loop_threshold: u32,
     /// For each operation, the registers whose values at its end may be read later in its block.
     read_later: &'t [u64],
@@ -81,7 +96,9 @@ impl<'t> Translator<'t> {
             }
         }
         let homes = code.homes.iter().fold(0, |homes, home| homes | bit(home.register));
-        Ok(Self { code, loop_threshold: vm.options.jit_loop_threshold, read_later, cross_blocks, homes })
+        code.kept_variables().for_each(|variable| cross_blocks |= bit(variable.register));
+        let is_watched = seam::is_watched(vm, code.method);
+        Ok(Self { code, is_watched, loop_threshold: vm.options.jit_loop_threshold, read_later, cross_blocks, homes })
     }
 
     fn is_home(&self, register: Reg) -> bool {
@@ -95,6 +112,11 @@ impl<'t> Translator<'t> {
     }
 
     fn instruction(&self, index: usize) -> Option<Instruction> {
+        if HAS_DEBUGGER && self.is_watched {
+            return Some(control::trap(&self.code.ops[index]));
+        } else if !cfg!(sibling_calls) {
+            return None;
+        }
         self.loop_end(index)
             .or_else(|| self.static_load(index))
             .or_else(|| self.fused(index))
@@ -210,7 +232,7 @@ impl<'t> Translator<'t> {
             Op::Length { to, object } => Some(memory::length(to, object)),
             Op::ElementAddress { to, .. } => Element::of(op)?.address(to),
 
-            Op::KeepAlive { .. } => Some(control::nothing()),
+            Op::Statement | Op::KeepAlive { .. } => Some(control::nothing()),
             Op::NullCheck { value } => Some(control::null_check(value)),
             Op::Check { condition, kind, left, right, .. } => control::check(condition, kind, left, right),
             Op::LoopHead { count } => control::loop_head(count, self.loop_threshold),

@@ -30,8 +30,8 @@ const CRATES: &[Layering] = &[
     Layering {
         folder: "runtime-core/src",
         order: &[
-            "support", "state", "stack", "threads", "gc", "objects", "exec", "natives", "interp", "compiled", "api",
-            "host",
+            "support", "state", "stack", "threads", "gc", "objects", "exec", "natives", "interp", "compiled", "debug",
+            "api", "host",
         ],
         seam: Some("seam"),
         root_files: &["lib.rs"],
