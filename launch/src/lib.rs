@@ -4,6 +4,7 @@
 //! kernels come from. The crate is published only so that `cilica` can be, and its API may change in any release.
 
 pub mod console;
+pub mod debug;
 pub mod deploy;
 pub mod disk;
 pub mod error;

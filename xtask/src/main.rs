@@ -17,7 +17,7 @@ mod train;
 mod workspace;
 
 use anyhow::Result;
-use cilica_launch::{deploy, error, flash, keys, qemu};
+use cilica_launch::{debug, deploy, error, flash, keys, qemu};
 use clap::{Args, Parser, Subcommand};
 use options::BuildOptions;
 use workspace::Workspace;
@@ -56,6 +56,8 @@ enum Job {
     Deploy(WithBuild<deploy::Arguments>),
     /// Be the console of a running board
     Monitor(deploy::MonitorArguments),
+    /// Be a debug adapter for an editor, on standard input and output
+    Debug,
     /// Make a pair of keys for signing updates
     Keygen(keys::GenerateArguments),
     /// Write a program's image with a signature, for a card that was flashed with a public key
@@ -95,6 +97,10 @@ fn run(cli: Cli) -> Result<i32> {
         Job::Flash(WithBuild { arguments, .. }) => flash::run(&workspace, arguments),
         Job::Deploy(WithBuild { arguments, .. }) => deploy::run(&workspace, arguments),
         Job::Monitor(arguments) => deploy::monitor(&workspace, arguments),
+        Job::Debug => {
+            workspace.dotnet = workspace.dotnet.with_configuration(cilica_pack::BuildConfiguration::Debug);
+            debug::run(&workspace)
+        }
         Job::Keygen(arguments) => keys::generate(arguments),
         Job::Sign(arguments) => keys::sign(&workspace, arguments),
         #[cfg(unix)]

@@ -52,3 +52,23 @@ fn unpack(workspace: &Workspace, package: &str, wanted: &str) -> Result<PathBuf>
     }
     Ok(root)
 }
+
+/// A command that runs a script of `tests/debugger`, with Microsoft's client of the Debug Adapter Protocol at hand.
+#[cfg(unix)]
+pub fn debug_client(workspace: &Workspace, script: &str) -> Result<Command> {
+    const PACKAGE: &str = "@vscode/debugadapter-testsupport@1.68.0";
+    let folder = workspace.tools.cache.join("debug-client");
+    let (_lock, done) = (lock(&folder)?, folder.join(PACKAGE.replace('/', "-")));
+    if !done.exists() {
+        let mut install = peer(workspace, "npm", "npm")?;
+        install.args(["install", "--ignore-scripts", "--no-audit", "--no-fund", PACKAGE, "--prefix"]).arg(&folder);
+        let shown = cilica_launch::process::show(&install);
+        anyhow::ensure!(workspace.tools.may_install, "the debugger's test client is missing: run `{shown}`");
+        output_of(&mut install)?;
+        std::fs::write(done, "")?;
+    }
+    let mut node = peer(workspace, "nodejs", "node")?;
+    node.arg(workspace.root.join("tests/debugger").join(script)).current_dir(&workspace.root);
+    node.env("NODE_PATH", folder.join("node_modules")).env("ADAPTER", &workspace.xtask);
+    Ok(node)
+}

@@ -45,6 +45,13 @@ impl Workspace {
         &self.sources.target
     }
 
+    /// The tools as `debug` has them.
+    #[cfg(unix)]
+    pub fn debug_toolchain(&self) -> Toolchain {
+        let install = if self.tools.may_install { Install::Allowed } else { Install::Never };
+        Toolchain::new(install).with_configuration(cilica_pack::BuildConfiguration::Debug)
+    }
+
     pub fn cargo(&self, arguments: &[&str]) -> Command {
         self.sources.cargo(arguments)
     }

@@ -66,13 +66,17 @@ impl<'a> Console<'a> {
 
     /// A console on this process's own streams.
     pub fn inherited(front: &dyn Front, elf: &Path, log: LogLevel) -> Result<Self> {
-        let mut console = Self::new(elf, io::stdin(), io::stdout(), io::stderr());
+        Self::new(elf, io::stdin(), io::stdout(), io::stderr()).with_logs(front, log)
+    }
+
+    /// Logs go to this process's standard error.
+    pub fn with_logs(mut self, front: &dyn Front, log: LogLevel) -> Result<Self> {
         if log != LogLevel::Off {
             let mut printer = front.helper()?;
-            console.log_printer =
-                Some(printer.arg("logs").arg(elf).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?);
+            self.log_printer =
+                Some(printer.arg("logs").arg(&self.elf).stdin(Stdio::piped()).stdout(Stdio::null()).spawn()?);
         }
-        Ok(console)
+        Ok(self)
     }
 
     /// Serves the program until it ends, and gives its status, or `None` if the line closed first.

@@ -1,8 +1,9 @@
 //! `deploy` and `monitor`: a running board, over its serial port.
 
 mod crashes;
-mod plan;
+pub(crate) mod plan;
 mod requests;
+mod stacks;
 mod transfer;
 
 use crate::Front;
@@ -22,8 +23,9 @@ use std::time::{Duration, Instant};
 use transfer::Deployment;
 
 const ATTACH_ATTEMPTS: usize = 20;
-const CLOSED: &str = "the serial port closed";
-const OTHER_RELEASE: &str = "the board was flashed by another release: flash it again, for example with `flash --dir`";
+pub(crate) const CLOSED: &str = "the serial port closed";
+pub(crate) const OTHER_RELEASE: &str =
+    "the board was flashed by another release: flash it again, for example with `flash --dir`";
 
 #[derive(Args)]
 pub struct Arguments {
@@ -54,6 +56,12 @@ pub struct MonitorArguments {
     /// Print every crash record whole, on standard output, and end
     #[arg(long)]
     crashes: bool,
+    /// Print where each thread is, on standard output, and end. The program goes on
+    #[arg(long, conflicts_with = "crashes")]
+    stacks: bool,
+    /// With --stacks, show the runtime's own threads and frames too
+    #[arg(long, requires = "stacks")]
+    all_frames: bool,
 }
 
 #[derive(Args)]
@@ -111,7 +119,11 @@ pub fn run(front: &dyn Front, Arguments { program, keep, key, baud, session, opt
     })
 }
 
-pub fn monitor(front: &dyn Front, MonitorArguments { session, log, crashes }: MonitorArguments) -> Result<i32> {
+pub fn monitor(front: &dyn Front, arguments: MonitorArguments) -> Result<i32> {
+    let MonitorArguments { session, log, crashes, stacks, all_frames } = arguments;
+    if stacks {
+        return stacks::write(&mut join(&session.port)?.0, all_frames, &mut io::stdout()).map(|()| 0);
+    }
     session.serve(front, log, |board, greeting| {
         if crashes {
             if !greeting.takes_requests {
@@ -166,6 +178,13 @@ impl Session {
         }
         Ok(kernel.elf)
     }
+}
+
+/// The line to a board that answers, and the identity of its kernel.
+pub(crate) fn join(port: &Path) -> Result<(Link, u32)> {
+    let (mut link, _) = open(port).refused_at(port)?;
+    let greeting = attach(&mut link, LogLevel::Off).at(port)?;
+    if greeting.takes_requests { Ok((link, greeting.identity)) } else { Err(refusal(OTHER_RELEASE)) }
 }
 
 fn open(path: &Path) -> Result<(Link, Box<dyn SerialPort>)> {

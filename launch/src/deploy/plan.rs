@@ -1,5 +1,6 @@
 //! Which parts of a new image the board has already.
 
+use cilica_metadata::image::SectionKind;
 use cilica_metadata::image::format::{HEADER_SIZE, MAGIC, SECTION_ALIGNMENT, SECTION_ENTRY_SIZE, VERSION};
 use cilica_metadata::image::format::{header, section};
 use cilica_wire::patch::rolling_hashes;
@@ -47,6 +48,17 @@ fn sections(image: &[u8]) -> impl Iterator<Item = Section<'_>> {
             hash: &entry[section::HASH..],
         })
     })
+}
+
+/// Each assembly that has symbols: its index, its section and theirs.
+pub fn assemblies_with_symbols(directory: &[u8]) -> Vec<(u32, [Range<usize>; 2])> {
+    let main = word(directory, header::MAIN).unwrap_or(0);
+    let symbols = sections(directory).filter(|section| section.role.0 == SectionKind::SYMBOLS.0 as usize);
+    let with_assembly = |symbols: Section| {
+        let index = main + symbols.role.1?;
+        Some((index as u32, [sections(directory).nth(index)?.place, symbols.place]))
+    };
+    symbols.filter_map(with_assembly).collect()
 }
 
 /// The sections of `image` that the image which starts with `present` holds too.

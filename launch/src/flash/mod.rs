@@ -50,6 +50,12 @@ pub struct Arguments {
     /// Have the card take only updates that are signed with the private key of this public one
     #[arg(long, value_name = "FILE")]
     public_key: Option<PathBuf>,
+    /// Have the board refuse `deploy`
+    #[arg(long)]
+    no_deploy: bool,
+    /// Have the board refuse a debugger, and `monitor --stacks`
+    #[arg(long)]
+    no_debug: bool,
     #[arg(long, default_value = "pi4", value_parser = ["pi4"])]
     board: String,
     #[command(flatten)]
@@ -77,7 +83,10 @@ fn program_size(files: &[BootFile]) -> u64 {
 pub fn run(front: &dyn Front, arguments: Arguments) -> Result<i32> {
     let Destination { image, dir, device } = &arguments.destination;
     let key = arguments.public_key.as_deref().map(crate::keys::public_key_option).transpose()?;
-    let line = arguments.options.boot_line(&Vec::from_iter(key.as_deref().into_iter().chain(folder::DEFAULTS)))?;
+    let refusals =
+        [arguments.no_deploy.then_some("kernel.deploy=false"), arguments.no_debug.then_some("kernel.debug=false")];
+    let own = key.as_deref().into_iter().chain(refusals.into_iter().flatten()).chain(folder::DEFAULTS);
+    let line = arguments.options.boot_line(&Vec::from_iter(own))?;
     folder::check_length(&line)?;
     if let Some(file) = image.as_ref().filter(|file| file.exists() && !file.is_file()) {
         return Err(refusal(format!("{}: not a plain file; a disk is written with --device", file.display())));

@@ -64,36 +64,60 @@ pub struct Run {
     pub options: RunOptions,
 }
 
-pub fn run(front: &dyn Front, Arguments { program, mut run, stats, profile, record }: Arguments) -> Result<i32> {
-    if profile.is_some() {
-        // Primes, so that samples do not fall in step with a loop.
-        run.options
-            .runtime
-            .insert(0, format!("kernel.profile={}", if run.machine.icount { 20_011 } else { 1_000_003 }));
+/// A run whose program and kernel have been built, and whose files are open.
+pub(crate) struct Prepared {
+    pub run: Run,
+    pub image: PathBuf,
+    pub kernel: Kernel,
+    stats: Option<StatsFile>,
+    graph: Option<File>,
+    record: Option<(File, PathBuf)>,
+}
+
+impl Arguments {
+    pub(crate) fn prepare(self, front: &dyn Front) -> Result<Prepared> {
+        let Self { program, mut run, stats, profile, record } = self;
+        if profile.is_some() {
+            // Primes, so that samples do not fall in step with a loop.
+            run.options
+                .runtime
+                .insert(0, format!("kernel.profile={}", if run.machine.icount { 20_011 } else { 1_000_003 }));
+        }
+        if run.machine.gdb {
+            // An interpreted method has no address to be named by.
+            run.options.mode.get_or_insert("jit".into());
+            run.options.runtime.insert(0, "kernel.gdb=true".into());
+        }
+        if record.is_some() {
+            run.options.make_trial()?;
+        }
+        run.machine.check(&run.options)?;
+        let image = front.image(program.as_deref(), &run.packing())?;
+        let kernel = front.kernel(run.machine.board)?;
+        let stats = stats.as_deref().map(StatsFile::create).transpose()?;
+        let graph = profile.as_deref().map(|path| File::create(path).refused_at(path)).transpose()?;
+        let record = record.map(|path| File::create(&path).refused_at(&path).map(|file| (file, path))).transpose()?;
+        Ok(Prepared { run, image, kernel, stats, graph, record })
     }
-    if run.machine.gdb {
-        // An interpreted method has no address to be named by.
-        run.options.mode.get_or_insert("jit".into());
-        run.options.runtime.insert(0, "kernel.gdb=true".into());
+}
+
+impl Prepared {
+    /// Writes the files that were asked for, once the program has ended.
+    pub fn report(self, front: &dyn Front, console: &Console) -> Result<()> {
+        self.stats.map(|file| file.write(&console.counters)).transpose()?;
+        self.graph.map(|file| console.profile.report(front, file)).transpose()?;
+        self.record.map(|(mut file, path)| file.write_all(console.record().as_bytes()).at(&path)).transpose().map(drop)
     }
-    if record.is_some() {
-        run.options.make_trial()?;
-    }
-    run.machine.check(&run.options)?;
-    let image = front.image(program.as_deref(), &run.packing())?;
-    let kernel = front.kernel(run.machine.board)?;
-    let stats = stats.as_deref().map(StatsFile::create).transpose()?;
-    let graph = profile.as_deref().map(|path| File::create(path).refused_at(path)).transpose()?;
-    let record =
-        record.as_deref().map(|path| File::create(path).refused_at(path).map(|file| (file, path))).transpose()?;
+}
+
+pub fn run(front: &dyn Front, arguments: Arguments) -> Result<i32> {
+    let prepared = arguments.prepare(front)?;
+    let Prepared { run, image, kernel, .. } = &prepared;
     let mut console = Console::inherited(front, &kernel.elf, run.options.log)?;
-    let (emulator, mut link) = run.start(front.tools(), &kernel, Some(&image))?;
+    let (emulator, mut link) = run.start(front.tools(), kernel, Some(image))?;
     pass_signals_on(&link)?;
     let status = console.attend(&mut link, run.timeout)?.ok_or_else(|| emulator.failure())?;
-    stats.map(|file| file.write(&console.counters)).transpose()?;
-    graph.map(|file| console.profile.report(front, file)).transpose()?;
-    record.map(|(mut file, path)| file.write_all(console.record().as_bytes()).at(path)).transpose()?;
-    Ok(status)
+    prepared.report(front, &console).map(|()| status)
 }
 
 /// The board ends its program at the second signal, or at the first if the program does not listen.

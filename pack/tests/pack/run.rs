@@ -57,3 +57,12 @@ fn the_devices_library_needs_no_set_up_and_is_not_the_users() {
     assert!(assembly_names(&folder.pack("pins.cs")).ends_with(&["pins"]));
     assert!(!assembly_names(&image_of("hello.cs", HELLO)).contains(&"Cilica.Devices"));
 }
+
+#[test]
+fn a_time_out_gives_124_and_a_dump() {
+    let folder = Folder::new();
+    folder.write("spin.cs", "while (true) { }");
+    folder.write("hello.cs", HELLO);
+    assert_fails(folder.cilica(&["run", "spin.cs", "--timeout", "1"]), 124, &["did not end within 1s", "Main thread:"]);
+    succeeded(folder.cilica(&["run", "hello.cs", "--timeout", "600"]));
+}

@@ -4,6 +4,8 @@ mod apps;
 mod chart;
 mod compiler;
 mod corpus;
+#[cfg(unix)]
+mod debugger;
 mod embedding;
 mod locals;
 mod pauses;
@@ -35,6 +37,8 @@ const PARTS: &[Part] = &[
     ("budgets", compiler::budgets),
     ("compile-memory", corpus::compile_memory),
     ("blob", corpus::blob),
+    #[cfg(unix)]
+    ("debugger", debugger::overhead),
     #[cfg(unix)]
     ("web", web::measure),
 ];

@@ -65,10 +65,18 @@ impl Peers {
     ///
     /// One boot runs them all in order, as the peers did, so a first run shares what earlier workloads compiled.
     pub fn compare(&self, bench: &Bench, options: &str) -> Result<Vec<Row>> {
-        let names: Vec<_> = self.mono.iter().map(|figures| &*figures.workload).collect();
-        let words = format!("{options} -- {}", names.join(" "));
+        let words = format!("{options} -- {}", self.names().join(" "));
         let outcome = bench.capture(&bench.workspace.root.join("bench/workloads"), &words)?;
         eprint!("{}", outcome.stderr);
+        self.rows(&String::from_utf8_lossy(&outcome.stdout))
+    }
+
+    pub fn names(&self) -> Vec<&str> {
+        self.mono.iter().map(|figures| &*figures.workload).collect()
+    }
+
+    /// From what the workloads printed.
+    pub fn rows(&self, output: &str) -> Result<Vec<Row>> {
         let row = |ours: Figures| {
             let named = |figures: &&Figures| figures.workload == ours.workload;
             let mono = self.mono.iter().find(named).filter(|mono| mono.checksum == ours.checksum)?;
@@ -83,7 +91,7 @@ impl Peers {
                 workload: ours.workload,
             })
         };
-        let ours = String::from_utf8_lossy(&outcome.stdout).lines().map(Figures::parse).collect::<Result<Vec<_>>>()?;
+        let ours = output.lines().map(Figures::parse).collect::<Result<Vec<_>>>()?;
         Ok(ours.into_iter().filter_map(row).collect())
     }
 

@@ -9,10 +9,11 @@ use cilica_launch::options::Board;
 use cilica_launch::qemu::{Emulator, Run};
 use cilica_wire::{BAUD_RATE, REFUSED, TIMED_OUT};
 use serialport::{SerialPort, TTYPort};
-use std::fs;
+use std::fs::{self, File};
 use std::io::{ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread;
 use std::time::Duration;
@@ -133,7 +134,9 @@ fn worker(context: &Context) -> Result<()> {
 
 /// What a cable does to the bytes that it carries.
 #[derive(Default)]
-struct Cable {
+pub struct Cable {
+    /// Gets a copy of all that goes either way.
+    pub tap: OnceLock<File>,
     /// From this many bytes towards the board on, nothing more gets there. Zero means never.
     cut_at: AtomicUsize,
     carried: AtomicUsize,
@@ -155,6 +158,7 @@ impl Cable {
             if is_towards_board && self.is_slow.load(SeqCst) && from.baud_rate().is_ok_and(|rate| rate > BAUD_RATE) {
                 continue;
             }
+            _ = self.tap.get().map(|mut tap| tap.write_all(&buffer[..count]));
             let pass = |&byte: &u8| {
                 position += 1;
                 let cut_at = self.cut_at.load(SeqCst);
@@ -172,10 +176,10 @@ impl Cable {
     }
 }
 
-/// Lends `test` the host's end of a cable to the Pi.
-fn with_cable(pi: &Pi, test: impl FnOnce(&Cable, &Path) -> Result<()>) -> Result<()> {
+/// Lends `test` the host's end of a cable to a board's port.
+pub fn with_cable(board: &Path, test: impl FnOnce(&Cable, &Path) -> Result<()>) -> Result<()> {
     let timeout = Duration::from_millis(200);
-    let board = serialport::new(pi.port.to_string_lossy(), BAUD_RATE).timeout(timeout).open_native()?;
+    let board = serialport::new(board.to_string_lossy(), BAUD_RATE).timeout(timeout).open_native()?;
     let (host, terminal) = TTYPort::pair()?;
     let port = PathBuf::from(terminal.name().context("the pseudo-terminal has no name")?);
     let (cable, ends) = (Cable::default(), (host.try_clone_native()?, board.try_clone_native()?));
@@ -190,7 +194,7 @@ fn with_cable(pi: &Pi, test: impl FnOnce(&Cable, &Path) -> Result<()>) -> Result
 
 fn bad_line(context: &Context) -> Result<()> {
     let pi = Pi::boot(context)?;
-    with_cable(&pi, |cable, port| {
+    with_cable(&pi.port, |cable, port| {
         cable.cut_at.store(400, SeqCst);
         let cut = pi.deploy(context, port, "version 2", "")?;
         await_that("the transfer was cut", || Ok((cable.carried.load(SeqCst) > 400).then_some(())))?;
@@ -211,7 +215,7 @@ fn bad_line(context: &Context) -> Result<()> {
 
 fn slow_line(context: &Context) -> Result<()> {
     let pi = Pi::boot(context)?;
-    with_cable(&pi, |cable, port| {
+    with_cable(&pi.port, |cable, port| {
         let linq =
             |options| run(context, &format!("deploy tests/programs/ladder/d_linq.cs --port {{}} {options}"), &[port]);
         cable.cut_at.store(5000, SeqCst);

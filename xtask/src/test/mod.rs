@@ -5,6 +5,8 @@ mod casts;
 mod command_line;
 mod corpus;
 mod cryptography;
+#[cfg(unix)]
+mod debugger;
 mod declarations;
 #[cfg(unix)]
 mod deploy;
@@ -87,6 +89,8 @@ pub fn run(workspace: &Workspace, arguments: Arguments) -> Result<i32> {
         tls::tests(arguments.full),
         #[cfg(unix)]
         deploy::tests(arguments.full),
+        #[cfg(unix)]
+        debugger::tests(arguments.full),
         #[cfg(unix)]
         unattended::tests(arguments.full),
         #[cfg(unix)]

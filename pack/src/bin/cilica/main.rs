@@ -12,7 +12,7 @@ use std::{fs, io};
 use anyhow::Result;
 use cilica_launch::error::{At, refusal, report};
 use cilica_launch::tools::Tools;
-use cilica_launch::{deploy, flash, helper, keys, qemu};
+use cilica_launch::{debug, deploy, flash, helper, keys, qemu};
 use cilica_pack::{BuildConfiguration, Install, Toolchain};
 use clap::{Parser, Subcommand};
 
@@ -49,6 +49,8 @@ enum Job {
     Deploy(deploy::Arguments),
     /// Be the console of a running board
     Monitor(deploy::MonitorArguments),
+    /// Be a debug adapter for an editor, on standard input and output
+    Debug,
     /// Make a pair of keys for signing updates
     Keygen(keys::GenerateArguments),
     /// Write a program's image with a signature, for a card that was flashed with a public key
@@ -96,6 +98,7 @@ fn main() {
 /// Gives the exit status.
 fn run(Arguments { job, no_install, configuration }: Arguments) -> Result<i32> {
     let install = if no_install { Install::Never } else { Install::Allowed };
+    let configuration = if matches!(job, Job::Debug) { BuildConfiguration::Debug } else { configuration };
     let toolchain = &Toolchain::new(install).with_configuration(configuration);
     let installed = Installed { toolchain, tools: Tools::new(cilica_pack::cache_dir(), !no_install) };
     match job {
@@ -104,6 +107,7 @@ fn run(Arguments { job, no_install, configuration }: Arguments) -> Result<i32> {
         Job::Flash(arguments) => flash::run(&installed, arguments),
         Job::Deploy(arguments) => deploy::run(&installed, arguments),
         Job::Monitor(arguments) => deploy::monitor(&installed, arguments),
+        Job::Debug => debug::run(&installed),
         Job::Keygen(arguments) => keys::generate(arguments),
         Job::Sign(arguments) => keys::sign(&installed, arguments),
         Job::Pack { program, output, library, precompile } => pack(toolchain, &program, output, library, &precompile),
