@@ -28,6 +28,7 @@ pub fn create_project(folder: impl AsRef<Path>) -> Result<()> {
     create(&folder.join(format!("{name}.csproj")), &project)?;
     create(&folder.join("Program.cs"), include_str!("../template/Program.cs"))?;
     create(&folder.join(".gitignore"), "bin/\nobj/\n*.img\n")?;
+    create(&folder.join(".vscode/launch.json"), include_str!("../template/launch.json"))?;
     let devices = folder.join(DEVICES);
     create(&devices.join(format!("{DEVICES}.csproj")), include_str!("../template/devices.xml"))?;
     SOURCES.iter().try_for_each(|(path, text)| create(&devices.join(path.trim_start_matches("devices/")), text))

@@ -15,6 +15,8 @@ fn any_plain_name_gives_a_project_with_a_valid_namespace() {
     fs::create_dir(folder.path("here")).unwrap();
     succeeded(folder.command(&["new", "."]).current_dir(folder.path("here")).output().unwrap());
     assert!(folder.path("here/here.csproj").is_file());
+    let launch: serde_json::Value = serde_json::from_slice(&folder.read("here/.vscode/launch.json")).unwrap();
+    assert_eq!(launch["configurations"][0]["type"], "cilica");
 }
 
 #[test]
