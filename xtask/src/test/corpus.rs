@@ -76,9 +76,13 @@ pub fn programs(workspace: &Workspace) -> Result<Vec<Program>> {
             let is_source =
                 path.extension().is_some_and(|extension| ["cs", "fs", "il"].iter().any(|kind| extension == *kind));
             if is_source || path.is_dir() {
-                let is_project = |file: &PathBuf| file.to_string_lossy().ends_with("proj");
-                let file = if is_source { Some(path.clone()) } else { list(&path)?.into_iter().find(is_project) };
-                let source = file.map(|file| fs::read_to_string(&file).at(&file)).transpose()?.unwrap_or_default();
+                let declares = |file: &PathBuf| {
+                    file.to_string_lossy().ends_with("proj") || file.file_stem().is_some_and(|stem| stem == "Program")
+                };
+                let files =
+                    if is_source { vec![path.clone()] } else { list(&path)?.into_iter().filter(declares).collect() };
+                let texts = files.iter().map(|file| fs::read_to_string(file).at(file)).collect::<Result<Vec<_>>>()?;
+                let source = texts.join("\n");
                 let is_setting = |name: &str| SETTINGS.iter().any(|setting| setting.name == name);
                 let declared = Declarations::read(&source, is_setting).at(&path)?;
                 let name = path.strip_prefix(&tests)?.with_extension("").display().to_string();

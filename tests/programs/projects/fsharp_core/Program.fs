@@ -1,3 +1,5 @@
+// test gap: MakeGeneric
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 // FSharp.Core's heavier parts: structured formatting, reflection, quotations and structural comparison.
 
 open Circuit

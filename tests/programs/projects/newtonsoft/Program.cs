@@ -1,3 +1,6 @@
+// test gap: MakeGeneric
+// test long -X jit.background=false: emit.methods >= 5
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 // Newtonsoft.Json as it is shipped: contracts by reflection, converters, polymorphism, LINQ to JSON and its errors.
 
 using Newtonsoft.Json;
