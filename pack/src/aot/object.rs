@@ -82,6 +82,7 @@ impl Object {
                 Target::Stub(stub) => stub_calls.push([at, word_from_stub(stub)]),
                 Target::Table(address) => table_loads.push([at, table.address(address)]),
                 Target::Method { .. } => unreachable!("precompiled code calls through descriptors"),
+                Target::JumpTable { .. } => unreachable!("the tables of precompiled code hold distances"),
             }
         }
         self.put([unit.method.hash, table.symbol(Symbol::Method(unit.method))]);

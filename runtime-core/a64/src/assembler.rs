@@ -80,7 +80,7 @@ impl<'a> Assembler<'a> {
         offset_field(inst::load_literal(inst::Access::U64, crate::Reg::ZERO)).1 > self.distrusted_length
     }
 
-    /// `word` is [`inst::B`], [`inst::BL`] or, if it [reaches](Assembler::reaches_literals), the load of a literal.
+    /// `word` is [`inst::B`], [`inst::BL`] or, if it [reaches](Assembler::reaches_literals), `adr` or the load of a literal.
     pub fn branch(&mut self, word: u32, label: Label) -> Fallible<()> {
         self.refer(word, label, None)
     }

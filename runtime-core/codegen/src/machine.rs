@@ -7,7 +7,7 @@
 use cilica_a64::Reg;
 use cilica_a64::inst::{Access, Test};
 use cilica_base::{Arena, Table, Vec, entity};
-use cilica_jit::ir::{AddressId, Slot, Type, Value};
+use cilica_jit::ir::{AddressId, Slot, TableId, Type, Value};
 use core::ops::Range;
 
 entity!(pub VReg, "r");
@@ -30,6 +30,8 @@ pub enum Known {
     Slot(Slot, u32),
     Incoming(u32),
     Table(AddressId),
+    /// The start of a switch's table of addresses.
+    JumpTable(TableId),
 }
 
 /// How far a constant is worth keeping in a register.

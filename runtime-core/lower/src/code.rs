@@ -397,10 +397,12 @@ pub enum Op {
         object: Reg,
     },
     /// The object if it is an instance of `ty`, and otherwise null. `ty` is never a `Nullable<T>`, here or in the next two.
+    /// `count` counts the objects tested, and the next counter the nulls.
     IsInstance {
         to: Reg,
         object: Reg,
         ty: Ty,
+        count: CountId,
     },
     /// Throws InvalidCastException unless the object is null or an instance of `ty`.
     CheckCast {

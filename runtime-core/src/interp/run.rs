@@ -357,10 +357,13 @@ fn object_operation(thread: &Thread, frame: InnermostFrame<'_>) -> Outcome<()> {
             Op::TypeObjectOf { to, object } => {
                 (to, objects::type_object(thread.vm, object_in(object)?.class().ty)?.to_bits())
             }
-            Op::IsInstance { to, object, ty } => match nullable(object) {
-                Some(object) if exec::is_instance(thread, object, ty)? => (to, object.to_bits()),
-                _ => (to, 0),
-            },
+            Op::IsInstance { to, object, ty, count } => {
+                frame.code.counts[count.0 as usize + usize::from(nullable(object).is_none())].bump();
+                match nullable(object) {
+                    Some(object) if exec::is_instance(thread, object, ty)? => (to, object.to_bits()),
+                    _ => (to, 0),
+                }
+            }
             Op::CheckCast { object, ty } => {
                 return nullable(object).map_or(Ok(()), |object| exec::check_cast(thread, object, ty));
             }

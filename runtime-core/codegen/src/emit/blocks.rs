@@ -2,9 +2,8 @@
 
 use super::{Deferred, Emitted, Emitter};
 use crate::machine::{BlockId, Function, Kind, Moment};
-use crate::registers::{IP0, IP1};
-use cilica_a64::inst::{self, Access, AddSub, Address, Extend, Imm12, Test};
-use cilica_a64::{Condition, Label, Reg, Width};
+use cilica_a64::Label;
+use cilica_a64::inst::Test;
 use cilica_base::{Arena, Entity, Fallible};
 use cilica_jit::ir::Op;
 
@@ -12,17 +11,9 @@ use cilica_jit::ir::Op;
 /// it. That is also what moves a loop's test to its end.
 const LONGEST_REPEATED: usize = 6;
 
-/// Well within what `adr` reaches, in bytes.
-const TABLE_REACH: u32 = 1 << 19;
-
-/// A switch that has been emitted, for its copies.
-#[derive(Clone, Copy)]
-pub(super) struct Switch {
-    block: BlockId,
-    default: Label,
-    /// The offset of its table.
-    table: u32,
-}
+/// The end of a loop's body is repeated too, with the test that follows it, for a path that runs this often.
+const LONGEST_REPEATED_LATCH: usize = 4;
+const FREQUENCY_TO_REPEAT_LATCH: f32 = 4.0;
 
 fn has_moves(function: &Function<'_>, from: BlockId, to: BlockId) -> bool {
     !function.moves_at(Moment::edge(from, to)).is_empty()
@@ -62,18 +53,20 @@ impl Emitter<'_, '_> {
     pub(super) fn blocks(&mut self) -> Emitted {
         let (function, destinations) = (self.function, self.destinations);
         function.blocks.keys().try_for_each(|_| self.code.label().map(drop))?;
+        self.graph.tables.keys().try_for_each(|_| self.code.label().map(drop))?;
         self.last_switch = None;
         self.entry()?;
         let mut blocks = function.blocks.keys().filter(|&block| destinations[block.index()] == block).peekable();
         while let Some(block) = blocks.next() {
             self.next = blocks.peek().copied();
             self.code.bind(self.label_of(block));
-            self.block(block, true)?;
+            self.block(block, 2)?;
         }
         Ok(())
     }
 
-    fn block(&mut self, id: BlockId, may_repeat: bool) -> Emitted {
+    /// `repeats` is how many blocks in a row may be repeated after it.
+    fn block(&mut self, id: BlockId, repeats: u8) -> Emitted {
         let block = &self.function.blocks[id];
         if let &[pred] = block.preds
             && moves_on_arrival(self.function, pred, id)
@@ -85,10 +78,8 @@ impl Emitter<'_, '_> {
             test = self.instruction(inst)?;
         }
         match (test, block.succs) {
-            (Some(test), &[taken, other]) => self.branch(id, test, taken, other, may_repeat),
-            (_, &[succ, ..]) if !self.ends_with(id, |op| matches!(op, Op::Switch(_))) => {
-                self.follow(id, succ, may_repeat)
-            }
+            (Some(test), &[taken, other]) => self.branch(id, test, taken, other, repeats),
+            (_, &[succ, ..]) if !self.ends_with(id, |op| matches!(op, Op::Switch(_))) => self.follow(id, succ, repeats),
             _ => Ok(()),
         }
     }
@@ -99,7 +90,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Takes an edge from here.
-    pub(super) fn follow(&mut self, from: BlockId, to: BlockId, may_repeat: bool) -> Emitted {
+    pub(super) fn follow(&mut self, from: BlockId, to: BlockId, repeats: u8) -> Emitted {
         if !moves_on_arrival(self.function, from, to) {
             self.moves_at(Moment::edge(from, to))?;
         }
@@ -107,8 +98,10 @@ impl Emitter<'_, '_> {
         let is_hot = self.function.blocks[from].positions.from < self.function.cold_start;
         if Some(destination) == self.next {
             Ok(())
-        } else if may_repeat && is_hot && self.is_worth_repeating(destination) {
-            self.block(destination, false)
+        } else if repeats > 0 && is_hot && self.is_worth_repeating(destination) {
+            self.block(destination, 0)
+        } else if repeats > 1 && is_hot && self.is_latch_worth_repeating(from, destination) {
+            self.block(destination, 1)
         } else {
             Ok(self.code.jump(self.label_of(to))?)
         }
@@ -117,22 +110,31 @@ impl Emitter<'_, '_> {
     fn is_worth_repeating(&self, id: BlockId) -> bool {
         let block = &self.function.blocks[id];
         let Some((last, rest)) = self.function.insts[block.insts()].split_last() else { return false };
-        let is_short = |kind| match kind {
-            Kind::Node(node) => self.graph.op(node) == Op::Poll,
-            _ => !matches!(kind, Kind::Call(_)),
-        };
         let short_return = self.function.saved.count_ones() <= 4 && self.ends_with(id, |op| op == Op::Return);
-        // Each case of a loop around a switch then has a branch of its own, which is predicted better too.
-        let shares_table =
-            self.last_switch.is_some_and(|it| it.block == id && self.code.offset() - it.table < TABLE_REACH);
         rest.len() <= LONGEST_REPEATED
             && block.positions.from < self.function.cold_start
-            && rest.iter().all(|inst| is_short(inst.kind))
-            && (matches!(last.kind, Kind::Branch(_)) || short_return || shares_table)
+            && rest.iter().all(|inst| self.is_short(inst.kind))
+            && (matches!(last.kind, Kind::Branch(_)) || short_return || self.can_repeat_switch(id))
+    }
+
+    fn is_short(&self, kind: Kind) -> bool {
+        match kind {
+            Kind::Node(node) => self.graph.op(node) == Op::Poll,
+            _ => !matches!(kind, Kind::Call(_)),
+        }
+    }
+
+    fn is_latch_worth_repeating(&self, from: BlockId, id: BlockId) -> bool {
+        let (block, frequency) = (&self.function.blocks[id], self.function.blocks[from].frequency);
+        let insts = &self.function.insts[block.insts()];
+        frequency >= FREQUENCY_TO_REPEAT_LATCH.max(block.frequency / 3.0)
+            && insts.len() <= LONGEST_REPEATED_LATCH + 1
+            && insts.iter().all(|inst| self.is_short(inst.kind))
+            && matches!(*block.succs, [header] if header < id && self.is_worth_repeating(self.destinations[header.index()]))
     }
 
     /// Where to branch in order to take an edge.
-    fn target(&mut self, from: BlockId, to: BlockId) -> Fallible<Label> {
+    pub(super) fn target(&mut self, from: BlockId, to: BlockId) -> Fallible<Label> {
         if moves_on_the_way(self.function, from, to) {
             self.defer(Deferred::Edge { from, to })
         } else {
@@ -140,7 +142,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn branch(&mut self, from: BlockId, test: Test, taken: BlockId, other: BlockId, may_repeat: bool) -> Emitted {
+    fn branch(&mut self, from: BlockId, test: Test, taken: BlockId, other: BlockId, repeats: u8) -> Emitted {
         // One edge is a conditional branch, and the other follows it. Each costs a jump unless it is served well.
         let function = self.function;
         let share = |to: BlockId| match function.blocks[to].preds.len() {
@@ -163,36 +165,6 @@ impl Emitter<'_, '_> {
         };
         let label = self.target(from, branched)?;
         self.code.branch_if(test, label)?;
-        self.follow(from, following, may_repeat)
-    }
-
-    pub(super) fn switch(&mut self, from: BlockId, table: &[u32], index: Reg) -> Emitted {
-        let (succs, earlier) = (self.function.blocks[from].succs, self.last_switch.filter(|it| it.block == from));
-        let labels = self.deferred.arena().filled(if earlier.is_some() { 0 } else { succs.len() }, Label(0))?;
-        for (label, &succ) in labels.iter_mut().zip(succs) {
-            *label = self.target(from, succ)?;
-        }
-        let default = earlier.map_or_else(|| labels[0], |it| it.default);
-        match Imm12::new(table.len() as u64) {
-            Some(count) => self.put(inst::add_sub_immediate(AddSub::Subs, Width::W32, Reg::ZERO, index, count))?,
-            None => {
-                self.number(IP0, table.len() as u64)?;
-                self.put(inst::add_sub(AddSub::Subs, Width::W32, Reg::ZERO, index, IP0))?;
-            }
-        }
-        self.code.branch_if(Test::Flags(Condition::Hs), default)?;
-        let start = earlier.map_or(self.code.offset() + 16, |it| it.table);
-        let distance = (i64::from(start) - i64::from(self.code.offset())) / 4;
-        self.put(inst::with_offset(inst::adr(IP0), distance).expect("a table is shared only within reach"))?;
-        self.put_all(&[
-            inst::load(Access::S32To64, IP1, Address::Indexed { base: IP0, index, extend: Extend::Uxtw, scaled: true }),
-            inst::add_sub(AddSub::Add, Width::W64, IP0, IP0, IP1),
-            inst::br(IP0),
-        ])?;
-        if earlier.is_some() {
-            return Ok(());
-        }
-        self.last_switch = Some(Switch { block: from, default, table: start });
-        Ok(table.iter().try_for_each(|&succ| self.code.table_entry(start, labels[succ as usize]))?)
+        self.follow(from, following, repeats)
     }
 }

@@ -78,7 +78,7 @@ impl<'s> Layout<'s> {
         match address {
             Known::Slot(slot, offset) => Some(self.slots[slot.index()] + offset),
             Known::Incoming(offset) => Some(self.frame.size + offset),
-            Known::Bits(_) | Known::Table(_) => None,
+            Known::Bits(_) | Known::Table(_) | Known::JumpTable(_) => None,
         }
     }
 }

@@ -9,6 +9,7 @@ mod live_slots;
 mod moves;
 mod ordering;
 mod sites;
+mod switches;
 
 use crate::machine::{BlockId, Function, Kind, Moment, Move, Operand, Place, Role};
 use crate::output::StateWriter;
@@ -67,7 +68,7 @@ struct Emitter<'e, 'a> {
     veneers: cilica_base::Map<'e, Method, Label>,
     /// The block that is emitted after the current one, if control can fall into it.
     next: Option<BlockId>,
-    last_switch: Option<blocks::Switch>,
+    last_switch: Option<switches::Switch>,
     moves: Vec<'e, Move>,
     objects: Vec<'e, Value>,
     literals: Vec<'e, (Label, u64, Access)>,
@@ -183,11 +184,11 @@ impl<'e> Emitter<'e, '_> {
             match deferred {
                 Deferred::Slow { inst, resume } => self.slow_path(inst as usize, resume)?,
                 Deferred::CheckStack { inst, resume } => self.stack_check_path(inst, resume)?,
-                Deferred::Edge { from, to } => self.follow(from, to, false)?,
+                Deferred::Edge { from, to } => self.follow(from, to, 0)?,
                 Deferred::Landing { site, from } => {
                     self.sites[site as usize].set_landing(self.code.offset());
                     self.reset_stack_pointer()?;
-                    self.follow(from, self.function.blocks[from].succs[1], false)?;
+                    self.follow(from, self.function.blocks[from].succs[1], 0)?;
                 }
                 Deferred::Veneer { descriptor } => self.veneer(descriptor)?,
             }
@@ -307,7 +308,7 @@ impl<'e> Emitter<'e, '_> {
             }
             Op::SlowCall(helper) => self.slow_call(inst, node, Stub::Slow(helper)),
             Op::Deoptimize(_) => self.slow_call(inst, node, Stub::Deoptimize),
-            Op::Switch(table) => self.switch(self.function.insts[inst].block, self.graph.tables[table], registers[0]),
+            Op::Switch(table) => self.switch(inst, node, table, registers),
             Op::Return => self.leave(operands),
             Op::TailCall(call) => self.tail_call(inst, node, call),
             Op::Unreachable => self.put(inst::brk(0)),

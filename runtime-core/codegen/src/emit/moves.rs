@@ -4,7 +4,7 @@ use super::{Emitted, Emitter, thread_field};
 use crate::machine::{Known, Moment, Move, Operand, Place};
 use crate::parallel_move::sequence;
 use crate::registers::{IP0, IP1, VECTOR_RELOADS};
-use crate::{Relocation, Target};
+use crate::{Error, Relocation, Target};
 use cilica_a64::inst::{self, Access, AddSub, Address, Convert, Extend, FloatUnary, Imm12, Lanes};
 use cilica_a64::{Reg, Width};
 use cilica_base::Vec;
@@ -109,6 +109,8 @@ impl Emitter<'_, '_> {
                 let offset = self.layout.offset_of(value).expect("the value is in the frame");
                 self.add(to, (Reg::FP, offset.into()))
             }
+            Known::JumpTable(table) if has_pool => Ok(self.code.branch(inst::adr(to), self.label_of_table(table))?),
+            Known::JumpTable(_) => Err(Error::Unsupported("a jump table that is out of reach")),
             Known::Table(id) => {
                 self.put(inst::load(Access::U64, to, thread_field(offset_of!(ThreadHeader, addresses))))?;
                 self.relocations

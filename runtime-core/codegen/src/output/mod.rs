@@ -50,6 +50,8 @@ pub enum Target {
     Method { method: Method, veneer: u32 },
     /// Two words that read an address from the runtime's table: see [`Relocation::table_load`].
     Table(Address),
+    /// This many 64-bit offsets, to each of which the function's address must be added. Only in code that resolves its addresses.
+    JumpTable { length: u32 },
 }
 
 impl Relocation {
@@ -135,7 +137,7 @@ impl fmt::Display for Compiled<'_> {
                 Some(Target::Stub(stub)) => write!(f, "bl {stub:?}")?,
                 Some(Target::Method { method, .. }) => write!(f, "{instruction}  ; {method:?}")?,
                 Some(Target::Table(address)) => write!(f, "{instruction}  ; {address:?}")?,
-                None => write!(f, "{instruction}")?,
+                Some(Target::JumpTable { .. }) | None => write!(f, "{instruction}")?,
             }
             if let Some(site) = Site::find(self.sites, offset + 4) {
                 site.landing().map_or(Ok(()), |landing| write!(f, "  ; lands at {landing:#x}"))?;

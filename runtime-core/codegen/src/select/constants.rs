@@ -57,7 +57,7 @@ impl Selector<'_, '_> {
     }
 
     /// The nearest loop that is entered less often than this block runs.
-    fn extent(&self) -> Extent {
+    pub(super) fn extent(&self) -> Extent {
         let block = &self.function.blocks[self.id];
         let around = core::iter::successors(block.innermost_loop, |&index| self.function.loops[index as usize].parent);
         let mut worthwhile = around.take(2).filter(|&index| self.loop_entries[index as usize] < block.frequency);

@@ -17,11 +17,13 @@ mod vectors;
 pub use calls::{direct_callee, kept_state};
 pub use constants::known;
 
-use crate::machine::{BlockData, BlockId, Function, Inst, Kind, LoopData, Operand, Role, Span, VReg, VRegData};
+use crate::machine::{
+    BlockData, BlockId, Extent, Function, Inst, Kind, Known, LoopData, Operand, Role, Span, VReg, VRegData,
+};
 use crate::{Error, Settings};
 use cilica_a64::{Reg, Width};
 use cilica_base::{Arena, ArenaKind, Entity, Fallible};
-use cilica_jit::ir::{Block, Graph, Op, Type, Value};
+use cilica_jit::ir::{Block, Graph, Op, TableId, Type, Value};
 use cilica_lower::BinaryOp;
 use cilica_types::Scalar;
 
@@ -33,6 +35,9 @@ const V: Reg = Reg::v(0);
 
 /// The fields of a word's first, second and third source.
 const SOURCE_FIELDS: [u8; 3] = [5, 16, 10];
+
+/// The code of a graph no larger than this lies well within what `adr` reaches.
+const MOST_VALUES_WITHIN_REACH: usize = 4096;
 
 /// What has been decided about a node before its turn.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -261,7 +266,8 @@ impl<'a> Selector<'_, 'a> {
             Op::Param(location) => self.stack_parameter(value, location),
             Op::Call(call) | Op::TailCall(call) => self.call(value, call),
             Op::Return => self.leave(value),
-            Op::Switch(_) | Op::Atomic(..) => self.node(value, Role::Use, Role::AnyDef),
+            Op::Switch(table) => self.switch(value, table),
+            Op::Atomic(..) => self.node(value, Role::Use, Role::AnyDef),
             Op::Allocate { .. } | Op::AllocateArray { .. } => self.node(value, Role::LateUse, Role::Def),
             Op::Localloc { .. } => {
                 (self.function.needs_frame, self.function.has_localloc) = (true, true);
@@ -274,6 +280,18 @@ impl<'a> Selector<'_, 'a> {
             Op::Result(_) | Op::Jump | Op::Invoke => Ok(()),
             _ => Err(Error::Unsupported("a node that only the optimizer should see")),
         }
+    }
+
+    /// In a loop, code whose address will be known keeps its table's start in a register, and has addresses in the table.
+    fn switch(&mut self, value: Value, table: TableId) -> Selected {
+        let index = self.register(self.graph.arg(value, 0))?;
+        self.operand(Role::Use, index)?;
+        let is_within_reach = self.graph.value_count() <= MOST_VALUES_WITHIN_REACH;
+        if self.settings.resolve.is_some() && is_within_reach && matches!(self.extent(), Extent::Loop(_)) {
+            let start = self.constant(Known::JumpTable(table), Type::I64, true)?;
+            self.operand(Role::Use, start)?;
+        }
+        self.finish(Kind::Node(value))
     }
 
     /// Hands a node to the emitter: its arguments, its result if it has one, and its frame state.

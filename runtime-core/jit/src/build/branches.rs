@@ -9,7 +9,7 @@ use cilica_base::{Fallible, Map, Vec};
 use cilica_lower::{CountId, Label, Op as Operation, Reg};
 
 /// A branch must have gone one way this often before the other is left out.
-const RUNS_BEFORE_SPECULATING: u32 = 40;
+pub(super) const RUNS_BEFORE_SPECULATING: u32 = 40;
 /// How many decided branches in a row a path skips.
 const THREADED_BRANCHES: usize = 4;
 /// The most operations that are built again for each path of a result, and the most such paths.

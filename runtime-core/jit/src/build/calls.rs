@@ -46,6 +46,9 @@ impl Builder<'_, '_> {
             self.machine_call(call, descriptor, false)?;
             return self.end_unreachable();
         }
+        if let Some(early) = self.early_return(call, method) {
+            self.inline_early_return(call, early, done)?;
+        }
         self.call_through(call, descriptor, done)
     }
 

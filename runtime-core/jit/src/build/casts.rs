@@ -1,15 +1,16 @@
 //! Type tests: decided from what is known, or expanded into reads of the class's tables.
 
 use super::Builder;
+use super::branches::RUNS_BEFORE_SPECULATING;
 use super::objects::{changing_word, fixed_word};
 use super::paths::Join;
 use super::pointer_facts::TypeInfo;
 use crate::Effort;
 use crate::fold::Test;
-use crate::ir::{Access, Alias, Helper, Op, Type, Value, Width};
+use crate::ir::{Access, Alias, GuardKind, Helper, Op, Type, Value, Width};
 use cilica_base::Fallible;
 use cilica_base::layout::FIELDS_OFFSET;
-use cilica_lower::{BinaryOp, Condition, Fence, Reg, Symbol};
+use cilica_lower::{BinaryOp, Condition, CountId, Fence, Reg, Symbol};
 use cilica_types::{Class, Known, Scalar, SecondarySupers, Ty, TypeData, TypeTest};
 use core::mem::offset_of;
 
@@ -52,11 +53,16 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn is_instance(&mut self, to: Reg, object: Value, ty: Ty) -> Fallible<()> {
+    pub(super) fn is_instance(&mut self, to: Reg, object: Value, ty: Ty, count: CountId) -> Fallible<()> {
         let null = self.word(0)?;
         if let Some(passes) = self.known_to_be(object, ty) {
             self.set(to, if passes { object } else { null });
             return Ok(());
+        }
+        // With no path for null, several tests of one object share its class.
+        let [objects, nulls] = [0, 1].map(|offset| self.current.code.counts[count.0 as usize + offset].get());
+        if nulls == 0 && objects >= RUNS_BEFORE_SPECULATING && self.may_speculate(GuardKind::NotNull) {
+            self.guard(Test::new(Condition::NotEqual, object, null), GuardKind::NotNull)?;
         }
         let mut outcome =
             Outcome { join: Join::EMPTY, passed: object, failed: Some(null), unsettled: Join::EMPTY, odds: 0.5 };

@@ -114,6 +114,16 @@ impl<'s> Builder<'_, 's> {
         Ok(Some(code).filter(|_| is_worth_it))
     }
 
+    /// Whether a few operations from the start of a callee may be inlined, though the whole is not.
+    pub(super) fn may_inline_part(&self, call: &Call, code: &Code) -> bool {
+        code.method.impl_flags & NO_INLINING == 0
+            && code.size() <= LARGE
+            && self.frequency() >= 0.02
+            && self.graph.value_count() < 2 * self.node_allowance
+            && passes_alike(call.signature, code.signature)
+            && !self.is_tail_call(call)
+    }
+
     fn flow_of(&mut self, code: &'static Code) -> Fallible<&'s Flow<'s>> {
         let key = core::ptr::from_ref(code).addr();
         if let Some(&flow) = self.flows.get(&key) {
@@ -124,6 +134,17 @@ impl<'s> Builder<'_, 's> {
     }
 
     pub(super) fn inline(&mut self, call: &'static Call, code: &'static Code, done: &mut Join) -> Fallible<()> {
+        self.within_callee(call, code, done, Self::walk)
+    }
+
+    /// Runs `build` in a new activation, which has the call's arguments.
+    pub(super) fn within_callee(
+        &mut self,
+        call: &'static Call,
+        code: &'static Code,
+        done: &mut Join,
+        build: impl FnOnce(&mut Self) -> Fallible<()>,
+    ) -> Fallible<()> {
         let scope = self.graph.scopes.push(ScopeData { code, caller: Some((self.current.scope, self.current.at)) })?;
         let mut callee = Activation::new(code, self.flow_of(code)?, scope, self.scratch)?;
         (callee.returns, callee.is_tail) = (*done, self.is_tail_call(call));
@@ -144,7 +165,7 @@ impl<'s> Builder<'_, 's> {
                 }
             }
         }
-        self.walk()?;
+        build(self)?;
 
         *done = self.current.returns;
         self.current = self.callers.pop().expect("the caller was pushed above");

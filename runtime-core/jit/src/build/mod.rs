@@ -11,6 +11,7 @@ mod calls;
 mod casts;
 mod control;
 mod dispatch;
+mod early_return;
 mod emit;
 mod entry;
 mod flow;

@@ -94,7 +94,9 @@ impl Builder<'_, '_> {
                 return with!(left, right => self.check(Test::new(condition, left, right), fault));
             }
             Operation::CheckStore { array, value } => return with!(array, value => self.check_store(array, value)),
-            Operation::IsInstance { to, object, ty } => return with!(object => self.is_instance(to, object, ty)),
+            Operation::IsInstance { to, object, ty, count } => {
+                return with!(object => self.is_instance(to, object, ty, count));
+            }
             Operation::CheckCast { object, ty } => return with!(object => self.check_cast(object, ty)),
             Operation::InitClass { ty } => return self.init_class(ty),
 

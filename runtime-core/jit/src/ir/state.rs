@@ -35,6 +35,8 @@ pub enum GuardKind {
     CallTarget,
     /// A check that was moved ahead of its loop passes.
     HoistedCheck,
+    /// A type test meets no null.
+    NotNull,
 }
 
 /// Where the interpreter takes up a frame. An exception is thrown at the operation in either case.

@@ -110,7 +110,8 @@ impl Importer<'_> {
             Some(false) => self.replace(1, Value::NULL),
             None => {
                 let object = self.pop_object().and_then(|object| self.register(object))?;
-                let result = self.compute(Kind::Ref, |to| Op::IsInstance { to, object, ty })?;
+                let count = self.draft.new_counts(2);
+                let result = self.compute(Kind::Ref, |to| Op::IsInstance { to, object, ty, count })?;
                 self.push(result.with(Fact::Declared(ty)))
             }
         }

@@ -197,13 +197,23 @@ pub(crate) fn install(thread: &Thread, mut candidate: Candidate<'_, '_>) -> Resu
 impl Candidate<'_, '_> {
     fn relocate(&mut self, vm: &Vm, registry: &mut CodeRegistry, start: usize) -> Result<(), Bailout> {
         for relocation in self.compiled.relocations {
-            let (word, address) =
-                (&mut self.compiled.words[relocation.offset as usize / 4], start + relocation.offset as usize);
-            *word = match relocation.target {
-                Target::Stub(stub) => registry.retarget_to_runtime(vm, *word, address, Request::Stub(stub))?,
-                Target::Method { method, veneer } => retarget_call(*word, address, method, start + veneer as usize),
+            let (words, address) =
+                (&mut self.compiled.words[relocation.offset as usize / 4..], start + relocation.offset as usize);
+            match relocation.target {
+                Target::Stub(stub) => {
+                    words[0] = registry.retarget_to_runtime(vm, words[0], address, Request::Stub(stub))?
+                }
+                Target::Method { method, veneer } => {
+                    words[0] = retarget_call(words[0], address, method, start + veneer as usize)
+                }
+                Target::JumpTable { length } => {
+                    for entry in &mut words.as_chunks_mut().0[..length as usize] {
+                        let case = start as u64 + u64::from(entry[0]);
+                        *entry = [case as u32, (case >> 32) as u32];
+                    }
+                }
                 Target::Table(_) => return Err(Bailout::Unsupported("a table of addresses at run time")),
-            };
+            }
         }
         Ok(())
     }

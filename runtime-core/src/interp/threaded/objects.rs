@@ -71,9 +71,13 @@ pub(super) fn in_place(op: &'static Op) -> Option<Instruction> {
             let symbol = Symbol::TypeObject(or_decline!(cursor.object(object)).class().ty);
             cursor.assign(to, or_decline!(objects::known_address(symbol)) as u64)
         },
-        IsInstance { to, object, ty } => match cursor.object(object) {
-            Some(object) if or_decline!(test(object, ty)) => cursor.assign(to, object.to_bits()),
-            _ => cursor.assign(to, 0),
+        IsInstance { to, object, ty, count } => {
+            let (result, count) = match cursor.object(object) {
+                Some(object) => (if or_decline!(test(object, ty)) { object.to_bits() } else { 0 }, count.0),
+                None => (0, count.0 + 1),
+            };
+            (*cursor.counts.add(count as usize)).bump();
+            cursor.assign(to, result)
         },
         CheckCast { object, ty } => {
             or_decline!(cursor.object(object).is_none_or(|object| test(object, ty) == Some(true)).then_some(()));

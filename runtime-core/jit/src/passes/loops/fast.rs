@@ -15,15 +15,21 @@ use cilica_lower::{BinaryOp, Condition};
 /// A profiled loop is unrolled if it goes round this often, and any loop is vectorized if it may go round this often.
 const TRIPS_TO_UNROLL: f32 = 16.0;
 const TRIPS_TO_VECTORIZE: f32 = 7.9;
-/// The most instructions that unrolling makes of a trip.
-const UNROLLED_SIZE: usize = 64;
+/// For each number of copies, the most instructions that unrolling makes of a trip, and the trips that it needs.
+const UNROLLINGS: [(usize, usize, f32); 3] = [(8, 104, 31.0), (4, 64, 0.0), (2, 64, 0.0)];
+/// A step that is not constant must be at most this, so that a few of them cannot wrap.
+const LARGEST_STEP: i64 = 1 << 20;
 /// The original's share of the trips, once the copy takes the rest.
 const REMAINING_SHARE: f32 = 0.1;
 
 /// What stands for each value of the original.
 pub(super) struct Copies<'s>(Vec<'s, (Value, Value)>);
 
-impl Copies<'_> {
+impl<'s> Copies<'s> {
+    pub fn duplicate(&self, scratch: &'s Arena<'s>) -> Fallible<Self> {
+        Vec::collect(scratch, self.0.iter().copied()).map(Self)
+    }
+
     pub fn of(&self, value: Value) -> Value {
         self.0.iter().find(|row| row.0 == value).map_or(value, |row| row.1)
     }
@@ -76,13 +82,18 @@ impl Body<'_, '_, '_> {
             Condition::Greater | Condition::GreaterOrEqual => step < 0,
             _ => false,
         });
+        let has_variable_step = self.graph.constant(counted.counter.step).is_none()
+            && matches!(counted.test.condition, Condition::Less | Condition::LessOrEqual);
+        let is_long = trips >= TRIPS_TO_UNROLL;
         let lane = step.filter(|_| is_whole).and_then(|_| self.lane_size(&plan));
-        let copies = match (step, lane) {
-            (_, Some(lane)) => super::vectorize::trips_per_round(lane),
-            (Some(_), _) if eager || trips >= TRIPS_TO_UNROLL => {
-                [4, 2].into_iter().find(|copies| copies * plan.repeated().count() <= UNROLLED_SIZE).unwrap_or(1) as i64
+        let copies = match lane {
+            Some(lane) => super::vectorize::trips_per_round(lane, is_long),
+            None if step.is_some() && (eager || is_long) || has_variable_step && is_long => {
+                let size = plan.repeated().count();
+                let suits = |&(copies, most, least_trips): &_| copies * size <= most && trips >= least_trips;
+                UNROLLINGS.into_iter().find(suits).map_or(1, |(copies, ..)| copies as i64)
             }
-            _ => 1,
+            None => 1,
         };
         if is_whole && (copies > 1 || eager && step.is_some() && plan.removes_checks()) {
             self.build(counted, &plan, (copies, lane), scratch)?;
@@ -119,8 +130,8 @@ impl Body<'_, '_, '_> {
         let mut fast = FastLoop { plan, copies: Copies(Vec::new(scratch)), block, phis };
         self.fallback = Some(fallback);
         let limit = self.test_ahead(counted, &mut fast, trips)?;
-        if lane.is_some() {
-            self.require_apart(&mut fast)?;
+        if let Some(lane) = lane {
+            self.require_apart(&mut fast, trips * i64::from(lane))?;
         }
 
         self.graph.blocks[self.preheader].insts.pop();
@@ -142,7 +153,7 @@ impl Body<'_, '_, '_> {
             &[block, done],
         )?;
         match lane {
-            Some(lane) => self.emit_vectors(&mut fast, lane)?,
+            Some(lane) => self.emit_vectors(&mut fast, lane, trips, scratch)?,
             None => self.emit_unrolled(&mut fast, trips, scratch)?,
         }
         for index in 0..fast.phis.len() {
@@ -179,11 +190,18 @@ impl Body<'_, '_, '_> {
         let Counted { counter, test, tests_last, .. } = counted;
         self.require(Test { left: counter.start, ..test })?;
         // A loop that tests last must be left a trip to make.
-        let margin = fast.plan.stride(counter.phi).unwrap_or(0) * (trips - i64::from(!tests_last));
-        let limit = self.plus(test.right, -margin)?;
+        let (ty, steps) = (self.graph.ty(counter.phi), trips - i64::from(!tests_last));
+        let is_variable = fast.plan.stride(counter.phi).is_none();
+        if is_variable {
+            let (less_one, largest) = (self.plus(counter.step, -1)?, self.graph.number(ty, LARGEST_STEP)?);
+            self.require(Test::new(Condition::LessUnsigned, less_one, largest))?;
+        }
+        let count = self.graph.number(ty, steps)?;
+        let margin = self.ahead(Op::Binary(BinaryOp::Multiply), ty, &[counter.step, count])?;
+        let limit = self.ahead(Op::Binary(BinaryOp::Subtract), ty, &[test.right, margin])?;
         let is_far_from_wrapping = test.condition != Condition::LessUnsigned
             && self.graph.constant(counter.start).is_some_and(|start| start.unsigned_abs() < 1 << 30);
-        if margin != 0 && !is_far_from_wrapping {
+        if steps != 0 && !is_far_from_wrapping {
             self.require(Test { left: limit, ..test })?;
         }
         let mut extremes = None;

@@ -5,9 +5,9 @@
 use super::Body;
 use super::fast::FastLoop;
 use super::plan::Plan;
-use crate::fold::Test;
+use crate::fold::{Draft, Test};
 use crate::ir::{Access, Graph, Op, Type, Value, Width};
-use cilica_base::Fallible;
+use cilica_base::{Arena, Fallible, Vec};
 use cilica_lower::{BinaryOp, Condition, UnaryOp, VectorOp, VectorOperator};
 use cilica_types::Scalar;
 
@@ -15,13 +15,14 @@ const VECTOR_BYTES: u32 = 16;
 /// Each store is tested against each other access ahead of the loop.
 const MOST_ACCESSES: usize = 5;
 
-/// Wide lanes take two vectors a round, and narrow ones, which leave more to the original, take one.
-fn vectors_per_round(lane: u32) -> u32 {
-    if lane >= 4 { 2 } else { 1 }
-}
-
-pub(super) fn trips_per_round(lane: u32) -> i64 {
-    (vectors_per_round(lane) * VECTOR_BYTES / lane).into()
+/// The wider the lanes, the more vectors a round takes. Narrow ones would leave too many trips to the original.
+pub(super) fn trips_per_round(lane: u32, is_long: bool) -> i64 {
+    let vectors = match lane {
+        8 if is_long => 4,
+        4 | 8 => 2,
+        _ => 1,
+    };
+    (vectors * VECTOR_BYTES / lane).into()
 }
 
 fn access_of(graph: &Graph<'_>, inst: Value) -> Option<Access> {
@@ -104,8 +105,8 @@ impl Body<'_, '_, '_> {
             .then_some(size)
     }
 
-    /// Requires that no store lies within a vector's length of another access, unless both are to the same element.
-    pub(super) fn require_apart(&mut self, fast: &mut FastLoop<'_, '_>) -> Fallible<()> {
+    /// Requires that no store lies within a round's bytes of another access, unless both are to the same element.
+    pub(super) fn require_apart(&mut self, fast: &mut FastLoop<'_, '_>, round_bytes: i64) -> Fallible<()> {
         let plan = fast.plan;
         fast.phis.iter().try_for_each(|&[original, start, ..]| fast.copies.set(original, start))?;
         for inst in plan.repeated().filter(|&inst| plan.stride(inst).is_some()) {
@@ -124,7 +125,7 @@ impl Body<'_, '_, '_> {
                 }
                 let distance =
                     self.ahead(Op::Binary(BinaryOp::Subtract), Type::I64, &bases.map(|base| fast.copies.of(base)))?;
-                let reach = i64::from(VECTOR_BYTES - 1);
+                let reach = round_bytes - 1;
                 let shifted = self.plus(distance, i64::from(first.offset) - i64::from(second.offset) + reach)?;
                 let near = self.graph.number(Type::I64, 2 * reach)?;
                 self.require(Test::new(Condition::GreaterUnsigned, shifted, near))?;
@@ -133,40 +134,61 @@ impl Body<'_, '_, '_> {
         Ok(())
     }
 
-    pub(super) fn emit_vectors(&mut self, fast: &mut FastLoop<'_, '_>, size: u32) -> Fallible<()> {
-        let plan = fast.plan;
-        for round in 0..vectors_per_round(size) {
-            for inst in plan.repeated() {
-                let (draft, ty) = (fast.copies.args(self.graph, inst), self.graph.ty(inst));
-                let copy = match (access_of(self.graph, inst), draft.args()) {
-                    _ if plan.stride(inst).is_some() && round > 0 => continue,
-                    (None, args) if plan.stride(inst).is_some() => fast.emit(self.graph, draft.op, ty, args)?,
-                    (Some(access), &[base, ref value @ ..]) => {
-                        let (base, access) = (
-                            fast.plus(self.graph, base, (round * VECTOR_BYTES).into())?,
-                            Access { width: Width::V128, ..access },
-                        );
-                        match value.first().map(|&value| self.spread(value, size)).transpose()? {
-                            Some(vector) => fast.emit(self.graph, Op::Store(access), Type::Void, &[base, vector])?,
-                            None => fast.emit(self.graph, Op::Load(access), Type::V128, &[base])?,
-                        }
-                    }
-                    (_, args) => {
-                        let op = lanewise(self.graph, inst, size).expect("the loop was found to be vectorizable");
-                        let mut vectors = [self.spread(args[0], size)?, *args.last().unwrap_or(&args[0])];
-                        if !is_shift(op) {
-                            vectors[1] = self.spread(vectors[1], size)?;
-                        }
-                        fast.emit(self.graph, op, Type::V128, &vectors[..args.len()])?
-                    }
+    /// Each instruction is made for all of a round's vectors before the next one is, so that loads and stores pair.
+    pub(super) fn emit_vectors<'s>(
+        &mut self,
+        fast: &mut FastLoop<'_, 's>,
+        size: u32,
+        trips: i64,
+        scratch: &'s Arena<'s>,
+    ) -> Fallible<()> {
+        let (plan, mut vectors) = (fast.plan, Vec::new(scratch));
+        for _ in 0..trips as u32 * size / VECTOR_BYTES {
+            vectors.push(fast.copies.duplicate(scratch)?)?;
+        }
+        for inst in plan.repeated() {
+            let sum = fast.phis.iter().find(|phi| phi[2] == inst && plan.stride(phi[0]).is_none()).map(|phi| phi[0]);
+            for (copies, offset) in vectors.iter_mut().zip((0..).step_by(VECTOR_BYTES as usize)) {
+                sum.map_or(Ok(()), |sum| copies.set(sum, fast.copies.of(sum)))?;
+                let copy = match plan.stride(inst) {
+                    Some(_) if offset > 0 => fast.copies.of(inst),
+                    _ => self.emit_vector(fast, inst, copies.args(self.graph, inst), (size, offset))?,
                 };
-                fast.copies.set(inst, copy)?;
-            }
-            for &[sum, _, next, _] in fast.phis.iter().filter(|phi| plan.stride(phi[0]).is_none()) {
-                fast.copies.set(sum, fast.copies.of(next))?;
+                copies.set(inst, copy)?;
+                fast.copies.set(sum.unwrap_or(inst), copy)?;
             }
         }
         Ok(())
+    }
+
+    fn emit_vector(
+        &mut self,
+        fast: &FastLoop<'_, '_>,
+        inst: Value,
+        draft: Draft,
+        (size, offset): (u32, i64),
+    ) -> Fallible<Value> {
+        match (access_of(self.graph, inst), draft.args()) {
+            (None, args) if fast.plan.stride(inst).is_some() => {
+                let ty = self.graph.ty(inst);
+                fast.emit(self.graph, draft.op, ty, args)
+            }
+            (Some(access), &[base, ref value @ ..]) => {
+                let (base, access) = (fast.plus(self.graph, base, offset)?, Access { width: Width::V128, ..access });
+                match value.first().map(|&value| self.spread(value, size)).transpose()? {
+                    Some(vector) => fast.emit(self.graph, Op::Store(access), Type::Void, &[base, vector]),
+                    None => fast.emit(self.graph, Op::Load(access), Type::V128, &[base]),
+                }
+            }
+            (_, args) => {
+                let op = lanewise(self.graph, inst, size).expect("the loop was found to be vectorizable");
+                let mut vectors = [self.spread(args[0], size)?, *args.last().unwrap_or(&args[0])];
+                if !is_shift(op) {
+                    vectors[1] = self.spread(vectors[1], size)?;
+                }
+                fast.emit(self.graph, op, Type::V128, &vectors[..args.len()])
+            }
+        }
     }
 
     /// A vector as it is, and an invariant in every lane.
