@@ -306,10 +306,10 @@ impl Reach {
     /// Follows a method as the interpreter would run it.
     pub fn follow_lowered(&mut self, code: &Code) {
         self.current = Some(code.method);
-        for (op, position) in code.ops.iter().zip(code.positions) {
+        for (op, position) in code.ops.iter().zip(code.positions()) {
             self.origin = Some(Place { node: Node::Method(code.method), il_offset: position.il_offset });
             let named = match *op {
-                Op::Symbol { symbol: Symbol::Method(method), .. } => Some(method),
+                Op::Symbol { symbol: &Symbol::Method(method), .. } => Some(method),
                 Op::Call(call) => match call.target {
                     Target::Direct(method) => Some(method),
                     Target::Virtual(dispatch) => self.on_type_object(dispatch.method),
@@ -338,14 +338,14 @@ impl Reach {
             }
         }
         let mut address_taken = None;
-        for (op, position) in code.ops.iter().zip(code.positions) {
+        for (op, position) in code.ops.iter().zip(code.positions()) {
             self.origin = Some(Place { node: Node::Method(code.method), il_offset: position.il_offset });
             match *op {
                 Op::New { ty, .. } | Op::NewArray { ty, .. } => self.add_instances(ty),
                 Op::InitClass { ty } => self.add_initializer(ty),
                 Op::FindMethod { dispatch, .. } => self.add_virtual_call(dispatch.method),
-                Op::Symbol { symbol: Symbol::TypeObject(ty), .. } => self.follow_type_object(code.method, ty)?,
-                Op::Symbol { symbol: Symbol::Method(method), .. } => address_taken = Some(method),
+                Op::Symbol { symbol: &Symbol::TypeObject(ty), .. } => self.follow_type_object(code.method, ty)?,
+                Op::Symbol { symbol: &Symbol::Method(method), .. } => address_taken = Some(method),
                 Op::Call(call) => match call.target {
                     Target::Virtual(dispatch) => {
                         self.add_virtual_call(dispatch.method);

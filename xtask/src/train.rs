@@ -8,7 +8,7 @@ use cilica_launch::error::At;
 use cilica_launch::options::Board;
 use cilica_launch::qemu::Run;
 use cilica_metadata::image::Image;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
@@ -16,9 +16,10 @@ use std::{fs, thread};
 const LIST: &str = "pack/library_methods.txt";
 const HEADING: &str = "# The methods of the precompiled library. `cargo xtask train` writes this file.\n";
 
-/// Code that one program runs less often than this is not worth its size.
+/// Code is worth its size if one program runs it this often, or if this many run it at all.
 const LEAST_CALLS: u32 = 4;
 const LEAST_ITERATIONS: u32 = 16;
+const LEAST_PROGRAMS: u32 = 3;
 
 /// Folders of programs. No benchmark is among them.
 const PROGRAMS: [&str; 4] =
@@ -42,9 +43,13 @@ pub fn run(workspace: &Workspace) -> Result<i32> {
         workers.into_iter().flat_map(|worker| worker.join().expect("no worker panics")).collect::<Result<_>>()
     })?;
 
-    let chosen: BTreeSet<_> = records.into_iter().flatten().collect();
+    let mut votes = BTreeMap::<_, u32>::new();
+    for (name, is_busy) in records.into_iter().flatten() {
+        *votes.entry(name).or_default() += if is_busy { LEAST_PROGRAMS } else { 1 };
+    }
+    let chosen = votes.iter().filter(|&(_, &votes)| votes >= LEAST_PROGRAMS);
     let (mut text, mut last_owner) = (HEADING.to_owned(), "");
-    for (owner, member) in chosen.iter().filter_map(|name| name.split_once("::")) {
+    for (owner, member) in chosen.filter_map(|(name, _)| name.split_once("::")) {
         writeln!(text, "{}::{member}", if std::mem::replace(&mut last_owner, owner) == owner { "" } else { owner })?;
     }
     let path = workspace.root.join(LIST);
@@ -53,8 +58,8 @@ pub fn run(workspace: &Workspace) -> Result<i32> {
     Ok(0)
 }
 
-/// The methods of a run that were busy, and name none of the program's own types.
-fn library_methods(workspace: &Workspace, path: &Path) -> Result<Vec<String>> {
+/// The methods of a run that name none of the program's own types, and whether each was busy.
+fn library_methods(workspace: &Workspace, path: &Path) -> Result<Vec<(String, bool)>> {
     let run = Run::from_words("--cores 1 --timeout 600 -X kernel.record=true")?;
     let outcome = run.capture(workspace, &workspace.kernel(Board::Virt)?, Some(path), b"")?;
     ensure!(!outcome.record.is_empty(), "it ended with status {}, and no record:\n{}", outcome.status, outcome.stderr);
@@ -68,7 +73,7 @@ fn library_methods(workspace: &Workspace, path: &Path) -> Result<Vec<String>> {
         let (name, calls, counts) = (fields.next()?, fields.next()?, fields.next()?);
         let reaches = |count: &str, least| count.parse().is_ok_and(|count: u32| count >= least);
         let is_busy = reaches(calls, LEAST_CALLS) || counts.split(' ').any(|count| reaches(count, LEAST_ITERATIONS));
-        (is_busy && !is_own(name)).then(|| name.to_owned())
+        (!is_own(name)).then(|| (name.to_owned(), is_busy))
     });
     Ok(methods.collect())
 }

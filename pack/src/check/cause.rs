@@ -90,7 +90,7 @@ fn always_refuses(code: &Code, depth: u32) -> bool {
 pub fn refused_calls(code: &Code) -> impl Iterator<Item = RefusedCall> {
     let method = code.method;
     let places =
-        code.ops.iter().zip(code.positions).filter(move |(op, _)| is_refusal(op) && method.module.packed.is_user());
+        code.ops.iter().zip(code.positions()).filter(move |(op, _)| is_refusal(op) && method.module.packed.is_user());
     places.filter_map(move |(_, position)| {
         let assembly = &method.module.assembly;
         let instruction = Instruction::decode(assembly.body(method.row).ok()??.code, position.il_offset).ok()?;

@@ -9,7 +9,7 @@ use core::ops::Range;
 use core::ptr::NonNull;
 
 const FIRST_CHUNK: usize = 512;
-const LARGEST_CHUNK_STEP: usize = 64 * 1024;
+const LARGEST_CHUNK_STEP: usize = 32 * 1024;
 
 struct Chunk {
     previous: Option<NonNull<Chunk>>,
@@ -29,6 +29,8 @@ pub struct Arena<'p> {
     source: Source<'p>,
     cursor: Cell<usize>,
     end: Cell<usize>,
+    /// The start and the end of the largest unused range that was given up for a larger one.
+    spare: Cell<[usize; 2]>,
     newest: Cell<Option<NonNull<Chunk>>>,
     held: Cell<usize>,
 }
@@ -44,7 +46,14 @@ impl<'p> Arena<'p> {
     }
 
     fn on(source: Source<'p>) -> Self {
-        Self { source, cursor: Cell::new(1), end: Cell::new(0), newest: Cell::new(None), held: Cell::new(0) }
+        Self {
+            source,
+            cursor: Cell::new(1),
+            end: Cell::new(0),
+            spare: Cell::new([0; 2]),
+            newest: Cell::new(None),
+            held: Cell::new(0),
+        }
     }
 
     pub fn budget(&self) -> Option<&'p Budget<'p>> {
@@ -148,24 +157,39 @@ impl<'p> Arena<'p> {
         }
     }
 
-    /// Allocates from `range` next, if it is longer than what is left of the current chunk.
+    /// Allocates from `range` next, if it is longer than what is left of the current chunk. The shorter of the two may
+    /// serve after that.
     ///
     /// # Safety
     /// The range is part of this arena, and nothing else uses it again.
-    pub(crate) unsafe fn recycle(&self, range: Range<usize>) {
-        let counted = self.budget().is_some_and(Budget::counts_each_allocation);
-        if range.len() > self.end.get().saturating_sub(self.cursor.get()) && !counted {
-            self.cursor.set(range.start);
-            self.end.set(range.end);
+    pub(crate) unsafe fn recycle(&self, mut range: Range<usize>) {
+        if self.budget().is_some_and(Budget::counts_each_allocation) {
+            return;
+        }
+        if range.len() > self.end.get().saturating_sub(self.cursor.get()) {
+            range = self.cursor.replace(range.start)..self.end.replace(range.end);
+        }
+        let [start, end] = self.spare.get();
+        if range.len() > end - start {
+            self.spare.set([range.start, range.end]);
         }
     }
 
     #[cold]
     fn allocate_in_new_chunk(&self, layout: Layout, limit: usize) -> Fallible<NonNull<u8>> {
+        let [start, end] = self.spare.get();
+        if layout.size() + layout.align() <= end - start {
+            self.spare.take();
+            let start = start.next_multiple_of(layout.align());
+            // SAFETY: the spare range is unused, and this is what is left of it.
+            unsafe { self.recycle(start + layout.size()..end) };
+            return NonNull::new(start as *mut u8).ok_or(OutOfMemory);
+        }
         let needed = size_of::<Chunk>() + layout.align().saturating_sub(align_of::<Chunk>()) + layout.size();
         // Doubling up to a page, then growing by a quarter, keeps both the waste and the number of chunks small.
         let held = self.held.get();
-        let wanted = held.clamp(FIRST_CHUNK, PAGE_SIZE).max((held / 4).min(LARGEST_CHUNK_STEP));
+        let step = held.clamp(FIRST_CHUNK, PAGE_SIZE).max((held / 4).min(LARGEST_CHUNK_STEP));
+        let wanted = if end - start > PAGE_SIZE { 0 } else { step };
         let Grant { start: chunk, size, phase } = match self.source {
             Source::Budget(budget, kind) => {
                 budget.take(kind, needed, if budget.counts_each_allocation() { 0 } else { wanted })?

@@ -175,18 +175,20 @@ impl Permanent {
     }
 
     /// Places a copy of `tail` directly after the value that `head` makes from that copy.
-    pub fn alloc_with_tail<H, T: Copy + 'static>(
+    pub fn alloc_with_tail<H, S, T: 'static>(
         &self,
-        tail: &[T],
+        sources: &[S],
+        element: impl Fn(&S) -> T,
         head: impl FnOnce(&'static [T]) -> H,
     ) -> Fallible<&'static H> {
-        let (layout, offset) = Layout::new::<H>().extend(Layout::for_value(tail)).map_err(|_| OutOfMemory)?;
+        let layouts = Layout::array::<T>(sources.len()).and_then(|tail| Layout::new::<H>().extend(tail));
+        let (layout, offset) = layouts.map_err(|_| OutOfMemory)?;
         let block = self.allocate(layout)?;
         // SAFETY: the block fits the head and, at `offset`, the tail; both are written before they are borrowed.
         unsafe {
-            let copy = block.add(offset).cast::<T>().as_ptr();
-            copy.copy_from_nonoverlapping(tail.as_ptr(), tail.len());
-            block.cast::<H>().write(head(core::slice::from_raw_parts(copy, tail.len())));
+            let tail = block.add(offset).cast::<T>().as_ptr();
+            sources.iter().enumerate().for_each(|(index, source)| tail.add(index).write(element(source)));
+            block.cast::<H>().write(head(core::slice::from_raw_parts(tail, sources.len())));
             Ok(block.cast::<H>().as_ref())
         }
     }

@@ -39,11 +39,20 @@ entity!(
     /// The index of an operation.
     pub Label, "@"
 );
-entity!(pub HandlerId, "h");
 entity!(
     /// An index into [`Code::counts`].
     pub CountId, "c"
 );
+
+/// Each clause takes two registers, so there are fewer of them than of those.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HandlerId(pub u16);
+
+impl core::fmt::Display for HandlerId {
+    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
+        write!(f, "h{}", self.0)
+    }
+}
 
 pub struct Code {
     pub method: Method,
@@ -57,8 +66,8 @@ pub struct Code {
     pub homes_size: u32,
     /// Execution starts at the first.
     pub ops: &'static [Op],
-    /// One for each operation.
-    pub positions: &'static [Position],
+    /// Each operation's IL offset, and then, if there are handlers, its handler's index or else `u32::MAX`.
+    pub(crate) positions: &'static [u32],
     pub handlers: &'static [Handler],
     /// The home that holds the locals shared with filters. A method that has one is never inlined, and the first pass
     /// of an exception must be able to find its address in any tier's frame.
@@ -70,6 +79,17 @@ pub struct Code {
 }
 
 impl Code {
+    #[inline]
+    pub fn position(&self, at: Label) -> Position {
+        let handler = self.positions.get(self.ops.len() + at.0 as usize).and_then(|&index| index.try_into().ok());
+        Position { il_offset: self.positions[at.0 as usize], handler: handler.map(HandlerId) }
+    }
+
+    /// One for each operation.
+    pub fn positions(&self) -> impl Iterator<Item = Position> {
+        (0..self.ops.len() as u32).map(|at| self.position(Label(at)))
+    }
+
     /// How many operations it has, apart from those that serve only a debugger.
     #[inline]
     pub fn size(&self) -> usize {
@@ -218,6 +238,14 @@ pub struct Call {
     pub plan: crate::abi::LazyPlan,
 }
 
+/// What `isinst` tests for, and how many objects and nulls the interpreter has tested.
+#[derive(Debug)]
+pub struct InstanceTest {
+    pub ty: Ty,
+    pub objects: Count,
+    pub nulls: Count,
+}
+
 /// The types of the operands of arithmetic are those of their registers.
 #[derive(Clone, Copy, Debug)]
 pub enum Op {
@@ -227,7 +255,7 @@ pub enum Op {
     },
     Symbol {
         to: Reg,
-        symbol: Symbol,
+        symbol: &'static Symbol,
     },
     Move {
         to: Reg,
@@ -396,13 +424,11 @@ pub enum Op {
         to: Reg,
         object: Reg,
     },
-    /// The object if it is an instance of `ty`, and otherwise null. `ty` is never a `Nullable<T>`, here or in the next two.
-    /// `count` counts the objects tested, and the next counter the nulls.
+    /// The object if it is an instance of the type, and otherwise null. That is never a `Nullable<T>`, here or in the next two.
     IsInstance {
         to: Reg,
         object: Reg,
-        ty: Ty,
-        count: CountId,
+        test: &'static InstanceTest,
     },
     /// Throws InvalidCastException unless the object is null or an instance of `ty`.
     CheckCast {
@@ -464,7 +490,7 @@ pub enum Op {
     /// Goes on with the next operation if the `I32` value, taken as unsigned, is past the table.
     Switch {
         value: Reg,
-        targets: &'static [Label],
+        targets: &'static &'static [Label],
     },
 
     /// Starts a new trace. A null exception throws NullReferenceException.
@@ -486,5 +512,7 @@ pub enum Op {
         declined: Reg,
     },
     /// Throws what lowering met here.
-    Fail(LoadError),
+    Fail(&'static LoadError),
 }
+
+const _: () = assert!(size_of::<Op>() <= 16);

@@ -191,7 +191,7 @@ impl Code {
     /// Where control goes if the operation throws, unless that is out of the method or it cannot throw.
     #[inline]
     pub fn landing(&self, at: Label) -> Option<Label> {
-        let handler = self.positions[at.0 as usize].handler.filter(|_| self.ops[at.0 as usize].can_throw())?;
+        let handler = self.position(at).handler.filter(|_| self.ops[at.0 as usize].can_throw())?;
         Some(self.handlers[handler.0 as usize].entry)
     }
 }

@@ -31,7 +31,7 @@ pub fn lower(method: Method) -> Loaded<&'static Code> {
         return Err(error);
     }
     let failing = Importer::without_body(&scratch, method).and_then(|mut importer| {
-        importer.emit(Op::Fail(error))?;
+        importer.emit(Op::Fail(method.loader.memory.alloc(error)?))?;
         importer.finish()
     });
     failing.map_err(|stop| if let Stop::Load(error) = stop { error } else { error })

@@ -28,7 +28,7 @@ impl Display for Code {
             }
             handler.next.map_or(Ok(()), |next| write!(f, ", then {next}"))?;
         }
-        for (index, (op, position)) in self.ops.iter().zip(self.positions).enumerate() {
+        for (index, (op, position)) in self.ops.iter().zip(self.positions()).enumerate() {
             write!(f, "\n{index:5}  IL_{:04x}  {op}", position.il_offset)?;
             position.handler.filter(|_| op.can_throw()).map_or(Ok(()), |handler| write!(f, " else {handler}"))?;
         }
@@ -138,7 +138,7 @@ impl Display for Op {
             Op::NewArray { ty, length, .. } => write!(f, "new {ty} of length {length}"),
             Op::ClassOf { object, .. } => write!(f, "class of {object}"),
             Op::TypeObjectOf { object, .. } => write!(f, "type object of {object}"),
-            Op::IsInstance { object, ty, .. } => write!(f, "{object} as {ty}"),
+            Op::IsInstance { object, test, .. } => write!(f, "{object} as {}", test.ty),
             Op::CheckCast { object, ty } => write!(f, "check {object} is {ty}"),
             Op::Unbox { object, ty, .. } => write!(f, "unbox {object} as {ty}"),
             Op::FindMethod { object, dispatch, .. } => write!(f, "find {} in {object}", dispatch.method),

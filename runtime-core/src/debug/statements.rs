@@ -25,7 +25,9 @@ fn find_points(vm: &Vm, code: &'static Code) -> Fallible<&'static &'static [Poin
     let has_started = scratch.filled(all.len(), false)?;
     let mut point_at = |index: usize| {
         let debug = code.debug.filter(|debug| index >= debug.body_start.0 as usize)?;
-        let nth = all.partition_point(|point| point.il_offset <= code.positions[index].il_offset).checked_sub(1)?;
+        let nth = all
+            .partition_point(|point| point.il_offset <= code.position(cilica_lower::Label(index as u32)).il_offset)
+            .checked_sub(1)?;
         let is_first = match debug.witness {
             Some(_) => matches!(code.ops[index], Op::Statement),
             None => !is_control_only(&code.ops[index..]) && !core::mem::replace(&mut has_started[nth], true),

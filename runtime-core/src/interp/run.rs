@@ -106,7 +106,7 @@ fn run_to_end(thread: &Thread, innermost: &mut InnermostFrame<'_>) -> Completion
             next = next.add(1);
             match *op {
                 Op::Const { to, bits } => set(to, bits),
-                Op::Symbol { to, symbol } => set(to, attempt!(objects::address_of(vm, symbol)) as u64),
+                Op::Symbol { to, symbol: &symbol } => set(to, attempt!(objects::address_of(vm, symbol)) as u64),
                 Op::Move { to, from } => set(to, get(from)),
                 Op::Unary { op, kind, to, value } => set(to, evaluate::unary(op, kind, get(value))),
                 Op::Binary { op, kind, to, left, right } => {
@@ -268,7 +268,7 @@ fn run_to_end(thread: &Thread, innermost: &mut InnermostFrame<'_>) -> Completion
                         get(declined) as usize,
                     ));
                 }
-                Op::Fail(error) => attempt!(Err(error)),
+                Op::Fail(&error) => attempt!(Err(error)),
             }
         }
     }
@@ -357,10 +357,10 @@ fn object_operation(thread: &Thread, frame: InnermostFrame<'_>) -> Outcome<()> {
             Op::TypeObjectOf { to, object } => {
                 (to, objects::type_object(thread.vm, object_in(object)?.class().ty)?.to_bits())
             }
-            Op::IsInstance { to, object, ty, count } => {
-                frame.code.counts[count.0 as usize + usize::from(nullable(object).is_none())].bump();
+            Op::IsInstance { to, object, test } => {
+                nullable(object).map_or(&test.nulls, |_| &test.objects).bump();
                 match nullable(object) {
-                    Some(object) if exec::is_instance(thread, object, ty)? => (to, object.to_bits()),
+                    Some(object) if exec::is_instance(thread, object, test.ty)? => (to, object.to_bits()),
                     _ => (to, 0),
                 }
             }

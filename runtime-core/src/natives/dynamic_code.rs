@@ -156,7 +156,7 @@ unsafe fn define_dynamic_body(
 fn lower_method(thread: &Thread, method: Method) -> Outcome<()> {
     let Body::Code(code) = exec::method_state_at_safepoint(thread, method)?.body else { return Ok(()) };
     code.ops.iter().try_for_each(|op| match *op {
-        Op::Fail(error) if error.fault() == Fault::InvalidProgram => Err(error.into()),
+        Op::Fail(&error) if error.fault() == Fault::InvalidProgram => Err(error.into()),
         _ => Ok(()),
     })
 }

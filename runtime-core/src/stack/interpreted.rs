@@ -150,7 +150,7 @@ impl Frame {
 
     /// Where the second pass of an exception from the present operation goes on in this frame.
     pub fn handler_entry(&self) -> Option<Label> {
-        let handler = self.code.positions[self.at().0 as usize].handler.filter(|_| !self.is_taken_over.get())?;
+        let handler = self.code.position(self.at()).handler.filter(|_| !self.is_taken_over.get())?;
         Some(self.code.handlers[handler.0 as usize].entry)
     }
 

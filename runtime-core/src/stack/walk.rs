@@ -20,7 +20,7 @@ pub(crate) struct ManagedFrame {
 
 impl ManagedFrame {
     pub fn position(&self) -> Position {
-        self.code.positions[self.at.0 as usize]
+        self.code.position(self.at)
     }
 }
 

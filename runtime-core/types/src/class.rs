@@ -1,8 +1,8 @@
 //! What an object's header points at: all that the collector, casts and virtual calls read.
 
 use crate::{
-    DynamicCode, Form, Known, Layout, Loaded, Loader, Method, SecondarySupers, Storage, SuperCache, Ty, TypeData,
-    WeakReferrer,
+    DynamicCode, Form, Known, Layout, Loaded, Loader, Method, MethodData, SecondarySupers, Storage, SuperCache, Ty,
+    TypeData, WeakReferrer,
 };
 use cilica_base::layout::{ELEMENTS_OFFSET, FIELDS_OFFSET, STRING_CHARS_OFFSET, Shape};
 use cilica_base::{Fallible, OnceRef};
@@ -31,7 +31,8 @@ pub struct Class {
     is_weak_referrer: AtomicBool,
     /// It starts as zero, and the runtime gives it its meaning.
     pub state: AtomicUsize,
-    pub vtable: &'static [Method],
+    /// A slot that has not been asked for holds a method that [stands for it](MethodData::empty_slot).
+    pub(crate) vtable: &'static [OnceRef<MethodData>],
     pub cache: SuperCache,
 }
 
@@ -112,7 +113,8 @@ impl TypeData {
     fn build_class(&'static self) -> Loaded<&'static Class> {
         let memory = self.loader.memory;
         // What can fail comes before what takes memory, since a failure is met again each time.
-        let (vtable, interfaces) = (self.vtable()?, self.interfaces()?);
+        let (slots, interfaces) = (self.universe.empty_slots(self.slot_count()?)?, self.interfaces()?);
+        let has_finalizer = self.overrides_finalize()?;
         let shape = self.shape()?;
         let ancestors = self.ancestors()?;
         let display = core::array::from_fn(|depth| ancestors.get(depth).copied());
@@ -123,27 +125,24 @@ impl TypeData {
             secondary.bitmap = u64::MAX;
         }
 
-        let scratch = memory.scratch();
-        let methods = scratch.copy(vtable)?;
-        for method in methods.iter_mut() {
-            *method = method.for_boxed_receiver()?;
-        }
-        let is_finalizer = |method: &Method| method.name == "Finalize" && !method.owner.is(Known::Object);
-        let has_finalizer = methods.iter().take(self.universe.known(Known::Object)?.vtable()?.len()).any(is_finalizer);
-        Ok(memory.alloc_with_tail(methods, |vtable| Class {
-            shape,
-            ty: self,
-            element: self.array_element(),
-            display,
-            secondary,
-            buckets: core::array::from_fn(|_| OnceRef::holding(&END_OF_CHAIN)),
-            has_finalizer,
-            casts_dynamically,
-            is_weak_referrer: AtomicBool::new(false),
-            state: AtomicUsize::new(0),
-            vtable,
-            cache: SuperCache::default(),
-        })?)
+        Ok(memory.alloc_with_tail(
+            slots,
+            |&method| OnceRef::holding(method),
+            |vtable| Class {
+                shape,
+                ty: self,
+                element: self.array_element(),
+                display,
+                secondary,
+                buckets: core::array::from_fn(|_| OnceRef::holding(&END_OF_CHAIN)),
+                has_finalizer,
+                casts_dynamically,
+                is_weak_referrer: AtomicBool::new(false),
+                state: AtomicUsize::new(0),
+                vtable,
+                cache: SuperCache::default(),
+            },
+        )?)
     }
 
     /// How this array holds its elements.

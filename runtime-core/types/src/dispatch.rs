@@ -1,7 +1,9 @@
 //! Which method a virtual or interface call reaches (ECMA-335 II.12.2, and its additions for default and static methods).
 
+use crate::vtable::Likeness;
 use crate::{
-    Class, Definition, DispatchEntry, Fault, Form, Known, Loaded, Method, MethodData, Ty, TypeData, hash_name,
+    Class, Definition, DispatchEntry, Fault, Form, Known, LoadError, Loaded, Method, MethodData, Ty, TypeData,
+    hash_name,
 };
 use cilica_base::{OnceRef, Vec};
 use cilica_metadata::flags::method;
@@ -30,13 +32,13 @@ impl Class {
     /// What to call, with the object itself as `this`.
     #[inline]
     pub fn target(&'static self, dispatch: Dispatch) -> Loaded<Method> {
-        self.known_target(dispatch).map_or_else(|| self.add_target(dispatch.method), Ok)
+        self.known_target(dispatch).map_or_else(|| self.add_target(dispatch), Ok)
     }
 
     #[inline(always)]
     pub fn known_target(&self, dispatch: Dispatch) -> Option<Method> {
-        if let Some(&method) = dispatch.slot.and_then(|slot| self.vtable.get(slot as usize)) {
-            return Some(method);
+        if let Some(cell) = dispatch.slot.and_then(|slot| self.vtable.get(slot as usize)) {
+            return cell.get().filter(|method| method.is_virtual());
         }
         let mut entry = self.buckets[Self::bucket_of(dispatch.method)].get()?;
         while entry.key != Some(dispatch.method) {
@@ -46,8 +48,19 @@ impl Class {
     }
 
     #[cold]
-    fn add_target(&'static self, key: Method) -> Loaded<Method> {
-        self.remember_target(key, self.ty.implementation(key)?.for_boxed_receiver()?)
+    fn add_target(&'static self, Dispatch { method, slot }: Dispatch) -> Loaded<Method> {
+        match slot.filter(|&slot| (slot as usize) < self.vtable.len()) {
+            Some(slot) => self.fill_slot(slot),
+            None => self.remember_target(method, self.ty.implementation(method)?.for_boxed_receiver()?),
+        }
+    }
+
+    /// Replaces what [stands for](MethodData::empty_slot) one of its slots.
+    pub fn fill_slot(&self, slot: u32) -> Loaded<Method> {
+        let target =
+            self.ty.method_in_slot(slot)?.ok_or(LoadError::Plain(Fault::MissingMethod))?.for_boxed_receiver()?;
+        self.vtable[slot as usize].replace(target);
+        Ok(target)
     }
 
     /// Threads that race here may drop each other's entry, which is then added again.
@@ -149,7 +162,7 @@ impl TypeData {
             },
         };
         Ok(match found.slot()? {
-            Some(slot) => self.vtable()?.get(slot as usize).copied(),
+            Some(slot) => self.method_in_slot(slot)?,
             None => Some(found),
         })
     }
@@ -222,12 +235,12 @@ impl TypeData {
                 {
                     continue;
                 }
-                let like = interface.method(wanted.row)?;
-                found = typical.own_virtual(like, true)?;
+                let like = Likeness::of_interface_method(interface, wanted.row)?;
+                found = typical.own_virtual(like)?;
                 if let (None, Some(parent)) = (found, typical.parent()?) {
                     let inherited = || self.parent()?.map_or(Ok(None), |parent| parent.class_implementation(wanted));
                     if !parent.interfaces()?.contains(&interface) || inherited()?.is_none() {
-                        found = parent.find_virtual(like, true)?;
+                        found = parent.find_virtual(like)?;
                     }
                 }
             }

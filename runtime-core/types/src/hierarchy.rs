@@ -6,6 +6,8 @@ use cilica_base::{Map, Vec};
 /// How many base classes a class, or how long a chain of base interfaces an interface, may have.
 const MAX_INHERITANCE: usize = 200;
 
+static NO_TYPES: &[Ty] = &[];
+
 impl Definition {
     /// The definitions of the interfaces that the type implements or extends, without those of its base classes.
     /// They answer most questions about a number type without instantiating its dozens of interfaces.
@@ -73,11 +75,11 @@ impl TypeData {
     /// Every interface that the type implements or extends, the inherited ones first.
     #[inline]
     pub fn interfaces(&'static self) -> Loaded<&'static [Ty]> {
-        self.interfaces_within(0)
+        self.interfaces_within(0).copied()
     }
 
-    fn interfaces_within(&'static self, depth: usize) -> Loaded<&'static [Ty]> {
-        self.interfaces.get_or_try(|| self.build_interfaces(depth)).copied()
+    fn interfaces_within(&'static self, depth: usize) -> Loaded<&'static &'static [Ty]> {
+        self.interfaces.get_or_try(|| self.build_interfaces(depth))
     }
 
     #[inline(never)]
@@ -86,12 +88,12 @@ impl TypeData {
             return Err(self.load_error("it extends itself, or too deeply"));
         }
         let memory = self.loader.memory;
-        let inherited = self.parent()?.map_or(Ok(&[][..]), |parent| parent.interfaces_within(depth + 1))?;
+        let inherited = self.parent()?.map_or(Ok(&NO_TYPES), |parent| parent.interfaces_within(depth + 1))?;
         let scratch = memory.scratch();
         let (mut list, mut seen) = (Vec::new(&scratch), Map::new(&scratch));
         self.each_declared_interface(|declared| {
-            let above = if list.is_empty() { inherited } else { &[] };
-            for &interface in above.iter().chain([&declared]).chain(declared.interfaces_within(depth + 1)?) {
+            let above = if list.is_empty() { *inherited } else { &[] };
+            for &interface in above.iter().chain([&declared]).chain(*declared.interfaces_within(depth + 1)?) {
                 if seen.get(&interface).is_none() {
                     seen.insert(interface, ())?;
                     list.push(interface)?;
@@ -99,7 +101,7 @@ impl TypeData {
             }
             Ok(())
         })?;
-        Ok(memory.alloc(if list.is_empty() { inherited } else { memory.copy(&list)? })?)
+        Ok(if list.is_empty() { inherited } else { memory.alloc(&*memory.copy(&list)?)? })
     }
 
     /// Whether a named type implements or extends some instantiation of `interface`.

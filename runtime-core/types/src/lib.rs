@@ -1,7 +1,7 @@
 //! Types and methods: loading, layout, casts and dispatch.
 //!
 //! A [`Universe`] holds one descriptor for each module, type, method and field that a program has mentioned. Making a
-//! descriptor reads almost nothing; its layout, interfaces, vtable and class are worked out when first asked for, without
+//! descriptor reads almost nothing; its layout, interfaces and class are worked out when first asked for, without
 //! a lock, and from metadata alone. So generic types may recur without end as long as the program does not.
 
 #![no_std]
@@ -53,6 +53,7 @@ mod method;
 mod module;
 mod names;
 mod plug_ins;
+mod row_cells;
 mod scope;
 mod signatures;
 mod storage;

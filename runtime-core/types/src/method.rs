@@ -18,29 +18,29 @@ pub struct MethodData {
     pub entry: AtomicUsize,
     /// It starts as null, and the runtime gives it its meaning.
     pub state: AtomicPtr<()>,
-    /// Precompiled code counts this down. It starts as zero, and the runtime gives it its meaning.
-    pub heat: AtomicI32,
-    /// How often that has run out.
-    pub hot_rounds: AtomicU8,
-    /// The interpreter counts its calls of the precompiled code down here.
-    pub calls_until_profiled: AtomicU8,
     /// The type that declares it.
     pub owner: Ty,
     pub module: Module,
     pub loader: Loader,
-    /// Nil for an array's accessors and for a dynamic method.
-    pub row: MethodDef,
     /// Empty for a generic method that is not instantiated.
     pub arguments: &'static [Ty],
-    pub role: Role,
     pub name: &'static str,
+    signature: OnceRef<Signature>,
+    /// Precompiled code counts this down. It starts as zero, and the runtime gives it its meaning.
+    pub heat: AtomicI32,
+    /// Nil for an array's accessors and for a dynamic method.
+    pub row: MethodDef,
+    /// It is the same on every run, except for a dynamic method.
+    pub hash: u32,
+    pub role: Role,
     pub flags: u16,
     pub impl_flags: u16,
     /// How many generic parameters it has.
     pub arity: u16,
-    /// It is the same on every run, except for a dynamic method.
-    pub hash: u32,
-    signature: OnceRef<Signature>,
+    /// How often the heat has run out.
+    pub hot_rounds: AtomicU8,
+    /// The interpreter counts its calls of the precompiled code down here.
+    pub calls_until_profiled: AtomicU8,
 }
 
 /// Which method a descriptor is among those that lowering makes from one declaration.
@@ -108,32 +108,46 @@ impl TypeData {
 impl DynamicMethod {
     /// `loader` is this method's own, and `owner` the `<Module>` of the module that it is attached to.
     pub(crate) fn in_role(&self, loader: Loader, owner: Ty, role: Role) -> Loaded<Method> {
-        let create = || {
-            Ok(MethodData {
-                entry: AtomicUsize::new(owner.universe.first_entry),
-                state: AtomicPtr::default(),
-                heat: AtomicI32::new(0),
-                hot_rounds: AtomicU8::new(0),
-                calls_until_profiled: AtomicU8::new(0),
-                owner,
-                module: owner.definition().ok_or(LoadError::Plain(Fault::MissingMethod))?.module,
-                loader,
-                row: MethodDef(0),
-                arguments: &[],
-                role,
-                name: self.name,
-                flags: method::PUBLIC | method::STATIC,
-                impl_flags: 0,
-                arity: 0,
-                hash: combine(hash_name(self.name.bytes()) ^ role.code(), loader.serial as u32),
-                signature: OnceRef::new(),
-            })
-        };
+        let hash = combine(hash_name(self.name.bytes()) ^ role.code(), loader.serial as u32);
+        let create = || Ok(MethodData { loader, role, ..MethodData::without_metadata(owner, self.name, hash)? });
         loader.methods.intern(loader.memory, role.code(), |other| other.role == role, create)
     }
 }
 
 impl MethodData {
+    fn without_metadata(owner: Ty, name: &'static str, hash: u32) -> Loaded<Self> {
+        Ok(Self {
+            entry: AtomicUsize::new(owner.universe.first_entry),
+            state: AtomicPtr::default(),
+            heat: AtomicI32::new(0),
+            hot_rounds: AtomicU8::new(0),
+            calls_until_profiled: AtomicU8::new(0),
+            owner,
+            module: owner.definition().ok_or(LoadError::Plain(Fault::MissingMethod))?.module,
+            loader: owner.loader,
+            row: MethodDef(0),
+            arguments: &[],
+            role: Role::Declared,
+            name,
+            flags: method::PUBLIC | method::STATIC,
+            impl_flags: 0,
+            arity: 0,
+            hash,
+            signature: OnceRef::new(),
+        })
+    }
+
+    pub(crate) fn for_empty_slot(object: Ty, slot: u32) -> Loaded<Method> {
+        Ok(object.loader.memory.alloc(Self { flags: 0, ..Self::without_metadata(object, "<empty slot>", slot)? })?)
+    }
+
+    /// The slot that this stands for, in vtables that have yet to be asked for it. Unlike all else in a vtable it is not
+    /// virtual. Compiled code may call it, and the runtime then [fills the slot](crate::Class::fill_slot).
+    #[inline]
+    pub fn empty_slot(&self) -> Option<u32> {
+        (self.flags == 0 && self.row == MethodDef(0)).then_some(self.hash)
+    }
+
     fn intern(owner: Ty, row: MethodDef, arguments: &[Ty], role: Role) -> Loaded<Method> {
         let universe = owner.universe;
         let seed = combine(owner.hash, row.number() ^ role.code() << 24);

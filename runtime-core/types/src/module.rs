@@ -1,6 +1,7 @@
 //! A loaded assembly, and the definitions that its names and tokens stand for.
 
 use crate::emitted::{EmittedMetadata, EmittedRow};
+use crate::row_cells::RowCells;
 use crate::{Definition, Fault, Form, LoadError, Loaded, Loader, MethodData, Ty, Universe, Visibility, hash_name};
 use cilica_base::OnceRef;
 use cilica_metadata::image::{Image, PackedAssembly, TypeEntry};
@@ -31,12 +32,12 @@ pub struct ModuleData {
     pub(crate) symbols: Option<&'static [u8]>,
     /// If `AssemblyBuilder` made it. The next four are then empty.
     pub(crate) emitted: Option<&'static EmittedMetadata>,
-    pub(crate) definitions: &'static [OnceRef<Definition>],
-    pub(crate) references: &'static [OnceRef<Definition>],
+    pub(crate) definitions: RowCells<Definition>,
+    pub(crate) references: RowCells<Definition>,
     /// For each AssemblyRef of a user's assembly.
     pub(crate) bindings: &'static [Binding],
     /// For each MemberRef met so far that names a method, that method in its type's definition.
-    pub(crate) method_references: &'static [OnceRef<MethodData>],
+    pub(crate) method_references: RowCells<MethodData>,
     /// For each section of the file, the copy that the program writes to, once it needs one.
     pub(crate) section_copies: &'static [OnceRef<&'static [AtomicU64]>],
 }
@@ -84,10 +85,10 @@ impl ModuleData {
             is_built_for_debugging: packed.is_user() && assembly.is_built_for_debugging(),
             symbols: None,
             emitted: None,
-            definitions: memory.slice_with(rows(Table::TypeDef), |_| OnceRef::new())?,
-            references: memory.slice_with(rows(Table::TypeRef), |_| OnceRef::new())?,
+            definitions: RowCells::new(memory, rows(Table::TypeDef))?,
+            references: RowCells::new(memory, rows(Table::TypeRef))?,
             bindings: memory.slice_with(binding_count, |_| Binding::default())?,
-            method_references: memory.slice_with(rows(Table::MemberRef), |_| OnceRef::new())?,
+            method_references: RowCells::new(memory, rows(Table::MemberRef))?,
             section_copies: memory.slice_with(assembly.pe().sections().count(), |_| OnceRef::new())?,
             assembly,
         })
@@ -95,24 +96,33 @@ impl ModuleData {
 
     /// What is kept for a row: in `cells`, or else with an emitted row.
     #[inline]
-    fn cell<T, R: RowId>(
+    fn cell<T: Sync, R: RowId>(
         &self,
-        cells: &'static [T],
+        cells: &RowCells<T>,
         row: R,
-        of_emitted: fn(&'static EmittedRow) -> &'static T,
-    ) -> Loaded<&'static T> {
-        let found = cells.get((row.number() as usize).wrapping_sub(1));
-        let found = found.or_else(|| self.emitted?.record(row.token()).map(of_emitted));
+        of_emitted: fn(&'static EmittedRow) -> &'static OnceRef<T>,
+    ) -> Loaded<&'static OnceRef<T>> {
+        let found = cells.cell(self.loader.memory, (row.number() as usize).wrapping_sub(1))?;
+        found.map_or_else(|| self.emitted_row(row).map(of_emitted), Ok)
+    }
+
+    fn binding(&self, row: AssemblyRef) -> Loaded<&'static Binding> {
+        let found = self.bindings.get((row.number() as usize).wrapping_sub(1));
+        found.map_or_else(|| self.emitted_row(row).map(|record| &record.binding), Ok)
+    }
+
+    fn emitted_row<R: RowId>(&self, row: R) -> Loaded<&'static EmittedRow> {
+        let found = self.emitted.and_then(|emitted| emitted.record(row.token()));
         Ok(found.ok_or(Error::NoSuchRow(R::TABLE, row.number()))?)
     }
 
     pub(crate) fn method_reference(&self, row: MemberRef) -> Loaded<&'static OnceRef<MethodData>> {
-        self.cell(self.method_references, row, |record| &record.method)
+        self.cell(&self.method_references, row, |record| &record.method)
     }
 
     /// Records which assembly a reference stands for, or that the program knows of none. The first assembly stays.
     pub fn bind(&self, reference: AssemblyRef, target: Option<Module>) -> Loaded<()> {
-        let binding = self.cell(self.bindings, reference, |record| &record.binding)?;
+        let binding = self.binding(reference)?;
         match target {
             Some(target) => self.loader.depend_on(target.loader).map(|()| _ = binding.module.set(target))?,
             None => binding.has_failed.store(true, Relaxed),
@@ -125,7 +135,7 @@ impl ModuleData {
         if !self.packed.is_user() {
             return universe.find_module(name);
         }
-        let binding = self.cell(self.bindings, reference, |record| &record.binding)?;
+        let binding = self.binding(reference)?;
         binding.module.get_or_try(|| {
             let is_in_context = self.visibility == Visibility::InContext;
             match universe.find_assembly(name).filter(|&index| !is_in_context || index == Image::CORE_LIBRARY) {
@@ -181,7 +191,7 @@ impl ModuleData {
     }
 
     pub(crate) fn definition_within(&'static self, row: TypeDef, depth: u32) -> Loaded<&'static Definition> {
-        self.cell(self.definitions, row, |record| &record.definition)?.get_or_try(|| {
+        self.cell(&self.definitions, row, |record| &record.definition)?.get_or_try(|| {
             if self.is_complete(row) {
                 Definition::load(self, row, depth)
             } else {
@@ -240,7 +250,7 @@ impl ModuleData {
         match token.handle() {
             Handle::TypeDef(row) => self.definition(row),
             Handle::TypeRef(row) if depth < MAX_INDIRECTIONS => {
-                self.cell(self.references, row, |record| &record.definition)?.get_or_try(|| self.follow(row, depth))
+                self.cell(&self.references, row, |record| &record.definition)?.get_or_try(|| self.follow(row, depth))
             }
             _ => Err(Error::Malformed(Part::CodedIndex).into()),
         }

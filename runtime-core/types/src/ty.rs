@@ -1,8 +1,8 @@
 //! Types. There is one descriptor for each, so types compare by address.
 
 use crate::{
-    Category, Class, Context, Definition, Known, Layout, Loaded, Loader, Method, Module, Scalar, Statics, Storage,
-    Typed, Universe,
+    Category, Class, Context, Definition, Known, Layout, Loaded, Loader, Module, Scalar, Statics, Storage, Typed,
+    Universe,
 };
 use cilica_base::OnceRef;
 use core::sync::atomic::{AtomicBool, AtomicUsize};
@@ -52,7 +52,6 @@ pub struct TypeData {
     pub(crate) interfaces: OnceRef<&'static [Ty]>,
     pub(crate) layout: OnceRef<Layout>,
     pub(crate) statics: OnceRef<Statics>,
-    pub(crate) vtable: OnceRef<&'static [Method]>,
     pub(crate) class: OnceRef<Class>,
     pub(crate) vector: OnceRef<TypeData>,
 }
@@ -102,7 +101,6 @@ impl TypeData {
             interfaces: OnceRef::new(),
             layout: OnceRef::new(),
             statics: OnceRef::new(),
-            vtable: OnceRef::new(),
             class: OnceRef::new(),
             vector: OnceRef::new(),
         }

@@ -3,7 +3,7 @@
 use crate::dynamic_casts::DynamicCastScan;
 use crate::plug_ins::PlugIns;
 use crate::{
-    Definition, Fault, Form, Known, LoadError, Loaded, Loader, LoaderData, Module, ModuleData, Ty, TypeData,
+    Definition, Fault, Form, Known, LoadError, Loaded, Loader, LoaderData, Method, Module, ModuleData, Ty, TypeData,
     Visibility, combine, hash_name,
 };
 use cilica_base::{OnceRef, Permanent};
@@ -31,6 +31,7 @@ pub struct Universe {
     pub image: Image<'static>,
     /// What a new method's entry points at.
     pub(crate) first_entry: usize,
+    pub(crate) empty_slots: OnceRef<&'static [Method]>,
     modules: &'static [OnceRef<ModuleData>],
     pub(crate) plug_ins: PlugIns,
     known: [OnceRef<TypeData>; Known::COUNT],
@@ -75,6 +76,7 @@ impl Universe {
             loader: LoaderData::permanent(memory)?,
             image,
             first_entry,
+            empty_slots: OnceRef::new(),
             modules,
             plug_ins: PlugIns::default(),
             known: [const { OnceRef::new() }; Known::COUNT],

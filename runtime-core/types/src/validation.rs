@@ -174,11 +174,11 @@ fn check_supertypes(typical: Ty) -> Loaded<()> {
 
 #[inline(never)]
 fn check_implementations(typical: Ty) -> Loaded<()> {
-    let vtable = typical.vtable()?;
+    typical.slot_count()?;
     if typical.is_abstract() || typical.is_interface() {
         return Ok(());
     }
-    let mut missing = vtable.iter().copied().find(|method| method.is_abstract());
+    let mut missing = typical.first_abstract_method()?;
     // A base class's interfaces come first. Only an abstract one of the user's may have left some unimplemented.
     let is_complete = |base: &Ty| base.definition().is_some_and(|it| !it.is_abstract() || !it.module.packed.is_user());
     let implemented = typical.parent()?.filter(is_complete).map_or(Ok(&[][..]), TypeData::interfaces)?.len();

@@ -1,6 +1,7 @@
 // test skip aot-only aot-only-gc-stress pi4-aot-only: it has no dynamic code
 // test long --env EXPRESSIONS=100000 --env PLUG_INS=0 --timeout 1800: unload.loaders >= 100000
 // test long --env EXPRESSIONS=0 --env PLUG_INS=1000 --timeout 1800: unload.loaders >= 1000, jit.freed_bytes > 0
+// test long --mode jit --env EXPRESSIONS=0 --env PLUG_INS=1000 --timeout 1800: unload.loaders >= 1000
 // Compiles and drops expressions, and loads, heats and unloads a plug-in that other threads are calling. A long run must
 // end with the runtime's memory where it was after the first tenth. The plug-in is a second copy of this program.
 

@@ -10,7 +10,7 @@ use crate::fold::Test;
 use crate::ir::{Access, Alias, GuardKind, Helper, Op, Type, Value, Width};
 use cilica_base::Fallible;
 use cilica_base::layout::FIELDS_OFFSET;
-use cilica_lower::{BinaryOp, Condition, CountId, Fence, Reg, Symbol};
+use cilica_lower::{BinaryOp, Condition, Fence, InstanceTest, Reg, Symbol};
 use cilica_types::{Class, Known, Scalar, SecondarySupers, Ty, TypeData, TypeTest};
 use core::mem::offset_of;
 
@@ -53,14 +53,14 @@ impl Builder<'_, '_> {
         Ok(())
     }
 
-    pub(super) fn is_instance(&mut self, to: Reg, object: Value, ty: Ty, count: CountId) -> Fallible<()> {
-        let null = self.word(0)?;
+    pub(super) fn is_instance(&mut self, to: Reg, object: Value, test: &InstanceTest) -> Fallible<()> {
+        let (ty, null) = (test.ty, self.word(0)?);
         if let Some(passes) = self.known_to_be(object, ty) {
             self.set(to, if passes { object } else { null });
             return Ok(());
         }
         // With no path for null, several tests of one object share its class.
-        let [objects, nulls] = [0, 1].map(|offset| self.current.code.counts[count.0 as usize + offset].get());
+        let (objects, nulls) = (test.objects.get(), test.nulls.get());
         if nulls == 0 && objects >= RUNS_BEFORE_SPECULATING && self.may_speculate(GuardKind::NotNull) {
             self.guard(Test::new(Condition::NotEqual, object, null), GuardKind::NotNull)?;
         }

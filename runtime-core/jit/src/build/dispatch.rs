@@ -5,11 +5,12 @@ use super::objects::{changing_word, fixed_word};
 use super::paths::Join;
 use super::pointer_facts::TypeInfo;
 use crate::fold::Test;
-use crate::ir::{GuardKind, Helper, Op, Type, Value};
+use crate::ir::{Access, GuardKind, Helper, Op, Type, Value, Width};
 use crate::{Assumption, Effort};
 use cilica_base::Fallible;
-use cilica_lower::{Call, Condition, Symbol, Tally};
-use cilica_types::{Class, Dispatch, DispatchEntry, Loader, Method};
+use cilica_lower::{BinaryOp, Call, Condition, Symbol, Tally};
+use cilica_metadata::flags::method;
+use cilica_types::{Class, Dispatch, DispatchEntry, Loader, Method, MethodData};
 use core::mem::offset_of;
 
 const WORD: usize = size_of::<u64>();
@@ -73,7 +74,7 @@ impl Builder<'_, '_> {
                 return Ok(ty.class().and_then(|class| class.target(dispatch)).ok());
             }
             if let Some(target) =
-                dispatch.slot.and_then(|slot| ty.vtable().ok()?.get(slot as usize)).filter(|it| it.is_final())
+                dispatch.slot.and_then(|slot| ty.method_in_slot(slot).ok()?).filter(|it| it.is_final())
             {
                 return Ok(Some(target));
             }
@@ -161,14 +162,27 @@ impl Builder<'_, '_> {
     pub(super) fn find_method(&mut self, object: Value, dispatch: Dispatch) -> Fallible<Value> {
         match self.known_target(object, dispatch)? {
             Some(target) => self.symbol(Symbol::Method(target)),
-            None => self.look_up(object, dispatch),
+            None if dispatch.slot.is_none() => self.look_up(object, dispatch),
+            None => {
+                let (mut found, method) = (Join::EMPTY, self.look_up(object, dispatch)?);
+                let flags =
+                    self.load(method, Access { width: Width::U16, ..fixed_word(offset_of!(MethodData, flags)) })?;
+                let is_virtual = self.with_constant(BinaryOp::And, flags, method::VIRTUAL.into())?;
+                let is_filled = self.against(is_virtual, Condition::NotEqual, 0)?;
+                self.leave_if(is_filled, 1.0, &mut found, &[method])?;
+                let key = self.symbol(Symbol::Method(dispatch.method))?;
+                let filled = self.throwing(Op::SlowCall(Helper::FindMethod), Type::I64, &[object, key])?;
+                self.leave(&mut found, &[filled])?;
+                Ok(self.rejoin(found)?.unwrap_or(filled))
+            }
         }
     }
 
+    /// What to call, which may only [stand for](MethodData::empty_slot) the method.
     fn look_up(&mut self, object: Value, dispatch: Dispatch) -> Fallible<Value> {
         let class = self.class_of(object)?;
         if let Some(slot) = dispatch.slot {
-            return self.load(class, fixed_word(Class::VTABLE_OFFSET + WORD * slot as usize));
+            return self.load(class, changing_word(Class::VTABLE_OFFSET + WORD * slot as usize));
         }
         let key = self.symbol(Symbol::Method(dispatch.method))?;
         let first =

@@ -64,7 +64,7 @@ impl Builder<'_, '_> {
     pub(super) fn handler(&self) -> Option<(usize, Label)> {
         let outwards = [&self.current].into_iter().chain(self.callers.iter().rev());
         (0..=self.callers.len()).rev().zip(outwards).find_map(|(depth, activation)| {
-            let handler = activation.code.positions[activation.at.0 as usize].handler?;
+            let handler = activation.code.position(activation.at).handler?;
             Some((depth, activation.code.handlers[handler.0 as usize].entry))
         })
     }

@@ -20,7 +20,7 @@ impl Builder<'_, '_> {
         let ty = |register: cilica_lower::Reg| Type::from(kinds[usize::from(register.0)]);
         let (to, value) = match *operation {
             Operation::Const { to, bits } => (to, self.graph.number(ty(to), bits as i64)),
-            Operation::Symbol { to, symbol } => (to, self.symbol(symbol)),
+            Operation::Symbol { to, symbol: &symbol } => (to, self.symbol(symbol)),
             Operation::Move { to, from } => (to, self.get(from)),
             Operation::Unary { op, to, value, .. } => (to, with!(value => self.pure(Op::Unary(op), ty(to), &[value]))),
             Operation::Binary { op: BinaryOp::Add, to, left, right, .. } if kinds[usize::from(left.0)] == Kind::Ref => {
@@ -94,8 +94,8 @@ impl Builder<'_, '_> {
                 return with!(left, right => self.check(Test::new(condition, left, right), fault));
             }
             Operation::CheckStore { array, value } => return with!(array, value => self.check_store(array, value)),
-            Operation::IsInstance { to, object, ty, count } => {
-                return with!(object => self.is_instance(to, object, ty, count));
+            Operation::IsInstance { to, object, test } => {
+                return with!(object => self.is_instance(to, object, test));
             }
             Operation::CheckCast { object, ty } => return with!(object => self.check_cast(object, ty)),
             Operation::InitClass { ty } => return self.init_class(ty),
@@ -125,7 +125,7 @@ impl Builder<'_, '_> {
             Operation::Resume { exception, declined } => {
                 return with!(exception, declined => self.resume_exception([exception, declined]));
             }
-            Operation::Fail(ref error) => return self.fail(error),
+            Operation::Fail(error) => return self.fail(error),
         };
         self.set(to, value?);
         Ok(())

@@ -1,7 +1,7 @@
 //! Lays a draft out, and moves it to permanent memory.
 
 use super::{Chunk, Draft, DraftCall, Step};
-use crate::{Call, Code, Count, DebugInfo, Handler, Label, Op, Position, Reg, Seen, Target};
+use crate::{Call, Code, Count, DebugInfo, Handler, Label, Op, Reg, Seen, Target};
 use cilica_base::{Fallible, Permanent, Vec};
 use cilica_types::{Method, Signature};
 
@@ -44,12 +44,17 @@ impl<'a> Draft<'a> {
                     })?)
                 }
                 Step::Switch(value, table) => {
-                    Op::Switch { value, targets: memory.slice_with(table.len(), |case| place(table[case]))? }
+                    let targets = &*memory.slice_with(table.len(), |case| place(table[case]))?;
+                    Op::Switch { value, targets: memory.alloc(targets)? }
                 }
                 Step::Label(_) => unreachable!("the layout holds no labels"),
             })
         })?;
         let handler = |index: usize| Handler { entry: place(self.handlers[index].entry), ..self.handlers[index] };
+        let position = |index: usize| match index.checked_sub(order.len()) {
+            None => step(index).1.il_offset,
+            Some(index) => step(index).1.handler.map_or(u32::MAX, |handler| handler.0.into()),
+        };
         let registers = &self.registers;
         Ok(memory.alloc(Code {
             method,
@@ -58,7 +63,7 @@ impl<'a> Draft<'a> {
             homes: memory.copy(&registers.homes)?,
             homes_size: registers.homes_size.next_multiple_of(16),
             ops,
-            positions: memory.slice_with(order.len(), |index| -> Position { step(index).1 })?,
+            positions: memory.slice_with(order.len() * if self.handlers.is_empty() { 1 } else { 2 }, position)?,
             handlers: memory.slice_with(self.handlers.len(), handler)?,
             environment,
             counts: memory.slice_with(self.counts as usize, |_| Count::default())?,

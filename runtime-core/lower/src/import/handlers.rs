@@ -97,7 +97,7 @@ impl Importer<'_> {
     }
 
     fn new_handler(&mut self, clause: Clause, next: Option<HandlerId>) -> Lowered<Active> {
-        let (id, entry) = (HandlerId(self.draft.handlers.len() as u32), self.draft.new_label());
+        let (id, entry) = (HandlerId(self.draft.handlers.len() as u16), self.draft.new_label());
         self.draft.handlers.push(Handler { clause, entry, next })?;
         let (exception, declined) = (self.draft.registers.fresh(Kind::Ref)?, self.draft.registers.fresh(Kind::I64)?);
         Ok(Active { id, exception, declined, assigned: self.variables.assigned, exit: self.draft.new_label() })

@@ -169,7 +169,9 @@ impl<'a> Importer<'a> {
             let Some(block) = self.next_block() else { break };
             self.enter_block(block)?;
             match self.import_block() {
-                Err(Stop::Load(error)) if !error.is_transient() => self.emit(Op::Fail(error))?,
+                Err(Stop::Load(error)) if !error.is_transient() => {
+                    self.emit(Op::Fail(self.method.loader.memory.alloc(error)?))?
+                }
                 other => other?,
             }
         }

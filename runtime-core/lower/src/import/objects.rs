@@ -2,7 +2,7 @@
 
 use super::{Fact, Importer, Location, Pending, Source, Value};
 use crate::stop::{Lowered, invalid, require};
-use crate::{Condition, Op, Place, Symbol};
+use crate::{Condition, Count, InstanceTest, Op, Place, Symbol};
 use cilica_base::layout::FIELDS_OFFSET;
 use cilica_interface::hooks::LoweredHook;
 use cilica_metadata::{Handle, Token, UserString};
@@ -110,8 +110,9 @@ impl Importer<'_> {
             Some(false) => self.replace(1, Value::NULL),
             None => {
                 let object = self.pop_object().and_then(|object| self.register(object))?;
-                let count = self.draft.new_counts(2);
-                let result = self.compute(Kind::Ref, |to| Op::IsInstance { to, object, ty, count })?;
+                let test = InstanceTest { ty, objects: Count::default(), nulls: Count::default() };
+                let test = &*self.method.loader.memory.alloc(test)?;
+                let result = self.compute(Kind::Ref, |to| Op::IsInstance { to, object, test })?;
                 self.push(result.with(Fact::Declared(ty)))
             }
         }

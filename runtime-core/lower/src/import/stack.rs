@@ -138,7 +138,7 @@ impl Importer<'_> {
             Source::Register(from) => Op::Move { to, from },
             Source::Offset(base, offset) => Op::AddOffset { to, base, offset },
             Source::Constant(bits) => Op::Const { to, bits },
-            Source::Symbol(symbol) => Op::Symbol { to, symbol },
+            Source::Symbol(symbol) => Op::Symbol { to, symbol: self.method.loader.memory.alloc(symbol)? },
         })
     }
 

@@ -149,7 +149,8 @@ unsafe fn run_helper(thread: &Thread, helper: Helper, first: u64, second: u64) -
             Helper::ThreadStatics => objects::thread_statics(thread, Ty::from_bits(first))?.to_bits(),
             Helper::TypeObjectOf => objects::type_object(thread.vm, object()?.class().ty)?.to_bits(),
             Helper::FindMethod => {
-                exec::find_target(thread, object()?, Dispatch { method: Method::from_bits(second), slot: None })?
+                let method = Method::from_bits(second);
+                exec::find_target(thread, object()?, method.dispatch()?.unwrap_or(Dispatch { method, slot: None }))?
                     .to_bits()
             }
             Helper::Hot => {

@@ -8,10 +8,12 @@ use crate::compiled::tiering::policy::{has_machine_code, keep_stress_armed};
 use crate::compiled::tiering::precompiled::is_precompiled;
 use crate::exec::{self, Body};
 use crate::natives::Native;
+use crate::objects::ObjectExt;
 use crate::stack::{self, stack_pointer};
 use crate::state::Thread;
 use crate::support::{Arguments, Completion, FromBits, Invocation, ToBits, Unwind, copy_plain};
 use crate::{interp, seam};
+use cilica_heap::Object;
 use cilica_lower::abi::{self, Assigner, Location};
 use cilica_types::{Method, Signature, Storage};
 
@@ -94,6 +96,13 @@ pub(crate) fn call_compiled(thread: &Thread, invocation: &Invocation<'_>) -> Res
 pub(crate) unsafe fn enter_method(thread: &Thread, context: InnermostContext<'_>) -> Next {
     // SAFETY: a call has the method's descriptor in this register.
     let method = unsafe { Method::from_bits(context.with(|context| context.x[DESCRIPTOR])) };
+    if let Some(slot) = method.empty_slot() {
+        // SAFETY: only a virtual call gets here, and it has checked its receiver.
+        let class = unsafe { Object::from_bits(context.with(|context| context.x[0])) }.class();
+        let target = class.fill_slot(slot).map_err(|error| exec::raise(thread, error.into()))?;
+        context.with(|context| context.x[DESCRIPTOR] = target.to_bits());
+        return Ok(CodeAddress::entry_of(target));
+    }
     if is_precompiled(thread, method)? {
         return Ok(CodeAddress::entry_of(method));
     }

@@ -128,11 +128,19 @@ pub(crate) fn holds(registry: &CodeRegistry, assumption: &Assumption) -> bool {
     known_fact(registry, assumption.dispatch).is_some_and(|fact| fact.targets.get() == Targets::One(assumption.target))
 }
 
+/// By variance, a class may pass for a type that is not among its supertypes. Nothing is assumed of such a type's methods.
+fn has_unlisted_subtypes(ty: Ty) -> Loaded<bool> {
+    Ok(matches!(ty.type_test()?, TypeTest::Structural | TypeTest::SecondaryOrArray))
+}
+
 fn list(vm: &Vm, registry: &mut CodeRegistry, class: &'static Class) -> Loaded<()> {
     if class.state.load(Relaxed) != 0 {
         return Ok(());
     }
     for &supertype in class.ty.ancestors()?.iter().chain(class.ty.interfaces()?) {
+        if has_unlisted_subtypes(supertype)? {
+            continue;
+        }
         let subtypes = subtypes(registry, supertype)?;
         subtypes.classes[usize::from(class.ty.loader.is_collectible())].push(class.ty.loader, class)?;
         for fact in subtypes.facts.iter().filter(|fact| fact.add(class)) {
@@ -160,8 +168,7 @@ fn invalidate(vm: &Vm, registry: &mut CodeRegistry, fact: &Fact, class: &'static
 /// The target of a call, if all the classes that have instances agree on it.
 pub(crate) fn sole_target(vm: &Vm, dispatch: Dispatch) -> Loaded<Option<Method>> {
     let owner = dispatch.method.owner;
-    // By variance, a class may pass for a type that is not among its supertypes.
-    if matches!(owner.type_test()?, TypeTest::Structural | TypeTest::SecondaryOrArray) {
+    if has_unlisted_subtypes(owner)? {
         return Ok(None);
     }
     // A fact lasts as long as the owner, and generic arguments may be unloaded before that.

@@ -19,7 +19,7 @@ pub(super) fn symbol(op: &'static Op, to: Reg, symbol: Symbol) -> Option<Instruc
         return Some(constant);
     }
     let handler = handler!(|cursor| {
-        let Op::Symbol { to, symbol } = *cursor.op() else { unreachable_unchecked() };
+        let Op::Symbol { to, symbol: &symbol } = *cursor.op() else { unreachable_unchecked() };
         cursor.assign(to, or_decline!(objects::known_address(symbol)) as u64)
     });
     Some(Instruction::with_op(handler, op))
@@ -50,10 +50,10 @@ fn test(object: Object, ty: Ty) -> Option<bool> {
 /// The operations whose handlers read them where they are.
 pub(super) fn in_place(op: &'static Op) -> Option<Instruction> {
     macro_rules! handlers {
-        ($cursor:ident; $($variant:ident { $($field:ident),* } => $body:expr,)*) => {
+        ($cursor:ident; $($variant:ident { $($fields:tt)* } => $body:expr,)*) => {
             match op {
                 $(Op::$variant { .. } => handler!(|$cursor| {
-                    let Op::$variant { $($field),* } = *$cursor.op() else { unreachable_unchecked() };
+                    let Op::$variant { $($fields)* } = *$cursor.op() else { unreachable_unchecked() };
                     $body
                 }),)*
                 _ => return None,
@@ -71,12 +71,12 @@ pub(super) fn in_place(op: &'static Op) -> Option<Instruction> {
             let symbol = Symbol::TypeObject(or_decline!(cursor.object(object)).class().ty);
             cursor.assign(to, or_decline!(objects::known_address(symbol)) as u64)
         },
-        IsInstance { to, object, ty, count } => {
+        IsInstance { to, object, test: site } => {
             let (result, count) = match cursor.object(object) {
-                Some(object) => (if or_decline!(test(object, ty)) { object.to_bits() } else { 0 }, count.0),
-                None => (0, count.0 + 1),
+                Some(object) => (if or_decline!(test(object, site.ty)) { object.to_bits() } else { 0 }, &site.objects),
+                None => (0, &site.nulls),
             };
-            (*cursor.counts.add(count as usize)).bump();
+            count.bump();
             cursor.assign(to, result)
         },
         CheckCast { object, ty } => {

@@ -149,7 +149,7 @@ impl<'t> Translator<'t> {
         let checked = if let Op::InitClass { ty } = self.code.ops[index] { Some(ty) } else { None };
         let first = index + usize::from(checked.is_some());
         let [
-            Op::Symbol { to: link, symbol: symbol @ Symbol::Statics(ty) },
+            Op::Symbol { to: link, symbol: &symbol @ Symbol::Statics(ty) },
             Op::Load { address, offset, access, .. },
             ..,
         ] = self.code.ops[first..]
@@ -193,7 +193,7 @@ impl<'t> Translator<'t> {
             {
                 control::branch_on_length(condition, left, object, edge(target, count)?)
             }
-            (Op::Symbol { symbol, .. }, Op::Load { to, address, offset, access }) if address == link => {
+            (Op::Symbol { symbol: &symbol, .. }, Op::Load { to, address, offset, access }) if address == link => {
                 memory::load_from(to, known_address(symbol)? as u64 + u64::from(offset), access)
             }
             (_, Op::Load { to, address, offset: 0, access }) if address == link => Element::of(first)?.load(to, access),
@@ -208,7 +208,7 @@ impl<'t> Translator<'t> {
         let (op, at) = (&self.code.ops[index], Label(index as u32));
         match *op {
             Op::Const { to, bits } => arithmetic::constant(to, bits).or_else(|| Some(arithmetic::wide_constant(op))),
-            Op::Symbol { to, symbol } => objects::symbol(op, to, symbol),
+            Op::Symbol { to, symbol: &symbol } => objects::symbol(op, to, symbol),
             Op::Move { to, from } => Some(arithmetic::copy(to, from)),
             Op::Unary { op, kind, to, value } => arithmetic::unary(op, kind, to, value),
             Op::Binary { op, kind, to, left, right } => arithmetic::binary(op, kind, to, left, right),
