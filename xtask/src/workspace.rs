@@ -66,8 +66,8 @@ impl Workspace {
 
     /// One of the workspace's other programs, which are built only when a job needs them.
     pub fn program(&self, name: &str) -> Result<PathBuf> {
-        // With the whole workspace's features, so that it shares the tests' build.
-        kernel::run_cargo(&mut self.cargo(&["build", "--workspace", "--bin", name]))
+        // With the whole workspace's features, and with one test for theirs, so that it shares the tests' build.
+        kernel::run_cargo(&mut self.cargo(&["build", "--workspace", "--bin", name, "--test", "pack"]))
             .with_context(|| format!("{name} did not build"))?;
         Ok(self.target().join("debug").join(name))
     }

@@ -1,6 +1,7 @@
 // Mixed sizes pass through a hundred times the heap's limit while half of the limit stays live.
 // test only tiered jit aot-only: stress and the interpreter would take minutes over 800 MB
-// test options: -X gc.heap_limit=8m
+// test options: -X gc.heap_limit=8m -X gc.background=false
+// test long -X gc.background=true: gc.background_steps > 0
 const int Limit = 8 << 20, Slots = 1 << 14;
 var live = new byte[]?[Slots];
 var random = new Random(1);

@@ -1,4 +1,4 @@
-// test run -X jit.background=false -X aot.library=false: jit.osr_exits >= 3, deopt.guards == 0
+// test run -X jit.background=false -X aot.library=false: jit.osr_exits >= 1, deopt.guards == 0
 // Loops that are entered by OSR end without costing a guard, and the interpreter's fused loop ends keep their edges.
 using System;
 

@@ -105,13 +105,13 @@ fn il_file(context: &Context) -> Result<()> {
 fn conformance(context: &Context) -> Result<()> {
     let folder = tempdir()?;
     fs::create_dir(folder.path().join("nested"))?;
-    let needs_coreclr = "ldc.i8 1000000  call bool [System.Runtime]System.GC::TryStartNoGCRegion(int64)  pop";
-    for (name, first, status) in [("passes", "", 100), ("wrong", "", 1), ("nested/region", needs_coreclr, 100)] {
+    let needs_coreclr = "call valuetype [System.Runtime]System.GCNotificationStatus [System.Runtime]System.GC::WaitForFullGCApproach()  pop";
+    for (name, first, status) in [("passes", "", 100), ("wrong", "", 1), ("nested/notice", needs_coreclr, 100)] {
         let header = ".assembly extern System.Runtime {}\n.assembly check {}\n";
         let main = format!(".method static int32 Main() {{ .entrypoint  {first}  ldc.i4 {status}  ret }}\n");
         fs::write(folder.path().join(name).with_extension("il"), header.to_owned() + &main)?;
     }
-    let report = "unhandled System.PlatformNotSupportedException: 1\n    nested/region.il [jit]\n\
+    let report = "unhandled System.PlatformNotSupportedException: 1\n    nested/notice.il [jit]\n\
         1 left out: they do not pass on stock .NET\njit: 1 passed, 1 failed\n";
     run(context, "conformance {} --mode jit", &[folder.path()])?.expect_stdout(report)?.expect_status(1).map(drop)
 }
