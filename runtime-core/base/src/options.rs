@@ -283,8 +283,8 @@ options! {
     jit_dynamic_code "jit.dynamic_code": bool = true, "Tell the class library that it may make code at run time";
     jit_code_cache "jit.code_cache": Option<usize> = None, "The most memory for machine code";
     jit_fail_each_allocation "jit.fail_each_allocation": Option<MethodFilter> = None, "For tests: refuse each allocation of these methods' compilations in turn";
-    jit_call_threshold "jit.call_threshold": u32 = 200, "Calls after which a method is compiled";
-    jit_loop_threshold "jit.loop_threshold": u32 = 2000, "Loop iterations after which a running method is compiled";
+    jit_call_threshold "jit.call_threshold": u32 = Options::DEFAULT_THRESHOLDS[0], "Calls after which a method is compiled";
+    jit_loop_threshold "jit.loop_threshold": u32 = Options::DEFAULT_THRESHOLDS[1], "Loop iterations after which a running method is compiled";
 
     aot_jmp "aot.jmp": Option<JmpLowering> = None, "Whether a precompiled `jmp` releases its frame; the image records it";
     aot_library "aot.library": Option<bool> = None, "Whether mode `tiered` starts from the precompiled library";
@@ -297,6 +297,9 @@ options! {
 }
 
 impl Options {
+    /// Of calls, and of a loop's iterations.
+    pub const DEFAULT_THRESHOLDS: [u32; 2] = [200, 2000];
+
     /// The limit of a compilation that no `MemLimit` matches, on a machine with `memory_size` bytes.
     pub fn default_compile_limit(&self, memory_size: usize) -> Option<usize> {
         Some(self.jit_budget.unwrap_or((memory_size / 16).clamp(256 << 10, 64 << 20))).filter(|&limit| limit != 0)

@@ -72,6 +72,11 @@ pub trait Runtime {
         false
     }
 
+    /// Whether the program's time is spread over so many methods that deep inlining seldom pays.
+    fn has_flat_profile(&self) -> bool {
+        false
+    }
+
     /// Whether `jmp` becomes a call and a return.
     fn jmp_keeps_frame(&self) -> bool {
         false

@@ -128,6 +128,13 @@ impl Plan {
         Some(Self(bits))
     }
 
+    /// Call this before [`Plan::take`].
+    #[inline(always)]
+    pub fn has_only_general_arguments(self) -> bool {
+        const OTHER_THAN_GENERAL: u32 = 0o666_666_660;
+        self.0 & OTHER_THAN_GENERAL == 0
+    }
+
     #[inline(always)]
     pub fn take(&mut self) -> Passed {
         let first = self.0 & ((1 << Passed::BITS) - 1);

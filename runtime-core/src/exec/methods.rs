@@ -8,7 +8,7 @@ use crate::support::Outcome;
 use cilica_base::OnceRef;
 use cilica_lower::{Code, Count};
 use cilica_types::{Fault, Loaded, Method};
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Release};
+use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Body {
@@ -60,6 +60,7 @@ fn prepare(vm: &Vm, method: Method) -> Loaded<&'static MethodState> {
     } else {
         let code = cilica_lower::lower(method)?;
         vm.counters.lower_methods.increment();
+        vm.permanent_methods.fetch_add((!method.loader.is_collectible()).into(), Relaxed);
         log!(trace, "lowered {}", method);
         if let Some(filter) = &vm.options.lower_dump
             && filter.matches(vm.memory.scratch().format(format_args!("{}", method.owner))?, method.name)

@@ -11,6 +11,7 @@ use crate::support::{FromBits, Outcome, ToBits, publish};
 use cilica_base::layout::ELEMENTS_OFFSET;
 use cilica_heap::Object;
 use cilica_types::{Known, Method};
+use core::mem::MaybeUninit;
 
 /// The most entries that wait to be added to a trace.
 const PENDING_ENTRIES: usize = 32;
@@ -60,7 +61,7 @@ impl Trace {
 pub(crate) struct Recorder<'t> {
     thread: &'t Thread,
     exception: Object,
-    pending: [Entry; PENDING_ENTRIES],
+    pending: [MaybeUninit<Entry>; PENDING_ENTRIES],
     pending_count: usize,
     is_at_first_frame: bool,
     /// For want of memory, the exception goes on with the trace that it has.
@@ -69,7 +70,7 @@ pub(crate) struct Recorder<'t> {
 
 impl<'t> Recorder<'t> {
     pub fn new(thread: &'t Thread, exception: Object) -> Self {
-        let pending = [[0; 2]; PENDING_ENTRIES];
+        let pending = [const { MaybeUninit::uninit() }; PENDING_ENTRIES];
         Self { thread, exception, pending, pending_count: 0, is_at_first_frame: true, has_given_up: false }
     }
 
@@ -78,7 +79,7 @@ impl<'t> Recorder<'t> {
         if self.pending_count == PENDING_ENTRIES {
             self.flush();
         }
-        self.pending[self.pending_count] = entry_of(frame);
+        self.pending[self.pending_count].write(entry_of(frame));
         self.pending_count += 1;
     }
 
@@ -90,11 +91,13 @@ impl<'t> Recorder<'t> {
 
     fn append_pending(&self) -> Outcome<()> {
         let (thread, offset) = (self.thread, trace_offset(self.thread)?);
+        // SAFETY: `add` has written that many.
+        let pending = unsafe { self.pending[..self.pending_count].assume_init_ref() };
         let earlier = self.exception.reference(offset).map(Trace);
         // `throw;` is in the frame that caught the exception, which the trace already ends with.
         let last_method = earlier.and_then(|trace| Some(trace.latest_entries().last()?[0]));
-        let is_repeated = self.is_at_first_frame && last_method == Some(self.pending[0][0]);
-        let Some(entries @ [_, ..]) = self.pending.get(usize::from(is_repeated)..self.pending_count) else {
+        let is_repeated = self.is_at_first_frame && last_method == pending.first().map(|entry| entry[0]);
+        let Some(entries @ [_, ..]) = pending.get(usize::from(is_repeated)..) else {
             return Ok(());
         };
         let mut trace = new_entries(thread, entries.len(), |added| added.copy_from_slice(entries))?;

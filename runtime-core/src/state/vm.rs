@@ -33,6 +33,8 @@ pub(crate) struct Vm {
     pub jit: Jit,
     /// How many types have been given an index among each thread's statics.
     pub thread_static_types: AtomicUsize,
+    /// How many methods have been lowered that cannot be unloaded.
+    pub permanent_methods: AtomicUsize,
     pub threads: Registry,
     pub constructor_waits: ConstructorWaits,
     pub debugger: Debugger,
@@ -80,6 +82,7 @@ impl Vm {
             embedding: Embedding::new(platform, core::ptr::from_ref(memory) as usize),
             jit,
             thread_static_types: AtomicUsize::new(0),
+            permanent_methods: AtomicUsize::new(0),
             threads: Registry::new(platform.threads()),
             constructor_waits: ConstructorWaits::default(),
             debugger: Debugger::default(),

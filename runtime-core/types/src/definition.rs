@@ -42,6 +42,8 @@ pub struct Definition {
     underlying: OnceRef<TypeData>,
     initializer: OnceRef<Option<MethodDef>>,
     pub(crate) is_validated: AtomicBool,
+    /// Validation has found a method for each method of each of its interfaces.
+    pub(crate) maps_its_interfaces: AtomicBool,
     pub(crate) slots: OnceRef<Slots>,
     pub(crate) overrides: OnceRef<&'static [Override]>,
     pub(crate) interfaces: OnceRef<&'static [&'static Definition]>,
@@ -103,6 +105,7 @@ impl Definition {
             underlying: OnceRef::new(),
             initializer: OnceRef::new(),
             is_validated: AtomicBool::new(false),
+            maps_its_interfaces: AtomicBool::new(false),
             slots: OnceRef::new(),
             overrides: OnceRef::new(),
             interfaces: OnceRef::new(),

@@ -69,7 +69,7 @@ impl TypeData {
     }
 
     pub fn parent(&'static self) -> Loaded<Option<Ty>> {
-        Ok(self.ancestors()?.iter().rev().nth(1).copied())
+        Ok(if self.is_interface() { None } else { self.ancestors()?.iter().rev().nth(1).copied() })
     }
 
     /// Every interface that the type implements or extends, the inherited ones first.

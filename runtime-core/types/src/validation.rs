@@ -1,7 +1,7 @@
 //! The rules by which .NET refuses to load a type (ECMA-335 II.10 and II.22), beyond those that its layout and its vtable
 //! need anyway. The class library's own definitions are taken on trust.
 
-use crate::{Category, Definition, Fault, Form, Known, Loaded, Ty, TypeData};
+use crate::{Category, Definition, Fault, Form, Known, Loaded, Method, Ty, TypeData};
 use cilica_base::Map;
 use cilica_metadata::Element;
 use cilica_metadata::flags::{field, type_def};
@@ -96,7 +96,7 @@ impl Definition {
             check_supertypes(typical)?;
             self.check_declaration(typical)?;
             self.check_overrides(typical)?;
-            check_implementations(typical)?;
+            self.check_implementations(typical)?;
             self.is_validated.store(true, Relaxed);
         }
         Ok(())
@@ -136,6 +136,23 @@ impl Definition {
     }
 
     #[inline(never)]
+    fn check_implementations(&self, typical: Ty) -> Loaded<()> {
+        typical.slot_count()?;
+        if typical.is_interface() {
+            return Ok(());
+        }
+        let unmapped = unmapped_method(typical);
+        self.maps_its_interfaces.store(matches!(unmapped, Ok(None)), Relaxed);
+        if self.is_abstract() {
+            return Ok(());
+        }
+        typical.first_abstract_method()?.or(unmapped?).map_or(Ok(()), |method| {
+            let message = format_args!("Method '{}' in type '{typical}' does not have an implementation.", method.name);
+            Err(typical.universe.error(Fault::TypeLoad, message))
+        })
+    }
+
+    #[inline(never)]
     fn check_overrides(&'static self, typical: Ty) -> Loaded<()> {
         let scratch = typical.universe.memory.scratch();
         let mut bodies = Map::new(&scratch);
@@ -172,21 +189,12 @@ fn check_supertypes(typical: Ty) -> Loaded<()> {
     typical.each_declared_interface(TypeData::check_instantiation)
 }
 
-#[inline(never)]
-fn check_implementations(typical: Ty) -> Loaded<()> {
-    typical.slot_count()?;
-    if typical.is_abstract() || typical.is_interface() {
-        return Ok(());
-    }
-    let mut missing = typical.first_abstract_method()?;
+/// The first method of the type's interfaces that nothing implements.
+fn unmapped_method(typical: Ty) -> Loaded<Option<Method>> {
     // A base class's interfaces come first. Only an abstract one of the user's may have left some unimplemented.
-    let is_complete = |base: &Ty| base.definition().is_some_and(|it| !it.is_abstract() || !it.module.packed.is_user());
-    let implemented = typical.parent()?.filter(is_complete).map_or(Ok(&[][..]), TypeData::interfaces)?.len();
-    for &interface in &typical.interfaces()?[implemented..] {
-        missing = missing.or(typical.missing_implementation(interface, 0)?);
-    }
-    missing.map_or(Ok(()), |method| {
-        let message = format_args!("Method '{}' in type '{typical}' does not have an implementation.", method.name);
-        Err(typical.universe.error(Fault::TypeLoad, message))
-    })
+    let is_complete = |it: &Definition| !it.module.packed.is_user() || it.maps_its_interfaces.load(Relaxed);
+    let base = typical.parent()?.filter(|base| base.definition().is_some_and(is_complete));
+    let implemented = base.map_or(Ok(&[][..]), TypeData::interfaces)?.len();
+    let added = &typical.interfaces()?[implemented..];
+    added.iter().find_map(|&interface| typical.missing_implementation(interface, 0).transpose()).transpose()
 }

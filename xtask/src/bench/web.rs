@@ -11,6 +11,7 @@ const WARM_UP: usize = 20_000;
 const REQUESTS: usize = 2_000;
 const IDLE_CONNECTIONS: [usize; 2] = [50, 500];
 const BULK: usize = 16 << 20;
+const BULK_WARM_UP: usize = 10;
 /// In megabytes.
 const MEMORY_STEP: usize = 4;
 const AMPLE_MEMORY: usize = 256;
@@ -97,7 +98,7 @@ fn count_instructions(guest: &mut Guest, port: u16) -> Result<()> {
             ensure!(length == BULK, "{length} bytes were {direction}");
             Ok(())
         };
-        (0..3).try_for_each(|_| transfer())?;
+        (0..BULK_WARM_UP).try_for_each(|_| transfer())?;
         println!("  a byte {direction} in bulk: {:.2}", each_of(BULK, &mut transfer)?);
     }
     Ok(())

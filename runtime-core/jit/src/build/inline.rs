@@ -5,7 +5,7 @@ use super::flow::Flow;
 use super::paths::Join;
 use super::{Activation, Builder};
 use crate::ir::{ScopeData, Type};
-use crate::{Effort, Request};
+use crate::{Effort, Request, Runtime};
 use cilica_base::{Arena, Fallible};
 use cilica_lower::{Call, Code, Op as Operation, Reg};
 use cilica_metadata::flags::method_impl::{AGGRESSIVE_INLINING, NO_INLINING};
@@ -25,12 +25,15 @@ const LARGE: usize = 160;
 const BYTES_PER_OPERATION: usize = 4;
 
 const MAX_NODES: usize = 1200;
+const MAX_NODES_WITH_A_FLAT_PROFILE: usize = 400;
 /// What a node costs by the end of the back end, with its share of blocks, frame states and side tables.
 const BYTES_PER_NODE: usize = 400;
 
-pub(super) fn node_allowance(request: &Request, arena: &Arena<'_>) -> usize {
+pub(super) fn node_allowance(request: &Request, runtime: &dyn Runtime, arena: &Arena<'_>) -> usize {
     let affordable = (arena.remaining() / BYTES_PER_NODE).saturating_sub(2 * request.code.ops.len());
-    if request.effort == Effort::Cheap { 0 } else { affordable.min(MAX_NODES + request.code.ops.len()) }
+    let is_flat = runtime.has_flat_profile() && request.osr_entry.is_none();
+    let most = if is_flat { MAX_NODES_WITH_A_FLAT_PROFILE } else { MAX_NODES };
+    if request.effort == Effort::Cheap { 0 } else { affordable.min(most + request.code.ops.len()) }
 }
 
 /// A function pointer may be called with a signature that only resembles its own.

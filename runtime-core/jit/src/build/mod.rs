@@ -117,7 +117,7 @@ pub(crate) fn build<'a, 's>(
         callers: Vec::new(scratch),
         flows: Map::new(scratch),
         result_buffer: None,
-        node_allowance: inline::node_allowance(request, arena),
+        node_allowance: inline::node_allowance(request, runtime, arena),
         block,
         reachable: true,
         paths: Vec::new(scratch),

@@ -2,7 +2,7 @@
 
 use super::stubs::{self, Ending};
 use crate::compiled::code::address::CodeAddress;
-use crate::compiled::frames::context::{CallRegisters, DESCRIPTOR, RESULT_BUFFER};
+use crate::compiled::frames::context::{DESCRIPTOR, RESULT_BUFFER};
 use crate::compiled::tiering::policy::keep_stress_armed;
 use crate::exec::{Body, MethodState};
 use crate::stack::InnermostFrame;
@@ -17,7 +17,7 @@ use core::sync::atomic::Ordering::Relaxed;
 ///
 /// # Safety
 /// The frame is at this call, which reaches `method`. That has machine code.
-#[inline(never)]
+#[inline(always)]
 pub(crate) unsafe fn try_call_from_frame(
     thread: &Thread,
     frame: InnermostFrame<'_>,
@@ -30,20 +30,25 @@ pub(crate) unsafe fn try_call_from_frame(
         return None;
     }
     let mut plan = call.plan.get(call.signature)?;
-    let (result, mut registers) = (plan.take(), CallRegisters::default());
+    let (is_all_general, result, registers) =
+        (plan.has_only_general_arguments(), plan.take(), thread.tier.call_registers.get());
     let to = call.result.unwrap_or(Reg(0));
     // SAFETY: the plan fits the registers of each kind, the arguments are live, and a struct's register holds its address.
-    // Nothing polls between reading the entry and going there, so it is not stale.
+    // Nothing polls between reading the entry and going there, so it is not stale. A call that is made meanwhile uses the
+    // thread's registers only after this one has loaded them, and before it stores its result.
     unsafe {
-        let (mut general, mut float) = (registers.x.as_mut_ptr(), registers.d.as_mut_ptr());
+        let (mut general, mut float) =
+            ((&raw mut (*registers).x).cast::<u64>(), (&raw mut (*registers).d).cast::<u64>());
         let put = |next: &mut *mut u64, word: u64| core::mem::replace(next, next.add(1)).write(word);
-        for &argument in call.arguments {
-            let (value, passed) = (frame.get(argument), plan.take());
-            if passed == Passed::General {
-                put(&mut general, value);
-                continue;
-            }
-            match passed {
+        let (plain, mixed) = if is_all_general { (call.arguments, &[][..]) } else { (&[][..], call.arguments) };
+        for (index, &argument) in plain.iter().enumerate() {
+            // Volatile keeps the loop short.
+            general.add(index).write_volatile(frame.get(argument));
+        }
+        for &argument in mixed {
+            let value = frame.get(argument);
+            match plan.take() {
+                Passed::General => put(&mut general, value),
                 Passed::Float => put(&mut float, value),
                 Passed::HalfWord if value.is_multiple_of(4) => put(&mut general, (value as *const u32).read().into()),
                 Passed::Word if value.is_multiple_of(8) => put(&mut general, (value as *const u64).read()),
@@ -58,13 +63,14 @@ pub(crate) unsafe fn try_call_from_frame(
         if !place.is_multiple_of(8) {
             return None;
         }
-        (registers.x[RESULT_BUFFER], registers.x[DESCRIPTOR]) = (place, method.to_bits());
+        ((*registers).x[RESULT_BUFFER], (*registers).x[DESCRIPTOR]) = (place, method.to_bits());
         keep_stress_armed(thread);
-        match stubs::call(thread, CodeAddress::entry_of(method), &mut registers, core::ptr::null(), 0) {
+        match stubs::call(thread, CodeAddress::entry_of(method), registers, core::ptr::null(), 0) {
             Ending::Returned => {}
             Ending::Exit => return Some(Err(Unwind::Exit)),
             _ => return Some(Err(Unwind::Exception)),
         }
+        let registers = &*registers;
         match result {
             Passed::Nothing => {}
             Passed::General => frame.set(to, registers.x[0]),

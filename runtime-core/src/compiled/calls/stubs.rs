@@ -61,7 +61,7 @@ const CALL_LENGTH: usize = 160;
 pub(crate) unsafe extern "C" fn call(
     thread: &Thread,
     entry: CodeAddress,
-    registers: &mut CallRegisters,
+    registers: *mut CallRegisters,
     stack: *const u8,
     stack_bytes: usize,
 ) -> Ending {

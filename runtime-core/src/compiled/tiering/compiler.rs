@@ -1,7 +1,7 @@
 //! Running the compiler on one method, inside its memory budget.
 
 use super::buffer::take_compile_buffer;
-use super::policy::start_stress;
+use super::policy::{has_flat_profile, start_stress};
 use crate::compiled::code::hierarchy::{self, admit_class};
 use crate::compiled::code::install::{Candidate, install};
 use crate::compiled::code::invalidation::sweep_code;
@@ -397,6 +397,10 @@ impl cilica_jit::Runtime for RuntimeQueries<'_> {
 
     fn may_be_debugged(&self, code: &'static Code) -> bool {
         HAS_DEBUGGER && code.debug.is_some_and(|debug| debug.witness.is_some() || seam::is_debugger_attached(self.vm()))
+    }
+
+    fn has_flat_profile(&self) -> bool {
+        has_flat_profile(self.vm())
     }
 
     fn verifies(&self) -> bool {

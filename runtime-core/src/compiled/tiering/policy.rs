@@ -13,12 +13,12 @@ use crate::stack::{InnermostFrame, Segment};
 use crate::state::{Thread, Vm};
 use crate::support::{Completion, Scratch, Unwind};
 use crate::threads::{self, Request};
-use cilica_base::{Mode, OnceRef};
+use cilica_base::{Mode, OnceRef, Options};
 use cilica_codegen::Site;
 use cilica_jit::ir::GuardKind;
 use cilica_lower::{Code, Count, Label, Op};
 use cilica_types::Method;
-use core::cell::Cell;
+use core::cell::{Cell, UnsafeCell};
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
 use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
@@ -27,6 +27,11 @@ const MAX_GUARD_FAILURES: u32 = 6;
 /// Code that starts at a loop is slower than that of the whole method, which is compiled after this many entries at most.
 const OSR_ENTRIES_BEFORE_COMPILING: u32 = 8;
 const FREE_LOOP_EXITS: u32 = 8;
+/// The larger a program, the more of its methods are only warm, and never repay a compilation. So the default thresholds
+/// grow by once their size for each so many methods that it has lowered beyond those of a small one.
+const METHODS_OF_A_SMALL_PROGRAM: usize = 2048;
+const METHODS_FOR_A_DELAY: usize = 256;
+const MOST_DELAYS: usize = 10;
 /// Retired functions are freed when this many wait.
 const SWEEP_BATCH: usize = 32;
 /// Under `deopt.stress`, how many polls follow each compilation, and one in how many of them patches frames.
@@ -42,6 +47,8 @@ pub(crate) struct MethodTier {
     pub(in crate::compiled) is_compiling: AtomicBool,
     /// The compiler has given up on it for good.
     pub(in crate::compiled) is_refused: AtomicBool,
+    /// How long it has been kept waiting since it turned hot, in halves of the call threshold.
+    waited: AtomicU8,
     pub(in crate::compiled) compilations: AtomicU32,
     guard_failures: AtomicU32,
     /// For each operation, a bit for each kind of guard that has failed there.
@@ -65,12 +72,23 @@ impl MethodTier {
         let is_it = |other: Option<&Function>| other.is_some_and(|other| core::ptr::eq(other, function));
         let link = self.functions(registry).map(|other| &other.next).find(|next| is_it(next.get()));
         link.unwrap_or(&self.functions).set(function.next.get());
+        self.waited.store(0, Relaxed);
         match function.osr_entry.map(|label| function.code().ops[label.0 as usize]) {
             Some(Op::LoopHead { count }) => {
                 function.code().counts[count.0 as usize].set(vm.options.jit_loop_threshold / 2)
             }
             _ => function.method_state.calls.set(vm.options.jit_call_threshold / 2),
         }
+    }
+
+    /// Whether a method that has reached a threshold must go on for `halves` more.
+    fn must_wait(&self, vm: &Vm, halves: u8) -> bool {
+        let waited = self.waited.load(Relaxed);
+        (waited < 2 * delays(vm)).then(|| self.waited.store(waited + halves, Relaxed)).is_some()
+    }
+
+    pub(in crate::compiled) fn end_waiting(&self) {
+        self.waited.store(u8::MAX, Relaxed);
     }
 
     pub(in crate::compiled) fn has_guard_failed_at(&self, at: Label, kind: GuardKind) -> bool {
@@ -86,6 +104,8 @@ impl MethodTier {
 pub(crate) struct ThreadTier {
     /// Stack arguments on their way to compiled code.
     pub(in crate::compiled) stack_arguments: Scratch,
+    /// For the interpreter's calls. On its stack they would have to be cleared, and would keep it from making tail calls.
+    pub(in crate::compiled) call_registers: UnsafeCell<CallRegisters>,
     stressed_polls: Cell<u32>,
     stress_state: Cell<u64>,
 }
@@ -94,6 +114,7 @@ impl ThreadTier {
     pub fn new(vm: &Vm) -> Self {
         Self {
             stack_arguments: Scratch::new(vm.platform),
+            call_registers: UnsafeCell::default(),
             stressed_polls: Cell::new(0),
             stress_state: Cell::new(vm.options.seed.into()),
         }
@@ -142,6 +163,19 @@ pub(crate) fn call_threshold(vm: &Vm) -> u32 {
     if vm.options.mode == Mode::Jit { 0 } else { vm.options.jit_call_threshold }
 }
 
+/// How many more times a method has to reach the call threshold.
+pub(super) fn delays(vm: &Vm) -> u8 {
+    let Options { mode, jit_call_threshold, jit_loop_threshold, .. } = vm.options;
+    let is_default = mode != Mode::Jit && [jit_call_threshold, jit_loop_threshold] == Options::DEFAULT_THRESHOLDS;
+    let beyond = vm.permanent_methods.load(Relaxed).saturating_sub(METHODS_OF_A_SMALL_PROGRAM);
+    if is_default { (beyond / METHODS_FOR_A_DELAY).min(MOST_DELAYS) as u8 } else { 0 }
+}
+
+/// Whether the program has grown so large that its time is spread thinly over its methods.
+pub(super) fn has_flat_profile(vm: &Vm) -> bool {
+    usize::from(delays(vm)) == MOST_DELAYS
+}
+
 /// Counts a call to a method that has register code, and compiles it if that is due.
 #[inline]
 pub(crate) fn has_machine_code(thread: &Thread, method: Method, state: &'static MethodState) -> Result<bool, Unwind> {
@@ -149,6 +183,10 @@ pub(crate) fn has_machine_code(thread: &Thread, method: Method, state: &'static 
         return Ok(true);
     }
     if state.calls.bump() < call_threshold(thread.vm) {
+        return Ok(false);
+    }
+    if state.tier.must_wait(thread.vm, 1) {
+        state.calls.set(call_threshold(thread.vm) / 2);
         return Ok(false);
     }
     compile(thread, state, None)?;
@@ -170,6 +208,10 @@ pub(crate) fn at_hot_loop(thread: &Thread, frame: InnermostFrame<'_>, count: &Co
     };
     let find = || if vm.jit.is_available() { find() } else { None };
     if find().is_none() {
+        if state.tier.must_wait(vm, 4) {
+            count.set(0);
+            return OsrOutcome::Continue(Label(at.0 + 1));
+        }
         if wait_for_outer_loop(frame.code, at, count, vm.options.jit_loop_threshold) {
             return OsrOutcome::Continue(Label(at.0 + 1));
         }

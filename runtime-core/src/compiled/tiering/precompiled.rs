@@ -1,5 +1,6 @@
 //! When a method starts in precompiled code, when it is profiled, and when it leaves that code for the JIT's.
 
+use super::policy::delays;
 use crate::compiled::Jit;
 use crate::compiled::calls::stubs;
 use crate::compiled::code::image_code::ImageCode;
@@ -123,7 +124,8 @@ pub(crate) fn code_to_profile(
 /// Sends later calls of a hot method to the JIT, by way of the interpreter unless that has its profile already.
 pub(crate) fn leave_precompiled(thread: &Thread, method: Method) {
     let (vm, rounds) = (thread.vm, method.hot_rounds.load(Relaxed).saturating_add(1));
-    if rounds < ROUNDS_WHILE_STARTING && vm.jit.image_code().is_some_and(|code| is_starting(vm, code)) {
+    let least = if vm.jit.image_code().is_some_and(|code| is_starting(vm, code)) { ROUNDS_WHILE_STARTING } else { 1 };
+    if rounds < least * (1 + delays(vm) / 2) {
         method.hot_rounds.store(rounds, Relaxed);
         return method.heat.store(first_heat(vm), Relaxed);
     }
@@ -134,6 +136,7 @@ pub(crate) fn leave_precompiled(thread: &Thread, method: Method) {
         log!(debug, "{} is hot, and leaves its precompiled code", method);
         let (threshold, has_profile) = (vm.options.jit_call_threshold, state.calls.get() >= PROFILED_CALLS.into());
         state.calls.set(if has_profile { threshold } else { threshold / 2 });
+        state.tier.end_waiting();
         method.calls_until_profiled.store(0, Relaxed);
         registry.set_entry(vm, method, stubs::first_entry());
     }

@@ -44,6 +44,15 @@ struct Counted {
     tests_last: bool,
 }
 
+/// The loops inside a loop.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Inner {
+    Nothing,
+    /// Only the builder's own short searches of a class's tables, which never had a poll.
+    Probes,
+    Loops,
+}
+
 /// This and [`add_fast_loops`] return whether anything changed.
 pub(crate) fn lighten_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>) -> Fallible<bool> {
     let mut barriers = Table::filled(scratch, graph.blocks.len(), hoist::Barrier::Invariant)?;
@@ -55,19 +64,17 @@ pub(crate) fn lighten_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>) -
 
 /// Code that is `eager` has no profile to wait for.
 pub(crate) fn add_fast_loops<'s>(graph: &mut Graph<'_>, scratch: &'s Arena<'s>, eager: bool) -> Fallible<bool> {
-    for_each_loop(graph, scratch, |body, is_innermost| match body.counted().filter(|_| is_innermost) {
-        Some(counted) => {
-            let counted = body.remove_poll(counted, scratch)?;
-            body.add_fast_loop(counted, eager, scratch)
-        }
-        None => Ok(()),
+    for_each_loop(graph, scratch, |body, inner| {
+        let Some(counted) = body.counted().filter(|_| inner != Inner::Loops) else { return Ok(()) };
+        let counted = body.remove_poll(counted, scratch)?;
+        if inner == Inner::Nothing { body.add_fast_loop(counted, eager, scratch) } else { Ok(()) }
     })
 }
 
 fn for_each_loop<'s>(
     graph: &mut Graph<'_>,
     scratch: &'s Arena<'s>,
-    mut work: impl FnMut(&mut Body<'_, '_, 's>, bool) -> Fallible<()>,
+    mut work: impl FnMut(&mut Body<'_, '_, 's>, Inner) -> Fallible<()>,
 ) -> Fallible<bool> {
     let dominators = Dominators::new(graph, scratch)?;
     find_loops(graph, &dominators, scratch)?;
@@ -86,12 +93,16 @@ fn for_each_loop<'s>(
     by_loop.sort_unstable();
     let mut blocks = &*scratch.slice_with(by_loop.len(), |index| dominators.preorder[by_loop[index].1 as usize])?;
 
-    let mut has_inner = Table::filled(scratch, graph.loops.len(), false)?;
+    let mut inner = Table::filled(scratch, graph.loops.len(), Inner::Nothing)?;
     let mut changed = false;
     for own in by_loop.chunk_by(|one, other| one.0 == other.0) {
         let (id, own_blocks) = (own[0].0, blocks.split_off(..own.len()).unwrap_or_default());
         let header = graph.loops[id].header;
-        graph.loops[id].parent.into_iter().for_each(|parent| has_inner[parent] = true);
+        if let Some(parent) = graph.loops[id].parent {
+            let mut insts = own_blocks.iter().flat_map(|&block| graph.blocks[block].insts.iter());
+            let is_probe = inner[id] == Inner::Nothing && insts.all(|&inst| graph.op(inst) != Op::Poll);
+            inner[parent] = inner[parent].max(if is_probe { Inner::Probes } else { Inner::Loops });
+        }
         let mut entries = graph.blocks[header].preds.iter().filter(|&&pred| !graph.is_in_loop(pred, id));
         let (Some(&preheader), None) = (entries.next(), entries.next()) else { continue };
         if graph.blocks[preheader].succs.len() != 1 || graph.blocks[header].frequency == 0.0 {
@@ -114,7 +125,7 @@ fn for_each_loop<'s>(
             fallback: None,
             changed,
         };
-        work(&mut body, !has_inner[id])?;
+        work(&mut body, inner[id])?;
         changed = body.changed;
     }
     Ok(changed)
