@@ -38,6 +38,8 @@ const SOURCE_FIELDS: [u8; 3] = [5, 16, 10];
 
 /// The code of a graph no larger than this lies well within what `adr` reaches.
 const MOST_VALUES_WITHIN_REACH: usize = 4096;
+/// Such a table may be long, and must not be what makes a compilation pass its budget.
+const ROOM_FOR_A_TABLE_OF_ADDRESSES: usize = 128 << 10;
 
 /// What has been decided about a node before its turn.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -287,7 +289,12 @@ impl<'a> Selector<'_, 'a> {
         let index = self.register(self.graph.arg(value, 0))?;
         self.operand(Role::Use, index)?;
         let is_within_reach = self.graph.value_count() <= MOST_VALUES_WITHIN_REACH;
-        if self.settings.resolve.is_some() && is_within_reach && matches!(self.extent(), Extent::Loop(_)) {
+        let is_affordable = self.function.arena.remaining() >= ROOM_FOR_A_TABLE_OF_ADDRESSES;
+        if self.settings.resolve.is_some()
+            && is_within_reach
+            && is_affordable
+            && matches!(self.extent(), Extent::Loop(_))
+        {
             let start = self.constant(Known::JumpTable(table), Type::I64, true)?;
             self.operand(Role::Use, start)?;
         }
