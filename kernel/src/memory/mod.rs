@@ -142,8 +142,12 @@ pub unsafe fn release_code(address: usize, size: usize) {
 /// # Safety
 /// The words lie in a block from [`allocate_code`], and it is sound for any core to run them.
 pub unsafe fn publish(address: usize, words: &[u32]) {
-    // SAFETY: the block is mapped at both addresses.
-    publish::publish(&mut unsafe { ThisCore::new() }, address - CODE_WINDOW, address, words);
+    // One word may patch code that is running. QEMU drops its translation just before a store, so another core can translate
+    // the old word again and keep it for good. A second store drops that too.
+    for _ in 0..if words.len() == 1 { 2 } else { 1 } {
+        // SAFETY: the block is mapped at both addresses.
+        publish::publish(&mut unsafe { ThisCore::new() }, address - CODE_WINDOW, address, words);
+    }
 }
 
 /// Makes whole pages of the running program's image executable, one range at a time.
