@@ -106,6 +106,9 @@ impl Names<'_> {
     pub fn method_of(&mut self, owner: Ty) -> Result<Method, String> {
         let name = self.name();
         let earlier = if self.take("#") { self.name().parse().map_err(|_| "expected a number after `#`")? } else { 0 };
+        if owner.is_array() {
+            return owner.array_accessor(&name, earlier as u32).map_err(|error| error.to_string());
+        }
         let arguments = self.arguments()?;
         let role = if self.take("@") { role(&self.name())? } else { Role::Declared };
         let row = owner.definition().and_then(|&Definition { module, row, .. }| {

@@ -8,7 +8,7 @@ use crate::stack::{self, Activation, SavedRegisters};
 use crate::state::Thread;
 use crate::support::{Abrupt, Arguments, Completion, Invocation, Outcome, Unwind};
 use cilica_base::Mode;
-use cilica_lower::Code;
+use cilica_lower::{Code, Op};
 use cilica_types::{Fault, Method};
 
 /// Calls a method in whichever tier runs it. An exception's first pass sees the caller's frames.
@@ -60,13 +60,18 @@ pub(crate) fn call_interpreted(
     invocation: &Invocation<'_>,
 ) -> Completion {
     if !cfg!(feature = "interpreter") || thread.vm.options.mode == Mode::AotOnly {
-        return Completion::Unwind(not_precompiled(thread, code.method));
+        return Completion::Unwind(not_precompiled(thread, code));
     }
     seam::interpret(thread, state, code, invocation)
 }
 
 #[cold]
-fn not_precompiled(thread: &Thread, method: Method) -> Unwind {
+fn not_precompiled(thread: &Thread, code: &Code) -> Unwind {
+    // A method that has no body, such as an abstract one, fails as it would in any mode.
+    if let [Op::Fail(&error)] = *code.ops {
+        return raise(thread, error.into());
+    }
+    let method = code.method;
     let message = format_args!(
         "'{method}' was not compiled ahead of time. Name it in `aot.roots` or `aot.record`, or use mode `aot`."
     );

@@ -3,18 +3,18 @@
 use super::methods::{Body, MethodState};
 use crate::state::Vm;
 use cilica_lower::{Code, Op};
-use cilica_types::{Definition, Form, Method, Role, Ty};
+use cilica_types::{Accessor, Definition, Form, Method, Role, Ty};
 use core::fmt::{self, Write};
 
 /// A method whose name takes more types than this is left out.
 const MAX_TYPES: usize = 200;
 
-/// Leaves out what the image does not hold, and what `pack` finds by itself: filters and the methods of arrays.
+/// Leaves out what the image does not hold, and what `pack` finds by itself: filters.
 pub(crate) fn write_record(vm: &Vm, out: &mut dyn Write) -> fmt::Result {
     let mut result = Ok(());
     vm.universe.for_each_permanent_method(|method| {
         if let Some(state @ &MethodState { body: Body::Code(code), .. }) = MethodState::of(method)
-            && !matches!(method.role, Role::Accessor(_) | Role::Filter(_))
+            && !matches!(method.role, Role::Filter(_))
             && can_name(&[method.owner], &mut 0)
             && can_name(method.arguments, &mut 0)
         {
@@ -58,6 +58,11 @@ fn write_method(out: &mut dyn Write, method: Method) -> fmt::Result {
     write_type(out, method.owner)?;
     out.write_str("::")?;
     write_name(out, method.name)?;
+    match method.role {
+        Role::Accessor(Accessor::Constructor { parameters }) => return write!(out, "#{parameters}"),
+        Role::Accessor(_) => return Ok(()),
+        _ => {}
+    }
     let assembly = &method.module.assembly;
     let rows = method.owner.definition().and_then(|owner| assembly.methods_of(owner.row).ok()).into_iter().flatten();
     let is_namesake =

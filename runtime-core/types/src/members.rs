@@ -164,7 +164,8 @@ impl TypeData {
         self.definition().map_or(Ok(None), Definition::initializer)?.map(|row| self.method(row)).transpose()
     }
 
-    fn array_accessor(&'static self, name: &str, parameters: u32) -> Loaded<Method> {
+    /// Only a constructor is told by its number of parameters.
+    pub fn array_accessor(&'static self, name: &str, parameters: u32) -> Loaded<Method> {
         let accessor = match name {
             "Get" => Some(Accessor::Get),
             "Set" => Some(Accessor::Set),
