@@ -2,7 +2,7 @@
 
 use super::stubs::{self, Ending};
 use crate::compiled::code::address::CodeAddress;
-use crate::compiled::frames::context::{CallRegisters, DESCRIPTOR};
+use crate::compiled::frames::context::DESCRIPTOR;
 use crate::compiled::tiering::policy::keep_stress_armed;
 use crate::exec;
 use crate::stack::{self, Activation, SavedRegisters};
@@ -27,7 +27,9 @@ pub(crate) unsafe fn try_call_in_registers(
     if entry == stubs::first_entry() || result == Bank::Unknown {
         return None;
     }
-    let mut registers = CallRegisters::default();
+    let place = thread.tier.call_registers.get();
+    // SAFETY: they are this thread's, and no other call is made until the stub has loaded them.
+    let registers = unsafe { &mut *place };
     registers.x[DESCRIPTOR] = method.to_bits();
     let (mut general, mut float) = (registers.x[..8].iter_mut(), registers.d.iter_mut());
     for (&bank, &word) in banks.iter().zip(words) {
@@ -43,10 +45,11 @@ pub(crate) unsafe fn try_call_in_registers(
     // The stub puts the callee-saved registers in its frame, which the collector scans.
     let ending = stack::with_activation(thread, Activation::Boundary(&SavedRegisters::NONE), || {
         // SAFETY: each word is in the register of its bank, and nothing has polled since the entry was read.
-        unsafe { stubs::call(thread, entry, &mut registers, core::ptr::null(), 0) }
+        unsafe { stubs::call(thread, entry, place, core::ptr::null(), 0) }
     });
     Some(match ending {
-        Ending::Returned => Ok(if result == Bank::Float { registers.d[0] } else { registers.x[0] }),
+        // SAFETY: the stub has just stored the result there.
+        Ending::Returned => Ok(unsafe { if result == Bank::Float { (*place).d[0] } else { (*place).x[0] } }),
         Ending::Exit => Err(exec::escaping(thread, Unwind::Exit)),
         _ => Err(exec::escaping(thread, Unwind::Exception)),
     })

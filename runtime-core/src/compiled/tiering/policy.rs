@@ -104,7 +104,7 @@ impl MethodTier {
 pub(crate) struct ThreadTier {
     /// Stack arguments on their way to compiled code.
     pub(in crate::compiled) stack_arguments: Scratch,
-    /// For the interpreter's calls. On its stack they would have to be cleared, and would keep it from making tail calls.
+    /// For calls from the interpreter and the host. On the stack they would have to be cleared, and would prevent tail calls.
     pub(in crate::compiled) call_registers: UnsafeCell<CallRegisters>,
     stressed_polls: Cell<u32>,
     stress_state: Cell<u64>,
