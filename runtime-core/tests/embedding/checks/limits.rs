@@ -26,12 +26,12 @@ pub fn limits(rig: &Rig) {
         assert_eq!(result.map_err(|error| error.exit_status()), outcome);
     }
     {
-        let runtime = rig.start(&meter, &["types.limit=1m"]);
+        let runtime = rig.start(&meter, &["types.limit=512k"]);
         let context = runtime.attach().unwrap();
         assert_eq!(call::<i32>(&context, "Memory::Instantiate", 3), 3);
         let error = try_call::<i32>(&context, "Memory::Instantiate", 1000).unwrap_err();
         assert!(error.is_out_of_memory() || error.exit_status() == Some(134), "{error}");
-        assert!(counter(&runtime, "types.bytes") <= 1 << 20);
+        assert!(counter(&runtime, "types.bytes") <= 512 << 10);
     }
     let mut runtime = rig.start(&meter, &["jit.code_cache=64k", "jit.call_threshold=1", "jit.background=false"]);
     runtime.define("host", "check", |value: i32| if value == 0 { Err("zero") } else { Ok(value) }).unwrap();
