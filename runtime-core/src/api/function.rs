@@ -70,7 +70,7 @@ impl<P: Arguments, R: Returned> Function<P, R> {
     /// The exception that came out of it, or [`ErrorKind::Ended`](crate::ErrorKind::Ended).
     #[inline]
     pub fn call<'r>(&self, context: &Context<'r>, mut arguments: P) -> Result<R::Of<'r>, Error> {
-        if context.require_stamp(self.stamp).is_err() {
+        if self.stamp != context.thread().vm.embedding.stamp {
             return self.call_collectible(context, arguments);
         }
         // SAFETY: the callee's runtime is the context's, so it still exists, and `find` compared the types.

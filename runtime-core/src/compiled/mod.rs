@@ -1,8 +1,8 @@
 //! Compiled code in the running program: making it, calling it, walking and unwinding its frames, and taking it back.
 //!
 //! Rust enters compiled code only through [`stubs::call`], and compiled code enters Rust only through
-//! [`stubs::enter_runtime`], leaves aside. The frames between two such points are a segment: x29 chains them, and every
-//! return address in them is a site of some function, a deoptimization entry, or that of `stubs::call`, which ends it.
+//! [`stubs::enter_runtime`] and the stubs of `to_runtime`, leaves aside. The frames between two such points are a segment:
+//! x29 chains them, and every return address in them is a site of some function, a deoptimization entry, or that of `stubs::call`, which ends it.
 
 mod calls;
 mod code;
@@ -11,7 +11,7 @@ mod tiering;
 
 pub(crate) use calls::from_host::try_call_in_registers;
 pub(crate) use calls::from_interpreter::try_call_from_frame;
-pub(crate) use calls::helpers::Request;
+pub(crate) use calls::helpers::Return;
 pub(crate) use calls::marshal::call_compiled;
 pub(crate) use calls::stubs::enter_runtime;
 pub(crate) use code::hierarchy::{admit_class, is_admitted};
@@ -34,7 +34,7 @@ use cilica_types::Method;
 use code::image_code::ImageCode;
 use code::{blob, cache, install, precompiled};
 use spin::Mutex;
-use tiering::{background, buffer};
+use tiering::{background, buffer, warm_up};
 
 /// All of this is always checked, and the linker drops what a missing feature leaves unreachable.
 const HAS_JIT: bool = cfg!(feature = "jit");
@@ -52,6 +52,7 @@ pub(crate) struct Jit {
     registry: Mutex<install::CodeRegistry>,
     statistics: Mutex<Option<&'static mut MemStatTable>>,
     buffer: buffer::Buffer,
+    warm_up: warm_up::WarmUp,
 }
 
 impl Jit {
@@ -71,6 +72,7 @@ impl Jit {
             registry: Mutex::new(install::CodeRegistry::new(limit)),
             statistics: Mutex::new(None),
             buffer: buffer::Buffer::default(),
+            warm_up: warm_up::WarmUp::default(),
         })
     }
 

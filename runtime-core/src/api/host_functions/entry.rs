@@ -6,11 +6,11 @@
 use super::HostFunction;
 use super::closures::Registers;
 use crate::api::exceptions::abrupt_for;
-use crate::compiled::{Context, Request, enter_runtime};
+use crate::compiled::{Context, Return, enter_runtime};
 use crate::exec::{self, Body, MethodState};
 use crate::stack::Link;
 use crate::state::Thread;
-use crate::support::{Bank, Error, Unwind};
+use crate::support::{Bank, Error};
 use crate::threads;
 use cilica_types::MethodData;
 use core::arch::naked_asm;
@@ -64,10 +64,6 @@ unsafe extern "C" fn enter_host<F: HostFunction<M>, M>() {
     )
 }
 
-/// The result, or else a request for the second pass.
-#[repr(C)]
-struct Return(u64, Option<&'static Request>);
-
 /// It has no frame unless the closure needs one: each rare path is a tail call.
 ///
 /// # Safety
@@ -95,30 +91,23 @@ unsafe extern "C" fn call_closure<F: HostFunction<M>, M, const IS_RETRY: bool>(
         };
         let (general, float) = ([x0, x1, x2, x3, x4, x5].into_iter(), [d0, d1, d2, d3, d4, d5, d6, d7].into_iter());
         match (*closure).call_directly(thread, Registers { general, float }) {
-            Ok(word) if threads::try_transition_to_running(thread, slot) => Return(word, None),
+            Ok(word) if threads::try_transition_to_running(thread, slot) => Return::value(word),
             Ok(word) => return_after_poll(word, thread),
             Err(ref error) => throw(error, thread),
         }
     }
 }
 
-fn second_pass(unwind: Unwind) -> Return {
-    Return(
-        0,
-        Some(if unwind == Unwind::Exit { &Request::Unwind(Unwind::Exit) } else { &Request::Unwind(Unwind::Exception) }),
-    )
-}
-
 #[cold]
 #[inline(never)]
 extern "C" fn return_after_poll(word: u64, thread: &Thread) -> Return {
     threads::finish_transition_to_running(thread);
-    threads::poll(thread).map_or_else(second_pass, |()| Return(word, None))
+    threads::poll(thread).map_or_else(Return::second_pass, |()| Return::value(word))
 }
 
 #[cold]
 #[inline(never)]
 fn throw(error: &Error, thread: &Thread) -> Return {
     threads::finish_transition_to_running(thread);
-    second_pass(exec::raise(thread, abrupt_for(thread, error)))
+    Return::second_pass(exec::raise(thread, abrupt_for(thread, error)))
 }

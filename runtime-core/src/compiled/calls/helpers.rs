@@ -1,7 +1,7 @@
 //! What compiled code asks of the runtime.
 
 use super::marshal::{Next, enter_method};
-use super::stubs;
+use super::{stubs, to_runtime};
 use crate::compiled::code::address::CodeAddress;
 use crate::compiled::frames::context::{Context, LR};
 use crate::compiled::frames::deopt::{Cause, deoptimize};
@@ -29,6 +29,22 @@ pub(crate) enum Request {
     Unwind(Unwind),
 }
 
+/// What a short way into Rust gives back in x0 and x1: the result, or else a request for the second pass.
+#[repr(C)]
+pub(crate) struct Return(u64, Option<&'static Request>);
+
+impl Return {
+    #[inline(always)]
+    pub fn value(word: u64) -> Self {
+        Self(word, None)
+    }
+
+    pub fn second_pass(unwind: Unwind) -> Self {
+        let is_exit = unwind == Unwind::Exit;
+        Self(0, Some(if is_exit { &Request::Unwind(Unwind::Exit) } else { &Request::Unwind(Unwind::Exception) }))
+    }
+}
+
 /// Where a request's veneer branches to.
 pub(crate) fn address_for(request: Request) -> usize {
     unsafe extern "C" fn move_bytes(destination: *mut u8, source: *const u8, size: usize) {
@@ -51,6 +67,11 @@ pub(crate) fn address_for(request: Request) -> usize {
         Request::Stub(Stub::Call(Helper::FillBytes)) => fill_bytes as *const (),
         Request::Stub(Stub::Call(Helper::RemainderF32)) => remainder_f32 as *const (),
         Request::Stub(Stub::Call(Helper::RemainderF64)) => remainder_f64 as *const (),
+        // These never return, and the second pass needs a whole context.
+        Request::Stub(Stub::Call(Helper::Throw | Helper::Rethrow | Helper::Resume | Helper::Fail)) => {
+            stubs::enter_runtime as *const ()
+        }
+        Request::Stub(Stub::Call(_)) => to_runtime::enter_helper as *const (),
         _ => stubs::enter_runtime as *const (),
     }) as usize
 }
@@ -92,23 +113,22 @@ pub(crate) unsafe extern "C" fn serve(
 /// The context is that of a call to this stub.
 #[inline(never)]
 unsafe fn serve_stub(thread: &Thread, context: InnermostContext<'_>, stub: Stub) -> Next {
-    let run = |helper, [first, second]: [u64; 2]| {
-        // SAFETY: the registers that these came from hold what the helper takes: for `Resume`, an exception and a count.
-        unsafe {
-            match helper {
-                Helper::Resume => Err(exec::resume_unwinding(thread, Object::from_bits(first), second as usize)),
-                _ => run_helper(thread, helper, first, second).map_err(|abrupt| exec::raise(thread, abrupt)),
-            }
-        }
-    };
     let slow = context.with(|context| [*context.word(SLOW_ARGUMENTS[0]), *context.word(SLOW_ARGUMENTS[1])]);
     match stub {
+        Stub::Call(Helper::Resume) => {
+            let [exception, declined] = context.with(|context| [context.x[0], context.x[1]]);
+            // SAFETY: that helper takes an exception.
+            return Err(exec::resume_unwinding(thread, unsafe { Object::from_bits(exception) }, declined as usize));
+        }
         Stub::Call(helper) => {
-            let result = run(helper, context.with(|context| [context.x[0], context.x[1]]))?;
+            let [first, second] = context.with(|context| [context.x[0], context.x[1]]);
+            // SAFETY: those registers hold what the helper takes.
+            let result = unsafe { call_helper(thread, helper, first, second) }?;
             context.with(|context| context.x[0] = result);
         }
         Stub::Slow(helper) => {
-            let result = run(helper, [slow[0], slow[1]])?;
+            // SAFETY: as above.
+            let result = unsafe { call_helper(thread, helper, slow[0], slow[1]) }?;
             context.with(|context| *context.word(SLOW_RESULT) = result);
         }
         Stub::Throw(fault) => return Err(exec::raise(thread, fault.into())),
@@ -130,6 +150,14 @@ unsafe fn serve_stub(thread: &Thread, context: InnermostContext<'_>, stub: Stub)
 
 /// # Safety
 /// The arguments are those that the helper takes.
+#[inline(never)]
+pub(super) unsafe fn call_helper(thread: &Thread, helper: Helper, first: u64, second: u64) -> Result<u64, Unwind> {
+    // SAFETY: as above.
+    unsafe { run_helper(thread, helper, first, second) }.map_err(|abrupt| exec::raise(thread, abrupt))
+}
+
+/// # Safety
+/// As for [`call_helper`].
 unsafe fn run_helper(thread: &Thread, helper: Helper, first: u64, second: u64) -> Outcome<u64> {
     // SAFETY: each arm reads the arguments as the types that its helper declares.
     unsafe {

@@ -1,6 +1,7 @@
 //! Calls between compiled code and the rest.
 
 use super::stubs::{self, Ending};
+use super::to_runtime::native_entry;
 use crate::compiled::code::address::CodeAddress;
 use crate::compiled::frames::context::{CallRegisters, DESCRIPTOR, RESULT_BUFFER, SmallStruct, ValueRegisters};
 use crate::compiled::frames::innermost::InnermostContext;
@@ -16,6 +17,7 @@ use crate::{interp, seam};
 use cilica_heap::Object;
 use cilica_lower::abi::{self, Assigner, Location};
 use cilica_types::{Method, Signature, Storage};
+use core::sync::atomic::Ordering::Release;
 
 /// Where compiled code goes on, or that the second pass does, from the frame that the context describes.
 pub(crate) type Next = Result<CodeAddress, Unwind>;
@@ -107,12 +109,11 @@ pub(crate) unsafe fn enter_method(thread: &Thread, context: InnermostContext<'_>
         return Ok(CodeAddress::entry_of(method));
     }
     let state = exec::method_state_at_safepoint(thread, method).map_err(|abrupt| exec::raise(thread, abrupt))?;
-    if let Body::Native(native @ Native { leaf: None, .. }) = state.body {
-        let arguments = Arguments::from_registers(context.segment().context().cast(), &[]);
-        // SAFETY: its arguments and result are all in general registers, with which a context starts.
-        let result = unsafe { exec::call_native(thread, native, arguments) }?;
-        context.with(|context| context.x[0] = result);
-        return Ok(context.return_address());
+    if let Body::Native(Native { leaf, .. }) = state.body {
+        if leaf.is_none() {
+            method.entry.store(native_entry().get(), Release);
+        }
+        return Ok(CodeAddress::entry_of(method));
     }
     if matches!(state.body, Body::Code(_)) && has_machine_code(thread, method, state)? {
         return Ok(CodeAddress::entry_of(method));
@@ -131,7 +132,7 @@ pub(crate) unsafe fn enter_method(thread: &Thread, context: InnermostContext<'_>
             let invocation = &Invocation::new(method, arguments, result);
             let outcome = match state.body {
                 Body::Code(code) => return exec::call_interpreted(thread, state, code, invocation),
-                Body::Native(native) => exec::call_native(thread, native, arguments),
+                Body::Native(_) => unreachable!("a native has an entry"),
                 Body::Host(import) => seam::call_host(thread, import, invocation),
             };
             outcome.map_or_else(Completion::Unwind, Completion::Return)

@@ -5,3 +5,4 @@ pub(super) mod from_interpreter;
 pub(super) mod helpers;
 pub(super) mod marshal;
 pub(super) mod stubs;
+pub(super) mod to_runtime;

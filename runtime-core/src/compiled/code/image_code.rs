@@ -10,7 +10,7 @@ use cilica_metadata::image::{Image, SectionKind};
 use core::alloc::Layout;
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use core::sync::atomic::{AtomicBool, AtomicUsize};
 
 pub(crate) struct ImageCode {
     platform: &'static dyn Platform,
@@ -22,9 +22,6 @@ pub(crate) struct ImageCode {
     is_claimed: AtomicBool,
     is_copy: AtomicBool,
     opened: OnceRef<Precompiled>,
-    /// When a function was last bound, and whether there has ever been a long time without one.
-    pub bound_at_ns: AtomicU64,
-    pub has_settled: AtomicBool,
 }
 
 // SAFETY: the pages are reached only as atomic words, once `opened` has published them.
@@ -62,8 +59,6 @@ impl ImageCode {
             is_claimed: AtomicBool::new(false),
             is_copy: AtomicBool::new(false),
             opened: OnceRef::new(),
-            bound_at_ns: AtomicU64::new(u64::MAX),
-            has_settled: AtomicBool::new(false),
         })
     }
 

@@ -9,6 +9,8 @@ use super::hierarchy;
 use super::records::{RecordWriter, Records};
 use crate::compiled::Jit;
 use crate::compiled::calls::helpers::{Request, address_for};
+use crate::compiled::calls::stubs::first_entry;
+use crate::compiled::calls::to_runtime::native_entry;
 use crate::compiled::tiering::compiler::Bailout;
 use crate::exec::MethodState;
 use crate::state::{Thread, Vm};
@@ -21,7 +23,7 @@ use cilica_jit::ir::{Graph, ScopeData};
 use cilica_lower::Label;
 use cilica_types::{Loader, Method};
 use core::cell::Cell;
-use core::sync::atomic::Ordering::{Acquire, Release};
+use core::sync::atomic::Ordering::Release;
 
 const LINK_BUCKETS: usize = 1024;
 /// `ldr x17, pc + 16` and `ldr x16, pc + 20`.
@@ -136,8 +138,12 @@ fn retarget(word: u32, address: usize, destination: usize) -> Option<u32> {
 
 /// Straight to the method's code if it has any within reach, and otherwise to the veneer that asks its descriptor.
 fn retarget_call(word: u32, address: usize, method: Method, veneer: usize) -> u32 {
-    let entry = Some(method.entry.load(Acquire)).filter(|&entry| entry != Jit::first_entry());
-    entry.and_then(|entry| retarget(word, address, entry)).or_else(|| retarget(word, address, veneer)).unwrap_or(word)
+    let needs_descriptor = |entry: &CodeAddress| [first_entry(), native_entry()].contains(entry);
+    let entry = Some(CodeAddress::entry_of(method)).filter(|entry| !needs_descriptor(entry));
+    entry
+        .and_then(|entry| retarget(word, address, entry.get()))
+        .or_else(|| retarget(word, address, veneer))
+        .unwrap_or(word)
 }
 
 impl Jit {

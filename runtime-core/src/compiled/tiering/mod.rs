@@ -5,3 +5,4 @@ pub(super) mod buffer;
 pub(super) mod compiler;
 pub(super) mod policy;
 pub(super) mod precompiled;
+pub(super) mod warm_up;

@@ -1,6 +1,7 @@
 //! When a method is compiled, and when a running loop moves into compiled code.
 
 use super::compiler::compile;
+use super::warm_up::{is_warming_up, note_first_call};
 use crate::compiled::Jit;
 use crate::compiled::calls::marshal::result_storage;
 use crate::compiled::calls::stubs::{self, Ending};
@@ -27,7 +28,7 @@ const MAX_GUARD_FAILURES: u32 = 6;
 /// Code that starts at a loop is slower than that of the whole method, which is compiled after this many entries at most.
 const OSR_ENTRIES_BEFORE_COMPILING: u32 = 8;
 const FREE_LOOP_EXITS: u32 = 8;
-/// The larger a program, the more of its methods are only warm, and never repay a compilation. So the default thresholds
+/// The larger a program, the more of its methods are busy only while it warms up. So until then the default thresholds
 /// grow by once their size for each so many methods that it has lowered beyond those of a small one.
 const METHODS_OF_A_SMALL_PROGRAM: usize = 2048;
 const METHODS_FOR_A_DELAY: usize = 256;
@@ -165,6 +166,10 @@ pub(crate) fn call_threshold(vm: &Vm) -> u32 {
 
 /// How many more times a method has to reach the call threshold.
 pub(super) fn delays(vm: &Vm) -> u8 {
+    Some(delays_for_size(vm)).filter(|&delays| delays != 0 && is_warming_up(vm)).unwrap_or(0)
+}
+
+fn delays_for_size(vm: &Vm) -> u8 {
     let Options { mode, jit_call_threshold, jit_loop_threshold, .. } = vm.options;
     let is_default = mode != Mode::Jit && [jit_call_threshold, jit_loop_threshold] == Options::DEFAULT_THRESHOLDS;
     let beyond = vm.permanent_methods.load(Relaxed).saturating_sub(METHODS_OF_A_SMALL_PROGRAM);
@@ -173,7 +178,7 @@ pub(super) fn delays(vm: &Vm) -> u8 {
 
 /// Whether the program has grown so large that its time is spread thinly over its methods.
 pub(super) fn has_flat_profile(vm: &Vm) -> bool {
-    usize::from(delays(vm)) == MOST_DELAYS
+    usize::from(delays_for_size(vm)) == MOST_DELAYS
 }
 
 /// Counts a call to a method that has register code, and compiles it if that is due.
@@ -182,7 +187,11 @@ pub(crate) fn has_machine_code(thread: &Thread, method: Method, state: &'static 
     if method.entry.load(Acquire) != Jit::first_entry() {
         return Ok(true);
     }
-    if state.calls.bump() < call_threshold(thread.vm) {
+    let calls = state.calls.bump();
+    if calls == 1 && !method.loader.is_collectible() {
+        note_first_call(thread.vm);
+    }
+    if calls < call_threshold(thread.vm) {
         return Ok(false);
     }
     if state.tier.must_wait(thread.vm, 1) {

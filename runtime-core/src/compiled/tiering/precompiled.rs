@@ -1,6 +1,7 @@
 //! When a method starts in precompiled code, when it is profiled, and when it leaves that code for the JIT's.
 
 use super::policy::delays;
+use super::warm_up::{is_starting, note_first_call};
 use crate::compiled::Jit;
 use crate::compiled::calls::stubs;
 use crate::compiled::code::image_code::ImageCode;
@@ -17,9 +18,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed};
 const COLD: i32 = i32::MAX;
 /// Opening the library's code costs as much as lowering a hundred methods, so a small program goes without.
 const METHODS_BEFORE_OPENING: u64 = 300;
-/// A program is starting until it first binds no function for this long. A method of the library must then turn hot
-/// this many times over, since most that are busy at the start never repay a compilation.
-const STARTING_NS: u64 = 250_000_000;
+/// How many times over a method of the library must turn hot while the program is starting.
 const ROUNDS_WHILE_STARTING: u8 = 16;
 /// The interpreter makes this many calls of a method before it takes its caller to be bound for the JIT, and then
 /// interprets this many for the profile with which it may be inlined there.
@@ -82,18 +81,13 @@ fn bind(thread: &Thread, code: &ImageCode, method: Method) -> Outcome<bool> {
         }
         registry.set_entry(vm, method, start);
         if code.is_library {
-            is_starting(vm, code).then(|| code.bound_at_ns.store(vm.platform.monotonic_ns(), Relaxed));
+            note_first_call(vm);
             vm.counters.aot_library_methods.increment();
         } else {
             vm.counters.aot_methods.increment();
         }
     }
     Ok(true)
-}
-
-fn is_starting(vm: &Vm, code: &ImageCode) -> bool {
-    let is_quiet = vm.platform.monotonic_ns().saturating_sub(code.bound_at_ns.load(Relaxed)) >= STARTING_NS;
-    code.is_library && !(code.has_settled.fetch_or(is_quiet, Relaxed) || is_quiet)
 }
 
 fn first_heat(vm: &Vm) -> i32 {
@@ -124,7 +118,8 @@ pub(crate) fn code_to_profile(
 /// Sends later calls of a hot method to the JIT, by way of the interpreter unless that has its profile already.
 pub(crate) fn leave_precompiled(thread: &Thread, method: Method) {
     let (vm, rounds) = (thread.vm, method.hot_rounds.load(Relaxed).saturating_add(1));
-    let least = if vm.jit.image_code().is_some_and(|code| is_starting(vm, code)) { ROUNDS_WHILE_STARTING } else { 1 };
+    let is_library = vm.jit.image_code().is_some_and(|code| code.is_library);
+    let least = if is_library && is_starting(vm) { ROUNDS_WHILE_STARTING } else { 1 };
     if rounds < least * (1 + delays(vm) / 2) {
         method.hot_rounds.store(rounds, Relaxed);
         return method.heat.store(first_heat(vm), Relaxed);
