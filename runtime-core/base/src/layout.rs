@@ -46,7 +46,8 @@ impl Shape {
 
     #[inline]
     pub fn size(&self, length: u32) -> usize {
-        (self.base_size as usize + self.element_size as usize * length as usize).next_multiple_of(OBJECT_ALIGNMENT)
+        let bytes = self.base_size as usize + self.element_size as usize * length as usize;
+        (bytes + OBJECT_ALIGNMENT - 1) & !(OBJECT_ALIGNMENT - 1)
     }
 }
 

@@ -213,7 +213,7 @@ impl Heap<'_> {
         if let Some(taken) = self.take_trimming(request, mutators) {
             return Some(taken);
         }
-        self.state.lock().stalls += 1;
+        self.state.lock().totals.stalls += 1;
         self.finish(mutators);
         if let Some(taken) = self.take_trimming(request, mutators) {
             return Some(taken);

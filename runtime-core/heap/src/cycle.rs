@@ -159,7 +159,7 @@ impl Cycle<'_, '_> {
             Some(_) => ([64, 4, 4].map(|most| 1 + policy.draw(most)), failed_stops + partial_stops),
             None => {
                 let doublings = failures.saturating_sub(PATIENT_STOPS) / STOPS_FOR_A_DOUBLING;
-                self.state.long_stops += u64::from(doublings != 0);
+                self.state.totals.long_stops += u64::from(doublings != 0);
                 ([STOP_WORK, STOP_THREADS, STOP_GROUPS], doublings)
             }
         };
@@ -173,7 +173,7 @@ impl Cycle<'_, '_> {
                 // The first look at the roots is bound to find work.
                 if self.collector.failed_stops > 1 {
                     self.state.policy.quicken();
-                    self.state.throttles += 1;
+                    self.state.totals.throttles += 1;
                 }
             }
             Some(false) => self.collector.partial_stops += 1,
@@ -313,12 +313,13 @@ impl Cycle<'_, '_> {
         state.finalization.make_revived_due();
         state.policy.end_marking();
         state.is_unmarking = false;
-        state.collections += 1;
-        state.full_collections += u64::from(is_full);
-        state.peak_bytes = state.peak_bytes.max(state.space.held_bytes());
+        state.totals.collections += 1;
+        state.totals.full_collections += u64::from(is_full);
+        state.totals.peak_bytes = state.totals.peak_bytes.max(state.space.held_bytes());
         (collector.phase, collector.granted) = (Phase::Forgetting, state.granted);
 
-        let (index, old_bytes_before, young_bytes_before) = (state.collections, state.survived, state.young_bytes());
+        let (index, old_bytes_before, young_bytes_before) =
+            (state.totals.collections, state.survived, state.young_bytes());
         let (pending_finalizers, pinned_handles) = (state.finalization.due_count(), state.handles.pinned_count);
         let report = state.reports.current();
         *report = Report { index, old_bytes_before, young_bytes_before, pending_finalizers, pinned_handles, ..*report };

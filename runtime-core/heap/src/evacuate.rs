@@ -41,7 +41,7 @@ impl Cycle<'_, '_> {
     pub fn collect_in_one_stop(&mut self, mutators: &dyn Mutators) {
         self.finish_in_stop(mutators);
         (self.state.policy.wants_full, self.state.policy.is_exhausted) = (true, true);
-        self.state.long_stops += 1;
+        self.state.totals.long_stops += 1;
         self.begin(false);
         self.finish_in_stop(mutators);
     }
@@ -85,7 +85,7 @@ impl Cycle<'_, '_> {
             block.held.set(0);
             self.state.space.small.close(block);
         }
-        self.state.evacuations += 1;
+        self.state.totals.evacuations += 1;
         self.state.reports.current().is_compacted = true;
         self.state.report_sizes();
     }
@@ -161,7 +161,7 @@ impl Cycle<'_, '_> {
                 self.state.space.replace_suppressed(to, true);
             }
             self.state.space.small.hashes.follow((block, from), (home, to.address()), hashed[word_of(from)]);
-            self.state.evacuated_bytes += if to.address() == from { 0 } else { size as u64 };
+            self.state.totals.evacuated_bytes += if to.address() == from { 0 } else { size as u64 };
         }
     }
 }

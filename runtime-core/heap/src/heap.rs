@@ -10,7 +10,7 @@ use crate::space::{Large, Space, Use, hash_of_address};
 use crate::statistics::Reports;
 use crate::storage::{PageVec, Source};
 use crate::trace::Marker;
-use crate::{Config, Handle, HandleKind, Mutators, Object, Owners, Report, Statistics};
+use crate::{Config, Handle, HandleKind, Mutators, Object, Owners, Report, Statistics, Totals};
 use cilica_base::layout::{CardTable, FIELDS_OFFSET, Region, Shape};
 use cilica_base::{Fallible, Lock, Pages, Threads};
 use cilica_interface::CollectionKind;
@@ -36,14 +36,7 @@ pub(crate) struct State<'p> {
     pub begun: u64,
     pub last_ended: [u64; 2],
     pub reports: Reports,
-    pub collections: u64,
-    pub full_collections: u64,
-    pub peak_bytes: usize,
-    pub stalls: u64,
-    pub throttles: u64,
-    pub long_stops: u64,
-    pub evacuations: u64,
-    pub evacuated_bytes: u64,
+    pub totals: Totals,
 }
 
 // SAFETY: the state owns all that its pointers reach, and its page source is `Sync`.
@@ -97,14 +90,7 @@ impl<'p> Heap<'p> {
             begun: 0,
             last_ended: [0; 2],
             reports: Reports::default(),
-            collections: 0,
-            full_collections: 0,
-            peak_bytes: 0,
-            stalls: 0,
-            throttles: 0,
-            long_stops: 0,
-            evacuations: 0,
-            evacuated_bytes: 0,
+            totals: Totals::default(),
         };
         Ok(Self {
             collector: Lock::new(Collector::new(Marker::new(source, state.space.index())?)),
@@ -290,14 +276,7 @@ impl<'p> Heap<'p> {
             limit_bytes: state.policy.config.limit,
             pending_finalizers: state.finalization.due_count(),
             handles: state.handles.count,
-            collections: state.collections,
-            full_collections: state.full_collections,
-            peak_bytes: state.peak_bytes,
-            stalls: state.stalls,
-            throttles: state.throttles,
-            long_stops: state.long_stops,
-            evacuations: state.evacuations,
-            evacuated_bytes: state.evacuated_bytes,
+            totals: state.totals,
         }
     }
 

@@ -49,7 +49,7 @@ pub use object::Object;
 pub use owners::Owners;
 pub use policy::Config;
 pub use space::POISON;
-pub use statistics::{Report, Statistics};
+pub use statistics::{Report, Statistics, Totals};
 pub use trace::{Roots, ScanStamp};
 pub use verify::Corruption;
 

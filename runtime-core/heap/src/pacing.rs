@@ -110,7 +110,7 @@ impl<'p> Heap<'p> {
                 }
             }
             if is_batch {
-                cycle.state.long_stops += 1;
+                cycle.state.totals.long_stops += 1;
                 cycle.finish_in_stop(mutators);
             }
             self.pace.add_credit(cycle.advance_in_stop(mutators) + if is_stressed { 1 } else { STOP_COST });

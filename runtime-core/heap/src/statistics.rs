@@ -17,6 +17,12 @@ pub struct Statistics {
     pub limit_bytes: usize,
     pub pending_finalizers: usize,
     pub handles: usize,
+    pub totals: Totals,
+}
+
+/// What has happened since the heap was created.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
     /// Minor and full ones together. One counts when its marking ends.
     pub collections: u64,
     pub full_collections: u64,

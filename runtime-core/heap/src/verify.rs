@@ -64,7 +64,7 @@ impl Cycle<'_, '_> {
             && (!policy.is_collecting() || policy.draw(3) == 0)
             && let Err(corruption) = self.verify()
         {
-            let (number, phase) = (self.state.collections + 1, self.collector.phase);
+            let (number, phase) = (self.state.totals.collections + 1, self.collector.phase);
             panic!("the heap is corrupt at collection {number}, in phase {phase:?}: {corruption}");
         }
     }

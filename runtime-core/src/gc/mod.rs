@@ -13,4 +13,4 @@ pub(crate) use exhaustion::{Exhaustion, out_of_memory_exception, restore_margin,
 pub(crate) use helper::Helper;
 pub(crate) use loaders::{Loaders, anchor_of, create_loader, release_loaders};
 pub(crate) use scan::Callee;
-pub(crate) use unloading::{collect_and_unload, compact_and_unload, unload_if_due};
+pub(crate) use unloading::{collect_and_unload, compact_and_unload, has_loaders, unload_if_due};

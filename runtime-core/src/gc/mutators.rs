@@ -24,14 +24,14 @@ unsafe impl Mutators for Thread {
         counters.gc_stops.increment();
         for (counter, value) in [
             (&counters.gc_max_pause_ns, pause),
-            (&counters.gc_collections, statistics.collections),
-            (&counters.gc_full_collections, statistics.full_collections),
-            (&counters.gc_long_stops, statistics.long_stops),
-            (&counters.gc_throttles, statistics.throttles),
-            (&counters.gc_stalls, statistics.stalls),
-            (&counters.gc_evacuations, statistics.evacuations),
-            (&counters.gc_evacuated_bytes, statistics.evacuated_bytes),
-            (&counters.gc_peak_bytes, statistics.peak_bytes as u64),
+            (&counters.gc_collections, statistics.totals.collections),
+            (&counters.gc_full_collections, statistics.totals.full_collections),
+            (&counters.gc_long_stops, statistics.totals.long_stops),
+            (&counters.gc_throttles, statistics.totals.throttles),
+            (&counters.gc_stalls, statistics.totals.stalls),
+            (&counters.gc_evacuations, statistics.totals.evacuations),
+            (&counters.gc_evacuated_bytes, statistics.totals.evacuated_bytes),
+            (&counters.gc_peak_bytes, statistics.totals.peak_bytes as u64),
         ] {
             counter.raise_to(value);
         }
@@ -62,6 +62,9 @@ unsafe impl Mutators for Thread {
         // SAFETY: the heap calls this only inside `while_stopped`.
         for thread in unsafe { threads::assume_others_stopped(self) }.threads() {
             if !roots.wants(&thread.slot.scanned) {
+                if roots.has_deferred() {
+                    break;
+                }
                 continue;
             }
             roots.word(thread.header.exception.get());

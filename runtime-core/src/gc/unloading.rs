@@ -34,7 +34,7 @@ const MOST_STOPS: u32 = 100;
 const LEAST_ALLOWANCE: usize = 2 << 20;
 
 #[inline]
-fn has_loaders(vm: &Vm) -> bool {
+pub(crate) fn has_loaders(vm: &Vm) -> bool {
     HAS_DYNAMIC_CODE && vm.loaders.count.load(Relaxed) != 0
 }
 
@@ -97,11 +97,11 @@ pub(super) fn stop_and_collect(thread: &Thread, collect: &mut dyn FnMut()) -> (u
                 return None;
             }
             loaders.are_held.store(is_reflecting || loaders.compilations.load(SeqCst) != 0, Relaxed);
-            let collections = has_loaders.then(|| vm.heap.statistics().collections);
+            let collections = has_loaders.then(|| vm.heap.statistics().totals.collections);
             collect();
             let statistics = vm.heap.statistics();
-            let has_ended = collections.is_some_and(|before| before != statistics.collections);
-            let dead = has_ended.then(|| forget_dead(vm, world, statistics.full_collections));
+            let has_ended = collections.is_some_and(|before| before != statistics.totals.collections);
+            let dead = has_ended.then(|| forget_dead(vm, world, statistics.totals.full_collections));
             Some((vm.platform.monotonic_ns() - start, statistics, dead))
         });
         if let Some((pause, statistics, dead)) = outcome {

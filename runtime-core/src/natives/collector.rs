@@ -45,8 +45,8 @@ fn is_old(thread: &Thread, object: Object) -> Outcome<bool> {
 fn heap_figure(thread: &Thread, which: HeapFigure) -> Outcome<u64> {
     let (heap, region) = (thread.vm.heap.statistics(), &thread.header.region);
     Ok(match which {
-        HeapFigure::Collections => heap.collections,
-        HeapFigure::FullCollections => heap.full_collections,
+        HeapFigure::Collections => heap.totals.collections,
+        HeapFigure::FullCollections => heap.totals.full_collections,
         HeapFigure::InUse => heap.used_bytes.saturating_sub(region.unused_bytes()) as u64,
         HeapFigure::Committed => heap.held_bytes as u64,
         HeapFigure::Allocated => heap.allocated_bytes - region.unused_bytes() as u64,

@@ -197,7 +197,7 @@ pub(crate) fn unregister(thread: &Thread) {
     note_core(thread);
     thread.slot.is_present.store(false, Release);
     registry.stop_running(thread.slot);
-    thread.slot.vacate(|| registry.yield_now());
+    thread.slot.vacate(registry);
 }
 
 /// Runs `work`, which may take any time, without holding up a stop.

@@ -4,6 +4,7 @@
 //! slot, which lasts as long as the runtime and is used again by later threads. The list only grows and has no lock, so
 //! even an interrupt handler may walk it.
 
+use super::Registry;
 use super::polls::{Request, request_poll};
 use super::spawn::Launch;
 use crate::state::{Thread, Vm};
@@ -37,6 +38,8 @@ pub(crate) struct ThreadSlot {
 #[derive(Default)]
 pub(super) struct ThreadSlots {
     first: ThreadSlot,
+    /// Where a search begins: the slot that was taken last, if none has been vacated since.
+    latest: OnceRef<ThreadSlot>,
 }
 
 impl ThreadSlots {
@@ -51,10 +54,12 @@ pub(crate) fn slots(vm: &'static Vm) -> impl Iterator<Item = &'static ThreadSlot
 
 /// The first slot needs no memory.
 pub(crate) fn take_slot(vm: &'static Vm) -> Fallible<&'static ThreadSlot> {
-    let mut slot = &vm.threads.slots.first;
+    let ThreadSlots { first, latest } = &vm.threads.slots;
+    let mut slot = latest.get().unwrap_or(first);
     while slot.is_taken.load(Relaxed) || slot.is_taken.swap(true, Acquire) {
         slot = slot.next.get_or_try(|| vm.memory.alloc(ThreadSlot::default()).map(|slot| &*slot))?;
     }
+    latest.replace(slot);
     Ok(slot)
 }
 
@@ -79,13 +84,14 @@ impl ThreadSlot {
         self.thread.store(core::ptr::from_ref(thread).cast_mut(), SeqCst);
     }
 
-    pub(super) fn vacate(&self, relax: impl Fn()) {
+    pub(super) fn vacate(&self, registry: &Registry) {
         self.thread.store(core::ptr::null_mut(), SeqCst);
         while self.visitors.load(SeqCst) != 0 {
-            relax();
+            registry.yield_now();
         }
         self.is_urgent.store(false, Relaxed);
         self.is_taken.store(false, Release);
+        registry.slots.latest.clear();
     }
 
     /// Makes a request of the slot's thread, if it has one.

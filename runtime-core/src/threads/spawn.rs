@@ -46,7 +46,7 @@ pub(crate) fn spawn(
     let has_memory = vm.platform.free_bytes().is_none_or(|free| free >= INITIAL_STACK + 3 * vm.heap.margin());
     (is_allowed && has_memory).then(start).flatten().ok_or_else(|| {
         registry.spawned.fetch_sub(1, SeqCst);
-        slot.vacate(|| registry.yield_now());
+        slot.vacate(registry);
         let reason = if is_allowed {
             &"The platform could not start another thread."
         } else {

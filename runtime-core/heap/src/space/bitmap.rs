@@ -51,7 +51,14 @@ impl Bitmap {
     }
 
     pub fn copy_from(&self, other: &Self) {
-        self.0.iter().zip(&other.0).for_each(|(word, source)| word.set(source.get()));
+        // SAFETY: the words are cells. A loop over them would be vectorized by way of the stack.
+        unsafe { core::ptr::from_ref(self).cast_mut().copy_from(other, 1) };
+    }
+
+    /// Clears the bits that `other` lacks.
+    pub fn intersect(&self, other: &Self) {
+        let words = self.0.iter().zip(&other.0).filter(|(word, _)| word.get() != 0);
+        words.for_each(|(word, other)| word.update(|it| it & other.get()));
     }
 
     /// The offset of the last bit at or before `offset`.

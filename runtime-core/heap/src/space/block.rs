@@ -110,6 +110,13 @@ impl Block {
     }
 
     /// # Safety
+    /// A block starts at `address`.
+    #[inline]
+    pub unsafe fn at(address: NonZeroUsize) -> Self {
+        Self(address)
+    }
+
+    /// # Safety
     /// `address` lies in a block.
     #[inline]
     pub unsafe fn containing(address: usize) -> Self {
@@ -138,7 +145,11 @@ impl Block {
     /// Completes the mark of an object.
     #[inline]
     pub fn mark_end(self, object: Object) {
-        let size = object.size();
+        self.mark_end_by_size(object, object.size());
+    }
+
+    #[inline]
+    pub fn mark_end_by_size(self, object: Object, size: usize) {
         self.ends.set(object.address() + size);
         self.live_bytes.update(|bytes| bytes + size);
     }
@@ -162,7 +173,7 @@ impl Block {
             unsafe { self.hashed.as_ptr().cast_mut().write_bytes(0, LINES) };
         }
         if self.has_suppressed.get() {
-            self.suppressed.0.iter().zip(&self.marks.0).for_each(|(word, marks)| word.update(|it| it & marks.get()));
+            self.suppressed.intersect(&self.marks);
             self.has_suppressed.set(self.live_bytes.get() != 0);
         }
         let unused = crate::set_bits(self.pinned.get()).filter(|&line| self.marks.0[line].get() == 0);

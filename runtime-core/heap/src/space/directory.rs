@@ -14,6 +14,7 @@ use crate::storage::{Pool, Source, fill};
 use cilica_base::layout::CardTable;
 use cilica_base::{Fallible, PAGE_SIZE};
 use core::cell::Cell;
+use core::num::NonZeroUsize;
 use core::ops::{Deref, Range};
 use core::ptr::NonNull;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -114,12 +115,12 @@ impl Index {
         self.chain(address / BLOCK_SIZE).find(|chunk| chunk.address == address & !(BLOCK_SIZE - 1))
     }
 
-    /// The block in which `address` lies, if that block is the first of its chain.
+    /// The block that starts at `chunk`, if there is one and it is the first of its chain.
     #[inline(always)]
-    pub fn first_block_at(self, address: usize) -> Option<Block> {
-        let head = self.head(address / BLOCK_SIZE).load(Relaxed) as usize;
+    pub fn first_block_at(self, chunk: NonZeroUsize) -> Option<Block> {
+        let head = self.head(chunk.get() / BLOCK_SIZE).load(Relaxed) as usize;
         // SAFETY: only a block starts with its own chunk.
-        (head == address & !(BLOCK_SIZE - 1) && head != 0).then(|| unsafe { Block::containing(head) })
+        (head == chunk.get()).then(|| unsafe { Block::at(chunk) })
     }
 
     pub fn use_at(self, address: usize) -> Option<Use> {

@@ -54,14 +54,16 @@ impl Source<'_> {
 /// The caller owns the range.
 #[inline(never)]
 pub(crate) unsafe fn fill(start: usize, end: usize, word: u64) {
-    #[repr(C, align(16))]
-    struct Burst<const WORDS: usize>([u64; WORDS]);
+    #[cfg(all(target_arch = "aarch64", target_feature = "neon"))]
+    type Pair = core::arch::aarch64::uint64x2_t;
+    #[cfg(not(all(target_arch = "aarch64", target_feature = "neon")))]
+    type Pair = u128;
 
     #[inline(always)]
-    unsafe fn store<const WORDS: usize>(at: &mut usize, word: u64) {
-        // SAFETY: the caller owns these bytes, and has aligned them.
-        unsafe { (*at as *mut Burst<WORDS>).write(Burst([word; WORDS])) };
-        *at += WORDS * 8;
+    unsafe fn store<const PAIRS: usize>(at: &mut usize, word: u64) {
+        // SAFETY: the caller owns these bytes, and has aligned them. Any two words are a pair.
+        unsafe { (*at as *mut [Pair; PAIRS]).write([core::mem::transmute::<[u64; 2], Pair>([word; 2]); PAIRS]) };
+        *at += PAIRS * 16;
     }
 
     if start == end {
@@ -74,9 +76,9 @@ pub(crate) unsafe fn fill(start: usize, end: usize, word: u64) {
     unsafe {
         (start as *mut u64).write(word);
         ((end - 8) as *mut u64).write(word);
-        (0..bytes / 256).for_each(|_| store::<32>(&mut at, word));
-        (0..bytes % 256 / 64).for_each(|_| store::<8>(&mut at, word));
-        (0..bytes % 64 / 16).for_each(|_| store::<2>(&mut at, word));
+        (0..bytes / 256).for_each(|_| store::<16>(&mut at, word));
+        (0..bytes % 256 / 64).for_each(|_| store::<4>(&mut at, word));
+        (0..bytes % 64 / 16).for_each(|_| store::<1>(&mut at, word));
     }
 }
 

@@ -10,6 +10,7 @@ use crate::space::{BLOCK_SIZE, Block, ChunkRef, Index, Large, Use};
 use crate::storage::{PageVec, Source};
 use crate::{Budget, Object, Owners};
 use cilica_base::Fallible;
+use core::num::NonZeroUsize;
 use core::ops::Range;
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -55,24 +56,32 @@ impl<'p> Marker<'p> {
 
     #[inline(always)]
     fn visit(&mut self, index: Index, reference: usize, owners: &Owners<'_>) {
-        if reference == 0 {
-            return;
-        }
-        match index.first_block_at(reference) {
-            Some(block) => self.mark_small(block, reference),
-            None => self.mark_elsewhere(reference, owners),
+        self.find(index, reference, owners, Self::push);
+    }
+
+    /// Marks what `reference` points at, and gives it to `push` if it is small and was white.
+    #[inline(always)]
+    fn find(&mut self, index: Index, reference: usize, owners: &Owners<'_>, push: impl FnOnce(&mut Self, Object)) {
+        match NonZeroUsize::new(reference & !(BLOCK_SIZE - 1)).map(|chunk| index.first_block_at(chunk)) {
+            Some(Some(block)) => self.mark_small(block, reference, push),
+            None if reference == 0 => {}
+            _ => self.mark_elsewhere(reference, owners),
         }
     }
 
     #[inline(always)]
-    fn mark_small(&mut self, block: Block, reference: usize) {
+    fn mark_small(&mut self, block: Block, reference: usize, push: impl FnOnce(&mut Self, Object)) {
         if !block.is_marked(reference) {
             block.marks.set(reference);
             // SAFETY: a reference into the heap is the start of an object.
-            let object = unsafe { Object::at(reference) };
-            if self.stack.push(object).is_err() {
-                self.overflow(block, object);
-            }
+            push(self, unsafe { Object::at(reference) });
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, object: Object) {
+        if self.stack.push(object).is_err() {
+            self.overflow(object);
         }
     }
 
@@ -80,7 +89,7 @@ impl<'p> Marker<'p> {
     #[inline(never)]
     fn mark_elsewhere(&mut self, reference: usize, owners: &Owners<'_>) {
         match self.index.use_at(reference) {
-            Some(Use::Block(block)) => self.mark_small(block, reference),
+            Some(Use::Block(block)) => self.mark_small(block, reference, Self::push),
             Some(Use::Large(large)) if !large.is_marked() => {
                 large.marked.store(true, Relaxed);
                 large.scanned_end.set(large.start());
@@ -103,7 +112,9 @@ impl<'p> Marker<'p> {
 
     #[cold]
     #[inline(never)]
-    fn overflow(&mut self, block: Block, object: Object) {
+    fn overflow(&mut self, object: Object) {
+        // SAFETY: only small objects are pushed.
+        let block = unsafe { Block::containing(object.address()) };
         block.mark_end(object);
         block.overflowed.set(true);
         self.revisit(block);
@@ -120,42 +131,53 @@ impl<'p> Marker<'p> {
     #[inline(never)]
     fn drain_stack(&mut self, budget: &mut Budget, owners: &Owners<'_>) {
         let (index, mut left) = (self.index, *budget);
+        // The top of the stack stays in a register.
+        let mut top = None;
         while !left.is_spent()
-            && let Some(object) = self.stack.pop()
+            && let Some(object) = top.take().or_else(|| self.stack.pop())
         {
-            // SAFETY: only small objects are pushed.
-            let (block, shape) = (unsafe { Block::containing(object.address()) }, object.shape());
-            let (references, holds_elements) = (shape.references, !shape.element_references.is_empty());
-            left.spend(1 + references.len());
-            block.mark_end(object);
-            if !block.waiters.is_empty() {
-                self.revisit(block);
-            }
-            if holds_elements && shape.element_size as usize == size_of::<usize>() {
+            let mut visit = |this: &mut Self, slot: &AtomicUsize| {
+                this.find(index, slot.load(Relaxed), owners, |this, found| {
+                    top.replace(found).into_iter().for_each(|below| this.push(below));
+                });
+            };
+            let shape = object.shape();
+            // Each arm knows enough of the shape to find the size quickly.
+            if shape.element_size == 0 {
+                self.blacken(object, shape.size(0));
+            } else if shape.element_size as usize == size_of::<usize>() && !shape.element_references.is_empty() {
+                let (length, start) = (object.length(), object.field(shape.elements_offset() as usize));
+                self.blacken(object, shape.size(length));
+                left.spend(length as usize);
                 // SAFETY: each element is one reference.
-                let elements: &[AtomicUsize] = unsafe {
-                    core::slice::from_raw_parts(
-                        object.field(shape.elements_offset() as usize),
-                        object.length() as usize,
-                    )
-                };
-                left.spend(elements.len());
-                for element in elements {
-                    self.visit(index, element.load(Relaxed), owners);
+                for element in unsafe { core::slice::from_raw_parts(start, length as usize) } {
+                    visit(self, element);
                 }
-            } else if holds_elements {
-                left.spend(self.scan_elements(object, owners));
+            } else {
+                self.blacken(object, object.size());
+                if !shape.element_references.is_empty() {
+                    left.spend(self.scan_elements(object, owners));
+                }
             }
-            for &offset in references {
+            left.spend(1 + shape.references.len());
+            for &offset in shape.references {
                 // SAFETY: the shape lists slots inside the object.
-                self.visit(
-                    index,
-                    unsafe { AtomicUsize::from_ptr(object.field(offset as usize)) }.load(Relaxed),
-                    owners,
-                );
+                visit(self, unsafe { AtomicUsize::from_ptr(object.field(offset as usize)) });
             }
         }
+        top.into_iter().for_each(|object| self.push(object));
         *budget = left;
+    }
+
+    /// For an object that has left the mark stack.
+    #[inline(always)]
+    fn blacken(&mut self, object: Object, size: usize) {
+        // SAFETY: only small objects are pushed.
+        let block = unsafe { Block::containing(object.address()) };
+        block.mark_end_by_size(object, size);
+        if !block.waiters.is_empty() {
+            self.revisit(block);
+        }
     }
 
     /// Gives the number of references.

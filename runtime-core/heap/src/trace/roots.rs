@@ -56,6 +56,12 @@ impl Roots<'_, '_> {
         self.is_complete
     }
 
+    /// Whether a thread has been left to a later stop, as all that follow will be.
+    #[inline]
+    pub fn has_deferred(&self) -> bool {
+        !self.is_complete
+    }
+
     #[inline]
     pub fn word(&mut self, word: usize) {
         if word.wrapping_sub(self.bounds.start) <= self.bounds.end.wrapping_sub(self.bounds.start) {

@@ -113,7 +113,7 @@ fn four_fifths_of_the_limit_can_be_live_after_any_burst() {
         world.set(head, 16, None);
         live = world.collect(Full);
     }
-    assert!(world.heap.statistics().evacuations >= 3);
+    assert!(world.heap.statistics().totals.evacuations >= 3);
 }
 
 #[test]

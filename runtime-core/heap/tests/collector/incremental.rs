@@ -187,7 +187,11 @@ fn the_program_sees_no_collection() {
         let awaited: BTreeSet<_> = (0..program.nodes.len()).filter(|&it| program.nodes[it].awaits_finalizer).collect();
         assert!(awaited.iter().all(|number| reachable.contains_key(number)));
         let statistics = world.heap.statistics();
-        let figures = [world.stops.get() - statistics.collections, statistics.collections, statistics.evacuated_bytes];
+        let figures = [
+            world.stops.get() - statistics.totals.collections,
+            statistics.totals.collections,
+            statistics.totals.evacuated_bytes,
+        ];
         totals.iter_mut().zip(figures).for_each(|(total, figure)| *total += figure);
     }
     assert!(totals[0] > 1000 && totals[1] > 500 && totals[2] > 100_000, "{totals:?}");
@@ -207,11 +211,14 @@ fn old_objects_are_replaced_with_no_long_stop_in_twice_their_size() {
     let (table, mut random) = (world.rooted(&OBJECTS, 400), Random(1));
     (0..400).for_each(|index| grow(&world, table, 16 + 8 * index, 10));
     let live = world.collect(Collection::Full);
-    let before = world.heap.statistics().full_collections;
+    let before = world.heap.statistics().totals.full_collections;
     (0..800).for_each(|_| grow(&world, table, 16 + 8 * random.below(400), 10));
     let statistics = world.heap.statistics();
-    assert!(statistics.full_collections >= before + 2 && statistics.peak_bytes <= 2 * live, "{statistics:?}");
-    assert_eq!((statistics.long_stops, statistics.stalls), (0, 0));
+    assert!(
+        statistics.totals.full_collections >= before + 2 && statistics.totals.peak_bytes <= 2 * live,
+        "{statistics:?}"
+    );
+    assert_eq!((statistics.totals.long_stops, statistics.totals.stalls), (0, 0));
 }
 
 #[test]
@@ -222,7 +229,10 @@ fn a_program_that_writes_faster_than_marking_is_slowed_and_not_stopped_for_longe
     let (table, mut random) = (world.rooted(&OBJECTS, SLOTS as u32), Random(1));
     (0..SLOTS).for_each(|_| world.set(table, 16 + 8 * random.below(SLOTS), Some(world.make(&NODE, 0))));
     let statistics = world.heap.statistics();
-    assert!(statistics.collections > 2 && statistics.throttles > 0 && statistics.long_stops == 0, "{statistics:?}");
+    assert!(
+        statistics.totals.collections > 2 && statistics.totals.throttles > 0 && statistics.totals.long_stops == 0,
+        "{statistics:?}"
+    );
 }
 
 #[test]

@@ -214,6 +214,6 @@ proptest! {
             due: Set::new(),
         };
         (0..1500).for_each(|_| _ = model.step());
-        prop_assert!(world.heap.statistics().collections > 20);
+        prop_assert!(world.heap.statistics().totals.collections > 20);
     }
 }

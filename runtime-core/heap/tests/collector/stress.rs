@@ -13,7 +13,7 @@ fn collections_after(nodes: usize, config: Config) -> u64 {
     let table = world.rooted(&OBJECTS, 16);
     (0..nodes).for_each(|index| world.set(table, 16 + index % 16 * 8, Some(world.make(&NODE, 0))));
     assert_eq!(world.collect(Collection::Full), table.size() + 16 * 24);
-    world.heap.statistics().collections
+    world.heap.statistics().totals.collections
 }
 
 #[test]

@@ -62,5 +62,5 @@ fn each_thread_keeps_its_own_objects() {
             });
         }
     });
-    assert!(heap.statistics().collections > 100);
+    assert!(heap.statistics().totals.collections > 100);
 }
