@@ -48,9 +48,12 @@ impl<T: Sync> OnceRef<T> {
 
     #[inline]
     pub fn get_or_try<E>(&self, compute: impl FnOnce() -> Result<&'static T, E>) -> Result<&'static T, E> {
-        match self.get() {
-            Some(value) => Ok(value),
-            None => Ok(self.set(compute()?)),
-        }
+        self.get().map_or_else(|| self.fill(compute), Ok)
+    }
+
+    /// It is apart so that inlining a getter does not copy the computation.
+    #[inline(never)]
+    fn fill<E>(&self, compute: impl FnOnce() -> Result<&'static T, E>) -> Result<&'static T, E> {
+        Ok(self.set(compute()?))
     }
 }

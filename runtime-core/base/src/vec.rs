@@ -51,9 +51,11 @@ impl<'a, T> Vec<'a, T> {
     }
 
     pub fn with_capacity(arena: &'a Arena<'a>, capacity: usize) -> Fallible<Self> {
-        let mut vec = Self::new(arena);
-        vec.reserve(capacity)?;
-        Ok(vec)
+        if capacity == 0 {
+            return Ok(Self::new(arena));
+        }
+        let start = arena.allocate(Layout::array::<T>(capacity).map_err(|_| OutOfMemory)?)?.cast();
+        Ok(Self { arena, start, len: 0, capacity: capacity.try_into().map_err(|_| OutOfMemory)? })
     }
 
     pub fn collect(arena: &'a Arena<'a>, items: impl IntoIterator<Item = T>) -> Fallible<Self> {
@@ -188,5 +190,12 @@ impl<T: fmt::Debug> fmt::Debug for Vec<'_, T> {
 impl fmt::Write for Vec<'_, u8> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.extend(text.bytes()).map_err(|_| fmt::Error)
+    }
+
+    fn write_char(&mut self, character: char) -> fmt::Result {
+        match u8::try_from(character) {
+            Ok(byte) if byte.is_ascii() => self.push(byte).map_err(|_| fmt::Error),
+            _ => self.write_str(character.encode_utf8(&mut [0; 4])),
+        }
     }
 }

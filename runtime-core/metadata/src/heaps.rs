@@ -49,7 +49,7 @@ impl<'a> Assembly<'a> {
         }
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn blob(&self, offset: u32) -> Result<&'a [u8]> {
         if offset == 0 { Ok(&[]) } else { self.counted_bytes(self.heaps.blobs, offset, Part::Blob) }
     }

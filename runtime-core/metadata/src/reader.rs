@@ -73,8 +73,15 @@ impl<'a> Reader<'a> {
     pub fn compressed(&mut self) -> Result<u32> {
         match self.u8()? {
             first @ ..0x80 => Ok(first.into()),
-            first @ ..0xC0 => Ok(u32::from_be_bytes([0, 0, first & 0x3F, self.u8()?])),
-            first @ ..0xE0 => self.array().map(|[b, c, d]| u32::from_be_bytes([first & 0x1F, b, c, d])),
+            first => self.long_compressed(first),
+        }
+    }
+
+    #[inline(never)]
+    fn long_compressed(&mut self, first: u8) -> Result<u32> {
+        match first {
+            ..0xC0 => Ok(u32::from_be_bytes([0, 0, first & 0x3F, self.u8()?])),
+            0xC0..0xE0 => self.array().map(|[b, c, d]| u32::from_be_bytes([first & 0x1F, b, c, d])),
             _ => Err(Error::Malformed(self.part)),
         }
     }

@@ -201,6 +201,14 @@ impl<'a> Tables<'a> {
         low + 1
     }
 
+    /// The cells of one column, in the order of their rows.
+    pub fn column(&self, table: Table, column: usize) -> impl Iterator<Item = u32> {
+        let Layout { start, count, row_size, offsets } = self.layouts[table as usize];
+        let rows = self.bytes[start as usize..].chunks(row_size.max(1).into()).take(count as usize);
+        let (from, to) = (offsets[column], offsets[column + 1]);
+        rows.map(move |row| number_between(row, from, to))
+    }
+
     #[inline]
     pub fn is_sorted(&self, table: Table) -> bool {
         self.sorted >> table as u8 & 1 != 0
@@ -218,6 +226,16 @@ fn width(kind: Kind, heap_sizes: u8, layouts: &[Layout]) -> u8 {
     if is_wide { 4 } else { 2 }
 }
 
+/// A cell has two bytes or four.
+#[inline]
+fn number_between(row: &[u8], start: u8, end: u8) -> u32 {
+    match row.get(start.into()..) {
+        Some(&[a, b, c, d, ..]) if end - start == 4 => u32::from_le_bytes([a, b, c, d]),
+        Some(&[a, b, ..]) => u16::from_le_bytes([a, b]).into(),
+        _ => 0,
+    }
+}
+
 /// A row that exists. The schema gives it one accessor for each column.
 #[derive(Clone, Copy)]
 pub struct Row<'s, 'a, R> {
@@ -227,20 +245,17 @@ pub struct Row<'s, 'a, R> {
 }
 
 impl<'a, R: RowId> Row<'_, 'a, R> {
-    #[inline]
-    fn cell_bytes(&self, column: Column<R>) -> &'a [u8] {
-        let offsets = &self.assembly.tables.layouts[R::TABLE as usize].offsets;
-        self.bytes.get(offsets[column.0].into()..offsets[column.0 + 1].into()).unwrap_or_default()
-    }
-
     /// The number that the cell holds, not decoded.
     #[inline]
     pub fn cell(&self, column: Column<R>) -> u32 {
-        let bytes = self.cell_bytes(column);
-        match bytes.first_chunk() {
-            Some(&wide) => u32::from_le_bytes(wide),
-            None => bytes.first_chunk().map_or(0, |&narrow| u16::from_le_bytes(narrow).into()),
-        }
+        let [start, end] = self.bounds(column);
+        number_between(self.bytes, start, end)
+    }
+
+    #[inline]
+    fn bounds(&self, column: Column<R>) -> [u8; 2] {
+        let offsets = &self.assembly.tables.layouts[R::TABLE as usize].offsets;
+        [offsets[column.0], offsets[column.0 + 1]]
     }
 
     /// Whether a column of names holds `text`. This is much cheaper than reading the name.
@@ -251,7 +266,8 @@ impl<'a, R: RowId> Row<'_, 'a, R> {
 
     /// The bytes of the file that the cell occupies.
     pub fn file_range(&self, column: Column<R>) -> Range<usize> {
-        let bytes = self.cell_bytes(column);
+        let [from, to] = self.bounds(column);
+        let bytes = self.bytes.get(from.into()..to.into()).unwrap_or_default();
         let start = self.assembly.pe().offset_of(bytes);
         start..start + bytes.len()
     }
@@ -305,8 +321,7 @@ impl<'a> Assembly<'a> {
     pub fn raw_cell(&self, table: Table, row: u32, column: usize) -> Option<u32> {
         let layout = &self.tables.layouts[table as usize];
         let bytes = self.row_bytes(table, row).ok().filter(|_| column < table.columns().len())?;
-        let cell = bytes.get(layout.offsets[column].into()..layout.offsets[column + 1].into())?;
-        Some(cell.iter().rev().fold(0, |value, &byte| value << 8 | u32::from(byte)))
+        Some(number_between(bytes, layout.offsets[column], layout.offsets[column + 1]))
     }
 
     /// The ids of a whole table.

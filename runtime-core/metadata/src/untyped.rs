@@ -52,7 +52,7 @@ impl Assembly<'_> {
         let (mut first, mut last) = (after.row() + 1, self.row_count(table));
         if table.key() == Some(column) && self.tables.is_sorted(table) {
             if after.is_nil() {
-                first = self.rows_below(table, column, key) + 1;
+                first = self.tables.lower_bound(table, column, key);
             }
             last = last.min(first);
         }
@@ -68,21 +68,7 @@ impl Assembly<'_> {
 
     /// The row of `table` whose list, which `column` starts, holds `member`.
     pub fn list_owner_at(&self, table: Table, column: usize, member: Token) -> Token {
-        let search = || Token::new(table, self.rows_below(table, column, member.row() + 1));
+        let search = || Token::new(table, self.tables.lower_bound(table, column, member.row() + 1) - 1);
         self.emitted.map_or_else(search, |emitted| emitted.parent(member))
-    }
-
-    /// How many cells of an ascending column are less than `key`.
-    fn rows_below(&self, table: Table, column: usize, key: u32) -> u32 {
-        let (mut low, mut high) = (0, self.row_count(table));
-        while low < high {
-            let middle = (low + high) / 2;
-            if self.raw_cell(table, middle + 1, column).is_some_and(|cell| cell < key) {
-                low = middle + 1;
-            } else {
-                high = middle;
-            }
-        }
-        low
     }
 }

@@ -7,10 +7,9 @@ impl Assembly<'_> {
     /// Checks every cell, list, signature and method header. Instructions are checked when a method is first run.
     pub fn validate(&self) -> Result<()> {
         for &table in Table::ALL {
-            for row in 1..=self.row_count(table) {
-                for (column, &kind) in table.columns().iter().enumerate() {
-                    self.validate_cell(kind, self.raw_cell(table, row, column).ok_or(Error::NoSuchRow(table, row))?)?;
-                }
+            let columns = table.columns().iter().enumerate();
+            for (column, &kind) in columns.filter(|(_, kind)| !matches!(kind, Kind::Fixed(_))) {
+                self.tables.column(table, column).try_for_each(|cell| self.validate_cell(kind, cell))?;
             }
         }
         self.identity()?;

@@ -7,7 +7,11 @@ use cilica_metadata::{AssemblyRef, TypeDef};
 use core::fmt;
 
 /// Why a type, a member or a method's code cannot be had.
+///
+/// The target makes no unaligned access, so it calls `memcpy` for what follows a tag of one byte. The enums that loading
+/// and lowering copy most have a whole word for a tag instead.
 #[derive(Clone, Copy, Debug)]
+#[repr(usize)]
 pub enum LoadError {
     /// With the exception's default message.
     Plain(Fault),

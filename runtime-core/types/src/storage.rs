@@ -85,6 +85,7 @@ pub struct Layout {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[repr(usize)]
 pub enum Storage {
     Scalar(Scalar),
     Struct(&'static Layout),

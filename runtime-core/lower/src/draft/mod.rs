@@ -18,6 +18,7 @@ pub struct DraftCall<'a> {
     pub frame: Frame,
 }
 
+#[repr(usize)]
 pub enum Step<'a> {
     Op(Op),
     Call(&'a mut DraftCall<'a>),

@@ -7,6 +7,7 @@ use crate::{Access, Condition, Fence, Op, Place, Reg};
 use cilica_types::{Kind, Scalar, Storage, Ty, Typed};
 
 #[derive(Clone, Copy)]
+#[repr(align(8))]
 pub struct Location {
     pub base: Reg,
     pub offset: u32,

@@ -13,6 +13,7 @@ use cilica_types::{Kind, Layout, Scalar, Storage};
 const MAX_STACK_DEPTH: usize = 4096;
 
 impl Importer<'_> {
+    #[inline(never)]
     pub fn emit(&mut self, op: Op) -> Lowered {
         self.draft.push(Step::Op(op))
     }
@@ -31,7 +32,7 @@ impl Importer<'_> {
         self.emit(op(home)).map(|()| Value::in_home(layout, home))
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn push(&mut self, value: Value) -> Lowered {
         require!(self.stack.len() < MAX_STACK_DEPTH, "the evaluation stack is more than 4,096 deep");
         Ok(self.stack.push(value)?)

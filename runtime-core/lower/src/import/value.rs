@@ -17,6 +17,7 @@ pub enum Source {
 
 /// What is known beyond a value's kind.
 #[derive(Clone, Copy)]
+#[repr(usize)]
 pub enum Fact {
     None,
     /// 0 or 1.
@@ -42,6 +43,7 @@ pub enum Fact {
 
 /// Work that the value still needs, unless its use makes it needless.
 #[derive(Clone, Copy, PartialEq)]
+#[repr(usize)]
 pub enum Pending {
     None,
     /// To be boxed as this value type.
@@ -50,7 +52,9 @@ pub enum Pending {
     Handle,
 }
 
+/// With this alignment, and its parts' tags of a word each, it is copied without a call.
 #[derive(Clone, Copy)]
+#[repr(align(16))]
 pub struct Value {
     pub kind: Kind,
     pub source: Source,

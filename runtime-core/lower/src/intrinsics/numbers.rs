@@ -29,13 +29,24 @@ fn expand_with<const N: usize>(
     accepts: fn(Scalar) -> bool,
     compute: impl FnOnce(&mut Importer<'_>, Scalar, [Value; N]) -> Lowered<Value>,
 ) -> Lowered<bool> {
-    let Some(scalar) = operand_type(method, N)?.filter(|&scalar| accepts(scalar)) else { return Ok(false) };
     let mut operands = [Value::NULL; N];
+    let Some(scalar) = pop_operands(importer, method, accepts, &mut operands)? else { return Ok(false) };
+    let result = compute(importer, scalar, operands)?;
+    importer.push(result).map(|()| true)
+}
+
+#[inline(never)]
+fn pop_operands(
+    importer: &mut Importer<'_>,
+    method: Method,
+    accepts: fn(Scalar) -> bool,
+    operands: &mut [Value],
+) -> Lowered<Option<Scalar>> {
+    let Some(scalar) = operand_type(method, operands.len())?.filter(|&scalar| accepts(scalar)) else { return Ok(None) };
     for operand in operands.iter_mut().rev() {
         *operand = Value { kind: scalar.kind(), ..importer.pop_as(Storage::Scalar(scalar))? };
     }
-    let result = compute(importer, scalar, operands)?;
-    importer.push(result).map(|()| true)
+    Ok(Some(scalar))
 }
 
 fn is_integer(scalar: Scalar) -> bool {
