@@ -43,6 +43,10 @@ impl<T: Sync> Candidates<T> {
         }
     }
 
+    fn share(&self, count: u32) -> f32 {
+        count as f32 / self.remaining.max(1) as f32
+    }
+
     /// With no profile, these are taken to share nearly all of the runs.
     fn or_likely(self, likely: impl FnOnce() -> [Option<&'static T>; 2]) -> Self {
         if self.remaining != 0 {
@@ -96,9 +100,12 @@ impl Builder<'_, '_> {
         let mut candidates =
             Candidates::new(&call.seen.receivers).or_likely(|| self.runtime.likely_receivers(dispatch));
         for (ty, count) in candidates.seen.into_iter().flatten() {
+            if !self.deserves_test(count, &candidates) {
+                break;
+            }
             let Ok(target) = ty.class().and_then(|class| class.target(dispatch)) else { break };
             // A test and a direct call beat the buckets, but not the vtable.
-            if !self.reachable || dispatch.slot.is_some() && self.code_to_inline(call, target)?.is_none() {
+            if dispatch.slot.is_some() && self.code_to_inline(call, target)?.is_none() {
                 break;
             }
             if !self.may_name(ty.loader)? {
@@ -120,7 +127,10 @@ impl Builder<'_, '_> {
     pub(super) fn call_indirect(&mut self, call: &'static Call, descriptor: Value, done: &mut Join) -> Fallible<()> {
         let mut candidates = Candidates::new(&call.seen.targets);
         for (target, count) in candidates.seen.into_iter().flatten() {
-            if !self.reachable || self.code_to_inline(call, target)?.is_none() || !self.may_name(target.loader)? {
+            if !self.deserves_test(count, &candidates)
+                || self.code_to_inline(call, target)?.is_none()
+                || !self.may_name(target.loader)?
+            {
                 break;
             }
             let test = Test::new(Condition::Equal, descriptor, self.symbol(Symbol::Method(target))?);
@@ -131,8 +141,13 @@ impl Builder<'_, '_> {
         self.call_through(call, descriptor, done)
     }
 
+    /// This comes before [`Self::may_name`], or the code would be invalidated when a candidate that it ignored is unloaded.
+    fn deserves_test<T: Sync>(&self, count: u32, candidates: &Candidates<T>) -> bool {
+        self.reachable && self.request.effort != Effort::Cheap && candidates.share(count) >= LEAST_SHARE
+    }
+
     /// Builds `then` for when the test holds. Control goes on where it does not, unless the site has met nothing else.
-    fn try_candidate<T>(
+    fn try_candidate<T: Sync>(
         &mut self,
         test: Test,
         count: u32,
@@ -140,10 +155,7 @@ impl Builder<'_, '_> {
         kind: GuardKind,
         then: impl FnOnce(&mut Self) -> Fallible<()>,
     ) -> Fallible<()> {
-        let share = count as f32 / candidates.remaining.max(1) as f32;
-        if share < LEAST_SHARE || self.request.effort == Effort::Cheap {
-            return Ok(());
-        }
+        let share = candidates.share(count);
         candidates.remaining = candidates.remaining.saturating_sub(count);
         if candidates.remaining == 0 && candidates.is_settled && self.may_speculate(kind) {
             self.guard(test, kind)?;
