@@ -50,9 +50,15 @@ static class Buckets
 static class MonitorOverrides
 {
     const int Spins = 12;
+    /// <summary>Contention comes sooner or later, so the JIT must not leave out the branches that it has not seen.</summary>
+    const MethodImplOptions FastPath = MethodImplOptions.AggressiveInlining | MethodImplOptions.AggressiveOptimization;
 
-    [MethodImpl(MethodImplOptions.AggressiveInlining)]
-    public static void Enter(object obj)
+    // An override has the flags of the method that it replaces, so the fast paths are methods of their own.
+    public static void Enter(object obj) => Acquire(obj);
+    public static void Exit(object obj) => Release(obj);
+
+    [MethodImpl(FastPath)]
+    static void Acquire(object obj)
     {
         if (!TryEnterThin(obj)) EnterSlowly(obj, Timeout.Infinite);
     }
@@ -73,8 +79,8 @@ static class MonitorOverrides
     public static void TryEnter_Timeout_WithLockTaken(object obj, int millisecondsTimeout, ref bool lockTaken) =>
         lockTaken = TryEnter(obj, millisecondsTimeout);
 
-    [MethodImpl(MethodImplOptions.AggressiveInlining)]
-    public static void Exit(object obj)
+    [MethodImpl(FastPath)]
+    static void Release(object obj)
     {
         ref Bucket bucket = ref Buckets.Of(obj);
         int me = ThreadIds.Current;
@@ -114,7 +120,7 @@ static class MonitorOverrides
 
     public static long GetLockContentionCount() => Volatile.Read(ref FatMonitor.Contentions);
 
-    [MethodImpl(MethodImplOptions.AggressiveInlining)]
+    [MethodImpl(FastPath)]
     static bool TryEnterThin(object obj)
     {
         ref Bucket bucket = ref Buckets.Of(obj);

@@ -77,6 +77,11 @@ pub trait Runtime {
         false
     }
 
+    /// The bytes of the method's latest machine code, if the JIT has compiled it.
+    fn compiled_size(&self, _method: Method) -> usize {
+        0
+    }
+
     /// Whether `jmp` becomes a call and a return.
     fn jmp_keeps_frame(&self) -> bool {
         false

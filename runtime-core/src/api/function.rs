@@ -68,7 +68,7 @@ impl<P: Arguments, R: Returned> Function<P, R> {
     ///
     /// # Errors
     /// The exception that came out of it, or [`ErrorKind::Ended`](crate::ErrorKind::Ended).
-    #[inline]
+    #[inline(always)]
     pub fn call<'r>(&self, context: &Context<'r>, mut arguments: P) -> Result<R::Of<'r>, Error> {
         if self.stamp != context.thread().vm.embedding.stamp {
             return self.call_collectible(context, arguments);
@@ -78,6 +78,7 @@ impl<P: Arguments, R: Returned> Function<P, R> {
     }
 
     #[cold]
+    #[inline(never)]
     fn call_collectible<'r>(&self, context: &Context<'r>, mut arguments: P) -> Result<R::Of<'r>, Error> {
         context.require_stamp(!self.stamp)?;
         let (address, serial) = self.loader;

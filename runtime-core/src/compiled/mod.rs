@@ -2,7 +2,8 @@
 //!
 //! Rust enters compiled code only through [`stubs::call`], and compiled code enters Rust only through
 //! [`stubs::enter_runtime`] and the stubs of `to_runtime`, leaves aside. The frames between two such points are a segment:
-//! x29 chains them, and every return address in them is a site of some function, a deoptimization entry, or that of `stubs::call`, which ends it.
+//! x29 chains them, and every return address in them is a site of some function, a deoptimization entry, or that of
+//! `stubs::call`, which ends it.
 
 mod calls;
 mod code;

@@ -81,7 +81,19 @@ fn not_precompiled(thread: &Thread, code: &Code) -> Unwind {
 /// # Safety
 /// `arguments` fit the native's declaration.
 #[inline(never)]
-pub(crate) unsafe fn call_native(thread: &Thread, native: &Native, arguments: Arguments<'_>) -> Result<u64, Unwind> {
+unsafe fn call_native(thread: &Thread, native: &Native, arguments: Arguments<'_>) -> Result<u64, Unwind> {
+    // SAFETY: as above.
+    unsafe { call_native_inline(thread, native, arguments) }
+}
+
+/// # Safety
+/// As for [`call_native`].
+#[inline(always)]
+pub(crate) unsafe fn call_native_inline(
+    thread: &Thread,
+    native: &Native,
+    arguments: Arguments<'_>,
+) -> Result<u64, Unwind> {
     // SAFETY: the arguments fit the declaration, and the record makes the thread's stack walkable.
     stack::with_activation(thread, Activation::Native, || unsafe { (native.call)(thread, arguments) })
         // SAFETY: as above.

@@ -10,6 +10,9 @@ use cilica_lower::{Code, Count};
 use cilica_types::{Fault, Loaded, Method};
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 
+/// Methods of no more operations than this do not make a program large.
+const TRIVIAL_SIZE: usize = 2;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Body {
     Code(&'static Code),
@@ -60,7 +63,7 @@ fn prepare(vm: &Vm, method: Method) -> Loaded<&'static MethodState> {
     } else {
         let code = cilica_lower::lower(method)?;
         vm.counters.lower_methods.increment();
-        vm.permanent_methods.fetch_add((!method.loader.is_collectible()).into(), Relaxed);
+        vm.permanent_methods.fetch_add((code.size() > TRIVIAL_SIZE && !method.loader.is_collectible()).into(), Relaxed);
         log!(trace, "lowered {}", method);
         if let Some(filter) = &vm.options.lower_dump
             && filter.matches(vm.memory.scratch().format(format_args!("{}", method.owner))?, method.name)

@@ -14,7 +14,7 @@ mod unhandled;
 
 pub(crate) use calls::{Called, call, call_unless_interpreted, invoke};
 #[cfg(compiled_code)]
-pub(crate) use calls::{call_interpreted, call_native, escaping};
+pub(crate) use calls::{call_interpreted, call_native_inline, escaping};
 pub(crate) use casts::{check_cast, check_store, check_unbox, find_target, is_instance};
 pub(crate) use exceptions::{fault_with, raise, resume_unwinding};
 pub(crate) use hooks::{Hooks, call_hook, enter_hook};

@@ -103,6 +103,7 @@ impl<'t> Recorder<'t> {
         let mut trace = new_entries(thread, entries.len(), |added| added.copy_from_slice(entries))?;
         // SAFETY: each is the method of a frame that is still on the stack.
         let methods = entries.iter().filter_map(|entry| unsafe { Option::<Method>::from_bits(entry[0] as u64) });
+        let methods = methods.take(if gc::has_loaders(thread.vm) { usize::MAX } else { 0 });
         let anchors = methods.filter_map(|method| gc::anchor_of(method.loader));
         let length = 2 + anchors.clone().count() as i64;
         if earlier.is_some() || length > 2 {

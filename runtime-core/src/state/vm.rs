@@ -33,7 +33,7 @@ pub(crate) struct Vm {
     pub jit: Jit,
     /// How many types have been given an index among each thread's statics.
     pub thread_static_types: AtomicUsize,
-    /// How many methods have been lowered that cannot be unloaded.
+    /// How many methods have been lowered that are not trivial, and cannot be unloaded.
     pub permanent_methods: AtomicUsize,
     pub threads: Registry,
     pub constructor_waits: ConstructorWaits,

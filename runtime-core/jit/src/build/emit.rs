@@ -6,6 +6,7 @@ use crate::fold::{self, Test};
 use crate::ir::{Address, CallData, Callee, GuardKind, Helper, Location, Op, PointData, Reentry, Type, Value};
 use cilica_base::Fallible;
 use cilica_lower::{BinaryOp, Condition, Label, Symbol};
+use cilica_metadata::flags::method_impl::AGGRESSIVE_OPTIMIZATION;
 use cilica_types::Fault;
 
 impl Builder<'_, '_> {
@@ -101,7 +102,11 @@ impl Builder<'_, '_> {
     }
 
     pub(super) fn may_speculate(&self, kind: GuardKind) -> bool {
-        self.speculates && !self.runtime.has_guard_failed(self.current.code, self.current.at, kind)
+        // As on .NET, that flag asks for code that does not rest on a profile.
+        let keeps_branches = self.current.code.method.impl_flags & AGGRESSIVE_OPTIMIZATION != 0;
+        self.speculates
+            && !(keeps_branches && kind == GuardKind::BranchNotTaken)
+            && !self.runtime.has_guard_failed(self.current.code, self.current.at, kind)
     }
 
     pub(super) fn guard(&mut self, test: Test, kind: GuardKind) -> Fallible<()> {

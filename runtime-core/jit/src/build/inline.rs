@@ -24,6 +24,9 @@ const LARGE: usize = 160;
 /// A callee's CIL may be this many times longer, in bytes, before it is not worth lowering to find out.
 const BYTES_PER_OPERATION: usize = 4;
 
+/// A callee with more bytes of machine code than this has done its own inlining, and to repeat that gains little.
+const LARGEST_COMPILED: usize = 2500;
+
 const MAX_NODES: usize = 1200;
 const MAX_NODES_WITH_A_FLAT_PROFILE: usize = 400;
 /// What a node costs by the end of the back end, with its share of blocks, frame states and side tables.
@@ -95,7 +98,8 @@ impl<'s> Builder<'_, 's> {
     }
 
     pub(super) fn code_to_inline(&mut self, call: &Call, method: Method) -> Fallible<Option<&'static Code>> {
-        if method.impl_flags & NO_INLINING != 0 {
+        let is_urged = method.impl_flags & AGGRESSIVE_INLINING != 0;
+        if method.impl_flags & NO_INLINING != 0 || !is_urged && self.runtime.compiled_size(method) > LARGEST_COMPILED {
             return Ok(None);
         }
         let interpreted = self.runtime.interpreted_code(method);
@@ -112,8 +116,7 @@ impl<'s> Builder<'_, 's> {
             return Ok(None);
         }
         // The call's cost is small beside a loop's, and a large loop allocates registers better alone.
-        let is_worth_it =
-            code.size() <= MEDIUM || method.impl_flags & AGGRESSIVE_INLINING != 0 || self.frequency() >= 3.0;
+        let is_worth_it = code.size() <= MEDIUM || is_urged || self.frequency() >= 3.0;
         Ok(Some(code).filter(|_| is_worth_it))
     }
 

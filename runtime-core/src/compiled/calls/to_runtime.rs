@@ -73,12 +73,15 @@ pub(super) unsafe extern "C" fn enter_helper() {
 /// # Safety
 /// The context is that of a call to this method, which is bound to a native.
 unsafe extern "C" fn serve_native(context: *mut Context, method: Method, thread: &Thread) -> Return {
+    // The caller read the entry with no barrier, so this core may see the state, which was stored first, only later.
+    let native = loop {
+        if let Some(&MethodState { body: Body::Native(native), .. }) = MethodState::of(method) {
+            break native;
+        }
+    };
     // SAFETY: a native's arguments are all in general registers, with which a context starts.
     let outcome = stack::with_activation(thread, Activation::Compiled(context), || unsafe {
-        let Some(&MethodState { body: Body::Native(native), .. }) = MethodState::of(method) else {
-            unreachable_unchecked()
-        };
-        exec::call_native(thread, native, Arguments::from_registers(context.cast(), &[]))
+        exec::call_native_inline(thread, native, Arguments::from_registers(context.cast(), &[]))
     });
     outcome.map_or_else(Return::second_pass, Return::value)
 }

@@ -120,13 +120,10 @@ impl<'s> CompiledFrame<'s> {
 
 /// From the innermost out. Each frame is found only when it is asked for, so it may be patched until then.
 pub(crate) fn of_segment<'s>(vm: &Vm, segment: Segment<'s>) -> impl Iterator<Item = CompiledFrame<'s>> {
-    let mut last: Option<CompiledFrame<'s>> = None;
+    let mut last: Option<FramePointer<'s>> = None;
     core::iter::from_fn(move || {
-        last = Some(last.map_or_else(
-            || CompiledFrame::innermost(vm, segment),
-            |frame| CompiledFrame::at(vm, frame.base.caller()),
-        )?);
-        last
+        let place = last.map_or_else(|| FramePointer::innermost(segment), FramePointer::caller);
+        CompiledFrame::at(vm, place).inspect(|frame| last = Some(frame.base))
     })
 }
 

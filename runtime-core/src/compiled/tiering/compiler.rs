@@ -403,6 +403,10 @@ impl cilica_jit::Runtime for RuntimeQueries<'_> {
         has_flat_profile(self.vm())
     }
 
+    fn compiled_size(&self, method: Method) -> usize {
+        MethodState::of(method).map_or(0, |state| state.tier.compiled_size.load(Relaxed) as usize)
+    }
+
     fn verifies(&self) -> bool {
         self.vm().options.jit_verify
     }

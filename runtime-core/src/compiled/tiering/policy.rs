@@ -30,9 +30,9 @@ const OSR_ENTRIES_BEFORE_COMPILING: u32 = 8;
 const FREE_LOOP_EXITS: u32 = 8;
 /// The larger a program, the more of its methods are busy only while it warms up. So until then the default thresholds
 /// grow by once their size for each so many methods that it has lowered beyond those of a small one.
-const METHODS_OF_A_SMALL_PROGRAM: usize = 2048;
-const METHODS_FOR_A_DELAY: usize = 256;
-const MOST_DELAYS: usize = 10;
+const METHODS_OF_A_SMALL_PROGRAM: usize = 1792;
+const METHODS_FOR_A_DELAY: usize = 320;
+const MOST_DELAYS: usize = 6;
 /// Retired functions are freed when this many wait.
 const SWEEP_BATCH: usize = 32;
 /// Under `deopt.stress`, how many polls follow each compilation, and one in how many of them patches frames.
@@ -51,6 +51,8 @@ pub(crate) struct MethodTier {
     /// How long it has been kept waiting since it turned hot, in halves of the call threshold.
     waited: AtomicU8,
     pub(in crate::compiled) compilations: AtomicU32,
+    /// The bytes of its latest function that starts at its entry.
+    pub(in crate::compiled) compiled_size: AtomicU32,
     guard_failures: AtomicU32,
     /// For each operation, a bit for each kind of guard that has failed there.
     failed_guards: OnceRef<&'static [AtomicU8]>,
@@ -65,6 +67,9 @@ impl MethodTier {
     }
 
     pub(in crate::compiled) fn add(&self, _: &CodeRegistry, function: &'static Function) {
+        if function.osr_entry.is_none() {
+            self.compiled_size.store(function.size as u32, Relaxed);
+        }
         function.next.set(self.functions.replace(Some(function)));
     }
 
@@ -166,19 +171,16 @@ pub(crate) fn call_threshold(vm: &Vm) -> u32 {
 
 /// How many more times a method has to reach the call threshold.
 pub(super) fn delays(vm: &Vm) -> u8 {
-    Some(delays_for_size(vm)).filter(|&delays| delays != 0 && is_warming_up(vm)).unwrap_or(0)
-}
-
-fn delays_for_size(vm: &Vm) -> u8 {
     let Options { mode, jit_call_threshold, jit_loop_threshold, .. } = vm.options;
     let is_default = mode != Mode::Jit && [jit_call_threshold, jit_loop_threshold] == Options::DEFAULT_THRESHOLDS;
     let beyond = vm.permanent_methods.load(Relaxed).saturating_sub(METHODS_OF_A_SMALL_PROGRAM);
-    if is_default { (beyond / METHODS_FOR_A_DELAY).min(MOST_DELAYS) as u8 } else { 0 }
+    let delays = (beyond / METHODS_FOR_A_DELAY).min(MOST_DELAYS) as u8;
+    if is_default && delays != 0 && is_warming_up(vm) { delays } else { 0 }
 }
 
-/// Whether the program has grown so large that its time is spread thinly over its methods.
+/// Whether the program is warming up, and is so large that its time is spread thinly over its methods.
 pub(super) fn has_flat_profile(vm: &Vm) -> bool {
-    usize::from(delays_for_size(vm)) == MOST_DELAYS
+    usize::from(delays(vm)) == MOST_DELAYS
 }
 
 /// Counts a call to a method that has register code, and compiles it if that is due.
