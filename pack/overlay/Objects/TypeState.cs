@@ -26,6 +26,8 @@ sealed class TypeState(RuntimeType type)
     public RuntimeType.RuntimeTypeCache? Members;
     public nint[]? VirtualSlots;
     public NativeLayout? NativeLayout;
+    /// <summary>Of a delegate type.</summary>
+    public RuntimeMethodInfo? InvokeMethod;
 
     /// <summary>What the type is an array of or points at, or its first generic argument.</summary>
     public RuntimeType FirstPart => element ??= Native.TypePart(type.m_handle, 0)!;

@@ -80,7 +80,7 @@ static class DelegateBinding
     }
 
     internal static RuntimeMethodInfo InvokeMethod(RuntimeType delegateType) =>
-        (RuntimeMethodInfo)Members.Reflect(Members.Named(delegateType, "Invoke"));
+        delegateType.State().InvokeMethod ??= (RuntimeMethodInfo)Members.Reflect(Members.Named(delegateType, "Invoke"));
 
     /// <summary>No box holds a nullable, whose methods could not take it as <c>this</c>.</summary>
     static bool CanHold(RuntimeType type, object target) => !type.Has(Trait.Nullable) && type.IsInstanceOfType(target);

@@ -45,6 +45,9 @@ fn give_text(text: &str, buffer: &mut [u16]) -> usize {
 }
 
 /// As in the high bits of a mode, and in a directory's entry.
+/// How many times more room a listing that does not fit asks for.
+const LISTING_GROWTH: usize = 4;
+
 fn type_number(kind: Kind) -> u8 {
     match kind {
         Kind::Directory => 4,
@@ -66,18 +69,19 @@ impl Operations<'_> {
         Ok(())
     }
 
-    /// Each entry is its type's number, then its name, then a zero. Gives their length, which may be more than fits.
+    /// Each entry is its type's number, then its name, then a zero. Gives their length or, as soon as they do not fit, a
+    /// greater one to try.
     fn list(&mut self, path: &[u16], buffer: &mut [u8]) -> Result<usize> {
         let (walk, mut used) = (self.find(path, true)?, 0);
-        self.tree.list(&walk, &mut |name, kind| {
-            if let Some([first, middle @ .., last]) = buffer.get_mut(used..used + name.len() + 2) {
-                middle.copy_from_slice(name.as_bytes());
-                (*first, *last) = (type_number(kind), 0);
-            }
+        let outcome = self.tree.list(&walk, &mut |name, kind| {
+            let start = used;
             used += name.len() + 2;
+            let Some([first, middle @ .., last]) = buffer.get_mut(start..used) else { return Err(Errno::NO_SPACE) };
+            middle.copy_from_slice(name.as_bytes());
+            (*first, *last) = (type_number(kind), 0);
             Ok(())
-        })?;
-        Ok(used)
+        });
+        if used > buffer.len() { Ok(LISTING_GROWTH * used) } else { outcome.map(|()| used) }
     }
 
     fn volume_at(&mut self, path: &[u16]) -> Result<&mut dyn FileSystem> {

@@ -146,7 +146,7 @@ static unsafe class ListingOverrides
             if (length >= 0 && length <= capacity) return (nint)listing;
             NativeMemory.Free(listing);
             if (length < 0) return 0;
-            capacity = checked((int)length + FirstGuess);
+            capacity = checked((int)length);
         }
     }
 
