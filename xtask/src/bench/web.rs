@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use cilica_launch::Front;
 use cilica_launch::qemu::Run;
 
-const WARM_UP: usize = 40_000;
+const WARM_UP: usize = 20_000;
 const REQUESTS: usize = 2_000;
 const IDLE_CONNECTIONS: [usize; 2] = [50, 500];
 const BULK: usize = 16 << 20;
