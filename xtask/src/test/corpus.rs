@@ -32,7 +32,7 @@ const SETTINGS: &[Setting] = &[
     Setting { name: "gc-stress", sample: 20, options: "-X gc.stress=true", counters: "gc.collections > 0" },
     Setting { name: "jit-gc-stress", sample: 20, options: "--mode jit -X gc.stress=true", counters: "interp.methods == 0, gc.collections > 0" },
     Setting { name: "deopt-stress", sample: 20, options: "--mode jit -X deopt.stress=true -X jit.verify=true", counters: "deopt.frames_shared > 0, jit.bailouts.invalid == 0" },
-    Setting { name: "all-stress", sample: 20, options: "-X deopt.stress=true -X gc.stress=true -X jit.call_threshold=2 -X jit.loop_threshold=16 -X aot.library=false", counters: "deopt.frames_shared > 0, gc.collections > 0" },
+    Setting { name: "all-stress", sample: 22, options: "-X deopt.stress=true -X gc.stress=true -X jit.call_threshold=2 -X jit.loop_threshold=16 -X aot.library=false", counters: "deopt.frames_shared > 0, gc.collections > 0" },
     Setting { name: "own-stubs", sample: 30, options: "--mode jit -X deopt.stress=true -X deopt.shared_entries=0", counters: "deopt.frames_shared == 0, deopt.frames_own_stub > 0" },
     Setting { name: "budget-256k", sample: 30, options: "--mode jit --compile-command MemLimit,*.*,256k", counters: "jit.arena_peak_bytes <= 262144, jit.methods > 0" },
     Setting { name: "budget-64k", sample: 30, options: "--mode jit --compile-command MemLimit,*.*,64k", counters: "jit.arena_peak_bytes <= 65536, jit.methods > 0" },
