@@ -1,3 +1,5 @@
+// test gap: MakeGeneric
+// test long --mode aot-only -X aot.record=trial: aot.methods > 0, interp.methods == 0
 // Kestrel with minimal APIs, a controller, static files, compression and WebSockets, asked by HttpClient on loopback.
 using System.Diagnostics;
 using System.Net;
