@@ -44,10 +44,10 @@ fn give_text(text: &str, buffer: &mut [u16]) -> usize {
     text.encode_utf16().count()
 }
 
-/// As in the high bits of a mode, and in a directory's entry.
 /// How many times more room a listing that does not fit asks for.
 const LISTING_GROWTH: usize = 4;
 
+/// As in the high bits of a mode, and in a directory's entry.
 fn type_number(kind: Kind) -> u8 {
     match kind {
         Kind::Directory => 4,
